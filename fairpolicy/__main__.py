@@ -1,0 +1,3 @@
+from fairpolicy.cli import main
+
+main()

@@ -1,0 +1,76 @@
+"""The command line. Each command is the `command` of the module that has its name."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+import sys
+import traceback
+from collections.abc import Sequence
+
+import click
+
+from fairpolicy.cli._shared import Exit
+from fairpolicy.errors import FairPolicyError, NotApprovedError, PolicyError
+
+
+class _Commands(click.Group):
+    """Imports a command only when it runs, which keeps `lint` and `fmt` quick."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        modules = pkgutil.iter_modules(__path__)
+        return sorted(module.name for module in modules if not module.name.startswith("_"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            # Click would exit with 1, which means "fail".
+            raise click.exceptions.Exit(Exit.BAD_INPUT) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="fairpolicy")
+def cli() -> None:
+    """Hold models to a written fairness policy.
+
+    Exit codes: 0 pass, 1 fail, 2 bad policy, data or usage, 3 inconclusive, 4 not approved.
+    """
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Runs one command and returns its exit code. A crash never gives 0 or 1."""
+    try:
+        code = cli.main(arguments, prog_name="fairpolicy", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+    except click.Abort:
+        click.echo("error: stopped before the end", err=True)
+    except NotApprovedError as error:
+        click.echo(f"error: {error}", err=True)
+        return Exit.NOT_APPROVED
+    except PolicyError as error:
+        click.echo(error, err=True)
+    except FairPolicyError as error:
+        click.echo(f"error: {error}", err=True)
+    except OSError as error:
+        click.echo(f"error: {error.filename or 'input or output'}: {error.strerror}", err=True)
+    except Exception:
+        traceback.print_exc()
+        click.echo("error: this is a fault in fairpolicy, and no verdict was reached", err=True)
+    else:
+        return int(code or Exit.PASS)
+    return Exit.BAD_INPUT
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A redirected stream on Windows would otherwise refuse most scripts.
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(run())

@@ -1,0 +1,61 @@
+"""What several commands have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from enum import IntEnum
+from pathlib import Path
+
+import click
+from click.shell_completion import CompletionItem
+
+from fairpolicy.errors import FairPolicyError, PolicyError
+from fairpolicy.language.catalog import built_ins
+
+
+class Exit(IntEnum):
+    """A command returns its exit code; None is PASS."""
+
+    PASS = 0
+    FAIL = 1
+    BAD_INPUT = 2
+    INCONCLUSIVE = 3
+    NOT_APPROVED = 4
+
+
+def complete_policy(_: click.Context, __: click.Parameter, typed: str) -> list[CompletionItem]:
+    names = [CompletionItem(name) for name in built_ins() if typed and name.startswith(typed)]
+    return names or [CompletionItem(typed, type="file")]
+
+
+policy_argument = click.argument("policy", shell_complete=complete_policy)
+policies_argument = click.argument(
+    "policies", metavar="POLICY...", nargs=-1, required=True, shell_complete=complete_policy
+)
+output_option = click.option(
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write to this file instead of standard output.",
+)
+
+
+def emit(text: str, output: Path | None, inputs: Iterable[object] = ()) -> None:
+    """Prints `text`, or writes it to `output` unless that is one of the command's `inputs`."""
+    if output is None:
+        click.echo(text.rstrip("\n"))
+    elif any(Path(str(path)).resolve() == output.resolve() for path in inputs):
+        raise FairPolicyError(f"--output would overwrite the input {output}", "name another file")
+    else:
+        output.write_text(click.unstyle(text).rstrip("\n") + "\n", encoding="utf-8")
+
+
+def for_each(policies: Iterable[str], action: Callable[[str], Exit]) -> Exit:
+    """Goes on past a bad policy, and returns the worst exit code."""
+    codes = [Exit.PASS]
+    for policy in policies:
+        try:
+            codes.append(action(policy))
+        except FairPolicyError as error:
+            click.echo(error if isinstance(error, PolicyError) else f"error: {error}", err=True)
+            codes.append(Exit.BAD_INPUT)
+    return max(codes)

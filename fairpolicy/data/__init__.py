@@ -1,0 +1,1 @@
+"""Every input to sums a group."""

@@ -1,0 +1,139 @@
+"""The exceptions, and how they read."""
+
+from __future__ import annotations
+
+import difflib
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+_EXCERPT_WIDTH = 110
+_MOST_DIAGNOSTICS = 50
+
+
+class FairPolicyError(Exception):
+    """Anything that a user can cause and mend."""
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message}\n  hint: {self.hint}" if self.hint else self.message
+
+
+class DataError(FairPolicyError, ValueError):
+    """The data, or a setting that describes it, cannot be used."""
+
+
+class NotApprovedError(FairPolicyError):
+    """The policy has no valid approval from the board."""
+
+
+class VerdictError(FairPolicyError, AssertionError):
+    """A result that did not pass, from `Result.raise_for_verdict`."""
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """One remark on a place in a policy. Lines and columns count from 1."""
+
+    message: str
+    hint: str | None
+    file: str
+    line: int
+    column: int
+    length: int
+    source_line: str
+    severity: str = "error"
+
+    def __str__(self) -> str:
+        start = max(0, self.column - 1 - _EXCERPT_WIDTH // 2)
+        if len(self.source_line) <= _EXCERPT_WIDTH:
+            start = 0
+        excerpt = self.source_line[start : start + _EXCERPT_WIDTH].replace("\t", " ")
+        offset = self.column - 1 - start
+        before = display_width(printable(excerpt[:offset]))
+        marked = display_width(printable(excerpt[offset : offset + self.length]))
+        gutter = " " * len(str(self.line))
+        lines = [
+            f"{self.file}:{self.line}:{self.column}: {self.severity}: {self.message}",
+            f"  {self.line} | {printable(excerpt)}",
+            f"  {gutter} | {' ' * before}{'^' * max(marked, 1)}",
+        ]
+        if self.hint:
+            lines.append(f"  hint: {self.hint}")
+        return "\n".join(lines)
+
+
+class PolicyError(FairPolicyError, ValueError):
+    """A policy that does not compile. `diagnostics` holds each fault with its place."""
+
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self.diagnostics = tuple(sorted(diagnostics, key=lambda d: (d.line, d.column)))
+        super().__init__(self.diagnostics[0].message, self.diagnostics[0].hint)
+
+    def __str__(self) -> str:
+        shown = [str(diagnostic) for diagnostic in self.diagnostics[:_MOST_DIAGNOSTICS]]
+        if hidden := len(self.diagnostics) - len(shown):
+            shown.append(f"and {hidden:,} more errors")
+        return "\n\n".join(shown)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.diagnostics,)
+
+
+def printable(text: str) -> str:
+    """Escape what could move a terminal's cursor or reorder a line."""
+    if text.isprintable():
+        return text
+    return "".join(ascii(char)[1:-1] if is_forbidden(char) else char for char in text)
+
+
+def is_forbidden(char: str) -> bool:
+    """Control characters, line separators, lone surrogates and bidirectional overrides."""
+    return (
+        unicodedata.category(char) in {"Cc", "Cs", "Zl", "Zp"}
+        or "\u202a" <= char <= "\u202e"
+        or "\u2066" <= char <= "\u2069"
+    )
+
+
+def display_width(text: str) -> int:
+    """Terminal columns that `text` takes."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(char) else 1 + (unicodedata.east_asian_width(char) in "WF")
+        for char in text
+    )
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str | None:
+    """A hint that names the closest known word, if one is close."""
+    spellings = {name.casefold(): name for name in known}
+    typed = word.casefold()[:80]
+    # Swapped letters defeat difflib in words as short as `tpr`.
+    close = [name for name in spellings if sorted(name) == sorted(typed)]
+    close = close or difflib.get_close_matches(typed, spellings, n=1)
+    return f"did you mean `{printable(spellings[close[0]])}`?" if close else None
+
+
+def listing(items: Sequence[str], most: int = 8, last: str = "and") -> str:
+    """`a, b and c`, cut short after `most` items."""
+    shown = [printable(item) for item in items[:most]]
+    if len(items) > most:
+        return f"{', '.join(shown)} and {len(items) - most:,} more"
+    return f"{', '.join(shown[:-1])} {last} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def quoted(items: Iterable[object], most: int = 8, last: str = "and") -> str:
+    """A listing of users' values, each in quotes."""
+    return listing([f'"{str(item)[:60]}"' for item in items], most, last)
+
+
+def counted(number: float, noun: str, plural: str | None = None) -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,1 @@
+"""Sums to values, intervals and verdicts."""

@@ -1,0 +1,1 @@
+"""Digests, versions, diffs and approvals."""

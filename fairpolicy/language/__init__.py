@@ -1,0 +1,1 @@
+"""What a policy means: the vocabulary, typed expressions and the typed policy."""

@@ -1,0 +1,213 @@
+"""Checks each built-in function's arguments and builds its typed node."""
+
+from __future__ import annotations
+
+from fairpolicy.errors import listing
+from fairpolicy.language import expressions as typed
+from fairpolicy.language.expressions import Expression, Shape
+from fairpolicy.language.faults import Faults, Reported
+from fairpolicy.language.metrics import METRICS
+from fairpolicy.language.vocabulary import (
+    AGGREGATIONS,
+    CALLABLE,
+    COMPARISONS,
+    OPTIONS,
+    WEIGHTS,
+    usage,
+)
+from fairpolicy.syntax import tree
+
+_Operands = tuple[Expression, ...]
+
+_REFUSED_MODES = {
+    ("one_vs_all", "signed"): 'pairs have no order; write one_vs_group(m, "name", signed)',
+    ("one_vs_mean", "p_value"): "a group is part of the mean; write one_vs_rest(m, p_value)",
+    ("one_vs_highest", "p_value"): (
+        "a tiny top group would make every gap look like chance; write one_vs_all(m, p_value)"
+    ),
+}
+
+
+def operands_of(call: tree.Call) -> list[tree.Node]:
+    """The arguments that are expressions, as opposed to modes, group names and lists."""
+    name, arguments = call.name.text, list(call.arguments)
+    if name == "cost":
+        return [argument.value for argument in arguments if isinstance(argument, tree.Keyword)]
+    if name in COMPARISONS or name in {"all_in_one", "owa"} or name not in CALLABLE:
+        return arguments[:1]
+    return arguments
+
+
+def build_call(call: tree.Call, operands: _Operands, faults: Faults) -> Expression:
+    name = call.name.text
+    if not call.arguments:
+        raise _misused(call, faults, "needs arguments")
+    if name in AGGREGATIONS:
+        return _aggregation(call, operands, faults)
+    if call.weight:
+        raise faults.add(
+            call.weight.span,
+            f"`{name}` is no aggregation, so it takes no weight",
+            "put the weight after the aggregation: max(one_vs_all(tpr)) weighted by size",
+        )
+    if name == "cost":
+        return _cost(call, operands, faults)
+    if name in COMPARISONS:
+        return _comparison(call, operands[0], faults)
+    if name == "all_in_one":
+        options = [_word(argument) for argument in call.arguments[1:]]
+        if options not in ([], ["hsic"]):
+            raise _misused(call, faults, "takes a proportion and, optionally, `hsic`")
+        _require_proportion(operands[0], "all_in_one", faults)
+        return typed.Dependence(operands[0], hsic=bool(options))
+    if len(operands) != 1:
+        raise _misused(call, faults, "takes one argument")
+    if name == "abs":
+        return typed.Absolute(operands[0])
+    _require_metric(operands[0], name, faults)
+    return typed.Overall(operands[0])
+
+
+def _misused(call: tree.Call, faults: Faults, problem: str) -> Reported:
+    name = call.name.text
+    return faults.add(call.span, f"`{name}` {problem}", f"for example: {usage(name)}")
+
+
+def _word(node: tree.Node) -> str:
+    return node.text if isinstance(node, tree.Name) else ""
+
+
+def _cost(call: tree.Call, operands: _Operands, faults: Faults) -> Expression:
+    names = [a.name.text if isinstance(a, tree.Keyword) else "" for a in call.arguments]
+    if sorted(names) != ["fn", "fp"]:
+        raise _misused(call, faults, "needs the costs `fp` and `fn`, each once and by name")
+    costs = dict(zip(names, (_constant(operand, faults) for operand in operands), strict=True))
+    if min(costs.values()) < 0:
+        raise _misused(call, faults, "takes no negative cost")
+    return typed.Metric(METRICS["cost"], (costs["fp"], costs["fn"]))
+
+
+def _constant(operand: Expression, faults: Faults) -> float:
+    value = typed.constant_value(operand)
+    if value is None:
+        raise faults.add(
+            operand.span, "a fixed number is needed here", "write a number such as 2 or 25%"
+        )
+    return value
+
+
+def _require_metric(operand: Expression, function: str, faults: Faults) -> None:
+    folded = (typed.Comparison, typed.Aggregation, typed.Dependence)
+    if operand.shape is not Shape.GROUP or any(isinstance(n, folded) for n in typed.walk(operand)):
+        raise faults.add(
+            operand.span,
+            f"`{function}` takes a metric, or arithmetic on metrics",
+            f"for example: {usage(function)}",
+        )
+
+
+def _require_proportion(operand: Expression, function: str, faults: Faults) -> None:
+    if typed.proportion_in(operand) is None:
+        raise faults.add(
+            operand.span,
+            f"`{function}` needs a proportion of people, and `{operand.text}` is not one",
+            "use a rate such as selection_rate, tpr, fpr, precision or accuracy",
+        )
+
+
+def _comparison(call: tree.Call, operand: Expression, faults: Faults) -> Expression:
+    name, extra = call.name.text, list(call.arguments[1:])
+    _require_metric(operand, name, faults)
+    reference = None
+    if name == "one_vs_group":
+        named = extra.pop(0) if extra else None
+        items = named.items if isinstance(named, tree.List) else (named,)
+        values = tuple(item.text.strip() for item in items if isinstance(item, tree.Text))
+        if not values or len(values) < len(items) or not all(values):
+            raise _misused(call, faults, "needs the name of a group, in double quotes")
+        reference = typed.Reference(values)
+    if not extra:
+        return typed.Comparison(operand, name, "gap", reference)
+    mode, modes = _word(extra[0]), COMPARISONS[name].modes
+    if len(extra) > 1:
+        raise _misused(call, faults, "has too many arguments")
+    if mode not in modes:
+        hint = _REFUSED_MODES.get((name, mode)) or (
+            mode not in OPTIONS and faults.guess(mode, modes)
+        )
+        raise faults.add(
+            extra[0].span,
+            f"the last argument of `{name}` can only be {listing(modes, last='or')}",
+            hint or "leave it out for the plain gap, and compare one metric in each call",
+        )
+    if mode == "p_value":
+        _require_proportion(operand, mode, faults)
+    return typed.Comparison(operand, name, mode, reference)
+
+
+def _aggregation(call: tree.Call, operands: _Operands, faults: Faults) -> Expression:
+    name, kind = call.name.text, AGGREGATIONS[call.name.text]
+    if not kind.many and len(call.arguments) != 1 + bool(kind.parameter):
+        wanted = f"values and then the {kind.parameter}" if kind.parameter else "one argument"
+        raise _misused(call, faults, f"takes {wanted}")
+    parameters: tuple[float, ...] = ()
+    if name in {"l1", "l2"}:
+        name, parameters = "lq", (float(name[1]),)
+    elif name == "owa":
+        parameters = _rank_weights(call, faults)
+    elif kind.parameter:
+        operands, parameters = operands[:1], (_constant(operands[1], faults),)
+        if name == "lq" and parameters[0] <= 0:
+            raise _misused(call, faults, "needs a power above 0")
+        if name == "top_mean" and not 0 < parameters[0] <= 1:
+            raise _misused(call, faults, "needs a fraction above 0 and at most 100%")
+    if len(operands) == 1 and operands[0].shape is Shape.NUMBER:
+        raise _misused(call, faults, f"needs many values, and `{operands[0].text}` is one number")
+    weight = _weight(call, call.weight, operands, faults) if call.weight else None
+    return typed.Aggregation(name, operands, parameters, weight)
+
+
+def _rank_weights(call: tree.Call, faults: Faults) -> tuple[float, ...]:
+    items = call.arguments[1].items if isinstance(call.arguments[1], tree.List) else ()
+    weights = tuple(item.value for item in items if isinstance(item, tree.Number))
+    if len(weights) < len(items) or not any(weights) or min(weights) < 0:
+        raise _misused(call, faults, "needs a list of weights, none negative and not all 0")
+    return weights
+
+
+def _weight(call: tree.Call, weight: tree.Name, operands: _Operands, faults: Faults) -> str:
+    name, by = call.name.text, "size" if weight.text == "count" else weight.text
+    if by not in WEIGHTS:
+        hint = faults.guess(by, WEIGHTS) or "write size or inverse_size"
+        raise faults.add(weight.span, f"`{by}` is not a weight", hint)
+    if name == "min":
+        raise faults.add(
+            call.span,
+            "`min` cannot be weighted: the smallest weight would decide it, not the worst group",
+            f"weight the shortfall instead, as in max(1 - tpr) weighted by {by}",
+        )
+    if len(operands) > 1:
+        parts = [
+            o.text if o.shape is Shape.NUMBER else f"{name}({o.text}) weighted by {by}"
+            for o in operands
+        ]
+        raise faults.add(
+            call.span,
+            "`weighted by` takes an aggregation of one vector",
+            f"weight each vector apart: {name}({', '.join(parts)})",
+        )
+    if name not in {"mean", "share_above", "share_below"} and _holds_ratio(operands[0]):
+        raise faults.add(
+            call.span,
+            f"ratios and p-values cannot be weighted under `{name}`: a weight would rescale them",
+            f"write share_below({operands[0].text}, 80%) weighted by {by}, or use `mean`",
+        )
+    return by
+
+
+def _holds_ratio(operand: Expression) -> bool:
+    """Among the values themselves: a ratio that is already folded to one number is no matter."""
+    return any(
+        isinstance(node, typed.Comparison) and node.mode in {"ratio", "p_value"}
+        for node in typed.walk(operand, into=lambda node: node.shape is not Shape.NUMBER)
+    )

@@ -1,0 +1,293 @@
+"""Typed expressions and conditions.
+
+Definitions and aliases are already resolved, so a policy is a graph with shared nodes. Walk it
+with `walk`, or remember results by node: a plain recursion can take exponential time.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import operator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, fields
+from enum import Enum
+from functools import cached_property
+
+from fairpolicy.language.metrics import METRICS, Formula, MetricKind
+from fairpolicy.language.names import match_key
+from fairpolicy.syntax.source import Span
+
+TOLERANCE = 1e-12
+OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+
+
+class Shape(Enum):
+    NUMBER = "one number"
+    GROUP = "a value a group"
+    PAIR = "a value a pair"
+    MIXED = "values for both groups and pairs"  # only conditions joined by `and`
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Node:
+    """Nodes are equal when they mean the same, however and wherever they were written."""
+
+    text: str = field(default="", kw_only=True)
+    span: Span = field(default=Span(0, 0), kw_only=True)
+    key: str = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        meaning = [getattr(self, f.name) for f in fields(self)[3:]]
+        key = hashlib.sha256(repr((type(self).__name__, _plain(tuple(meaning)))).encode())
+        object.__setattr__(self, "key", key.hexdigest())
+        _ = self.shape, self.metrics  # filled from the leaves up, so that neither recurses
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Node) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.text}>"
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return ()
+
+    @cached_property
+    def shape(self) -> Shape:
+        shapes = {child.shape for child in self.children} - {Shape.NUMBER}
+        return Shape.MIXED if len(shapes) > 1 else shapes.pop() if shapes else Shape.NUMBER
+
+    @cached_property
+    def metrics(self) -> tuple[Metric, ...]:
+        """Each metric that this reads, once, in order of appearance."""
+        return tuple(dict.fromkeys(m for child in self.children for m in child.metrics))
+
+    @property
+    def reads_only_counts(self) -> bool:
+        return all(metric.kind.formula is Formula.COUNT for metric in self.metrics)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Node):
+        return value.key
+    if isinstance(value, MetricKind):
+        return value.name
+    if isinstance(value, Reference):
+        return value.keys
+    if isinstance(value, int | float):
+        return value + 0.0
+    return [_plain(item) for item in value] if isinstance(value, tuple) else value
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Expression(Node):
+    pass
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Number(Expression):
+    value: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Metric(Expression):
+    """`costs` holds the costs of a false positive and a false negative, for `cost` alone."""
+
+    kind: MetricKind
+    costs: tuple[float, ...] = ()
+
+    shape = Shape.GROUP
+
+    @cached_property
+    def metrics(self) -> tuple[Metric, ...]:
+        return (self,)
+
+    @property
+    def name(self) -> str:
+        """The name in results and in a frame's columns, whichever alias was written."""
+        if self.costs:
+            return f"cost(fp = {self.costs[0]:.15g}, fn = {self.costs[1]:.15g})"
+        return self.kind.name
+
+    @property
+    def is_own(self) -> bool:
+        return METRICS.get(self.kind.name) != self.kind
+
+
+def metric_named(name: str) -> Metric:
+    return Metric(METRICS[name], text=name)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Arithmetic(Expression):
+    """Left to right. The operators are all from `+ -` or all from `* /`; `-x` is `0 - x`."""
+
+    operands: tuple[Expression, ...]
+    operators: tuple[str, ...]
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return self.operands
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Unary(Expression):
+    operand: Expression
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return (self.operand,)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Absolute(_Unary):
+    pass
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Overall(_Unary):
+    shape = Shape.NUMBER
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The group that `one_vs_group` names: one value for each attribute of the grouping."""
+
+    values: tuple[str, ...]
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(map(match_key, self.values))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(_Unary):
+    """`kind` is a key of COMPARISONS and `mode` a key of MODES."""
+
+    kind: str
+    mode: str = "gap"
+    reference: Reference | None = None
+
+    @cached_property
+    def shape(self) -> Shape:
+        return Shape.PAIR if self.kind == "one_vs_all" else Shape.GROUP
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dependence(_Unary):
+    """`all_in_one`: mutual information, or HSIC."""
+
+    hsic: bool = False
+
+    shape = Shape.NUMBER
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Aggregation(Expression):
+    """`kind` is a key of AGGREGATIONS, but `l1` and `l2` are `lq` with their power."""
+
+    kind: str
+    operands: tuple[Expression, ...]
+    parameters: tuple[float, ...] = ()
+    weight: str | None = None
+
+    shape = Shape.NUMBER
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return self.operands
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Condition(Node):
+    pass
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Inequality(Condition):
+    left: Expression
+    operator: str
+    right: Expression
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return (self.left, self.right)
+
+    @property
+    def is_upper_limit(self) -> bool:
+        return self.operator[0] == "<"
+
+    @property
+    def is_strict(self) -> bool:
+        return len(self.operator) == 1
+
+    @property
+    def sides(self) -> tuple[Expression, Expression]:
+        """The side that must be the smaller, then the other."""
+        return (self.left, self.right) if self.is_upper_limit else (self.right, self.left)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Junction(Condition):
+    """`operator` is `and` or `or`."""
+
+    operator: str
+    parts: tuple[Condition, ...]
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return self.parts
+
+
+def walk(*roots: Node, into: Callable[[Node], bool] = lambda _: True) -> Iterator[Node]:
+    """Each distinct node once, parents first. Skips the children of nodes that `into` refuses."""
+    seen: set[Node] = set()
+    pending = list(reversed(roots))
+    while pending:
+        node = pending.pop()
+        if node not in seen:
+            seen.add(node)
+            yield node
+            pending.extend(reversed(node.children) if into(node) else ())
+
+
+def constant_value(expression: Expression) -> float | None:
+    """The value of arithmetic on plain numbers; None for anything else, or if it is undefined."""
+    known: dict[Expression, float] = {}
+
+    def value(node: Expression) -> float:
+        if node not in known:
+            known[node] = compute(node)
+        return known[node]
+
+    def compute(node: Expression) -> float:
+        if isinstance(node, Absolute):
+            return abs(value(node.operand))
+        if not isinstance(node, Arithmetic):
+            return node.value if isinstance(node, Number) else math.nan
+        total = value(node.operands[0])
+        for symbol, operand in zip(node.operators, node.operands[1:], strict=True):
+            other = value(operand)
+            total = OPERATORS[symbol](total, other) if other or symbol != "/" else math.nan
+        return total if math.isfinite(total) else math.nan
+
+    result = math.nan if expression.metrics else value(expression)
+    return None if math.isnan(result) else result
+
+
+def proportion_in(expression: Expression) -> Metric | None:
+    """The proportion `p` when the expression is `p` or `1 - p`, which share their counts."""
+    match expression:
+        case Metric() if expression.kind.formula is Formula.PROPORTION:
+            return expression
+        case Arithmetic(operands=(Number(value=1.0), inner), operators=("-",)):
+            return proportion_in(inner)
+    return None
+
+
+def is_weighted(node: Node) -> bool:
+    return any(isinstance(part, Aggregation) and part.weight for part in walk(node))

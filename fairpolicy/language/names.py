@@ -1,0 +1,26 @@
+"""When two spellings name the same attribute or group."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
+
+
+def match_key(text: str) -> str:
+    """Equal for spellings that differ in case, outer spaces or Unicode form, and for 1.0 and 1."""
+    if text.isascii():
+        key = text.strip().lower()
+    else:
+        key = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).strip()
+    whole = _WHOLE_NUMBER.fullmatch(key)
+    return whole[1] if whole else key
+
+
+def grouping_key(attributes: Iterable[str]) -> frozenset[str]:
+    """Equal for `sex * age` and `Age * Sex`."""
+    return frozenset(map(match_key, attributes))
+
+
+def grouping_text(attributes: Iterable[str]) -> str:
+    return " * ".join(attributes)

@@ -1,0 +1,1 @@
+"""Policy text to a frozen tree with source spans, and back."""

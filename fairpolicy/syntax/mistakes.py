@@ -1,0 +1,144 @@
+"""What to say about text that does not parse."""
+
+from __future__ import annotations
+
+import unicodedata
+
+from fairpolicy.errors import PolicyError, did_you_mean, listing
+from fairpolicy.syntax.source import MAX_DEPTH, Source, Span
+from fairpolicy.syntax.tree import Token
+
+TOO_DEEP = (
+    f"a policy nests at most {MAX_DEPTH} deep, definitions included",
+    "write this with fewer levels",
+)
+
+_STATEMENTS = {
+    "syntax": "syntax 1",
+    "policy": 'policy "Consumer credit"',
+    "version": "version 1.2.0",
+    "owner": 'owner "Model risk committee"',
+    "review": "review by 2028-06-30",
+    "groups": "groups sex, age, sex * age",
+    "within": "within region",
+    "split": 'split age into "young" < 25 <= "old"',
+    "expect": 'expect sex in "female", "male"',
+    "ignore": 'ignore groups where size < 30 because "…"',
+    "confidence": "confidence 95%",
+    "metric": "metric wer",
+    "require": 'require name: max(one_vs_all(tpr)) <= 0.05 because "…"',
+    "warn": 'warn name: overall(auc) >= 0.7 because "…"',
+    "minimize": "minimize max(error_rate)",
+    "maximize": "maximize overall(accuracy)",
+    "waive": 'waive name until 2028-03-31 because "…"',
+    "example": 'example "…" given tpr = [0.8, 0.6] fails name',
+}
+_KINDS = {
+    "NAME": "a name",
+    "NUMBER": "a number",
+    "STRING": "text in double quotes",
+    "DATE": "a date such as 2028-06-30",
+    "VERSION": "a version of three numbers, such as 1.2.0",
+    "EQUAL": "`=`",
+    "COMMA": "`,`",
+    "RPAR": "`)`",
+    "LSQB": "`[`",
+    "RSQB": "`]`",
+}
+_CHARACTERS = {
+    "`": "close the name with a backtick on the same line",
+    "%": "write % straight after its number, as in 80%",
+    "&": "join conditions with `and`",
+    "|": "join conditions with `or`; for an absolute value write abs(…)",
+    "!": "a condition uses <, <=, > or >=",
+    "≤": "write <=",
+    "≥": "write >=",
+    ";": "statements need no separator",
+    ".": "write a number as 0.5, and a name that holds a dot in backticks",
+    **dict.fromkeys("'“”„‘’«»", 'write text in straight double quotes: "…"'),
+    **dict.fromkeys("−–—", "write a plain hyphen: -"),
+}
+
+
+def unexpected_character(source: Source, at: int) -> PolicyError:
+    char = source.text[at]
+    if char == '"':
+        return source.error(
+            Span(at, len(source.text)),
+            "this text does not end on its line, or holds an unknown escape",
+            'close it with " on the same line; the only escapes are \\" and \\\\',
+        )
+    shown = f"`{char}`" if char.isascii() else f"`{char}` ({unicodedata.name(char, 'unnamed')})"
+    hint = _CHARACTERS.get(char, "delete it, or put the name that holds it in backticks")
+    return source.error(Span(at, at + 1), f"{shown} has no meaning here", hint)
+
+
+def unexpected_token(
+    source: Source, tokens: list[Token], index: int, accepted: set[str], keywords: frozenset[str]
+) -> PolicyError:
+    token = tokens[index] if index < len(tokens) else None
+    previous = tokens[index - 1] if index else None
+    # Any name can start a definition, so a mistyped keyword is only noticed one token later.
+    if previous and previous.kind == "NAME" and accepted == {"EQUAL"}:
+        guess = len(previous.text) > 2 and did_you_mean(previous.text, keywords | {"weighted by"})
+        return source.error(
+            previous.span,
+            f"`{previous.text}` is not a keyword, and no `=` follows to make it a definition",
+            guess or "put a name that holds spaces in backticks, and a comma between two names",
+        )
+    wanted = _describe(accepted)
+    hint = _hint(tokens, index, accepted, keywords)
+    if previous and (token is None or _starts_next_statement(source, previous, token, accepted)):
+        return source.error(previous.span, f"expected {wanted} after `{previous.text}`", hint)
+    assert token is not None
+    return source.error(token.span, f"expected {wanted}, found `{token.text[:40]}`", hint)
+
+
+def _starts_next_statement(
+    source: Source, previous: Token, token: Token, accepted: set[str]
+) -> bool:
+    on_later_line = source.line_of(token.span.start) > source.line_of(previous.span.start)
+    begins = token.text in _STATEMENTS or token.kind == "NAME"
+    return on_later_line and begins and "REQUIRE" not in accepted
+
+
+def _describe(accepted: set[str]) -> str:
+    if "REQUIRE" in accepted:
+        return "a new statement"
+    if {"NUMBER", "LPAR"} <= accepted:
+        return "a value"
+    # Inside a call, `=` would make a keyword argument, which is rarely what is missing.
+    words = [words for kind, words in _KINDS.items() if kind in accepted]
+    words = [word for word in words if word != "`=`"] or words
+    words += sorted(f"`{kind.lower()}`" for kind in accepted & _CLAUSE_KINDS)
+    if "LESSTHAN" in accepted:
+        words.insert(0, "a comparison such as `<=`")
+    return listing(words or ["`<=`"], last="or")
+
+
+_CLAUSE_KINDS = frozenset(
+    "BY INTO IN WHERE BECAUSE UP TO UNTIL GIVEN PASSES FAILS GROUPS STRATA UNKNOWN".split()
+)
+
+
+def _hint(tokens: list[Token], index: int, accepted: set[str], keywords: frozenset[str]) -> str:
+    found = tokens[index].text if index < len(tokens) else ""
+    previous = tokens[index - 1] if index else None
+    if found == "=" and "LESSTHAN" in accepted:
+        return "a condition uses <, <=, > or >=; for closeness write abs(a - b) <= 0.01"
+    if found == "=" and previous and previous.text in keywords:
+        return f"`{previous.text}` is a keyword: to use it as a name, put it in backticks"
+    if found in keywords and "NAME" in accepted and "REQUIRE" not in accepted:
+        return f"`{found}` is a keyword: to use it as a name, put it in backticks"
+    if found == "weighted":
+        return "`weighted by` follows an aggregation: max(one_vs_all(tpr)) weighted by size"
+    if found == "," and previous and previous.kind == "NUMBER":
+        return "write numbers with a decimal point and no separators, as in 0.05 or 1000"
+    if found in {"<", "<=", ">", ">="} and "REQUIRE" in accepted:
+        return "a condition follows `require` or `warn`; join two comparisons with `and`"
+    for at, token in reversed(list(enumerate(tokens[:index]))):
+        if token.text in _STATEMENTS and not (at and tokens[at - 1].kind == "IGNORE"):
+            return f"a statement of this kind looks like: {_STATEMENTS[token.text]}"
+        if token.kind == "EQUAL" and not accepted & {"RSQB", "LSQB", "FAILS"}:
+            break
+    return "a definition looks like: score = max(one_vs_all(tpr))"
