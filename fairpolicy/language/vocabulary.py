@@ -1,4 +1,8 @@
-"""The built-in comparisons and aggregations, with their signatures and wording."""
+"""The built-in comparisons and aggregations, with their signatures and wording.
+
+A `phrase` is a template for `english.py`. `stresses` and `can_miss` finish the sentences
+"It stresses …" and "It can miss …".
+"""
 
 from dataclasses import dataclass
 
@@ -6,20 +10,35 @@ from fairpolicy.language.metrics import METRIC_NAMES
 
 
 @dataclass(frozen=True)
+class TradeOff:
+    stresses: str
+    can_miss: str
+
+
+@dataclass(frozen=True)
 class ComparisonKind:
+    """`other` is what a group is set against; pairs have none."""
+
     name: str
     usage: str
     meaning: str
     modes: tuple[str, ...]
+    other: str
+    trade_off: TradeOff
 
 
 @dataclass(frozen=True)
 class AggregationKind:
-    """`parameter` names a second argument; without one, `many` allows any number of vectors."""
+    """`parameter` names a second argument; without one, `many` allows any number of vectors.
+
+    `phrase` may hold `{value}` ("gap in …"), `{values}` ("the gaps in …") and `{parameter}`.
+    """
 
     name: str
     usage: str
     meaning: str
+    phrase: str
+    trade_off: TradeOff
     parameter: str | None = None
     many: bool = False
 
@@ -32,30 +51,56 @@ COMPARISONS = {
             "one_vs_all(tpr)",
             "each group against each other group",
             ("ratio", "p_value"),
+            "",
+            TradeOff(
+                "blocks of groups that are treated differently, as many pairs then lie far apart",
+                "a model that serves every group equally badly",
+            ),
         ),
         ComparisonKind(
             "one_vs_mean",
             "one_vs_mean(tpr)",
             "each group against everyone together",
             ("ratio", "signed"),
+            "everyone together",
+            TradeOff(
+                "a lone group that stands apart from the crowd",
+                "two groups on opposite sides of the average, which can be twice the gap apart, "
+                "and a large group, which pulls the average towards itself",
+            ),
         ),
         ComparisonKind(
             "one_vs_rest",
             "one_vs_rest(tpr)",
             "each group against everyone outside it",
             ("ratio", "signed", "p_value"),
+            "everyone outside it",
+            TradeOff(
+                "a lone group that stands apart, even a large one",
+                "the gap between two small groups, as the rest is mostly the largest group",
+            ),
         ),
         ComparisonKind(
             "one_vs_highest",
             "one_vs_highest(tpr)",
             "each group against the highest group",
             ("ratio", "signed"),
+            "the highest group",
+            TradeOff(
+                "how far each group lies behind the highest",
+                "that the highest group may be small and high by chance, which moves every value",
+            ),
         ),
         ComparisonKind(
             "one_vs_group",
             'one_vs_group(tpr, "White")',
             "each other group against a named group",
             ("ratio", "signed", "p_value"),
+            "the group {reference}",
+            TradeOff(
+                "how each group fares beside the named one",
+                "gaps among the other groups",
+            ),
         ),
     )
 }
@@ -67,42 +112,125 @@ MODES = {
     "p_value": "how often chance alone gives a gap this wide (Fisher's exact test)",
 }
 
+# mode: (its noun, the rest for a group against another, the rest for a pair)
+MODE_PHRASES = {
+    "gap": ("gap", "in {metric} between {group} and {other}", "in {metric} between {pair}"),
+    "ratio": (
+        "ratio",
+        "of {group}'s {metric} to that of {other}",
+        "of the lower to the higher {metric} of {pair}",
+    ),
+    "signed": ("difference", "in {metric} between {group} and {other} (first minus second)", ""),
+    "p_value": (
+        "p-value",
+        "of the gap in {metric} between {group} and {other}",
+        "of the gap in {metric} between {pair}",
+    ),
+}
+
 AGGREGATIONS = {
     kind.name: kind
     for kind in (
-        AggregationKind("max", "max(one_vs_all(tpr))", "the largest value", many=True),
-        AggregationKind("min", "min(tpr)", "the smallest value", many=True),
-        AggregationKind("mean", "mean(one_vs_all(tpr))", "the average value", many=True),
-        AggregationKind("l1", "l1(one_vs_mean(tpr))", "the total of the values"),
-        AggregationKind("l2", "l2(one_vs_mean(tpr))", "the root of the total of the squares"),
+        AggregationKind(
+            "max",
+            "max(one_vs_all(tpr))",
+            "the largest value",
+            "the largest {value}",
+            TradeOff(
+                "the single largest value, which for gaps and errors is the worst case",
+                "how many other values are nearly as large",
+            ),
+            many=True,
+        ),
+        AggregationKind(
+            "min",
+            "min(tpr)",
+            "the smallest value",
+            "the smallest {value}",
+            TradeOff(
+                "the single smallest value, which for ratios and benefits is the worst case",
+                "how many other values are nearly as small",
+            ),
+            many=True,
+        ),
+        AggregationKind(
+            "mean",
+            "mean(one_vs_all(tpr))",
+            "the average value",
+            "the average {value}",
+            TradeOff("the overall amount", "one extreme value among many ordinary ones"),
+            many=True,
+        ),
+        AggregationKind(
+            "l1",
+            "l1(one_vs_mean(tpr))",
+            "the total of the values",
+            "the total of {values}",
+            TradeOff(
+                "the overall amount, which grows with the number of groups",
+                "whether that amount is spread thinly or falls on one group",
+            ),
+        ),
+        AggregationKind(
+            "l2",
+            "l2(one_vs_mean(tpr))",
+            "the root of the total of the squares",
+            "the root of the total of the squares of {values}",
+            TradeOff(
+                "large values more than small ones, between the total and the worst case",
+                "many small values; it also grows with the number of groups",
+            ),
+        ),
         AggregationKind(
             "lq",
             "lq(one_vs_mean(tpr), 3)",
             "a total in which large values count for more as the power rises",
+            "the total at power {parameter} of {values}",
+            TradeOff(
+                "the worst case more as the power rises, and the overall amount as it falls",
+                "small values at a high power, and one large value at a low one",
+            ),
             "power",
         ),
         AggregationKind(
             "owa",
             "owa(one_vs_mean(tpr), [1, 2, 3])",
             "an average whose weights go by rank, from the smallest value to the largest",
+            "the average of {values} (weighted {parameter} from the smallest to the largest)",
+            TradeOff("the ranks that have the most weight", "values at ranks with little weight"),
             "weights",
         ),
         AggregationKind(
             "top_mean",
             "top_mean(one_vs_all(tpr), 25%)",
             "the average of the largest values",
+            "the average of the largest {parameter} of {values}",
+            TradeOff(
+                "the worst cases together, so that no single one decides",
+                "all values outside that share, and one extreme value inside it",
+            ),
             "fraction",
         ),
         AggregationKind(
             "share_above",
             "share_above(one_vs_all(tpr), 0.1)",
             "the share of values above a threshold",
+            "the share of {values} that are above {parameter}",
+            TradeOff(
+                "how often a value is above the threshold",
+                "how far above it a value lies, and every value just under it",
+            ),
             "threshold",
         ),
         AggregationKind(
             "share_below",
             "share_below(one_vs_all(tpr, ratio), 80%)",
             "the share of values below a threshold",
+            "the share of {values} that are below {parameter}",
+            TradeOff(
+                "how often a value is below the threshold",
+                "how far below it a value lies, and every value just over it",
+            ),
             "threshold",
         ),
     )
@@ -118,6 +246,39 @@ FUNCTIONS = {
 WEIGHTS = {
     "size": "a gap that rests on a small group counts for less",
     "inverse_size": "a gap that touches a small group counts for more",
+}
+
+WEIGHT_PHRASES = {
+    "size": "small groups counting for less",
+    "inverse_size": "small groups counting for more",
+}
+
+# For the choices that are neither a comparison nor an aggregation.
+TRADE_OFFS = {
+    "ratio": TradeOff(
+        "gaps between low rates, where a point is a large part of the whole",
+        "wide gaps between high rates",
+    ),
+    "signed": TradeOff(
+        "the direction of a gap",
+        "gaps in the direction that has no limit; in an average, opposite gaps cancel",
+    ),
+    "p_value": TradeOff(
+        "gaps that chance would rarely give",
+        "a real and wide gap in a small group, where little can be shown",
+    ),
+    "all_in_one": TradeOff(
+        "what happens to most people, as each group counts by its size",
+        "a small group that is treated very differently; it also names no group",
+    ),
+    "size": TradeOff(
+        "gaps between large groups, which are measured best",
+        "a wide gap that touches a small group",
+    ),
+    "inverse_size": TradeOff(
+        "small groups, which are easily overlooked",
+        "a wide gap between large groups; chance in a tiny group can also decide the score",
+    ),
 }
 
 OPTIONS = frozenset({*MODES, "hsic"} - {"gap"})
@@ -149,3 +310,8 @@ def usage(name: str) -> str:
     if name in FUNCTIONS:
         return FUNCTIONS[name][0]
     return COMPARISONS[name].usage if name in COMPARISONS else AGGREGATIONS[name].usage
+
+
+def aggregation_name(kind: str, parameters: tuple[float, ...]) -> str:
+    """The key of AGGREGATIONS that says it best: `lq` at power 1 is `l1`."""
+    return f"l{parameters[0]:.0f}" if kind == "lq" and parameters[0] in {1, 2} else kind
