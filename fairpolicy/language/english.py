@@ -118,7 +118,7 @@ class _Writer:
         return self._parts_left >= 0
 
     def _some(self, nodes: Sequence[_N], write: Callable[[_N], str], what: str) -> list[str]:
-        written = []
+        written: list[str] = []
         for index, node in enumerate(nodes):
             left = len(nodes) - index
             if index and left > 1 and self._parts_left <= 0:
