@@ -1,0 +1,177 @@
+"""Whether a policy is the one that a board has put in force."""
+
+from __future__ import annotations
+
+import copy
+import datetime
+import os
+from pathlib import Path
+from typing import Any
+
+from fairpolicy.errors import FairPolicyError, NotApprovedError, printable, quoted
+from fairpolicy.governance.board import Board, Member, read_board
+from fairpolicy.governance.decisions import Decision
+from fairpolicy.governance.digest import digest_of
+from fairpolicy.governance.history import History, Proposal, identify, read_signed_history
+from fairpolicy.governance.tally import SUPERSEDED, Tally, tally, was_approved
+from fairpolicy.language.model import TypedPolicy
+from fairpolicy.language.names import match_key
+
+
+class Approval:
+    """Whether a board's approval of a policy holds, from `Policy.verify`.
+
+    It is true only when the policy is approved, and prints as a short report.
+
+    Attributes
+    ----------
+    approved : bool
+        Whether this exact policy is the version in force.
+    problems : tuple of str
+        What is missing or wrong. Empty when the policy is approved.
+    """
+
+    def __init__(self, record: dict[str, Any]) -> None:
+        self._record = record
+
+    @property
+    def approved(self) -> bool:
+        return not self.problems
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        return tuple(self._record["problems"])
+
+    def __bool__(self) -> bool:
+        return self.approved
+
+    def raise_unless_approved(self) -> None:
+        """Raise `NotApprovedError`, with each problem, unless the policy is approved."""
+        if not self.approved:
+            raise NotApprovedError(str(self))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The approval as plain values, ready for JSON.
+
+        Returns
+        -------
+        dict
+            `schema`, `approved`, `board`, `policy`, `version`, `digest`, `day`, `problems`,
+            `notes`, and the lists `approvers` and `rejecters`, in which each member has a
+            `name`, `role`, `key` (a fingerprint), `time` and `comment`.
+        """
+        return {"schema": 1, "approved": self.approved, **copy.deepcopy(self._record)}
+
+    def __str__(self) -> str:
+        record = self._record
+        lines = [self._headline(), *(f"  problem: {problem}" for problem in self.problems)]
+        for verb, members in (("approved", "approvers"), ("rejected", "rejecters")):
+            lines += [f"  {verb} by {signer_text(signer)}" for signer in record[members]]
+        lines += [f"  note: {note}" for note in record["notes"]]
+        return "\n".join(map(printable, lines))
+
+    def __repr__(self) -> str:
+        return f"<Approval: {self._headline()}>"
+
+    def _headline(self) -> str:
+        name, version = self._record["policy"], self._record["version"]
+        subject = f'"{name}" {version}' if name and version else "the policy"
+        return f"{subject} is {'' if self.approved else 'not '}approved by {self._record['board']}"
+
+
+def verify_policy(
+    policy: TypedPolicy, path: Path | None, board: str | os.PathLike[str], day: datetime.date
+) -> Approval:
+    """`path` is None for a policy that was parsed from text. A bad board file raises."""
+    seated = read_board(board)
+    record: dict[str, Any] = {
+        "board": seated.name,
+        "policy": policy.name,
+        "version": policy.version,
+        "digest": digest_of(policy.document),
+        "day": day.isoformat(),
+        "approvers": [],
+        "rejecters": [],
+        "notes": [],
+    }
+    if path is None:
+        problem = "it was parsed from text, so it has no history; load it from its file"
+        return Approval({**record, "problems": [problem]})
+    history = read_signed_history(path)
+    try:
+        proposal = proposal_of(policy, history)
+    except FairPolicyError as error:
+        return Approval({**record, "problems": [*history.damage, f"{error.message}; {error.hint}"]})
+    votes = tally(proposal, seated, day)
+    record["approvers"] = [signer(*vote) for vote in votes.approvals.items()]
+    record["rejecters"] = [signer(*vote) for vote in votes.rejections.items()]
+    record["notes"] = [*_uncounted(votes), *history.notes]
+    return Approval({**record, "problems": obstacles(proposal, history, seated, day)})
+
+
+def proposal_of(policy: TypedPolicy, history: History) -> Proposal:
+    """The frozen version that has this policy's number and its digest."""
+    _, version = identify(policy)
+    proposal = history.find(version)
+    if proposal is None:
+        raise FairPolicyError(
+            f"version {version} is not in the history {printable(str(history.folder))}",
+            "run `fairpolicy propose`, or restore the history from version control",
+        )
+    if proposal.digest != digest_of(policy.document):
+        raise FairPolicyError(
+            f"the policy was changed after version {version} was proposed",
+            f"restore it from {printable(str(proposal.text_path))}, or propose it as a new version",
+        )
+    return proposal
+
+
+def obstacles(proposal: Proposal, history: History, board: Board, day: datetime.date) -> list[str]:
+    """Why a version is not in force. Damage anywhere counts, since it may hide a rejection or a
+    later version."""
+    problems = list(history.damage)
+    for members in board.seats_by_key(day).values():
+        if len(members) > 1:
+            names = quoted(member.name for member in members)
+            problems.append(f"the board gives one key to {names}; each member needs their own")
+    if later := successor(proposal, history, board, day):
+        problems.append(f"version {later.version} was approved, and has replaced it")
+    minimum = board.minimum_versions.get(match_key(proposal.name))
+    if minimum is not None and proposal.version < minimum:
+        problems.append(f"the board accepts no version below {minimum}")
+    review_by = proposal.policy.review_by
+    if review_by is not None and day > review_by:
+        problems.append(f"it was due for review by {review_by}; propose a new version")
+    return [*problems, *tally(proposal, board, day).missing]
+
+
+def successor(
+    proposal: Proposal, history: History, board: Board, day: datetime.date
+) -> Proposal | None:
+    """The highest later version that the board approved, even if that has since lapsed."""
+    later = [other for other in reversed(history.proposals) if other.version > proposal.version]
+    return next((other for other in later if was_approved(other, board, day)), None)
+
+
+def signer(member: Member | None, decision: Decision) -> dict[str, Any]:
+    return {
+        "name": decision.statement.member,
+        "role": member.role if member else None,
+        "key": decision.key.fingerprint,
+        "time": decision.statement.time,
+        "comment": decision.statement.comment,
+    }
+
+
+def signer_text(signer: dict[str, Any]) -> str:
+    role = f" ({signer['role']})" if signer["role"] else ""
+    comment = f': "{signer["comment"]}"' if signer["comment"] else ""
+    return f"{signer['name']}{role} on {signer['time'][:10]}{comment}"
+
+
+def _uncounted(votes: Tally) -> list[str]:
+    return [
+        f"a decision in the name of {quoted([decision.statement.member])} does not count: {reason}"
+        for decision, reason in votes.set_aside.items()
+        if reason != SUPERSEDED
+    ]

@@ -1,0 +1,106 @@
+"""A member's signed decision, and its file."""
+
+from __future__ import annotations
+
+import datetime
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+
+from fairpolicy._files import write_atomically
+from fairpolicy.errors import FairPolicyError
+from fairpolicy.governance.keys import PublicKey, is_signed_by, parse_key
+from fairpolicy.governance.records import FORMAT, read_record, record_bytes
+
+APPROVE, REJECT = "approve", "reject"
+TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%fZ"
+
+
+@dataclass(frozen=True)
+class Statement:
+    """What is signed. `replaces` names the member's earlier statements on the same version."""
+
+    policy: str
+    version: str
+    digest: str
+    board: str
+    member: str
+    key: str
+    decision: str
+    time: str
+    comment: str
+    replaces: tuple[str, ...]
+
+    @property
+    def message(self) -> bytes:
+        """Signatures rest on these bytes: they must never change."""
+        values = {"format": FORMAT, **asdict(self)}
+        return json.dumps(values, sort_keys=True, separators=(",", ":")).encode("ascii")
+
+    @property
+    def identity(self) -> str:
+        return hashlib.sha256(self.message).hexdigest()
+
+    @property
+    def approves(self) -> bool:
+        return self.decision == APPROVE
+
+
+@dataclass(frozen=True)
+class Decision:
+    statement: Statement
+    key: PublicKey
+    signature: str
+    path: Path
+
+    def is_authentic(self) -> bool:
+        """Whether the key that it names signed it. Whose key that is, only a board can say."""
+        return is_signed_by(self.key, self.statement.message, self.signature)
+
+    def save(self) -> None:
+        values = {**asdict(self.statement), "signature": self.signature.splitlines()}
+        write_atomically(self.path, record_bytes(values))
+
+
+def decision_path(folder: Path, statement: Statement) -> Path:
+    """Named by its content, so two decisions never meet in one file or in a merge."""
+    return folder / f"decision-{statement.identity[:16]}.json"
+
+
+def read_decision(path: Path) -> Decision:
+    kinds: dict[str, type] = {field.name: str for field in fields(Statement)}
+    record = read_record(path, {**kinds, "replaces": list, "signature": list})
+    signature = "".join(f"{line}\n" for line in record.pop("signature"))
+    statement = Statement(**{**record, "replaces": tuple(record["replaces"])})
+    key = parse_key(statement.key)
+    if key is None:
+        raise FairPolicyError("its key is not an SSH public key")
+    if statement.decision not in {APPROVE, REJECT}:
+        raise FairPolicyError("it neither approves nor rejects")
+    if not _is_time(statement.time):
+        raise FairPolicyError("its time is not a time")
+    return Decision(statement, key, signature, path)
+
+
+def latest(decisions: Sequence[Decision]) -> Decision:
+    """Among one member's decisions. One that replaces another is later whatever the clocks said;
+    between those from separate checkouts the time decides, and at the same time a rejection."""
+    replaced = {identity for decision in decisions for identity in decision.statement.replaces}
+    return max(
+        decisions,
+        key=lambda d: (
+            d.statement.identity not in replaced,
+            d.statement.time,
+            not d.statement.approves,
+        ),
+    )
+
+
+def _is_time(text: str) -> bool:
+    """In its one spelling, so that times sort as text."""
+    try:
+        return datetime.datetime.strptime(text, TIME_FORMAT).strftime(TIME_FORMAT) == text
+    except ValueError:
+        return False

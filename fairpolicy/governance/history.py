@@ -1,0 +1,194 @@
+"""A policy's history: one folder a version, with its text, its digest and a file a decision."""
+
+from __future__ import annotations
+
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from fairpolicy._files import write_atomically
+from fairpolicy.errors import FairPolicyError, printable
+from fairpolicy.governance.decisions import Decision, read_decision
+from fairpolicy.governance.digest import digest_of
+from fairpolicy.governance.keys import NoKeygenError
+from fairpolicy.governance.records import read_record, record_bytes
+from fairpolicy.governance.versions import Version, parse_version
+from fairpolicy.language.compiler import compile_policy
+from fairpolicy.language.model import TypedPolicy
+from fairpolicy.syntax.source import read_text
+
+_SUFFIX, _TEXT, _PROPOSAL = ".history", "policy.fair", "proposal.json"
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A frozen version. Its decisions are in order of time."""
+
+    folder: Path
+    name: str
+    version: Version
+    digest: str
+    policy: TypedPolicy
+    decisions: tuple[Decision, ...] = ()
+
+    @property
+    def text_path(self) -> Path:
+        return self.folder / _TEXT
+
+
+@dataclass
+class History:
+    """Lowest version first. `damage` has a sentence for each part that cannot be trusted, and
+    `notes` one for each file that does not belong."""
+
+    folder: Path
+    proposals: list[Proposal] = field(default_factory=list)
+    damage: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def find(self, version: Version | None) -> Proposal | None:
+        return next((p for p in self.proposals if p.version == version), None)
+
+    def raise_if_damaged(self) -> None:
+        if self.damage:
+            hint = "restore the history from version control before adding to it"
+            raise FairPolicyError("\n  ".join(self.damage), hint)
+
+
+def history_folder(policy_path: Path) -> Path:
+    """`credit.history` for `credit.fair`, and for each frozen text inside it."""
+    above = policy_path.absolute().parent.parent
+    if policy_path.name == _TEXT and above.suffix == _SUFFIX:
+        return above
+    return policy_path.with_suffix(_SUFFIX)
+
+
+def identify(policy: TypedPolicy) -> tuple[str, Version]:
+    """The name and the number without which a policy has no place in a history."""
+    if policy.name is None or policy.version is None:
+        raise FairPolicyError(
+            "the policy needs a name and a version before a board can approve it",
+            'add lines such as `policy "Consumer credit"` and `version 1.0.0`',
+        )
+    version = parse_version(policy.version)
+    if version is None:
+        raise FairPolicyError("the version is too long", "use at most nine digits in each part")
+    return policy.name, version
+
+
+def read_history(policy_path: Path) -> History:
+    """Checks every digest, and no signature: see `read_signed_history`."""
+    history = History(history_folder(policy_path))
+    with _reading(history, history.folder):
+        for folder in _entries(history.folder) if history.folder.exists() else ():
+            if parse_version(folder.name) is None:
+                history.notes.append(_stray(folder))
+            else:
+                _read_version(history, folder)
+    history.proposals.sort(key=lambda proposal: proposal.version)
+    return history
+
+
+def read_signed_history(policy_path: Path) -> History:
+    """The history with only those decisions whose signatures hold. Any other is damage."""
+    history = read_history(policy_path)
+    decisions = [decision for proposal in history.proposals for decision in proposal.decisions]
+    try:
+        unsound = [decision for decision in decisions if not decision.is_authentic()]
+        history.damage += [_damaged(d.path, "its signature does not fit it") for d in unsound]
+    except NoKeygenError as error:
+        unsound = decisions
+        history.damage.append(f"{error.message}; {error.hint}")
+    history.proposals = [
+        replace(proposal, decisions=tuple(d for d in proposal.decisions if d not in unsound))
+        for proposal in history.proposals
+    ]
+    return history
+
+
+def freeze(policy: TypedPolicy, history: History) -> None:
+    """Adds the version's folder whole or not at all, and never over another one."""
+    name, version = identify(policy)
+    history.folder.mkdir(exist_ok=True)
+    draft, folder = history.folder / f".{uuid.uuid4().hex}.tmp", history.folder / str(version)
+    draft.mkdir()
+    try:
+        # No time and no author: the same proposal on two branches merges as one.
+        record = {"policy": name, "version": str(version), "digest": digest_of(policy.document)}
+        write_atomically(draft / _PROPOSAL, record_bytes(record))
+        write_atomically(draft / _TEXT, policy.document.source.text.encode())
+        draft.rename(folder)
+    except OSError:
+        if folder.exists():
+            problem = f"someone else proposed version {version} at the same moment"
+            raise FairPolicyError(problem, "run the command again") from None
+        raise
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _read_version(history: History, folder: Path) -> None:
+    with _reading(history, folder):
+        proposal = _read_proposal(folder)
+        subject = (proposal.name, str(proposal.version), proposal.digest)
+        decisions = []
+        for path in _entries(folder):
+            if path.name in {_TEXT, _PROPOSAL}:
+                continue
+            if path.suffix != ".json":
+                history.notes.append(_stray(path))
+                continue
+            with _reading(history, path):
+                decision = read_decision(path)
+                signed = decision.statement
+                if (signed.policy, signed.version, signed.digest) != subject:
+                    raise FairPolicyError("it is about another policy, version or text")
+                decisions.append(decision)
+        decisions.sort(key=lambda decision: decision.statement.time)
+        history.proposals.append(replace(proposal, decisions=tuple(decisions)))
+
+
+def _read_proposal(folder: Path) -> Proposal:
+    try:
+        record = read_record(folder / _PROPOSAL, {"policy": str, "version": str, "digest": str})
+    except FairPolicyError as error:
+        raise FairPolicyError(f"{_PROPOSAL}: {error.message}") from None
+    if not (folder / _TEXT).is_file():
+        raise FairPolicyError(f"{_TEXT} is missing")
+    try:
+        policy = compile_policy(read_text(folder / _TEXT), str(folder / _TEXT))
+        name, version = identify(policy)
+    except FairPolicyError as error:
+        raise FairPolicyError(f"{_TEXT}: {error.message}") from None
+    digest = digest_of(policy.document)
+    if record != {"policy": name, "version": str(version), "digest": digest}:
+        raise FairPolicyError(f"{_TEXT} is not the text that was proposed")
+    if folder.name != str(version):
+        raise FairPolicyError(f"it holds version {version}")
+    return Proposal(folder, name, version, digest, policy)
+
+
+def _entries(folder: Path) -> list[Path]:
+    """Names with a leading dot are git's, the system's, or drafts of a command that was killed."""
+    return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+
+
+@contextmanager
+def _reading(history: History, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FairPolicyError as error:
+        history.damage.append(_damaged(path, error.message))
+    except OSError as error:
+        history.damage.append(_damaged(path, f"it cannot be read ({error.strerror})"))
+
+
+def _damaged(path: Path, cause: str) -> str:
+    return printable(f"the history is damaged at {path}: {cause}")
+
+
+def _stray(path: Path) -> str:
+    return printable(f"{path} is no part of the history, and was not read")

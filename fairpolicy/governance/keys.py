@@ -1,0 +1,123 @@
+"""SSH public keys, and signatures through `ssh-keygen -Y`."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from fairpolicy.errors import FairPolicyError, printable
+
+# Keeps a signature made for git or for a file from standing as a decision, and the reverse.
+NAMESPACE = "decision@fairpolicy"
+FINGERPRINT = re.compile(r"SHA256:[A-Za-z0-9+/]{43}")
+
+# The number of fields in each kind of key. Certificates and DSA keys are not accepted.
+_FIELDS = {
+    "ssh-ed25519": 2,
+    "ssh-rsa": 3,
+    "ecdsa-sha2-nistp256": 3,
+    "ecdsa-sha2-nistp384": 3,
+    "ecdsa-sha2-nistp521": 3,
+    "sk-ssh-ed25519@openssh.com": 3,
+    "sk-ecdsa-sha2-nistp256@openssh.com": 4,
+}
+
+
+class NoKeygenError(FairPolicyError):
+    """`ssh-keygen` cannot be run."""
+
+
+@dataclass(frozen=True)
+class PublicKey:
+    kind: str
+    blob: bytes
+
+    def __str__(self) -> str:
+        return f"{self.kind} {base64.b64encode(self.blob).decode()}"
+
+    @property
+    def fingerprint(self) -> str:
+        """As `ssh-keygen -l` prints it."""
+        return "SHA256:" + base64.b64encode(hashlib.sha256(self.blob).digest()).decode().rstrip("=")
+
+
+def parse_key(text: str) -> PublicKey | None:
+    """The key in the one line of a `.pub` file, without its comment."""
+    words = text.split()
+    if len(words) < 2 or words[0] not in _FIELDS or len(text.strip().splitlines()) > 1:
+        return None
+    try:
+        blob = base64.b64decode(words[1], validate=True)
+    except ValueError:
+        return None
+    fields, at = [], 0
+    for _ in range(_FIELDS[words[0]]):
+        end = at + 4 + int.from_bytes(blob[at : at + 4], "big")
+        fields.append(blob[at + 4 : end])
+        at = end
+    return PublicKey(words[0], blob) if at == len(blob) and fields[0] == words[0].encode() else None
+
+
+def fingerprint_of_file(key_file: Path) -> str:
+    """Of a private or a public key. Asks for no passphrase."""
+    ran = _keygen("-l", "-E", "sha256", "-f", str(key_file.absolute()))
+    found = FINGERPRINT.search(ran.stdout.decode(errors="replace"))
+    if found is None:
+        raise FairPolicyError(
+            f"cannot read the key {key_file}: {_complaint(ran)}",
+            "give the file that `ssh-keygen -t ed25519 -f FILE` wrote",
+        )
+    return found[0]
+
+
+def sign(message: bytes, key_file: Path) -> str:
+    # Through pipes: given a file, ssh-keygen keeps an older signature beside it and exits 0.
+    ran = _keygen("-Y", "sign", "-n", NAMESPACE, "-f", str(key_file.absolute()), message=message)
+    if ran.returncode != 0:
+        raise FairPolicyError(
+            f"cannot sign with the key {key_file}: {_complaint(ran)}",
+            "give your private key, which only you may read; type its passphrase on a terminal, "
+            "or load it with `ssh-add` first",
+        )
+    return ran.stdout.decode(errors="replace")
+
+
+def is_signed_by(key: PublicKey, message: bytes, signature: str) -> bool:
+    """Only `-Y verify` proves anything. It sees one key, under a name that no user chose."""
+    with tempfile.TemporaryDirectory() as folder:
+        signers, signed = Path(folder, "signers"), Path(folder, "signature")
+        signers.write_bytes(f"member {key}\n".encode())
+        signed.write_bytes(signature.encode())
+        files = ("-f", str(signers), "-s", str(signed))
+        ran = _keygen("-Y", "verify", "-n", NAMESPACE, "-I", "member", *files, message=message)
+    return ran.returncode == 0 and ran.stdout.startswith(f'Good "{NAMESPACE}" signature'.encode())
+
+
+def _keygen(*arguments: str, message: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    # With a pipe for input, ssh-keygen would look for a graphical prompt even on a terminal.
+    prompt = {"SSH_ASKPASS_REQUIRE": "never"} if sys.stdin and sys.stdin.isatty() else {}
+    try:
+        return subprocess.run(
+            ["ssh-keygen", *arguments],
+            input=message,
+            capture_output=True,
+            check=False,
+            env={**prompt, **os.environ},
+        )
+    except OSError as error:
+        raise NoKeygenError(
+            f"ssh-keygen, which makes and checks signatures, cannot be run: {error.strerror}",
+            "install the OpenSSH client, version 8.2 or later, and put it on the PATH",
+        ) from None
+
+
+def _complaint(ran: subprocess.CompletedProcess[bytes]) -> str:
+    lines = ran.stderr.decode(errors="replace").strip().splitlines()
+    return printable(lines[-1]) if lines else "ssh-keygen gave no reason"

@@ -1,0 +1,108 @@
+"""Counts the decisions on one version, as one board sees them on one day."""
+
+from __future__ import annotations
+
+import datetime
+from dataclasses import dataclass
+
+from fairpolicy.errors import counted, listing, quoted
+from fairpolicy.governance.board import Board, Member
+from fairpolicy.governance.decisions import Decision, latest
+from fairpolicy.governance.history import Proposal
+from fairpolicy.language.names import match_key
+
+
+@dataclass(frozen=True)
+class Tally:
+    """`set_aside` says why each decision that does not count does not. `missing` is empty when
+    the quorum and the roles are met."""
+
+    approvals: dict[Member, Decision]
+    rejections: dict[Member, Decision]
+    set_aside: dict[Decision, str]
+    missing: tuple[str, ...]
+
+
+SUPERSEDED = "the member decided again later"
+
+
+def tally(proposal: Proposal, board: Board, day: datetime.date) -> Tally:
+    """The proposal's signatures must have been checked."""
+    set_aside: dict[Decision, str] = {}
+    by_member: dict[Member, list[Decision]] = {}
+    for decision in proposal.decisions:
+        seat = _seat(decision, board, day)
+        if isinstance(seat, Member):
+            by_member.setdefault(seat, []).append(decision)
+        else:
+            set_aside[decision] = seat
+    approvals, rejections = {}, {}
+    for member, decisions in by_member.items():
+        last = latest(decisions)
+        set_aside.update({decision: SUPERSEDED for decision in decisions if decision != last})
+        if last.statement.approves:
+            approvals[member] = last
+        else:
+            rejections[member] = last
+    return Tally(approvals, rejections, set_aside, _missing(list(approvals), board, day))
+
+
+def was_approved(proposal: Proposal, board: Board, day: datetime.date) -> bool:
+    """Also by members since retired and keys since revoked: a member's leaving must not bring
+    back the version that this one replaced."""
+    if not tally(proposal, board, day).missing:
+        return True
+    approvers = []
+    for member in board.members:
+        decisions = [
+            decision
+            for decision in proposal.decisions
+            if (decision.statement.board, decision.statement.member) == (board.name, member.name)
+            and (decision.key == member.key or decision.key.fingerprint in board.revoked)
+        ]
+        if decisions and latest(decisions).statement.approves:
+            approvers.append(member)
+    return not _missing(approvers, board, day)
+
+
+def _seat(decision: Decision, board: Board, day: datetime.date) -> Member | str:
+    """The member for whom a decision counts, or why it counts for none. The time in a statement
+    is the signer's own word, so it never excuses a revoked key or a retired seat."""
+    if decision.statement.board != board.name:
+        return f"it was made for another board, {quoted([decision.statement.board])}"
+    if decision.key.fingerprint in board.revoked:
+        return "its key is revoked"
+    member = board.member_named(decision.statement.member)
+    if member is None:
+        return "the signer is not on the board"
+    if member.key != decision.key:
+        return "it was not signed with that member's key"
+    return "the member has retired" if member.is_retired(day) else member
+
+
+def _missing(approvers: list[Member], board: Board, day: datetime.date) -> tuple[str, ...]:
+    others = [
+        member
+        for member in board.members
+        if not (member in approvers or member.is_retired(day))
+        and member.key.fingerprint not in board.revoked
+    ]
+    missing = []
+    have = len({member.key for member in approvers})
+    if have < board.quorum:
+        needed = counted(board.quorum, "approval")
+        missing.append(f"it has {have} of the {needed} that it needs{_who_can(others)}")
+    for role in board.required_roles:
+        if not _with_role(approvers, role):
+            lack = f"no member with the role {quoted([role])} has approved it"
+            missing.append(lack + _who_can(_with_role(others, role)))
+    return tuple(missing)
+
+
+def _with_role(members: list[Member], role: str) -> list[Member]:
+    return [member for member in members if match_key(member.role or "") == match_key(role)]
+
+
+def _who_can(members: list[Member]) -> str:
+    names = listing([member.name for member in members], last="or")
+    return f"; {names} can still approve" if members else "; the board has nobody else who can"

@@ -1,0 +1,23 @@
+"""Version numbers."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+# Nine digits a part keep a version short enough to name a folder.
+_PATTERN = re.compile(r"([0-9]{1,9})\.([0-9]{1,9})\.([0-9]{1,9})")
+
+
+class Version(NamedTuple):
+    major: int
+    minor: int
+    patch: int
+
+    def __str__(self) -> str:
+        return f"{self.major}.{self.minor}.{self.patch}"
+
+
+def parse_version(text: object) -> Version | None:
+    found = _PATTERN.fullmatch(text) if isinstance(text, str) else None
+    return Version(*map(int, found.groups())) if found else None
