@@ -14,6 +14,9 @@ class TradeOff:
     stresses: str
     can_miss: str
 
+    def __str__(self) -> str:
+        return f"It stresses {self.stresses}. It can miss {self.can_miss}."
+
 
 @dataclass(frozen=True)
 class ComparisonKind:
@@ -53,7 +56,7 @@ COMPARISONS = {
             ("ratio", "p_value"),
             "",
             TradeOff(
-                "blocks of groups that are treated differently, as many pairs then lie far apart",
+                "any groups that lie far apart, two blocks of groups as much as a lone one",
                 "a model that serves every group equally badly",
             ),
         ),

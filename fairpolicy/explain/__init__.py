@@ -1,0 +1,1 @@
+"""A whole policy in plain English, with what its design stresses and can miss."""
