@@ -1,0 +1,1 @@
+"""Help in editors: a language server and a Pygments lexer."""

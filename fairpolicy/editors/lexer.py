@@ -1,0 +1,40 @@
+"""Highlights policies wherever Pygments does: Sphinx, MkDocs, notebooks, `pygmentize`."""
+
+from typing import Any, ClassVar
+
+from pygments.lexer import RegexLexer, words
+from pygments.token import Comment, Keyword, Literal, Name, Number, Operator, Punctuation, String
+from pygments.token import Whitespace as Space
+
+from fairpolicy.language.metrics import METRIC_NAMES
+from fairpolicy.language.vocabulary import CALLABLE, OPTIONS
+from fairpolicy.syntax.parser import grammar, keywords
+
+
+def _terminal(name: str) -> str:
+    return grammar().get_terminal(name).pattern.to_regexp()
+
+
+class FairLexer(RegexLexer):
+    name = "fairpolicy"
+    aliases: ClassVar[list[str]] = ["fair", "fairpolicy"]
+    filenames: ClassVar[list[str]] = ["*.fair"]
+
+    tokens: ClassVar[dict[str, list[Any]]] = {
+        "root": [
+            (r"\s+", Space),
+            (_terminal("COMMENT"), Comment.Single),
+            (_terminal("STRING"), String.Double),
+            (_terminal("DATE"), Literal.Date),
+            (_terminal("VERSION"), Number),
+            (_terminal("NUMBER"), Number),
+            (words(sorted(keywords()), suffix=r"\b"), Keyword),
+            (words(sorted(CALLABLE), suffix=r"\b"), Name.Function),
+            (words(sorted(METRIC_NAMES), suffix=r"\b"), Name.Builtin),
+            (words(sorted(OPTIONS), suffix=r"\b"), Name.Constant),
+            (_terminal("NAME"), Name),
+            (_terminal("QUOTED_NAME"), Name),
+            (r"[<>]=?|[-+*/=]", Operator),
+            (r"[()\[\],:]", Punctuation),
+        ]
+    }
