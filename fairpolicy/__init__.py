@@ -1,1 +1,48 @@
-"""Fairness policies as text."""
+"""Write what "fair" means for a model as a text file, and hold every model to it.
+
+The names in `__all__` here and in `fairpolicy.reductions` are public. All else is private.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from fairpolicy.errors import (
+    DataError,
+    FairPolicyError,
+    NotApprovedError,
+    PolicyError,
+    VerdictError,
+)
+
+if TYPE_CHECKING:
+    from fairpolicy.policy import Policy, load, parse
+    from fairpolicy.result import Result
+
+__all__ = [
+    "DataError",
+    "FairPolicyError",
+    "NotApprovedError",
+    "Policy",
+    "PolicyError",
+    "Result",
+    "VerdictError",
+    "load",
+    "parse",
+]
+
+# Imported on first use, so that `lint`, `fmt` and `digest` start without numpy.
+_HOMES = {"Policy": "policy", "load": "policy", "parse": "policy", "Result": "result"}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -28,6 +28,10 @@ class DataError(FairPolicyError, ValueError):
     """The data, or a setting that describes it, cannot be used."""
 
 
+class UnknownNameError(FairPolicyError, KeyError):
+    """A definition that the policy does not have."""
+
+
 class NotApprovedError(FairPolicyError):
     """The policy has no valid approval from the board."""
 

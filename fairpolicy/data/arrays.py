@@ -1,0 +1,172 @@
+"""Arrays, as fairlearn and scikit-learn pass them, to cells."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from fairpolicy.data.cells import Cells, Floats, Ints, combinations
+from fairpolicy.data.columns import find_column, renamed
+from fairpolicy.data.groups import GroupCoder
+from fairpolicy.data.layout import Layout, layout_of, unused_features
+from fairpolicy.data.needs import Needs
+from fairpolicy.data.settings import Settings
+from fairpolicy.data.source import FrameSource
+from fairpolicy.data.tabulate import tabulate
+from fairpolicy.errors import DataError, quoted
+from fairpolicy.language.model import TypedPolicy
+
+
+@dataclass(frozen=True)
+class Arrays:
+    """Arrays of one length as one table, and the settings that name its columns."""
+
+    table: pd.DataFrame
+    settings: Settings
+
+    def layout(self, policy: TypedPolicy) -> Layout:
+        return layout_of(policy, self.settings.sensitive_features, self.settings.control_features)
+
+    def cells(self, policy: TypedPolicy, layout: Layout, needs: Needs | None = None) -> Cells:
+        needs = needs or Needs(policy.metrics, policy.confidence is not None)
+        return self._cells(policy, layout, needs, whole_counts=True)
+
+    def expected_cells(
+        self, policy: TypedPolicy, layout: Layout, needs: Needs, chance: Floats
+    ) -> Cells:
+        """For a randomised model: each row is a positive decision with its `chance`.
+
+        The table's labels must be 0 and 1.
+        """
+        halves = [(1, chance), (0, 1 - chance)]
+        table = pd.concat([self.table.assign(y_pred=d, _count=share) for d, share in halves])
+        both = Arrays(table.reset_index(drop=True), replace(self.settings, count="_count"))
+        return both._cells(policy, layout, needs, whole_counts=False)
+
+    def row_cells(self, policy: TypedPolicy, cells: Cells) -> Ints:
+        """Each row's index in `cells`, which came from these arrays with no row dropped."""
+        codes = []
+        for attribute in cells.attributes:
+            name = attribute.name
+            values = self.table[self._feature(name)].to_numpy()
+            people = np.ones(len(values))
+            split, expect = policy.split_of(name), policy.expect_of(name)
+            codes.append(GroupCoder(name, list(values), people, split, expect).codes)
+        return combinations(np.column_stack(codes))[1]
+
+    def _cells(
+        self, policy: TypedPolicy, layout: Layout, needs: Needs, whole_counts: bool
+    ) -> Cells:
+        for attribute in layout.attributes:
+            self._feature(attribute)
+        source = FrameSource(self.table)
+        source.name = "the input"
+        cells = tabulate(source, policy, layout.attributes, needs, self.settings, whole_counts)
+        read = cells.provenance["columns"].values()
+        unused = unused_features(layout, [name for name in self._features if name not in read])
+        return replace(cells, notes=(*cells.notes, *unused))
+
+    @property
+    def _features(self) -> tuple[str, ...]:
+        return self.settings.sensitive_features + self.settings.control_features
+
+    def _feature(self, attribute: str) -> str:
+        return find_column(
+            self._features,
+            renamed(attribute, self.settings),
+            "sensitive_features has no",
+            "the policy's groups",
+            f'pass a DataFrame or a dict, as in sensitive_features={{"{attribute}": …}}',
+        )
+
+
+def gather(
+    sensitive_features: Any,
+    control_features: Any = None,
+    settings: Settings | None = None,
+    **vectors: Any,
+) -> Arrays:
+    """`vectors` are y_true, y_pred, y_score, sample_weight and own metrics; None is left out."""
+    sensitive = _features(sensitive_features, "sensitive_feature")
+    control = _features(control_features, "control_feature")
+    present = [(name, values) for name, values in vectors.items() if values is not None]
+    named = [*sensitive, *control, *present]
+    names = [name for name, _ in named]
+    if len(set(names)) < len(names):
+        repeated = sorted({name for name in names if names.count(name) > 1})
+        raise DataError(f"two inputs are named {quoted(repeated)}", "rename one of them")
+    columns = {name: _column(name, values) for name, values in named}
+    _check_pairing(
+        columns, {n: v.index for n, v in named if isinstance(v, pd.Series | pd.DataFrame)}
+    )
+    return Arrays(
+        pd.DataFrame(columns, copy=False),
+        replace(
+            settings or Settings(),
+            sensitive_features=tuple(name for name, _ in sensitive),
+            control_features=tuple(name for name, _ in control),
+            sample_weight="sample_weight" if vectors.get("sample_weight") is not None else None,
+        ),
+    )
+
+
+def _features(features: Any, prefix: str) -> list[tuple[str, Any]]:
+    """Named as MetricFrame names them."""
+    if features is None:
+        return []
+    if isinstance(features, Mapping | pd.DataFrame):
+        return [
+            (name if isinstance(name, str) else f"{prefix}_{at}", values)
+            for at, (name, values) in enumerate(features.items())
+        ]
+    other = nw.from_native(features, eager_only=True, pass_through=True)
+    if isinstance(other, nw.DataFrame):
+        return [(series.name, series.to_list()) for series in other.iter_columns()]
+    name = getattr(features, "name", None)
+    if isinstance(name, str) and name:
+        return [(name, features)]
+    array = features if hasattr(features, "ndim") else np.array(features, dtype=object)
+    if array.ndim == 2:
+        return [(f"{prefix}_{at}", column) for at, column in enumerate(array.T)]
+    return [(f"{prefix}_0", features)]
+
+
+def _column(name: str, values: Any) -> pd.Series:
+    if isinstance(values, pd.Series):
+        return values.reset_index(drop=True)
+    # A list stays a list: numpy would turn a NaN among texts into the text "nan".
+    array = (
+        np.array(values, dtype=object) if isinstance(values, list | tuple) else np.asarray(values)
+    )
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise DataError(
+            f"{name} must have one value a row, and its shape is {array.shape}",
+            "pass the values themselves; of predict_proba, pass the positive class's column",
+        )
+    return pd.Series(array).infer_objects()
+
+
+def _check_pairing(columns: Mapping[str, pd.Series], indexes: Mapping[str, pd.Index]) -> None:
+    if len({len(column) for column in columns.values()}) > 1:
+        lengths = ", ".join(f"{name} has {len(column):,}" for name, column in columns.items())
+        raise DataError(f"the inputs differ in length: {lengths}", "pass one value a row in each")
+    check_indexes(indexes)
+
+
+def check_indexes(indexes: Mapping[str, pd.Index]) -> None:
+    names = list(indexes)
+    for name in names[1:]:
+        if not indexes[name].equals(indexes[names[0]]):
+            raise DataError(
+                f"the indexes of {quoted([names[0], name])} differ, so it is not clear which "
+                "rows belong together",
+                "align them with .reindex(…) or .loc[…]; to pair rows by position, pass "
+                ".to_numpy()",
+            )

@@ -1,0 +1,91 @@
+"""Finds the columns that a policy and the settings name."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fairpolicy.data.needs import Needs
+from fairpolicy.data.settings import ROLES, Settings, option
+from fairpolicy.errors import DataError, did_you_mean, quoted
+from fairpolicy.language.names import match_key
+
+_MEANINGS = {"y_true": "the true labels", "y_pred": "the predictions", "y_score": "the scores"}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The data's own column names, by role, by attribute and by the policy's own metric."""
+
+    roles: dict[str, str]
+    attributes: dict[str, str]
+    own: dict[str, str]
+
+
+def renamed(name: str, settings: Settings) -> str:
+    key = match_key(name)
+    return next((to for ours, to in settings.columns.items() if match_key(ours) == key), name)
+
+
+def wanted_columns(attributes: Sequence[str], needs: Needs, settings: Settings) -> list[str]:
+    """The names to look for, before the data's own are known."""
+    roles = [getattr(settings, role) or role for role in _roles(needs, settings)]
+    return [renamed(name, settings) for name in (*attributes, *needs.own)] + roles
+
+
+def find_columns(
+    available: Sequence[str], name: str, attributes: Sequence[str], needs: Needs, settings: Settings
+) -> Columns:
+    def find(wanted: str, purpose: str, fix: str) -> str:
+        return find_column(available, wanted, f"{name} has no column", purpose, fix)
+
+    def find_named(ours: str, purpose: str) -> str:
+        fix = f'name the column with --column {ours}=NAME (columns={{"{ours}": …}} in Python)'
+        return find(renamed(ours, settings), purpose, fix)
+
+    roles = {}
+    needed = _roles(needs, settings)
+    for role in ROLES:
+        if role in needed or getattr(settings, role):
+            reader = needs.reader_of(role)
+            purpose = f"{_MEANINGS[role]}, which `{reader.name}` needs" if reader else role
+            fix = f"name the column with {option(role)}"
+            if role == "y_pred" and not settings.y_pred:
+                fix += ", or give scores and a threshold"
+            column = find(getattr(settings, role) or role, purpose, fix)
+            if role in needed:
+                roles[role] = column
+    return Columns(
+        roles,
+        {attribute: find_named(attribute, "the policy's groups") for attribute in attributes},
+        {metric: find_named(metric, "the policy's own metric") for metric in needs.own},
+    )
+
+
+def find_column(available: Sequence[str], wanted: str, lacks: str, purpose: str, fix: str) -> str:
+    matches = [column for column in available if match_key(column) == match_key(wanted)]
+    if len(matches) > 1:
+        raise DataError(
+            f"{quoted(matches)} all match the name {quoted([wanted])}",
+            "rename or remove all but one; letter case and outer spaces make no difference",
+        )
+    if not matches:
+        guess = did_you_mean(wanted, available)
+        raise DataError(
+            f"{lacks} {quoted([wanted])} for {purpose}; it has {quoted(available, 20)}",
+            f"{guess} Otherwise {fix}" if guess else fix,
+        )
+    return matches[0]
+
+
+def _roles(needs: Needs, settings: Settings) -> list[str]:
+    read = needs.numbers | needs.classes
+    if settings.threshold is not None and "y_pred" in needs.classes:
+        if settings.y_pred and "y_pred" not in needs.numbers:
+            raise DataError(
+                "both decisions (y_pred) and a threshold were given",
+                f"a threshold makes decisions from {option('y_score')}; give one or the other",
+            )
+        read = needs.numbers | (needs.classes - {"y_pred"}) | {"y_score"}
+    optional = {role for role in ("sample_weight", "count") if getattr(settings, role)}
+    return [role for role in ROLES if role in read | optional]

@@ -1,0 +1,141 @@
+"""`policy.metrics` and `policy.frame`: MetricFrames that carry the sums behind their metrics."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fairpolicy.data.arrays import Arrays, gather
+from fairpolicy.data.cells import CALIBRATION_BINS, Cells
+from fairpolicy.data.frames import ATTACHED
+from fairpolicy.data.layout import Layout, distinct
+from fairpolicy.data.needs import Needs
+from fairpolicy.data.panel import Panel
+from fairpolicy.data.population import BUILD_FRAME
+from fairpolicy.errors import DataError
+from fairpolicy.language.expressions import Metric
+from fairpolicy.language.metrics import Formula
+from fairpolicy.language.model import TypedPolicy
+
+_EVERYONE = "everyone in the group"
+_UNKNOWN_LABEL = "(unknown)"
+
+
+def metric_functions(policy: TypedPolicy) -> dict[str, _Column]:
+    needs = Needs(tuple(m for m in policy.metrics if not m.is_own), policy.confidence is not None)
+    use_frame = "use policy.frame(y_true=…, y_pred=…, y_score=…, sensitive_features=…)"
+    if needs.reader_of("y_pred") and needs.reader_of("y_score"):
+        problem = "the policy reads both decisions and scores, and a MetricFrame has one y_pred"
+        raise DataError(problem, use_frame)
+    if needs.reads("scoring_rate"):
+        problem = "`scoring_rate` needs everyone's median, and a MetricFrame shows one group a time"
+        raise DataError(problem, use_frame)
+    summarize = _Summarizer(policy, needs)
+    return {name: _Column(name, summarize) for name in _column_names(needs)}
+
+
+def build_frame(policy: TypedPolicy, arrays: Arrays) -> Any:
+    """The MetricFrame is given one row a cell, so its cost does not grow with the data."""
+    from fairlearn.metrics import MetricFrame
+
+    layout = arrays.layout(policy)
+    control = layout.strata
+    sensitive = distinct([*control, *layout.attributes])[len(control) :]
+    cells = arrays.cells(policy, replace(layout, attributes=(*control, *sensitive)))
+    features = {
+        attribute.name: np.array([*attribute.labels, _UNKNOWN_LABEL], dtype=object)[codes]
+        for attribute, codes in zip(cells.attributes, cells.codes.T, strict=True)
+    }
+    needs = Needs(policy.metrics, policy.confidence is not None)
+
+    def column(name: str) -> Any:
+        return lambda members, _: _summary(cells, np.asarray(members), needs)[name]
+
+    index = np.arange(len(cells.codes))
+    frame = MetricFrame(
+        metrics={name: column(name) for name in _column_names(needs)},
+        y_true=index,
+        y_pred=index,
+        sensitive_features={name: features[name] for name in sensitive},
+        control_features={name: features[name] for name in control} or None,
+    )
+    setattr(frame, ATTACHED, cells)
+    return frame
+
+
+def _shown(needs: Needs) -> list[Metric]:
+    return [metric for metric in needs.metrics if metric.kind.formula is not Formula.COUNT]
+
+
+def _column_names(needs: Needs) -> list[str]:
+    sums = ["weight", *(f"n_{tally}" for tally in needs.tallies)]
+    sums += [f"sum_{mean}" for mean in needs.means]
+    names = [metric.name for metric in _shown(needs)]
+    names += ["count", *["positives", "negatives"] * needs.reads("positives", "negatives"), *sums]
+    if needs.reads("calibration_error"):
+        names += [f"miss_{at}" for at in range(CALIBRATION_BINS)]
+    if needs.spread:
+        names += ["max_weight", *(f"w2_{name}" for name in sums)]
+        names += [f"squares_{mean}" for mean in needs.means]
+        names += [f"{end}_{m}" for m in needs.means if m != "brier" for end in ("min", "max")]
+    return names
+
+
+def _summary(cells: Cells, members: Any, needs: Needs) -> dict[str, float]:
+    pooled = Panel(cells, (), {}, members).overall
+    summary = {name: float(values[0]) for name, values in pooled.sums.items()}
+    # Without sample weights, a weight and its square are the same.
+    summary = {f"w2_{name}": value for name, value in summary.items()} | summary
+    summary |= {"count": summary["size"], "max_weight": cells.largest_weight}
+    for mean, (least, greatest) in cells.ranges.items():
+        summary |= {f"min_{mean}": least, f"max_{mean}": greatest}
+    return summary | {metric.name: float(pooled.metric(metric)[0]) for metric in _shown(needs)}
+
+
+class _Summarizer:
+    """MetricFrame calls each function on the same rows in turn, so the last answer is kept."""
+
+    def __init__(self, policy: TypedPolicy, needs: Needs) -> None:
+        self._policy, self._needs = policy, needs
+        self._last: tuple[list[Any], dict[str, float]] | None = None
+
+    def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any) -> dict[str, float]:
+        inputs = [np.array(values) for values in (y_true, y_pred, sample_weight)]
+        last = self._last
+        if last is None or not all(map(_same, inputs, last[0])):
+            last = self._last = inputs, self._summarize(y_true, y_pred, sample_weight)
+        return last[1]
+
+    def _summarize(self, y_true: Any, y_pred: Any, sample_weight: Any) -> dict[str, float]:
+        role = "y_score" if self._needs.reader_of("y_score") else "y_pred"
+        vectors = {"y_true": y_true, role: y_pred, "sample_weight": sample_weight}
+        try:
+            arrays = gather({_EVERYONE: np.zeros(len(y_pred), dtype=np.int8)}, **vectors)
+            layout = Layout((), (), (), (_EVERYONE,))
+            cells = arrays.cells(self._policy, layout, self._needs)
+        except DataError as error:
+            # The hint names settings, and a MetricFrame has no way to pass them.
+            hint = f"{BUILD_FRAME} takes pos_label, threshold and drop_incomplete"
+            raise DataError(error.message, f"correct the values; or {hint}") from None
+        return _summary(cells, np.arange(1), self._needs)
+
+
+def _same(one: Any, other: Any) -> bool:
+    try:
+        return bool(np.array_equal(one, other))
+    except TypeError:  # pandas' missing value refuses to be compared
+        return False
+
+
+@dataclass(frozen=True, repr=False)
+class _Column:
+    __name__: str
+    summarize: _Summarizer
+
+    def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> float:
+        return self.summarize(y_true, y_pred, sample_weight)[self.__name__]
+
+    def __repr__(self) -> str:
+        return f"<fairpolicy metric {self.__name__}>"

@@ -1,0 +1,264 @@
+"""A fairlearn MetricFrame to cells."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairpolicy.data.cells import (
+    UNKNOWN,
+    Cells,
+    Floats,
+    Mask,
+    Pooled,
+    Sums,
+)
+from fairpolicy.data.columns import find_column, renamed
+from fairpolicy.data.groups import GroupCoder
+from fairpolicy.data.layout import Layout, layout_of, unused_features
+from fairpolicy.data.population import BUILD_FRAME, Population
+from fairpolicy.data.settings import Settings
+from fairpolicy.data.values import BadValues, as_text
+from fairpolicy.errors import DataError, quoted
+from fairpolicy.language.expressions import Metric
+from fairpolicy.language.metrics import METRIC_NAMES, Formula
+from fairpolicy.language.model import TypedPolicy
+from fairpolicy.language.names import match_key
+
+# Where `policy.frame` leaves what a MetricFrame has no room for.
+ATTACHED = "_fairpolicy_cells"
+
+_SUM = re.compile(r"(size|positives|negatives)|(w2_)?(weight|n_\w+|sum_.+)|miss_\d|squares_.+")
+_NEVER_UNDEFINED = {"selection_rate", "accuracy", "error_rate", "base_rate", "mae", "mse"}
+
+
+def frame_features(frame: Any, settings: Settings) -> tuple[list[str], list[str]]:
+    """Its sensitive and its control features, under the policy's names for them."""
+    ours = {match_key(theirs): name for name, theirs in settings.columns.items()}
+    sensitive, control = (
+        [ours.get(match_key(str(level)), str(level)) for level in levels or ()]
+        for levels in (frame.sensitive_levels, frame.control_levels)
+    )
+    return sensitive, control
+
+
+def read_frame(
+    frame: Any, policy: TypedPolicy, settings: Settings, sizes: Any = None
+) -> tuple[Cells, Layout]:
+    sensitive, control = frame_features(frame, settings)
+    features = [*control, *sensitive]
+    if not policy.groupings and settings.sensitive_features:
+        sensitive = list(settings.sensitive_features)
+    layout = layout_of(policy, sensitive, control)
+    for name in layout.attributes:
+        fix = f'pass named features (a DataFrame), or rename with columns={{"{name}": …}}'
+        find_column(features, name, "the frame has no feature", "the policy's groups", fix)
+    cells = frame_cells(frame, policy, policy.metrics, settings, sizes)
+    return replace(cells, notes=(*cells.notes, *unused_features(layout, features))), layout
+
+
+def frame_cells(
+    frame: Any, policy: TypedPolicy, metrics: Sequence[Metric], settings: Settings, sizes: Any
+) -> Cells:
+    sensitive, control = frame_features(frame, settings)
+    if hasattr(frame, ATTACHED):
+        cells: Cells = getattr(frame, ATTACHED)
+        columns = zip(cells.attributes, cells.codes.T, strict=True)
+        values = [[(*a.labels, None)[code] for code in codes] for a, codes in columns]
+        return _regrouped(cells, [*control, *sensitive], values, policy)
+
+    table = frame.by_group
+    table = table.to_frame() if isinstance(table, pd.Series) else table
+    sums, given, extremes = _sort_columns(table, metrics, settings)
+    if sizes is not None:
+        sums["size"] = _sizes(sizes, table.index, sums.get("size"))
+    present = _present(table, sums, given)
+    cells = Cells(
+        (),
+        np.zeros((int(present.sum()), 0), dtype=np.intp),
+        {name: values[present] for name, values in sums.items()},
+        "frame",
+        {name: values[present] for name, values in given.items()},
+        _pooled(frame, table, control, policy, metrics, settings),
+        provenance={"source": "MetricFrame"},
+    )
+    _check_columns(cells, metrics, table)
+    cells = _with_spread(cells, {name: values[present] for name, values in extremes.items()})
+    index = table.index[present]
+    values = [list(index.get_level_values(level)) for level in range(index.nlevels)]
+    return _regrouped(cells, [*control, *sensitive], values, policy)
+
+
+def _sort_columns(
+    table: pd.DataFrame, metrics: Sequence[Metric], settings: Settings
+) -> tuple[Sums, Sums, Sums]:
+    """The frame's sums, its metrics by our names for them, and its extremes."""
+    read = {match_key(renamed(m.name, settings)): m.name for m in metrics}
+    has_sums = {"count", "weight"} <= set(table.columns)
+    sums: Sums = {}
+    given: Sums = {}
+    extremes: Sums = {}
+    for column in table.columns:
+        key = match_key(str(column))
+        name = read.get(key) or (METRIC_NAMES[key].name if key in METRIC_NAMES else None)
+        if name:
+            is_count = name in {"size", "positives", "negatives"}
+            into = sums if is_count else given
+        elif has_sums and _SUM.fullmatch(str(column)):
+            name, into = str(column), sums
+        elif has_sums and str(column).startswith(("min_", "max_")):
+            name, into = str(column), extremes
+        else:
+            continue
+        try:
+            values = table[column].to_numpy(dtype=float, na_value=np.nan)
+        except (TypeError, ValueError):
+            raise DataError(
+                f"the frame's column {quoted([column])} does not hold one number a group",
+                "give that name to a function that returns a number",
+            ) from None
+        if name in into and not np.allclose(into[name], values, equal_nan=True):
+            raise DataError(
+                f"the frame has two columns for `{name}`, and they differ",
+                f"rename {quoted([column])} if it is another metric",
+            )
+        into[name] = values
+    for derived in ("share", "inverse_size"):
+        given.pop(derived, None)
+    return sums, given, extremes
+
+
+def _sizes(sizes: Any, index: pd.Index, counted: Floats | None) -> Floats:
+    def key(group: Any) -> tuple[str, ...]:
+        return tuple(
+            match_key(as_text(v)) for v in (group if isinstance(group, tuple) else [group])
+        )
+
+    hint = "pass one size for each row of frame.by_group: a dict, a Series or a list in its order"
+    try:
+        if isinstance(sizes, Mapping | pd.Series):
+            by_group = {key(group): size for group, size in sizes.items()}
+            if by_group.keys() - set(map(key, index)):
+                raise DataError("sizes= names a group that the frame does not have", hint)
+            sizes = [by_group.get(key(group), np.nan) for group in index]
+        values = np.array(sizes, dtype=float).reshape(len(index))
+    except (TypeError, ValueError) as error:
+        if isinstance(error, DataError):
+            raise
+        raise DataError(f"sizes= does not fit the frame's {len(index)} groups", hint) from None
+    if counted is not None and (np.nan_to_num(counted) != np.nan_to_num(values)).any():
+        raise DataError("sizes= differs from the frame's own count", "leave sizes= out")
+    return values
+
+
+def _present(table: pd.DataFrame, sums: Sums, given: Sums) -> Mask:
+    """The rows that have people. Without sizes, an empty row may be an undefined value instead."""
+    empty: Mask = table.isna().all(axis=1).to_numpy()
+    if "size" not in sums:
+        return ~empty if given.keys() & _NEVER_UNDEFINED else np.ones(len(table), dtype=bool)
+    size = np.nan_to_num(sums["size"], posinf=-1)
+    wrong = (size < 0) | (size != size.round()) | ((size == 0) & ~empty)
+    if wrong.any():
+        raise DataError(
+            f"the group {quoted([table.index[wrong][0]])} has no usable size",
+            "each group's size is a whole number of people, at least 1",
+        )
+    return np.asarray(size > 0)
+
+
+def _check_columns(cells: Cells, metrics: Sequence[Metric], table: pd.DataFrame) -> None:
+    population = Population(cells, len(cells.codes), cells.sums)
+    for metric in metrics:
+        if metric.kind.formula is Formula.COUNT:
+            continue
+        derived, stated = population.derived(metric), cells.given.get(metric.name)
+        if derived is None and stated is None:
+            error = population.cannot_give(metric)
+            raise DataError(f"{error.message}: it has {quoted(table.columns)}", error.hint)
+        if derived is None or stated is None:
+            continue
+        # Where the counts say "undefined", a library's 0 is no contradiction.
+        if not np.allclose(derived, np.where(np.isnan(derived), np.nan, stated), equal_nan=True):
+            raise DataError(
+                f"the frame's `{metric.name}` does not agree with the counts beside it",
+                f"sample weights must reach every function; {BUILD_FRAME} takes sample_weight",
+            )
+
+
+def _with_spread(cells: Cells, extremes: Sums) -> Cells:
+    sums = cells.sums
+    tallies = [values for name, values in sums.items() if name.startswith("n_")]
+    largest = float(extremes.get("max_weight", np.ones(1)).max())
+    weighted = "weight" in sums and (
+        largest != 1
+        or (sums["weight"] != sums["size"]).any()
+        or any((values != values.round()).any() for values in tallies)
+    )
+    means = [name.removeprefix("min_") for name in extremes if name.startswith("min_")]
+    ranges = {
+        mean: (float(extremes[f"min_{mean}"].min()), float(extremes[f"max_{mean}"].max()))
+        for mean in means
+        if f"max_{mean}" in extremes
+    }
+    return replace(cells, weighted=bool(weighted), largest_weight=largest, ranges=ranges)
+
+
+def _pooled(
+    frame: Any,
+    table: pd.DataFrame,
+    control: Sequence[str],
+    policy: TypedPolicy,
+    metrics: Sequence[Metric],
+    settings: Settings,
+) -> Pooled | None:
+    overall = frame.overall
+    if not control:
+        overall = pd.DataFrame([np.atleast_1d(overall)], columns=table.columns)
+    elif isinstance(overall, pd.Series):
+        overall = overall.to_frame(table.columns[0])
+    _, given, _ = _sort_columns(overall, metrics, settings)
+    levels = []
+    for at, name in enumerate(control):
+        coder = _coder(
+            name, list(overall.index.get_level_values(at)), np.ones(len(overall)), policy
+        )
+        levels.append([match_key((*coder.attribute.labels, "")[code]) for code in coder.codes])
+    keys = list(zip(*levels, strict=True)) if control else [()]
+    rows = [{name: float(v[at]) for name, v in given.items()} for at in range(len(keys))]
+    # Strata that bands or spellings merge have no pooled value in the frame.
+    merged = len(set(keys)) < len(keys)
+    return None if merged else Pooled(tuple(control), dict(zip(keys, rows, strict=True)))
+
+
+def _coder(name: str, values: Sequence[Any], people: Floats, policy: TypedPolicy) -> GroupCoder:
+    try:
+        return GroupCoder(name, values, people, policy.split_of(name), policy.expect_of(name))
+    except BadValues as bad:
+        shown = quoted(sorted({as_text(value) for value in bad.values}))
+        message = f"the frame's feature {quoted([name])} holds {shown}, which is {bad.problem}"
+        raise DataError(message, bad.hint) from None
+
+
+def _regrouped(
+    cells: Cells, names: Sequence[str], values: Sequence[Sequence[Any]], policy: TypedPolicy
+) -> Cells:
+    """Applies the policy's bands and expected values. Rows that then coincide stay apart."""
+    people = cells.sums.get("size", np.ones(len(cells.codes)))
+    coders = [_coder(n, column, people, policy) for n, column in zip(names, values, strict=True)]
+    codes = np.column_stack([coder.codes for coder in coders])
+    if (codes == UNKNOWN).any() and "size" not in cells.sums:
+        raise DataError(
+            "the frame has a blank group, and no sizes to count its people as unknown",
+            f'add "count": fairlearn.metrics.count to its metrics, or use {BUILD_FRAME}',
+        )
+    return replace(
+        cells,
+        attributes=tuple(coder.attribute for coder in coders),
+        codes=codes,
+        notes=(*cells.notes, *(note for coder in coders for note in coder.notes)),
+    )

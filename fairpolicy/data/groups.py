@@ -1,0 +1,98 @@
+"""An attribute's raw values to its groups: spellings merged, bands applied, values expected."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fairpolicy.data.cells import UNKNOWN, Attribute, Floats, Ints, add_up
+from fairpolicy.data.values import BadValues, as_text, factorize
+from fairpolicy.errors import listing, printable, quoted
+from fairpolicy.language.model import Expect, Split
+from fairpolicy.language.names import match_key
+
+
+class GroupCoder:
+    """Learns an attribute's groups from values that stand for `people` each."""
+
+    def __init__(
+        self,
+        name: str,
+        values: Sequence[Any],
+        people: Floats,
+        split: Split | None = None,
+        expect: Expect | None = None,
+    ) -> None:
+        self._split = split
+        raw, index = factorize(values)
+        spellings: dict[str, dict[str, float]] = defaultdict(dict)
+        keys = []
+        for value, count in zip(raw, add_up(index, people, len(raw)).tolist(), strict=True):
+            text = self._text(value)
+            keys.append(key := match_key(text))
+            if key and count:
+                spelled = value if isinstance(value, str) and not split else text
+                spellings[key][spelled] = spellings[key].get(spelled, 0) + count
+
+        listed = {match_key(label): label for label in expect.values} if expect else {}
+        if expect and (others := spellings.keys() - listed.keys()):
+            raise BadValues(
+                [value for value, key in zip(raw, keys, strict=True) if key in others],
+                "not what the policy expects",
+                f"the policy expects {quoted(expect.values, last='or')}; correct the data, or "
+                "add the value to `expect`",
+            )
+        names = {key: _commonest(counts).strip() for key, counts in spellings.items()} | listed
+        bands = [match_key(label) for label in split.labels] if split else []
+        order = sorted(names, key=bands.index if split else _natural)
+        self._codes = {key: code for code, key in enumerate(order)}
+        self.attribute = Attribute(name, tuple(names[key] for key in order))
+        self.codes: Ints = self._look_up(keys)[index]
+        merged = [quoted(sorted(counts)) for counts in spellings.values() if len(counts) > 1]
+        self.notes = (
+            [f"In {printable(name)}, one group was made of {listing(merged, 5, 'and one of')}."]
+            if merged
+            else []
+        )
+
+    def encode(self, values: Sequence[Any]) -> Ints:
+        raw, index = factorize(values)
+        return self._look_up([match_key(self._text(value)) for value in raw])[index]
+
+    def _look_up(self, keys: Sequence[str]) -> Ints:
+        return np.array([self._codes.get(key, UNKNOWN) for key in keys], dtype=np.intp)
+
+    def _text(self, value: Any) -> str:
+        text = as_text(value)
+        return _band(self._split, text, value) if self._split and text else text
+
+
+def _band(split: Split, text: str, value: Any) -> str:
+    for label in split.labels:
+        if match_key(label) == match_key(text):
+            return label
+    try:
+        number = float(text)
+    except ValueError:
+        raise BadValues(
+            [value],
+            "neither a number nor one of the policy's bands",
+            f"write a number or {quoted(split.labels, last='or')}; leave an unknown value empty",
+        ) from None
+    if math.isnan(number):
+        return ""
+    edges = zip(split.boundaries, split.in_upper, strict=True)
+    return split.labels[sum(number >= edge if upper else number > edge for edge, upper in edges)]
+
+
+def _commonest(counts: dict[str, float]) -> str:
+    return min(counts, key=lambda text: (-counts[text], text))
+
+
+def _natural(key: str) -> tuple[int, str]:
+    """Whole numbers in their order, then text."""
+    return (len(key) if key.isdigit() else 1 << 30), key

@@ -1,0 +1,77 @@
+"""Whatever `check` is given, to cells."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from typing import Any
+
+from fairpolicy.data.cells import Cells
+from fairpolicy.data.columns import wanted_columns
+from fairpolicy.data.layout import Layout, layout_of, unused_features
+from fairpolicy.data.needs import Needs
+from fairpolicy.data.settings import Settings
+from fairpolicy.data.source import FrameSource, Source
+from fairpolicy.data.tabulate import tabulate
+from fairpolicy.errors import DataError, listing, quoted
+from fairpolicy.language.model import TypedPolicy
+from fairpolicy.language.names import match_key
+
+_FOR_FRAMES = {"columns", "sensitive_features"}
+_FOR_FILES = {"sheet", "encoding", "decimal"}
+
+
+def is_metric_frame(data: object) -> bool:
+    """Whoever holds a MetricFrame has imported fairlearn; nobody else should pay for it."""
+    module = sys.modules.get("fairlearn.metrics")
+    return module is not None and isinstance(data, module.MetricFrame)
+
+
+def read(
+    data: Any, policy: TypedPolicy, settings: Settings, sizes: Any = None
+) -> tuple[Cells, Layout]:
+    if is_metric_frame(data):
+        from fairpolicy.data.frames import read_frame
+
+        _refuse_settings(settings, {f.name for f in fields(settings)} - _FOR_FRAMES, "MetricFrame")
+        return read_frame(data, policy, settings, sizes)
+    if sizes is not None:
+        raise DataError("sizes= is for a MetricFrame", "in a table of counts, name count=")
+    features = [*settings.sensitive_features, *settings.control_features]
+    layout = layout_of(policy, settings.sensitive_features, settings.control_features)
+    needs = Needs(policy.metrics, policy.confidence is not None)
+    with open_source(data, wanted_columns(layout.attributes, needs, settings), settings) as source:
+        cells = tabulate(source, policy, layout.attributes, needs, settings)
+    notes = [*unused_features(layout, features), *_unused_renames(layout, needs, settings)]
+    return replace(cells, notes=(*cells.notes, *notes)), layout
+
+
+@contextmanager
+def open_source(data: Any, wanted: Sequence[str], settings: Settings) -> Iterator[Source]:
+    if isinstance(data, str | os.PathLike):
+        from fairpolicy.data.files import open_file
+
+        with open_file(os.fspath(data), wanted, settings) as source:
+            yield source
+    else:
+        _refuse_settings(settings, _FOR_FILES, "table in memory")
+        yield FrameSource(data)
+
+
+def _refuse_settings(settings: Settings, names: set[str], kind: str) -> None:
+    default = Settings()
+    given = sorted(name for name in names if getattr(settings, name) != getattr(default, name))
+    if given:
+        raise DataError(
+            f"{listing([f'{name}=' for name in given])} would have no effect on a {kind}",
+            "leave it out" + ", or pass it to policy.frame(…)" * (kind == "MetricFrame"),
+        )
+
+
+def _unused_renames(layout: Layout, needs: Needs, settings: Settings) -> list[str]:
+    read = {match_key(name) for name in (*layout.attributes, *needs.own)}
+    unused = [name for name in settings.columns if match_key(name) not in read]
+    return [f"The policy does not read {quoted(unused)}, so renaming had no effect."] * bool(unused)

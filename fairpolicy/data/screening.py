@@ -1,0 +1,108 @@
+"""Refuses values that cannot be used, naming their column, their count and the first place."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from fairpolicy.data.cells import Mask
+from fairpolicy.data.labels import class_keys
+from fairpolicy.data.needs import Needs
+from fairpolicy.data.query import (
+    BLANK,
+    FINITE,
+    NOT_A_NUMBER,
+    Buckets,
+    Query,
+    is_fractional,
+    number,
+    state_of,
+)
+from fairpolicy.data.settings import option
+from fairpolicy.data.values import BadValues, as_text
+from fairpolicy.errors import DataError, counted, quoted
+
+
+def blanks(query: Query, buckets: Buckets) -> dict[str, Mask]:
+    """For each column that is read, other than attributes: the buckets where it is blank."""
+    found = {a: buckets.floats(f"{a}_state") == BLANK for a in query.selection.numbers}
+    return found | {role: class_keys(buckets.columns[role]) == "" for role in query.classes}
+
+
+def complete(query: Query, buckets: Buckets) -> Mask:
+    """The buckets that are measured: they have people, and nothing blank."""
+    usable: Mask = buckets.people > 0
+    for blank in blanks(query, buckets).values():
+        usable &= ~blank
+    return usable
+
+
+def screen(query: Query, buckets: Buckets, needs: Needs, drop_incomplete: bool) -> None:
+    rows = buckets.floats("rows")
+    for alias in query.selection.numbers:
+        state = buckets.floats(f"{alias}_state")
+        if bad := rows[state == NOT_A_NUMBER].sum():
+            problem = f"is not a finite number in {counted(bad, 'row')}"
+            hint = "write a plain number such as 0.25, or leave a missing value empty"
+            raise _refusal(query, alias, state_of(alias) == NOT_A_NUMBER, problem, hint)
+        finite, in_finite = state == FINITE, state_of(alias) == FINITE
+        least, most = (buckets.floats(f"{end}_{alias}")[finite] for end in ("min", "max"))
+        if alias in {"sample_weight", "count"} and (least < 0).any():
+            where = in_finite & (number(alias) < 0)
+            raise _refusal(query, alias, where, "is negative", "weights and counts are 0 or more")
+        probabilities = alias == "y_score" and needs.reads("brier", "calibration_error")
+        if probabilities and ((least < 0).any() or (most > 1).any()):
+            where = in_finite & ((number(alias) < 0) | (number(alias) > 1))
+            hint = "`brier` and `calibration_error` need scores that are probabilities"
+            raise _refusal(query, alias, where, "is outside 0 to 1", hint)
+
+    for alias, blank in blanks(query, buckets).items():
+        # Without a count, it is not even known how many people would be dropped.
+        missing = blank if alias == "count" else blank & (buckets.people > 0)
+        if missing.any() and (alias == "count" or not drop_incomplete):
+            where = (
+                _among(query, alias, [buckets.columns[alias][at] for at in np.flatnonzero(blank)])
+                if alias in query.classes
+                else state_of(alias) == BLANK
+            )
+            hint = f"fill it in, or count such rows as unknown with {option('drop_incomplete')}"
+            problem = f"is blank in {counted(rows[missing].sum(), 'row')}"
+            hint = "write 0 where there is nobody" if alias == "count" else hint
+            raise _refusal(query, alias, where, problem, hint)
+
+
+def refuse_fractions(query: Query, buckets: Buckets) -> None:
+    if "fractional" in buckets and buckets.floats("fractional").any():
+        hint = f"a count is a number of people; for weights use {option('sample_weight')}"
+        raise _refusal(query, "count", is_fractional("count"), "is not a whole number", hint)
+
+
+def placed(query: Query, alias: str, bad: BadValues) -> DataError:
+    values = quoted(sorted({as_text(value) for value in bad.values}))
+    where = _among(query, alias, bad.values) if alias in query.schema else None
+    return _refusal(query, alias, where, f"holds {values}, which is {bad.problem}", bad.hint)
+
+
+def _among(query: Query, alias: str, values: Sequence[Any]) -> nw.Expr:
+    column = nw.col(alias)
+    present = list({value for value in values if isinstance(value, str) or as_text(value)})
+    where = column.is_in(present).fill_null(False) if present else column.is_null()
+    if not all(map(as_text, values)):
+        where = where | column.is_null()
+        if query.schema[alias].is_float():
+            where = where | column.is_nan().fill_null(False)
+    return where
+
+
+def _refusal(query: Query, alias: str, where: nw.Expr | None, problem: str, hint: str) -> DataError:
+    message = f"{query.source.name}: the column {quoted([query.selection.column(alias)])} {problem}"
+    found = None if where is None else query.source.locate(query.selection, where, alias)
+    if found:
+        place, value = found
+        shown = as_text(value)
+        message += f", first at {place}"
+        message += f": {quoted([shown])}" if shown and shown not in problem else ""
+    return DataError(message, hint)

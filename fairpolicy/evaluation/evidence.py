@@ -1,0 +1,66 @@
+"""The record that lets an auditor run a check again."""
+
+from __future__ import annotations
+
+import datetime
+import hashlib
+import json
+import platform
+from dataclasses import fields
+from functools import cache
+from importlib import metadata
+from typing import Any
+
+from fairpolicy.data.cells import Cells
+from fairpolicy.data.settings import Settings
+from fairpolicy.data.values import as_text
+from fairpolicy.language.names import match_key
+
+METHOD = "Clopper-Pearson limits, combined by MOVER (method 1)"
+_LIBRARIES = ("fairpolicy", "numpy", "scipy", "narwhals", "duckdb", "pandas", "fairlearn")
+
+
+def evidence_of(
+    cells: Cells, settings: Settings, as_of: datetime.date, board: str | None
+) -> dict[str, Any]:
+    recorded = {field.name: getattr(settings, field.name) for field in fields(settings)}
+    recorded |= {
+        "threshold": None if settings.threshold is None else float(settings.threshold),
+        "pos_label": None if settings.pos_label is None else as_text(settings.pos_label),
+        "sensitive_features": list(settings.sensitive_features),
+        "control_features": list(settings.control_features),
+        "columns": dict(settings.columns),
+        "as_of": as_of.isoformat(),
+        "board": board,
+    }
+    return {
+        "as_of": as_of.isoformat(),
+        "data": cells.provenance | {"rows": cells.people, "fingerprint": fingerprint(cells)},
+        "settings": recorded,
+        "software": dict(_software()),
+    }
+
+
+def fingerprint(cells: Cells) -> str:
+    """Of the sums that were judged, so the order of rows and the file format leave it alone."""
+    keys = [[match_key(label) for label in (*a.labels, "")] for a in cells.attributes]
+    names = [match_key(attribute.name) for attribute in cells.attributes]
+    digest = hashlib.sha256(json.dumps([names, keys, cells.dropped]).encode())
+    digest.update(cells.codes.astype("<i8").tobytes())
+    columns = cells.sums | {f"given {name}": values for name, values in cells.given.items()}
+    if cells.scores is not None:
+        columns |= {f"scores {name}": getattr(cells.scores, name) for name in _SCORE_FIELDS}
+    for name in sorted(columns):
+        values = columns[name].astype("<f8") + 0.0
+        # Engines add fractions in any order, which moves their last digits.
+        exact = (values == values.round()).all()
+        digest.update(name.encode() + (values if exact else values.astype("<f4")).tobytes())
+    return f"sha256:{digest.hexdigest()}"
+
+
+_SCORE_FIELDS = ("cell", "positive", "low", "weight")
+
+
+@cache
+def _software() -> dict[str, str]:
+    return {"python": platform.python_version()} | {n: metadata.version(n) for n in _LIBRARIES}

@@ -1,0 +1,79 @@
+"""Runs a policy's `example` statements."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairpolicy.data.cells import Cells, Sums
+from fairpolicy.data.groups import GroupCoder
+from fairpolicy.data.values import BadValues
+from fairpolicy.errors import DataError, quoted
+from fairpolicy.evaluation.causes import causes
+from fairpolicy.evaluation.findings import find
+from fairpolicy.evaluation.logic import FAIL, PASS, Logic
+from fairpolicy.evaluation.scope import Scope, scopes_of
+from fairpolicy.evaluation.wording import reason_text
+from fairpolicy.language.expressions import Metric
+from fairpolicy.language.metrics import Formula
+from fairpolicy.language.model import Example, Rule, TypedPolicy
+
+DEFAULT_SIZE = 1000
+
+
+@dataclass(frozen=True)
+class ExampleResult:
+    """One rule of one example. An inconclusive rule neither passes nor fails as expected."""
+
+    example: Example
+    rule: Rule
+    expected: str
+    verdict: str
+    reason: str
+
+    @property
+    def as_expected(self) -> bool:
+        return self.verdict == self.expected
+
+
+def run_examples(policy: TypedPolicy) -> list[ExampleResult]:
+    results = []
+    for example in policy.examples:
+        try:
+            scope = scenario(policy, example.values, example.attributes)
+            for rule, passes in example.expected:
+                evaluator = scope.evaluator(rule.condition)
+                finding = find(Logic(evaluator), rule.condition)
+                reason = reason_text(finding, causes(evaluator, rule.condition))
+                expected = PASS if passes else FAIL
+                results.append(ExampleResult(example, rule, expected, finding.verdict, reason))
+        except DataError as error:
+            raise policy.document.source.error(example.span, error.message, error.hint) from None
+    return results
+
+
+def scenario(
+    policy: TypedPolicy,
+    values: Mapping[Metric, Sequence[float]],
+    attributes: Mapping[str, Sequence[str]] | None = None,
+) -> Scope:
+    """One grouping with exact values a group, under the policy's `ignore groups`."""
+    length = len(next(iter([*values.values(), *(attributes or {}).values()])))
+    attributes = attributes or {"group": [f"group {at + 1}" for at in range(length)]}
+    sums = {"size": np.full(length, float(DEFAULT_SIZE))}
+    given: Sums = {}
+    for metric, numbers in values.items():
+        into = sums if metric.kind.formula is Formula.COUNT else given
+        into[metric.name] = np.array(numbers, dtype=float)
+    try:
+        coders = [
+            GroupCoder(name, names, sums["size"], policy.split_of(name))
+            for name, names in attributes.items()
+        ]
+    except BadValues as bad:
+        raise DataError(f"{quoted(bad.values)} is {bad.problem}", bad.hint) from None
+    codes = np.column_stack([coder.codes for coder in coders])
+    cells = Cells(tuple(coder.attribute for coder in coders), codes, sums, "example", given)
+    return scopes_of(policy, cells, tuple(attributes), ())[0]

@@ -1,0 +1,187 @@
+"""A policy and cells to an outcome."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fairpolicy.data.cells import Cells
+from fairpolicy.data.layout import Layout
+from fairpolicy.data.panel import unknown_people
+from fairpolicy.errors import listing, printable, quoted
+from fairpolicy.evaluation import tables
+from fairpolicy.evaluation.bounds import Bounds
+from fairpolicy.evaluation.causes import causes
+from fairpolicy.evaluation.findings import find
+from fairpolicy.evaluation.logic import FAIL, INCONCLUSIVE, PASS, WAIVED, Logic
+from fairpolicy.evaluation.notes import notes_on
+from fairpolicy.evaluation.outcome import Finding, Outcome, RuleResult, Stratum, Unknown
+from fairpolicy.evaluation.scope import Scope, scopes_of
+from fairpolicy.evaluation.shortfall import shortfall
+from fairpolicy.evaluation.wording import reason_text, scope_text
+from fairpolicy.language.expressions import TOLERANCE, is_weighted
+from fairpolicy.language.model import Grouping, Rule, TypedPolicy
+from fairpolicy.language.names import grouping_key, match_key
+
+
+def judge(policy: TypedPolicy, cells: Cells, layout: Layout, as_of: datetime.date) -> Outcome:
+    return _Judge(policy, cells, layout, as_of).outcome()
+
+
+def overall_verdict(results: Sequence[RuleResult]) -> str:
+    verdicts = {result.verdict for result in results if result.rule.level == "require"}
+    if FAIL in verdicts:
+        return FAIL
+    return INCONCLUSIVE if INCONCLUSIVE in verdicts or not verdicts else PASS
+
+
+class _Judge:
+    def __init__(
+        self, policy: TypedPolicy, cells: Cells, layout: Layout, as_of: datetime.date
+    ) -> None:
+        self._policy, self._cells, self._layout, self._as_of = policy, cells, layout, as_of
+        self._scopes = {
+            grouping_key(grouping): scopes_of(policy, cells, grouping, layout.strata)
+            for grouping in layout.groupings
+        }
+        self._unknown = {grouping_key(g): self._count_unknown(g) for g in layout.groupings}
+        self._by_weights: list[str] = []
+
+    def outcome(self) -> Outcome:
+        policy, layout = self._policy, self._layout
+        rules = tuple(
+            result
+            for rule in policy.rules
+            for grouping in layout.groupings_of(rule)
+            for result in self._results(rule, grouping)
+        )
+        scopes = [scope for scopes in self._scopes.values() for scope in scopes]
+        scores = [score for scope in scopes for score in tables.scores(policy, layout, scope)]
+        order = list(policy.definitions)
+        notes = notes_on(policy, self._cells, layout, scopes, self._as_of)
+        if self._by_weights:
+            notes.append(f"Only the weights let these pass: {listing(self._by_weights)}.")
+        return Outcome(
+            policy,
+            self._as_of,
+            overall_verdict(rules),
+            self._cells.people,
+            tuple(sorted(scores, key=lambda score: order.index(score.name))),
+            rules,
+            tuple(tables.group_table(policy, layout, scope) for scope in scopes),
+            tuple(self._unknown.values()),
+            tuple(notes),
+        )
+
+    def _count_unknown(self, grouping: Grouping) -> Unknown:
+        rows = unknown_people(self._cells, [*grouping, *self._layout.strata])
+        share = rows / self._cells.people if self._cells.people else 0.0
+        ignore = self._policy.ignore_unknown
+        allowed = not rows or (ignore is not None and share <= ignore.share + TOLERANCE)
+        return Unknown(grouping, rows, share, allowed)
+
+    def _results(self, rule: Rule, grouping: Grouping) -> Iterator[RuleResult]:
+        scopes = [s for s in self._scopes[grouping_key(grouping)] if s.judges(rule.condition)]
+        if not scopes:
+            remark = "No stratum is left to judge."
+            yield self._result(rule, grouping, {}, Finding(rule.condition, INCONCLUSIVE), [remark])
+        obstacles = self._obstacles(grouping)
+        for scope in scopes:
+            # A rule's `across` may order an intersection, and so its reference, in its own way.
+            if tuple(map(match_key, scope.panel.grouping)) != tuple(map(match_key, grouping)):
+                scope = Scope(self._policy, scope.panel.reordered(grouping), scope.stratum_ignored)
+            logic = self._logic(rule, scope, len(scopes))
+            finding = find(logic, rule.condition)
+            remarks, more_rows = self._remarks(rule, logic, finding)
+            stratum = scope.panel.stratum
+            if finding.verdict == PASS and not obstacles and is_weighted(rule.condition):
+                plain = self._logic(rule, scope, len(scopes), weights=False)
+                if plain.verdict(rule.condition) != PASS:
+                    remarks.append("It passes only by its weights.")
+                    self._by_weights.append(f"{rule.name} across {scope_text(grouping, stratum)}")
+            blocked = obstacles if finding.verdict != FAIL else []
+            yield self._result(rule, grouping, stratum, finding, remarks, blocked, more_rows)
+
+    def _logic(self, rule: Rule, scope: Scope, strata: int, weights: bool = True) -> Logic:
+        evaluator = scope.evaluator(rule.condition, strict=True)
+        evaluator = evaluator if weights else evaluator.unweighted
+        if self._policy.confidence is not None and not rule.condition.reads_only_counts:
+            return Logic(evaluator, Bounds(evaluator), 1 - self._policy.confidence, strata)
+        scores = self._cells.scores
+        reads_auc = any(metric.name == "auc" for metric in rule.condition.metrics)
+        if reads_auc and scores is not None and scores.is_binned:
+            return Logic(evaluator, Bounds(evaluator, sampling=False))
+        return Logic(evaluator)
+
+    def _remarks(self, rule: Rule, logic: Logic, finding: Finding) -> tuple[list[str], int | None]:
+        if finding.verdict == PASS:
+            return [], None
+        remarks = causes(logic.evaluator, rule.condition)
+        if finding.verdict == FAIL:
+            return remarks, None
+        if logic.bounds is None or Logic(logic.evaluator).verdict(rule.condition) == INCONCLUSIVE:
+            return remarks or ["A value is undefined, or there is none to judge."], None
+        if self._policy.confidence is None:
+            return ["The AUC from binned scores is too close to its limit to tell."], None
+        remark, more_rows = shortfall(logic, rule.condition)
+        return [*remarks, remark], more_rows
+
+    def _obstacles(self, grouping: Grouping) -> list[str]:
+        """What keeps any rule on this grouping from passing."""
+        obstacles = []
+        unknown, ignore = self._unknown[grouping_key(grouping)], self._policy.ignore_unknown
+        if not unknown.allowed:
+            limit = f"allows {ignore.share * 100:g}%" if ignore else "has no `ignore unknown`"
+            obstacles.append(
+                f"It cannot pass with {unknown.rows:,} of {self._cells.people:,} rows unknown: "
+                f"the policy {limit}."
+            )
+        used = grouping_key([*grouping, *self._layout.strata])
+        for expect in self._policy.expects:
+            if match_key(expect.attribute) in used:
+                (at,) = self._cells.positions([expect.attribute])
+                present = set(np.unique(self._cells.codes[:, at]).tolist())
+                labels = self._cells.attributes[at].labels
+                if lacking := [label for code, label in enumerate(labels) if code not in present]:
+                    obstacles.append(
+                        f"It cannot pass while nobody has the expected "
+                        f"{printable(expect.attribute)} {quoted(lacking, last='or')}."
+                    )
+        return obstacles
+
+    def _result(
+        self,
+        rule: Rule,
+        grouping: Grouping,
+        stratum: Stratum,
+        finding: Finding,
+        remarks: Sequence[str],
+        obstacles: Sequence[str] = (),
+        more_rows: int | None = None,
+    ) -> RuleResult:
+        unwaived = INCONCLUSIVE if obstacles else finding.verdict
+        remarks = [*remarks, *obstacles]
+        waivers = [w for w in self._policy.waivers if w.covers(rule, grouping)]
+        waiver = max(waivers, key=lambda w: w.until, default=None) if unwaived != PASS else None
+        if waiver and waiver.until < self._as_of:
+            remarks.append(f"Its waiver ran out on {waiver.until}.")
+            waiver = None
+        if waiver:
+            would = "fail" if unwaived == FAIL else "be inconclusive"
+            remarks.append(
+                f"It would {would}, but is waived until {waiver.until}: {waiver.because}"
+            )
+        return RuleResult(
+            rule,
+            grouping,
+            stratum,
+            WAIVED if waiver else unwaived,
+            unwaived,
+            finding,
+            reason_text(finding, remarks),
+            tuple(remarks),
+            waiver,
+            more_rows,
+        )

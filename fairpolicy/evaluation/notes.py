@@ -1,0 +1,45 @@
+"""What a reader of a result should know beyond its verdicts."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Sequence
+
+from fairpolicy.data.cells import Cells
+from fairpolicy.data.layout import Layout
+from fairpolicy.errors import counted, printable
+from fairpolicy.evaluation.scope import Scope
+from fairpolicy.language.expressions import metric_named
+from fairpolicy.language.model import TypedPolicy
+from fairpolicy.language.names import grouping_key, match_key
+
+
+def notes_on(
+    policy: TypedPolicy, cells: Cells, layout: Layout, scopes: Sequence[Scope], day: datetime.date
+) -> list[str]:
+    notes = list(cells.notes)
+    if not any(rule.level == "require" for rule in policy.rules):
+        notes.append("The policy has no `require`, so it reports scores and decides nothing.")
+    if policy.review_by and policy.review_by < day:
+        notes.append(f"The policy was due for review by {policy.review_by}.")
+    if cells.dropped:
+        notes.append(
+            f"Dropped for a blank value, and counted as unknown: {counted(cells.dropped, 'row')}."
+        )
+    for tally, who in (("n_selected", "Nobody"), ("n_rejected", "Everybody")):
+        if tally in cells.sums and not cells.sums[tally].any():
+            notes.append(f"{who} is selected, so a gap of 0 says nothing about the model.")
+    if cells.scores is not None and cells.scores.is_binned and scopes:
+        auc = metric_named("auc")
+        error = max(scope.panel.groups.binning_error(auc).max(initial=0) for scope in scopes)
+        notes.append(
+            f"Scores were counted in bins, so a group's AUC may be off by up to {error:.2g}. "
+            "The verdicts allow for that."
+        )
+    read = grouping_key(layout.attributes)
+    notes += [
+        f"The policy splits {printable(split.attribute)}, but nothing was grouped by it."
+        for split in policy.splits
+        if match_key(split.attribute) not in read
+    ]
+    return notes

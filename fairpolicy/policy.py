@@ -1,0 +1,305 @@
+"""The policy that users hold."""
+
+from __future__ import annotations
+
+import datetime
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fairpolicy.data.cells import Cells
+from fairpolicy.data.layout import Layout
+from fairpolicy.data.reading import read
+from fairpolicy.data.settings import Settings
+from fairpolicy.errors import FairPolicyError, UnknownNameError, did_you_mean, listing
+from fairpolicy.evaluation.definitions import CompiledDefinition
+from fairpolicy.evaluation.evidence import evidence_of
+from fairpolicy.evaluation.judge import judge
+from fairpolicy.governance.digest import digest_of
+from fairpolicy.language import days
+from fairpolicy.language.catalog import find_policy, load_typed
+from fairpolicy.language.compiler import compile_policy
+from fairpolicy.language.model import TypedPolicy
+from fairpolicy.report.words import policy_title
+from fairpolicy.result import Result
+
+if TYPE_CHECKING:
+    from fairpolicy.governance.approval import Approval
+
+_Path = str | os.PathLike[str]
+_Day = datetime.date | str | None
+
+
+def load(path: _Path) -> Policy:
+    """Read a policy from a file, or a built-in one by its name, such as "nyc-ll144"."""
+    if not isinstance(path, str | os.PathLike):
+        raise FairPolicyError(f"load takes a path or a name, not a {type(path).__name__}")
+    return Policy(load_typed(path), find_policy(path).absolute())
+
+
+def parse(text: str) -> Policy:
+    """Read a policy from text.
+
+    Examples
+    --------
+    >>> parse('policy "Credit" require max(one_vs_all(tpr)) <= 0.05').name
+    'Credit'
+    """
+    if not isinstance(text, str):
+        problem = f"parse takes a policy's text, not a {type(text).__name__}"
+        raise FairPolicyError(problem, "to read a file, use fairpolicy.load")
+    return Policy(compile_policy(text))
+
+
+class Policy:
+    """A compiled policy. Get one from `load` or `parse`.
+
+    `policy["score"]` is the definition of that name, as a function of a MetricFrame.
+    """
+
+    def __init__(self, typed: TypedPolicy, path: Path | None = None) -> None:
+        self._typed, self._path = typed, path
+        self._digest = digest_of(typed.document)
+
+    @property
+    def name(self) -> str | None:
+        return self._typed.name
+
+    @property
+    def version(self) -> str | None:
+        return self._typed.version
+
+    @property
+    def digest(self) -> str:
+        """Identifies the content: comments, layout and the spelling of numbers leave it alone."""
+        return self._digest
+
+    @property
+    def metrics(self) -> dict[str, Callable[..., float]]:
+        """The `metrics` for a MetricFrame: what the policy reads, and the counts behind it."""
+        from fairpolicy.data.frame_building import metric_functions
+
+        return dict(metric_functions(self._typed))
+
+    def frame(
+        self,
+        *,
+        sensitive_features: Any,
+        y_true: Any = None,
+        y_pred: Any = None,
+        y_score: Any = None,
+        control_features: Any = None,
+        sample_weight: Any = None,
+        values: Mapping[str, Any] | None = None,
+        threshold: float | None = None,
+        pos_label: object = None,
+        columns: Mapping[str, str] | None = None,
+        drop_incomplete: bool = False,
+    ) -> Any:
+        """Build a MetricFrame that can answer all of the policy.
+
+        Parameters
+        ----------
+        sensitive_features, control_features : array, Series, DataFrame or dict
+            Named as the policy names them. Rows with a missing value count as unknown.
+        y_true, y_pred, y_score, sample_weight : array-like, optional
+            One value a row. Only those that the policy reads are needed.
+        values : dict, optional
+            One value a row for each of the policy's own metrics.
+        threshold, pos_label, columns, drop_incomplete
+            As in `check`.
+        """
+        from fairpolicy.data.arrays import gather
+        from fairpolicy.data.frame_building import build_frame
+
+        settings = Settings(
+            y_pred="y_pred" if y_pred is not None else None,
+            threshold=threshold,
+            pos_label=pos_label,
+            columns=columns or {},
+            drop_incomplete=drop_incomplete,
+        )
+        vectors = {"y_true": y_true, "y_pred": y_pred, "y_score": y_score, **(values or {})}
+        arrays = gather(
+            sensitive_features, control_features, settings, sample_weight=sample_weight, **vectors
+        )
+        return build_frame(self._typed, arrays)
+
+    def check(
+        self,
+        data: Any,
+        *,
+        y_true: str | None = None,
+        y_pred: str | None = None,
+        y_score: str | None = None,
+        threshold: float | None = None,
+        pos_label: object = None,
+        sample_weight: str | None = None,
+        count: str | None = None,
+        sensitive_features: str | Sequence[str] | None = None,
+        control_features: str | Sequence[str] | None = None,
+        columns: Mapping[str, str] | None = None,
+        drop_incomplete: bool = False,
+        sizes: Any = None,
+        sheet: str | None = None,
+        encoding: str | None = None,
+        decimal: str | None = None,
+        as_of: _Day = None,
+        board: _Path | None = None,
+    ) -> Result:
+        """Judge a MetricFrame, a file, or a pandas, Polars, Arrow, DuckDB, Dask or Spark frame.
+
+        Parameters
+        ----------
+        y_true, y_pred, y_score : str, optional
+            The columns of labels, decisions and scores, unless they have these very names.
+        threshold : float, optional
+            A score at or above it is a positive decision.
+        pos_label : optional
+            The positive class. Needed unless the classes are 0/1, -1/1 or true/false.
+        sample_weight, count : str, optional
+            A column of weights, and a column that says how many people each row stands for.
+        sensitive_features, control_features : str or list of str, optional
+            The columns of the grouping and the strata, for a policy with no `groups`.
+        columns : dict, optional
+            The data's name for each of the policy's, as in `{"sex": "Gender"}`.
+        drop_incomplete : bool
+            Count a row with a blank label, decision or score as unknown, instead of refusing it.
+        sizes : dict, Series or list, optional
+            Each group's size, for a MetricFrame with no `count` column.
+        sheet, encoding, decimal : str, optional
+            A workbook's sheet; a text file's encoding and its decimal mark.
+        as_of : date, optional
+            The day on which waivers and reviews are judged. Today by default.
+        board : path, optional
+            A board file. Raises `NotApprovedError` unless that board has approved the policy.
+        """
+        settings = Settings(
+            y_true=y_true,
+            y_pred=y_pred,
+            y_score=y_score,
+            threshold=threshold,
+            pos_label=pos_label,
+            sample_weight=sample_weight,
+            count=count,
+            sensitive_features=_names(sensitive_features),
+            control_features=_names(control_features),
+            columns=columns or {},
+            drop_incomplete=drop_incomplete,
+            sheet=sheet,
+            encoding=encoding,
+            decimal=decimal,
+        )
+        return self._judge(lambda: read(data, self._typed, settings, sizes), settings, as_of, board)
+
+    def check_model(
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any = None,
+        *,
+        sensitive_features: Any,
+        control_features: Any = None,
+        sample_weight: Any = None,
+        threshold: float | None = None,
+        pos_label: object = None,
+        columns: Mapping[str, str] | None = None,
+        drop_incomplete: bool = False,
+        random_state: int = 0,
+        as_of: _Day = None,
+        board: _Path | None = None,
+    ) -> Result:
+        """Judge a fitted model's predictions on `X`.
+
+        Scores come from `predict_proba`, or else `decision_function`. `random_state` seeds
+        fairlearn's randomised models. The other arguments are those of `frame` and `check`.
+        """
+        from fairpolicy.data.models import model_cells
+
+        settings = Settings(
+            threshold=threshold,
+            pos_label=pos_label,
+            columns=columns or {},
+            drop_incomplete=drop_incomplete,
+        )
+        features = sensitive_features, control_features
+
+        def reader() -> tuple[Cells, Layout]:
+            return model_cells(
+                self._typed, estimator, X, y, features, sample_weight, settings, random_state
+            )
+
+        return self._judge(reader, settings, as_of, board)
+
+    def verify(self, board: _Path) -> Approval:
+        """Whether the board in that file has approved this version, and if not, what is missing."""
+        from fairpolicy.governance.approval import verify_policy
+
+        return verify_policy(self._typed, self._path, board, days.today())
+
+    def _judge(
+        self,
+        reader: Callable[[], tuple[Cells, Layout]],
+        settings: Settings,
+        as_of: _Day,
+        board: _Path | None,
+    ) -> Result:
+        day, approval = days.as_day(as_of), None
+        if board is not None:
+            from fairpolicy.governance.approval import verify_policy
+
+            if day < days.today():
+                raise FairPolicyError(
+                    f"a check against a board cannot be dated back to {day}",
+                    "a past day could revive a waiver or an approval; leave out one of the two",
+                )
+            verified = verify_policy(self._typed, self._path, board, day)
+            verified.raise_unless_approved()
+            approval = verified.to_dict()
+        cells, layout = reader()
+        evidence = evidence_of(cells, settings, day, None if board is None else os.fspath(board))
+        outcome = judge(self._typed, cells, layout, day)
+        return Result(replace(outcome, digest=self._digest, evidence=evidence, approval=approval))
+
+    def __getitem__(self, name: str) -> Callable[..., Any]:
+        known = list(self._typed.definitions)
+        if name not in known:
+            hint = did_you_mean(str(name), known) or f"it defines {listing(known) or 'nothing'}"
+            raise UnknownNameError(f"the policy does not define {name!r}", hint)
+        return CompiledDefinition(self._typed, name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._typed.definitions
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Policy) and self._digest == other._digest
+
+    def __hash__(self) -> int:
+        return hash(self._digest)
+
+    def __str__(self) -> str:
+        return self._typed.document.source.text
+
+    def __repr__(self) -> str:
+        return f"<Policy {policy_title(self._typed)} {self._digest[:19]}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the text, which every later release can read."""
+        source = self._typed.document.source
+        return _restore, (source.text, source.file, self._path and str(self._path))
+
+    def __deepcopy__(self, memo: object) -> Policy:
+        return self
+
+
+def _restore(text: str, file: str, path: str | None) -> Policy:
+    return Policy(compile_policy(text, file), Path(path) if path else None)
+
+
+def _names(names: Any) -> tuple[Any, ...]:
+    """Anything but names is kept whole, for Settings to refuse."""
+    if names is None:
+        return ()
+    return tuple(names) if isinstance(names, list | tuple) else (names,)
