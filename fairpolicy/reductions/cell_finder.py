@@ -1,0 +1,72 @@
+"""New rows to the cells that thresholds were set for."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from fairpolicy.data.cells import UNKNOWN, Ints, combinations
+from fairpolicy.data.columns import find_column
+from fairpolicy.data.groups import GroupCoder
+from fairpolicy.data.values import BadValues, as_text
+from fairpolicy.errors import DataError, quoted
+from fairpolicy.reductions.sample import Sample, features_for, gather_rows
+
+
+class CellFinder:
+    def __init__(self, sample: Sample) -> None:
+        self._policy, cells = sample.policy, sample.cells
+        self._coders = {
+            cells.provenance["columns"][attribute.name]: GroupCoder(
+                attribute.name,
+                attribute.labels,
+                np.ones(len(attribute.labels)),
+                self._policy.split_of(attribute.name),
+            )
+            for attribute in cells.attributes
+        }
+        self._cells = {tuple(codes): at for at, codes in enumerate(cells.codes.tolist())}
+
+    def find(self, X: Any, sensitive_features: Any, control_features: Any) -> Ints:
+        table = gather_rows(
+            X,
+            None,
+            None,
+            sensitive_features=features_for(self._policy, X, sensitive_features),
+            control_features=control_features,
+        ).table
+        return self.find_in(table)
+
+    def find_in(self, table: Any) -> Ints:
+        lacks, fix = "sensitive_features has no", "pass the features that fit was given"
+        names = [find_column(list(table), n, lacks, "the thresholds", fix) for n in self._coders]
+        columns = [
+            _codes(coder, table[name].tolist())
+            for name, coder in zip(names, self._coders.values(), strict=True)
+        ]
+        distinct, index = combinations(np.column_stack(columns))
+        cell = np.array([self._cells.get(tuple(codes), UNKNOWN) for codes in distinct.tolist()])
+        if (unseen := np.flatnonzero(cell[index] == UNKNOWN)).size:
+            values = quoted(table.loc[unseen[0], names])
+            raise _unseen(f"the row at position {unseen[0]} has {values}")
+        return np.asarray(cell[index])
+
+
+def _codes(coder: GroupCoder, values: list[Any]) -> Ints:
+    name = quoted([coder.attribute.name])
+    try:
+        codes = coder.encode(values)
+    except BadValues as bad:
+        raise DataError(f"{quoted(bad.values)} in {name} is {bad.problem}", bad.hint) from None
+    for at in np.flatnonzero(codes == UNKNOWN):
+        if as_text(values[at]):
+            raise _unseen(f"the row at position {at} has {quoted([values[at]])} in {name}")
+    return codes
+
+
+def _unseen(place: str) -> DataError:
+    return DataError(
+        f"{place}, a group that had no training rows and so has no threshold",
+        "train on rows of every group, or without group_thresholds",
+    )

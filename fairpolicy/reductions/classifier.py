@@ -1,0 +1,249 @@
+"""What the two classifiers share: fitting a mixture, judging it, and drawing decisions from it."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils.validation import check_is_fitted
+
+from fairpolicy.data.cells import Floats, Ints
+from fairpolicy.data.needs import Needs
+from fairpolicy.data.values import as_text
+from fairpolicy.errors import DataError, printable
+from fairpolicy.language.model import TypedPolicy
+from fairpolicy.reductions import assessment, parameters
+from fairpolicy.reductions.cell_finder import CellFinder
+from fairpolicy.reductions.draws import identifier_draws, row_draws
+from fairpolicy.reductions.learner import Learner, inherit_input_tags
+from fairpolicy.reductions.mixture import Member, Mixture
+from fairpolicy.reductions.pools import ClassifierPool, GroupThresholdPool
+from fairpolicy.reductions.sample import Sample, features_for, gather_rows, row_count
+from fairpolicy.reductions.solver import Solver
+from fairpolicy.reductions.task import Aim, Task
+from fairpolicy.reductions.training import Training
+
+if TYPE_CHECKING:
+    from fairpolicy.result import Result
+
+_GROUPS = {"sensitive_features": True, "control_features": True}
+
+
+class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    __metadata_request__fit = _GROUPS
+    __metadata_request__predict = _GROUPS | {"row_ids": True}
+    __metadata_request__predict_proba = _GROUPS
+    __metadata_request__score = _GROUPS
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sensitive_features: Any = None,
+        control_features: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """Train, and have the checker judge the result.
+
+        Parameters
+        ----------
+        X : whatever the estimator takes
+        y : array-like with two labels
+        sensitive_features : array-like, DataFrame or dict, optional
+            The attributes that the policy names; by default, those columns of X. Where no
+            `groups` are named, all of them are intersected.
+        control_features : array-like, DataFrame or dict, optional
+            Strata, for a policy with no `groups`.
+        sample_weight : array-like, optional
+            Weights every rate and loss.
+        """
+        vars(self).pop("status_", None)  # a refit that fails must not leave the old verdict
+        parameters.check_count("max_fits", self.max_fits, 1, 50)
+        parameters.check_number("margin", self.margin, 1)
+        parameters.check_number("validation_fraction", self.validation_fraction, 0.25, below=1)
+        policy, aim = self._plan()
+        X = parameters.checked_rows(self, X, reset=True)
+        read = (*policy.metrics, *(aim.objective.expression.metrics if aim.objective else ()))
+        needed = Needs(read, False).positive_class or any("y_score" in m.kind.inputs for m in read)
+        classes, positive, labels = parameters.two_classes(y, self.pos_label, needed)
+        arrays = gather_rows(
+            X,
+            y,
+            labels.astype(int),
+            sensitive_features=features_for(policy, X, sensitive_features),
+            control_features=control_features,
+            sample_weight=sample_weight,
+        )
+        self.classes_, self._seed = classes, parameters.seed_from(self.random_state)
+        parts = self._split(X, Sample(policy, arrays), aim)
+        X, task = parts["training"]
+        self._inspect(task)
+
+        seed = None if self.random_state is None else self._seed
+        labels = classes[[1 - positive, positive]][task.sample.y.astype(int)]
+        learner = Learner(self.estimator, X, labels, seed)
+        if not self.group_thresholds:
+            learner.require_weights()
+        kind = GroupThresholdPool if self.group_thresholds else ClassifierPool
+        pool = kind(learner, task.rates, classes, positive, task.sample.weighted)
+        models, solver = self._train(task, pool)
+        self._finder = CellFinder(task.sample) if self.group_thresholds else None
+        self._mixture = models["result"]
+        self.n_oracle_calls_ = learner.calls
+        self._keep(task, pool, solver)
+        self._assess(parts, models)
+        return self
+
+    def predict_proba(
+        self, X: Any, *, sensitive_features: Any = None, control_features: Any = None
+    ) -> Floats:
+        """The mixture's chance of each decision in `classes_`. It is no estimate of risk.
+
+        The features are read only under `group_thresholds`.
+        """
+        chance = self._chance(X, sensitive_features, control_features)
+        return np.column_stack([1 - chance, chance][:: 1 if self._mixture.positive else -1])
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        sensitive_features: Any = None,
+        control_features: Any = None,
+        row_ids: Any = None,
+    ) -> Any:
+        """A decision drawn by `predict_proba`, the same for a row in every call, batch and order.
+
+        The draw comes from the seed and the row's values, so equal rows share it. With `row_ids`,
+        such as customer numbers, it comes from the seed and the row's identifier instead.
+        """
+        chance = self._chance(X, sensitive_features, control_features)
+        if row_ids is None:
+            draws = row_draws(X, self._seed)
+        else:
+            identifiers = [as_text(value) for value in row_ids]
+            if len(identifiers) != len(chance) or "" in identifiers:
+                raise DataError("row_ids must have a value for each row", "pass one for each")
+            draws = identifier_draws(identifiers, self._seed)
+        return self.classes_[((draws < chance) == self._mixture.positive).astype(int)]
+
+    def score(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        sensitive_features: Any = None,
+        control_features: Any = None,
+    ) -> float:
+        """The accuracy of `predict`."""
+        decisions = self.predict(
+            X, sensitive_features=sensitive_features, control_features=control_features
+        )
+        return float(accuracy_score(y, decisions, sample_weight=sample_weight))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "status_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = inherit_input_tags(super().__sklearn_tags__(), self.estimator)
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _plan(self) -> tuple[TypedPolicy, Aim]:
+        raise NotImplementedError
+
+    def _inspect(self, task: Task) -> None:
+        """Before the first fit."""
+
+    def _keep(self, task: Task, pool: ClassifierPool, solver: Solver) -> None:
+        """After the last fit."""
+
+    def _split(self, X: Any, sample: Sample, aim: Aim) -> dict[str, tuple[Any, Task]]:
+        if not self.validation_fraction:
+            return {"training": (X, Task(sample, aim))}
+        held_out = sample.held_out(self.validation_fraction, self._seed)
+        parts = {"training": np.flatnonzero(~held_out), "validation": np.flatnonzero(held_out)}
+        return {
+            name: (_safe_indexing(indexable(X)[0], rows), Task(sample.take(rows), aim))
+            for name, rows in parts.items()
+        }
+
+    def _train(self, task: Task, pool: ClassifierPool) -> tuple[dict[str, Mixture], Solver]:
+        training = Training(task, pool, self.margin)
+        if not self.group_thresholds:
+            training.search(self.max_fits, self.verbose)
+            if self.deterministic:
+                pool.refine()
+        solution = training.best_mixture()
+        models, self.margin_ = {"result": pool.mixture(solution.weights)}, solution.margin
+        if self.deterministic:
+            weights, self.margin_ = training.best_single()
+            models = {"result": pool.mixture(weights), "mixture": models["result"]}
+        if self.margin_ < training.solver.margin - 1e-6:
+            _warn(
+                f"the margin of {training.solver.margin:.3g} standard errors was not reached, "
+                f"only {self.margin_:.3g}; small groups have wide errors, and need more rows"
+            )
+        constant = Member(None, -np.inf if assessment.best_constant(task) else np.inf)
+        models["plain fit"] = pool.alone(Member(pool.models[0]))
+        models["best constant"] = pool.alone(constant)
+        return models, training.solver
+
+    def _assess(self, parts: Mapping[str, tuple[Any, Task]], models: Mapping[str, Mixture]) -> None:
+        rows: dict[tuple[str, str], dict[str, Any]] = {}
+        results: dict[str, Result] = {}
+        for part, (X, task) in parts.items():
+            sample = task.sample
+            cell = self._finder.find_in(sample.arrays.table) if self._finder else None
+            chances = {name: model.chance(X, len(sample.y), cell) for name, model in models.items()}
+            scores = {"plain fit": models["plain fit"].risk(X)}
+            draws = row_draws(X, self._seed)
+            if not self.deterministic:
+                drawn = (draws < chances["result"]).astype(float)
+                chances = {"result": chances["result"], "as drawn": drawn} | chances
+                scores["as drawn"] = chances["result"]
+            for name, chance in chances.items():
+                result = sample.check(chance, scores.get(name))
+                results.setdefault(part, result)
+                rows[part, name] = assessment.summary(task, chance, result)
+            if part == "training":
+                for doubt in assessment.doubts(sample, chances["result"], draws):
+                    _warn(doubt)
+        index = pd.MultiIndex.from_tuples(rows, names=["rows", "model"])
+        self.comparison_ = pd.DataFrame(list(rows.values()), index)
+        self.deterministic_cost_ = None
+        if self.deterministic:
+            mixed, single = (rows["training", name]["accuracy"] for name in ("mixture", "result"))
+            self.deterministic_cost_ = float(mixed - single)
+        self.result_, self.validation_result_ = results["training"], results.get("validation")
+        self.shortfalls_ = assessment.shortfalls(results)
+        self.status_ = "met" if all(result.passed for result in results.values()) else "not_met"
+        if self.status_ != "met":
+            _warn(assessment.not_met(results))
+
+    def _chance(self, X: Any, sensitive_features: Any, control_features: Any) -> Floats:
+        check_is_fitted(self)
+        X = parameters.checked_rows(self, X, reset=False)
+        cell: Ints | None = None
+        if self._finder:
+            cell = self._finder.find(X, sensitive_features, control_features)
+        return self._mixture.chance(X, row_count(X), cell)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, parameters.TrainingWarning, stacklevel=4)
+
+
+def warn_untrained(untrained: Mapping[str, str], heading: str) -> None:
+    if untrained:
+        lines = [printable(f"{name}: {reason}") for name, reason in untrained.items()]
+        message = "\n  ".join([heading, *lines])
+        warnings.warn(message, parameters.TrainingWarning, stacklevel=4)

@@ -1,0 +1,90 @@
+"""A uniform draw for each row, from a seed and the row's own values alone.
+
+A fitted model's decisions rest on this, so it must give the same draws in every release.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from fairpolicy.data.cells import Floats
+
+_Words = NDArray[np.uint64]
+
+
+def row_draws(X: Any, seed: int) -> Floats:
+    """The same for a row in a DataFrame, an array or a sparse matrix."""
+    if sparse.issparse(X):
+        entries = sparse.coo_array(X, copy=True)
+        entries.sum_duplicates()
+        sums = np.zeros(X.shape[0], dtype=np.uint64)
+        np.add.at(sums, entries.row, _placed(_number_words(entries.data), entries.col))
+        return _uniform(sums, seed)
+    if isinstance(X, pd.DataFrame):
+        columns = [column.to_numpy() for _, column in X.items()]
+    else:
+        array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
+        columns = list(array.reshape(len(array), -1).T)
+    sums = np.zeros(len(columns[0]), dtype=np.uint64)
+    for at, column in enumerate(columns):
+        sums += _placed(_words(column), np.array([at]))
+    return _uniform(sums, seed)
+
+
+def identifier_draws(identifiers: list[str], seed: int) -> Floats:
+    return _uniform(np.array([_text_word(text) for text in identifiers], dtype=np.uint64), seed)
+
+
+def _words(column: NDArray[Any]) -> _Words:
+    if column.dtype.kind in "biuf":
+        return _number_words(column)
+    values = pd.Series(column).astype(object)
+    try:
+        index, distinct = pd.factorize(values)
+    except TypeError:  # lists or dicts
+        index, distinct = pd.factorize(values.map(str))
+    are_numbers = [isinstance(value, Real | np.bool_) for value in distinct]
+    numbers = [value if is_one else 0 for value, is_one in zip(distinct, are_numbers, strict=True)]
+    words = _number_words(
+        np.array([*numbers, np.nan], dtype=float)
+    )  # a missing value's index is -1
+    for at in np.flatnonzero(np.logical_not(are_numbers)):
+        words[at] = _text_word(str(distinct[at]))
+    return np.asarray(words[index])
+
+
+def _number_words(numbers: NDArray[Any]) -> _Words:
+    # Single precision, so that neither the dtype nor a transformer's last digits move a draw.
+    with np.errstate(over="ignore"):
+        single = numbers.astype(np.float32) + np.float32(0)
+    single[np.isnan(single)] = np.nan
+    return single.view(np.uint32).astype(np.uint64)
+
+
+def _text_word(text: str) -> int:
+    return int.from_bytes(hashlib.sha256(text.encode(errors="surrogatepass")).digest()[:8])
+
+
+def _placed(words: _Words, columns: NDArray[Any]) -> _Words:
+    """A zero adds nothing, since a sparse matrix leaves it out."""
+    return _scrambled(words ^ _scrambled(columns.astype(np.uint64))) * (words != 0)
+
+
+def _uniform(words: _Words, seed: int) -> Floats:
+    mixed = _scrambled(words ^ _scrambled(np.array([seed], dtype=np.uint64)))
+    return (mixed >> np.uint64(11)).astype(np.float64) / 2.0**53
+
+
+def _scrambled(words: _Words) -> _Words:
+    """One step of SplitMix64."""
+    words = words + np.uint64(0x9E3779B97F4A7C15)
+    words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return words ^ (words >> np.uint64(31))

@@ -1,0 +1,144 @@
+"""Minimax for classifiers: a policy of one loss, written for the user."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from fairpolicy.errors import DataError, PolicyError, quoted
+from fairpolicy.language import expressions as ex
+from fairpolicy.language.compiler import compile_policy
+from fairpolicy.language.model import Objective, TypedPolicy
+from fairpolicy.reductions.classifier import MixtureClassifier
+from fairpolicy.reductions.front import MinimaxRecordMixin, Record
+from fairpolicy.reductions.parameters import bound_rule, check_number
+from fairpolicy.reductions.pools import ClassifierPool
+from fairpolicy.reductions.solver import Solver
+from fairpolicy.reductions.task import OVERALL_ERROR, Aim, Task
+
+_LOSSES = 'use a loss such as "error_rate", "fpr", "fnr" or "cost(fp = 5, fn = 1)"'
+
+
+class MinimaxClassifier(MinimaxRecordMixin, MixtureClassifier):
+    """Minimise the worst group's loss, with ties broken by the overall loss.
+
+    A constant decision has no false positives, or no false negatives. So for a loss that counts
+    only one kind of error, give a `bound`; the overall loss is then the error rate.
+
+    Parameters
+    ----------
+    estimator : classifier
+        Its `fit`, or that of a Pipeline's last step, must take `sample_weight`.
+    loss : str, default="error_rate"
+        An expression of the policy language with a value a group, such as "fpr" or
+        "cost(fp = 5, fn = 1)".
+    bound : float, optional
+        Find instead the least overall loss with each group's at most `bound`.
+    pos_label, validation_fraction, deterministic, group_thresholds, max_fits, random_state, verbose
+        As for `PolicyClassifier`.
+    margin : float, optional
+        Tightens `bound` by this many standard errors.
+
+    Attributes
+    ----------
+    status_ : str
+        "met" if the checker finds each group's loss defined, and at most `bound` if there is one.
+    group_losses_, group_weights_ : pandas.DataFrame
+        A row a round and a column a group: the losses of the best mixture so far, and the shares
+        of that round's sample weights. Round 1 is the plain fit.
+    comparison_ : pandas.DataFrame
+        As for `PolicyClassifier`; `objective` is the worst group's loss.
+    result_, validation_result_, shortfalls_, margin_, deterministic_cost_, n_oracle_calls_
+        As for `PolicyClassifier`.
+    classes_ : numpy.ndarray
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> X, y = [[0], [0], [0], [1], [2]], [1, 1, 0, 1, 0]
+    >>> model = MinimaxClassifier(DecisionTreeClassifier(), random_state=0)
+    >>> model.fit(X, y, sensitive_features=list("aabab")).group_losses_.iloc[-1].round(3).tolist()
+    [0.286, 0.286]
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        loss: str = "error_rate",
+        bound: float | None = None,
+        *,
+        pos_label: Any = None,
+        margin: float | None = None,
+        validation_fraction: float | None = None,
+        deterministic: bool = False,
+        group_thresholds: bool = False,
+        max_fits: int = 50,
+        random_state: Any = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.loss = loss
+        self.bound = bound
+        self.pos_label = pos_label
+        self.margin = margin
+        self.validation_fraction = validation_fraction
+        self.deterministic = deterministic
+        self.group_thresholds = group_thresholds
+        self.max_fits = max_fits
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _plan(self) -> tuple[TypedPolicy, Aim]:
+        check_number("bound", self.bound, 0.3)
+        if self.margin and self.bound is None:
+            raise DataError("a margin tightens the bound, and there is none", "set bound=")
+        loss = _compile_loss(self.loss)
+        policy = compile_policy(bound_rule(self.loss, self.bound), "<loss>")
+        worst = ex.Aggregation("max", (loss,), text=f"max({loss.text})")
+        aim = Aim((), Objective("minimize", worst, ()), _overall(loss), watched=loss)
+        if self.bound is not None:
+            aim = replace(aim, rules=policy.rules, overall_first=True)
+        return policy, aim
+
+    def _inspect(self, task: Task) -> None:
+        if task.sample.layout.strata:
+            raise DataError(
+                "MinimaxClassifier has no strata", "pass those features as sensitive_features"
+            )
+        task.sample.group_names()
+
+    def _keep(self, task: Task, pool: ClassifierPool, solver: Solver) -> None:
+        names, plain = task.sample.group_names(), task.rates.terms(pool.plain)
+        self._record = Record(
+            pool, solver, names, task.watched, task.objective, task.overall, plain
+        )
+        self.group_weights_ = self._record.weights
+
+
+def _compile_loss(text: Any) -> ex.Expression:
+    if not isinstance(text, str):
+        raise DataError(f"the loss must be text, not {type(text).__name__}", _LOSSES)
+    try:
+        policy = compile_policy(f"loss = {text}", "<loss>")
+    except PolicyError as error:
+        hint = f"{error.hint}; {_LOSSES}" if error.hint else _LOSSES
+        raise DataError(f"the loss {quoted([text])} is not valid: {error.message}", hint) from None
+    loss = policy.definitions["loss"]
+    if len(policy.document.statements) > 1 or loss.shape is not ex.Shape.GROUP:
+        raise DataError(f"the loss {quoted([text])} is not one value a group", _LOSSES)
+    return loss
+
+
+def _overall(loss: ex.Expression) -> ex.Expression:
+    """The loss over all rows; but the error rate where that has no meaning, or ignores an error."""
+    poolable = all(isinstance(n, ex.Metric | ex.Number | ex.Arithmetic) for n in ex.walk(loss))
+    errors: set[str] = set()
+    for metric in loss.metrics:
+        if metric.costs:
+            errors |= {kind for kind, cost in zip(("fp", "fn"), metric.costs, strict=True) if cost}
+        else:
+            tallies = metric.kind.tallies
+            errors |= {"fp", "fn"} if "wrong" in tallies else set(tallies)
+    if poolable and {"fp", "fn"} <= errors:
+        return ex.Overall(loss, text=f"overall({loss.text})")
+    return OVERALL_ERROR

@@ -1,0 +1,105 @@
+"""Checks on what the estimators are given."""
+
+from __future__ import annotations
+
+import math
+import os
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from fairpolicy.data.labels import class_key, positive_key
+from fairpolicy.errors import DataError, quoted
+from fairpolicy.language.model import TypedPolicy
+from fairpolicy.policy import Policy, load
+
+
+class TrainingWarning(UserWarning):
+    """Training went on, but the model may not be what was asked for."""
+
+
+def check_number(name: str, value: Any, example: float, below: float = math.inf) -> None:
+    """None, or a number from 0 up to `below`."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if value is not None and not (is_number and 0 <= value < below):
+        upper = f" and below {below:g}" if below < math.inf else ""
+        raise DataError(
+            f"{name} must be a number of at least 0{upper}, not {value!r}", f"try {name}={example}"
+        )
+
+
+def check_count(name: str, value: Any, least: int, example: int) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise DataError(
+            f"{name} must be a whole number of at least {least}, not {value!r}",
+            f"try {name}={example}",
+        )
+
+
+def typed_policy(policy: Any) -> TypedPolicy:
+    if isinstance(policy, str | os.PathLike):
+        policy = load(policy)
+    if not isinstance(policy, Policy):
+        raise DataError(
+            f"the policy must be a Policy or a path, not {type(policy).__name__}",
+            "make one with fairpolicy.load(path) or fairpolicy.parse(text)",
+        )
+    return policy._typed
+
+
+def bound_rule(loss: str, bound: float | None) -> str:
+    """The policy that judges a minimax model. With no bound, each loss need only be defined."""
+    if bound is None:
+        return f"loss = {loss}\nrequire measured: loss <= max(loss)"
+    return f"loss = {loss}\nrequire bound: loss <= {np.format_float_positional(bound, trim='0')}"
+
+
+def seed_from(random_state: Any) -> int:
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def checked_rows(estimator: Any, X: Any, reset: bool) -> Any:
+    """X as it came, for the learner to judge; only its width and names are recorded or checked."""
+    if not hasattr(X, "shape") and not isinstance(X, list | tuple):
+        X = np.asarray(X)
+    if reset or getattr(X, "ndim", 2) > 1:
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+    return X
+
+
+def target_vector(y: Any, dtype: Any) -> Any:
+    if y is None:
+        raise DataError("fit requires y to be passed, but the target y is None", "pass the labels")
+    try:
+        return check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=dtype, input_name="y")
+    except (TypeError, ValueError) as error:
+        raise DataError(f"y cannot be used: {error}", "pass one known outcome a row") from None
+
+
+def two_classes(y: Any, pos_label: Any, needed: bool) -> tuple[Any, int, Any]:
+    """The classes, the positive one's index, and whether each row has it."""
+    y = target_vector(y, None)
+    try:
+        check_classification_targets(y)
+        classes = np.unique(y)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"y cannot be used: {error}", "pass one of two labels a row") from None
+    if len(classes) != 2:
+        count = "one class" if len(classes) == 1 else f"{len(classes):,} classes"
+        raise DataError(
+            f"Only binary classification is supported. y has {count}: {quoted(classes)}",
+            "pass two labels, such as y == 'good'",
+        )
+    keys = [class_key(label) for label in classes]
+    if keys[0] == keys[1] or "" in keys:
+        raise DataError(
+            f"the labels {quoted(classes)} are one label, or one is blank", "pass two real labels"
+        )
+    found = {"y_true": dict(zip(keys, map(str, classes), strict=True))}
+    key, _ = positive_key(found, {"y_true": "y"}, pos_label, needed)
+    positive = keys.index(key) if key in keys else 1
+    return classes, positive, y == classes[positive]

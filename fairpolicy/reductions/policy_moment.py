@@ -1,0 +1,100 @@
+"""A policy's linear rules, for plain fairlearn."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairpolicy.data.cells import Floats
+from fairpolicy.errors import DataError, quoted
+from fairpolicy.reductions.classifier import warn_untrained
+from fairpolicy.reductions.moments import RateMoment
+from fairpolicy.reductions.parameters import two_classes, typed_policy
+from fairpolicy.reductions.sample import Sample, features_for, gather_rows
+from fairpolicy.reductions.task import Aim, Task
+
+
+class PolicyMoment(RateMoment):
+    """A policy's linear `require` rules, as constraints for fairlearn's `ExponentiatedGradient`.
+
+    Floors, ceilings, gaps and ratios are linear, and so is an unweighted or weighted `max` of
+    gaps. A warning names every other rule. fairlearn may return a model that breaks its
+    constraints, so check the result, or use `PolicyClassifier`. Labels must be 0 and 1.
+
+    Parameters
+    ----------
+    policy : fairpolicy.Policy, str or path
+        Its objective is the default one if it is linear, as `overall(cost(fp = 5, fn = 1))` is.
+
+    Attributes
+    ----------
+    untrained_rules_ : dict
+        Once data is loaded, each rule that was left out, with the reason.
+    """
+
+    def __init__(self, policy: Any) -> None:
+        super().__init__()
+        self.policy = policy
+
+    def load_data(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sensitive_features: Any = None,
+        control_features: Any = None,
+        sample_weight: Any = None,
+    ) -> None:
+        """fairlearn calls this, with the arguments of its `fit`."""
+        policy = typed_policy(self.policy)
+        classes, _, labels = two_classes(y, None, needed=False)
+        if classes.tolist() != [0, 1]:
+            raise DataError(
+                f"fairlearn needs the labels 0 and 1, and they are {quoted(classes)}",
+                "recode them, or use PolicyClassifier with pos_label=",
+            )
+        arrays = gather_rows(
+            X,
+            y,
+            labels.astype(int),
+            sensitive_features=features_for(policy, X, sensitive_features),
+            control_features=control_features,
+            sample_weight=sample_weight,
+        )
+        task, goal = _task_and_goal(Sample(policy, arrays))
+        forms, index = [], []
+        for constraint in task.constraints:
+            if task.is_linear(constraint.forms):
+                for form in constraint.forms:
+                    if form.factors or form.constant > 0:
+                        forms.append(form)
+                        index.append((constraint.rule.name, constraint.where, len(index)))
+            else:
+                reason = "it is convex but not linear; PolicyClassifier trains it"
+                task.leave_out(constraint.rule, constraint.part, reason)
+        self.untrained_rules_ = task.untrained
+        warn_untrained(task.untrained, "these rules are not given to fairlearn:")
+        if not forms:
+            raise DataError("the policy has no linear `require` rule", "use PolicyClassifier")
+        rows = pd.MultiIndex.from_tuples(index, names=["rule", "where", "number"])
+        limits = pd.Series(-np.array([form.constant for form in forms]), rows)
+        self.define(task.rates, task.factors(forms), limits, goal)
+        super().load_data(X, y)
+
+
+def _task_and_goal(sample: Sample) -> tuple[Task, Floats]:
+    aim = Aim.of(sample.policy)
+    with contextlib.suppress(DataError):  # a fault that is not the objective's comes again below
+        task = Task(sample, aim)
+        goals = np.unique(task.factors(task.objective_forms), axis=0)
+        if len(goals) == 1 and task.is_linear(task.objective_forms):
+            return task, goals[0]
+    task = Task(sample, replace(aim, objective=None))
+    if aim.objective:
+        reason = "fairlearn minimises the overall error, unless you pass it objective="
+        warn_untrained({aim.objective.expression.text: reason}, "the objective is not linear:")
+    return task, task.overall_factors

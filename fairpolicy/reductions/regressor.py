@@ -1,0 +1,167 @@
+"""Minimax for squared error."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from fairpolicy.data.cells import Floats
+from fairpolicy.errors import DataError, quoted
+from fairpolicy.language.compiler import compile_policy
+from fairpolicy.reductions.assessment import not_met
+from fairpolicy.reductions.front import MinimaxRecordMixin, Record
+from fairpolicy.reductions.learner import Learner, inherit_input_tags, transformed
+from fairpolicy.reductions.measures import SquaredErrors
+from fairpolicy.reductions.parameters import (
+    TrainingWarning,
+    bound_rule,
+    check_count,
+    check_number,
+    checked_rows,
+    seed_from,
+    target_vector,
+)
+from fairpolicy.reductions.pools import RegressorPool
+from fairpolicy.reductions.program import Form, Program, total
+from fairpolicy.reductions.sample import Sample, features_for, gather_rows
+from fairpolicy.reductions.search import Search
+from fairpolicy.reductions.solver import Solver
+
+_HEADROOM = 1e-9
+
+
+class MinimaxRegressor(MinimaxRecordMixin, RegressorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """Minimise the worst group's mean squared error, with ties broken by the overall one.
+
+    The prediction is a weighted average of several fits. No group's error is higher under that
+    average than under a random draw from the same fits, so nothing is randomised.
+
+    Parameters
+    ----------
+    estimator : regressor
+        Its `fit`, or that of a Pipeline's last step, must take `sample_weight`.
+    bound : float, optional
+        Find instead the least overall error with each group's at most `bound`.
+    max_fits : int, default=50
+        The most fits of `estimator`.
+    random_state : int or RandomState, optional
+        Seeds each `random_state` of `estimator` that is None.
+    verbose : bool, optional
+        Whether to print each fit to standard error. By default, once training has taken 10 s.
+
+    Attributes
+    ----------
+    status_ : str
+        "not_met" if the checker finds a group's training error above `bound`; else "met".
+    result_ : fairpolicy.Result
+        That check, with each group's error.
+    comparison_ : pandas.DataFrame
+        The `worst`, `overall` and each group's training error, for the result, the plain fit and
+        the mean of y.
+    group_losses_, group_weights_ : pandas.DataFrame
+        A row a round and a column a group: the losses of the best random mixture so far, and the
+        shares of that round's sample weights.
+    predictors_ : list
+        The fits that are averaged. Of a Pipeline, the last steps.
+    weights_ : numpy.ndarray
+        Their weights.
+    n_oracle_calls_ : int
+        Fits of `estimator`, all of them.
+    """
+
+    __metadata_request__fit = {"sensitive_features": True}  # noqa: RUF012
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        bound: float | None = None,
+        max_fits: int = 50,
+        random_state: Any = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.bound = bound
+        self.max_fits = max_fits
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(
+        self, X: Any, y: Any, *, sensitive_features: Any = None, sample_weight: Any = None
+    ) -> MinimaxRegressor:
+        """Train. Several `sensitive_features` are intersected; `sample_weight` weights errors."""
+        vars(self).pop("status_", None)
+        check_number("bound", self.bound, 2.5)
+        check_count("max_fits", self.max_fits, 1, 50)
+        X, target = checked_rows(self, X, reset=True), target_vector(y, np.float64)
+        policy = compile_policy(bound_rule("mse", self.bound), "<bound>")
+        features = features_for(policy, X, sensitive_features)
+        arrays = gather_rows(X, y, target, sensitive_features=features, sample_weight=sample_weight)
+        sample = Sample(policy, arrays, classes=False)
+        names = sample.group_names()
+        errors = SquaredErrors(sample.y, sample.cell, sample.weight)
+        if not errors.mass.all():
+            empty = quoted([names[at] for at in np.flatnonzero(errors.mass == 0)])
+            raise DataError(f"every sample weight is zero in {empty}", "leave those rows out")
+        seed = None if self.random_state is None else seed_from(self.random_state)
+        learner = Learner(self.estimator, X, target, seed)
+        learner.require_weights()
+        pool = RegressorPool(learner, errors, sample.weighted)
+
+        shares = errors.mass / errors.mass.sum()
+        program, worst, overall = self._program(shares, errors.scale)
+        solver = Solver(program)
+        search = Search(pool, solver, shares, self.max_fits, self.verbose)
+        search.warm_up()
+        search.improve()
+        weights = solver.solve(pool.columns).weights
+
+        self._transformers = learner.transformers
+        self.predictors_ = [pool.members[at].model for at in np.flatnonzero(weights)]
+        self.weights_ = weights[weights > 0]
+        self.n_oracle_calls_ = learner.calls
+        watched, plain = dict(enumerate(program.terms)), errors.terms(pool.plain)
+        self._record = Record(pool, solver, names, watched, worst, overall, plain, errors.scale)
+        self.group_weights_ = self._record.weights
+        predictions = self._average(learner.rows)
+        mean = np.full(len(target), np.average(target, weights=sample.weight))
+        self.comparison_ = self._record.table(
+            [errors.terms(predictions), plain, errors.terms(mean)]
+        ).set_axis(pd.Index(["result", "plain fit", "best constant"], name="model"))
+        self.result_ = sample.check_numbers(predictions)
+        self.status_ = "met" if self.result_.passed else "not_met"
+        if not self.result_.passed:
+            warnings.warn(not_met({"training": self.result_}), TrainingWarning, stacklevel=2)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """The weighted average of `predictors_`. It needs no sensitive feature."""
+        check_is_fitted(self)
+        return self._average(transformed(self._transformers, checked_rows(self, X, reset=False)))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "status_")
+
+    def __sklearn_tags__(self) -> Any:
+        return inherit_input_tags(super().__sklearn_tags__(), self.estimator)
+
+    def _average(self, rows: Any) -> Floats:
+        each = [np.asarray(model.predict(rows), float).ravel() for model in self.predictors_]
+        return np.asarray(self.weights_ @ each)
+
+    def _program(self, shares: Floats, scale: float) -> tuple[Program, int, int]:
+        program = Program()
+        losses = [program.term() for _ in shares]
+        worst = program.largest(losses)
+        overall = program.largest([total(map(Form.__mul__, losses, shares))])
+        if self.bound is None:
+            program.finish(worst, overall)
+        else:
+            program.require([loss + Form(_HEADROOM - self.bound / scale) for loss in losses])
+            program.finish(overall)
+        return program, worst, overall

@@ -1,0 +1,150 @@
+"""The rows that are trained or validated on, grouped as the checker groups them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairpolicy.data.arrays import Arrays, check_indexes, gather
+from fairpolicy.data.cells import UNKNOWN, Cells, Floats, Ints, Mask
+from fairpolicy.data.layout import distinct
+from fairpolicy.data.needs import Needs
+from fairpolicy.errors import DataError, counted
+from fairpolicy.evaluation.evidence import evidence_of
+from fairpolicy.evaluation.judge import judge
+from fairpolicy.evaluation.scope import scopes_of
+from fairpolicy.governance.digest import digest_of
+from fairpolicy.language import days
+from fairpolicy.language.expressions import metric_named
+from fairpolicy.language.model import Grouping, TypedPolicy
+from fairpolicy.language.names import match_key
+from fairpolicy.reductions.convex import GroupSet
+from fairpolicy.result import Result
+
+
+def row_count(X: Any) -> int:
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def features_for(policy: TypedPolicy, X: Any, sensitive_features: Any) -> Any:
+    """Without sensitive features, the columns of X that the policy names."""
+    if sensitive_features is not None:
+        return sensitive_features
+    across = [rule.across for rule in policy.rules] + [getattr(policy.objective, "across", ())]
+    names = [name for some in (policy.groupings, *across) for each in some for name in each]
+    if names:
+        names += [*policy.within, *(expect.attribute for expect in policy.expects)]
+        keys = {*map(match_key, names), *(match_key(own.name) for own in policy.own_metrics)}
+        if found := [c for c in getattr(X, "columns", ()) if match_key(str(c)) in keys]:
+            return X[found]
+    raise DataError(
+        "no sensitive features were given",
+        "pass sensitive_features=…; through a Pipeline or a search, first call "
+        "sklearn.set_config(enable_metadata_routing=True)",
+    )
+
+
+def gather_rows(X: Any, y: Any, encoded: Floats | None, **inputs: Any) -> Arrays:
+    """`encoded` is y as it is measured. The inputs are those of `gather`."""
+    indexed = {"X": X, "y": y, **inputs}.items()
+    check_indexes({n: v.index for n, v in indexed if isinstance(v, pd.Series | pd.DataFrame)})
+    arrays = gather(**inputs, y_true=encoded)
+    if len(arrays.table) != row_count(X):
+        raise DataError(
+            f"X has {counted(row_count(X), 'row')}, and the other inputs {len(arrays.table):,}",
+            "pass one value a row in each",
+        )
+    return arrays
+
+
+class Sample:
+    """`cell` is each row's index in `cells`. With `classes`, the table's labels are 0 and 1."""
+
+    def __init__(self, policy: TypedPolicy, arrays: Arrays, classes: bool = True) -> None:
+        self.policy, self.arrays = policy, arrays
+        self.layout = layout = arrays.layout(policy)
+        across = policy.objective.across if policy.objective else ()
+        self.objective_groupings = across or layout.default or layout.groupings
+        attributes = distinct([*layout.attributes, *(name for each in across for name in each)])
+        needs = Needs((metric_named("base_rate" if classes else "size"),), spread=False)
+        self.cells = arrays.cells(policy, replace(layout, attributes=attributes), needs)
+        self.cell = arrays.row_cells(policy, self.cells)
+        self.y: Floats = arrays.table["y_true"].to_numpy(float)
+        self.weighted = "sample_weight" in arrays.table
+        self.weight: Floats = np.ones(len(self.y))
+        if self.weighted:
+            self.weight = arrays.table["sample_weight"].to_numpy(float)
+        if not self.weight.any():
+            raise DataError("every sample weight is zero", "give some rows a positive weight")
+
+    def take(self, rows: Ints) -> Sample:
+        table = self.arrays.table.iloc[rows].reset_index(drop=True)
+        return Sample(self.policy, replace(self.arrays, table=table))
+
+    def held_out(self, fraction: float, seed: int) -> Mask:
+        """That share of each cell and label, but never all of one."""
+        slot = pd.Series(2 * self.cell + self.y).sample(frac=1, random_state=seed)
+        by_slot = slot.groupby(slot)
+        sizes = by_slot.transform("size")
+        held = by_slot.cumcount() < (sizes * fraction).round().clip(upper=sizes - 1)
+        if not held.any():
+            raise DataError("there are too few rows to hold any out", "raise validation_fraction")
+        return np.asarray(held.sort_index())
+
+    def scopes(self, grouping: Grouping, strata: Sequence[str]) -> Iterator[GroupSet]:
+        """One for each stratum that the policy does not ignore."""
+        groups, stratums = self._labels(grouping), self._labels(strata)
+        for scope in scopes_of(self.policy, self.cells, grouping, strata):
+            if scope.stratum_ignored is None:
+                panel, kept = scope.panel, [because is None for because in scope.ignored]
+                wanted = tuple(panel.stratum.values())
+                stratum = np.array([labels == wanted for labels in stratums])
+                index = {names: at for at, names in enumerate(panel.names)}
+                group = np.array([index.get(labels, UNKNOWN) for labels in groups])
+                members = stratum & (group == np.arange(panel.length)[:, None])
+                yield GroupSet(panel, np.flatnonzero(kept), members, stratum)
+
+    def group_names(self) -> list[str]:
+        """Of each cell, where all rows must have a group."""
+        names = [attribute.name for attribute in self.cells.attributes]
+        unknown = (self.cells.codes == UNKNOWN)[self.cell]
+        if unknown.any():
+            row, column = np.argwhere(unknown)[0]
+            raise DataError(
+                f"a sensitive feature is missing in {counted(unknown.any(axis=1).sum(), 'row')}, "
+                f'first "{names[column]}" at position {row}',
+                'fill in a group of their own, such as "unknown", or leave those rows out',
+            )
+        return [", ".join(labels) for labels in self._labels(names)]
+
+    def check(self, chance: Floats, scores: Floats | None = None) -> Result:
+        """The checker's result for the expected decisions."""
+        policy, table = self.policy, self.arrays.table
+        arrays = replace(
+            self.arrays, table=table.assign(y_score=chance if scores is None else scores)
+        )
+        needs = Needs(policy.metrics, policy.confidence is not None)
+        return self._judge(arrays.expected_cells(policy, self.layout, needs, chance))
+
+    def check_numbers(self, predictions: Floats) -> Result:
+        arrays = replace(self.arrays, table=self.arrays.table.assign(y_pred=predictions))
+        return self._judge(arrays.cells(self.policy, self.layout))
+
+    def _judge(self, cells: Cells) -> Result:
+        today = days.today()
+        outcome = judge(self.policy, cells, self.layout, today)
+        evidence = evidence_of(cells, self.arrays.settings, today, None)
+        return Result(replace(outcome, digest=digest_of(self.policy.document), evidence=evidence))
+
+    def _labels(self, attributes: Sequence[str]) -> list[tuple[str, ...]]:
+        """Of each cell; empty text where a value is unknown."""
+        positions = self.cells.positions(attributes)
+        labels = [(*self.cells.attributes[at].labels, "") for at in positions]
+        return [
+            tuple(of[code] for of, code in zip(labels, codes, strict=True))
+            for codes in self.cells.codes[:, positions]
+        ]

@@ -1,0 +1,128 @@
+"""A policy and a sample as one convex program."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairpolicy.data.cells import Floats
+from fairpolicy.errors import DataError
+from fairpolicy.language import expressions as ex
+from fairpolicy.language.model import Objective, Rule, TypedPolicy
+from fairpolicy.reductions.convex import Convex, Pieces, Untrainable, is_fixed
+from fairpolicy.reductions.limits import conjuncts, excesses
+from fairpolicy.reductions.measures import Rates
+from fairpolicy.reductions.program import Form, Program, matrix_of
+from fairpolicy.reductions.sample import Sample
+
+OVERALL_ERROR = ex.Overall(ex.metric_named("error_rate"), text="overall(error_rate)")
+# Where not all rules can be met, one with a waiver gives way first.
+_WAIVED_PRIORITY = 1e-2
+
+
+@dataclass(frozen=True)
+class Aim:
+    """What to train for. `overall` is linear, and breaks the objective's ties.
+
+    With `overall_first`, it is all that is minimised. `watched` has a value a group.
+    """
+
+    rules: Sequence[Rule]
+    objective: Objective | None = None
+    overall: ex.Expression = OVERALL_ERROR
+    overall_first: bool = False
+    watched: ex.Expression | None = None
+
+    @staticmethod
+    def of(policy: TypedPolicy) -> Aim:
+        return Aim([rule for rule in policy.rules if rule.level == "require"], policy.objective)
+
+
+@dataclass(frozen=True)
+class Constraint:
+    rule: Rule
+    part: ex.Condition
+    where: str
+    forms: Pieces
+
+
+class Task:
+    """`objective`, `overall` and each of `watched` are variables of `program`."""
+
+    def __init__(self, sample: Sample, aim: Aim) -> None:
+        self.sample = sample
+        self.program = program = Program()
+        self.rates = Rates(program, sample.y, sample.cell, sample.weight)
+        self.untrained: dict[str, str] = {}
+        self.constraints: list[Constraint] = []
+        objective = aim.objective or Objective("minimize", OVERALL_ERROR, ())
+        self.sign = 1 if objective.direction == "minimize" else -1
+        # Rules are judged a stratum at a time; the objective is over all rows.
+        whole = [
+            Convex(program, self.rates, scope)
+            for grouping in sample.objective_groupings
+            for scope in sample.scopes(grouping, ())
+        ]
+        overall = self._goal(aim.overall, 1, whole[:1])
+        self.objective_forms = self._goal(objective.expression, self.sign, whole)
+        self.overall = self.objective = program.largest(overall)
+        if self.objective_forms != overall:
+            self.objective = program.largest(self.objective_forms)
+        watched = whole[0].values(aim.watched, 1) if aim.watched else []
+        self.watched = {at: program.largest(value) for at, value in enumerate(watched) if value}
+        program.is_estimating = True
+        for rule in aim.rules:
+            self._add(rule)
+        program.is_estimating = False
+        program.finish(*([] if aim.overall_first else [self.objective]), self.overall)
+        self.overall_factors = self.factors(overall)[0]
+
+    def factors(self, forms: Sequence[Form]) -> Floats:
+        """A row a form, and a column a term."""
+        return np.asarray(matrix_of(forms, self.program.size)[:, self.program.terms].toarray())
+
+    def is_linear(self, forms: Sequence[Form]) -> bool:
+        terms = set(self.program.terms)
+        return all(form.factors.keys() <= terms for form in forms)
+
+    def values(self, chance: Floats) -> Floats:
+        """Every variable of the program."""
+        return self.program.evaluate(self.rates.terms(chance)[:, None])[:, 0]
+
+    def leave_out(self, rule: Rule, part: ex.Condition, reason: str) -> None:
+        reason = reason if part == rule.condition else f"its part `{part.text}`: {reason}"
+        if reason not in (earlier := self.untrained.get(rule.name, "")):
+            self.untrained[rule.name] = f"{earlier}; {reason}" if earlier else reason
+
+    def _goal(self, expression: ex.Expression, sign: int, scopes: list[Convex]) -> Pieces:
+        try:
+            if is_fixed(expression):
+                raise Untrainable("it does not depend on the decisions")
+            forms = [form for convex in scopes for form in convex.values(expression, sign)[0]]
+            if not forms:
+                raise Untrainable("it is undefined on these rows")
+        except Untrainable as reason:
+            raise DataError(
+                f"the objective `{expression.text}` cannot be trained: {reason}",
+                "minimize a loss or a gap built from selection_rate, tpr, fpr, error_rate or "
+                "cost, such as max(error_rate); state the rest as `require` rules",
+            ) from None
+        return forms[:1] if all(form == forms[0] for form in forms) else forms
+
+    def _add(self, rule: Rule) -> None:
+        sample = self.sample
+        for grouping in sample.layout.groupings_of(rule):
+            waived = any(waiver.covers(rule, grouping) for waiver in sample.policy.waivers)
+            for scope in sample.scopes(grouping, sample.layout.strata):
+                convex = Convex(self.program, self.rates, scope)
+                where = ", ".join([" * ".join(grouping), *scope.panel.stratum.values()])
+                for part in conjuncts(rule.condition):
+                    try:
+                        forms = excesses(part, convex)
+                    except Untrainable as reason:
+                        self.leave_out(rule, part, str(reason))
+                    else:
+                        self.constraints.append(Constraint(rule, part, where, forms))
+                        self.program.require(forms, _WAIVED_PRIORITY if waived else 1.0)
