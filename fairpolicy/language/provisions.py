@@ -45,7 +45,7 @@ def on_split(split: model.Split) -> str:
 
 def on_expect(expect: model.Expect) -> str:
     return (
-        f"The values of {expect.attribute} must be {quoted(expect.values, len(expect.values))}. "
+        f"The values of {expect.attribute} are {quoted(expect.values, len(expect.values))}. "
         "Any other stops the check, and no rule on it can pass while one of them is absent."
     )
 

@@ -258,6 +258,15 @@ WEIGHT_PHRASES = {
 
 # For the choices that are neither a comparison nor an aggregation.
 TRADE_OFFS = {
+    "value by value": TradeOff(
+        "the worst case, since one group or pair beyond the limit is enough",
+        "how many values lie just inside the limit",
+    ),
+    "no comparison": TradeOff(
+        "how well groups are served, so that treating all of them worse gains nothing",
+        "a wide gap between groups that are all within the limit",
+    ),
+    "overall": TradeOff("the majority", "a small group for which the model does not work"),
     "ratio": TradeOff(
         "gaps between low rates, where a point is a large part of the whole",
         "wide gaps between high rates",

@@ -1,0 +1,30 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fairpolicy.cli._data_options import data_options
+from fairpolicy.cli._shared import emit, output_option, policy_argument
+from fairpolicy.language.catalog import load_typed
+
+
+@click.command("explain")
+@policy_argument
+@click.option(
+    "--data",
+    type=click.Path(allow_dash=True, readable=False),
+    help="Also show where the weight falls among this file's groups. It needs no predictions.",
+)
+@data_options()
+@output_option
+def command(
+    policy: str, data: str | None, as_of: str | None, output: Path | None, **settings: Any
+) -> None:
+    """Say a policy in plain English, with what its design stresses and can miss."""
+    from fairpolicy.data.settings import Settings
+    from fairpolicy.explain.text import explain
+
+    if data is None and any(value not in (None, False, [], {}) for value in settings.values()):
+        raise click.UsageError("these flags describe data: name the file with --data")
+    text = explain(load_typed(policy), data, Settings(**settings), as_of)
+    emit(text, output, [policy, data])
