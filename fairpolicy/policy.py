@@ -146,6 +146,7 @@ class Policy:
         sheet: str | None = None,
         encoding: str | None = None,
         decimal: str | None = None,
+        curves: bool = False,
         as_of: _Day = None,
         board: _Path | None = None,
     ) -> Result:
@@ -171,6 +172,8 @@ class Policy:
             Each group's size, for a MetricFrame with no `count` column.
         sheet, encoding, decimal : str, optional
             A workbook's sheet; a text file's encoding and its decimal mark.
+        curves : bool
+            Read a table's scores for the ROC curves of `to_html`, even if no rule needs them.
         as_of : date, optional
             The day on which waivers and reviews are judged. Today by default.
         board : path, optional
@@ -192,7 +195,9 @@ class Policy:
             encoding=encoding,
             decimal=decimal,
         )
-        return self._judge(lambda: read(data, self._typed, settings, sizes), settings, as_of, board)
+        return self._judge(
+            lambda: read(data, self._typed, settings, sizes, curves), settings, as_of, board
+        )
 
     def check_model(
         self,
@@ -259,7 +264,7 @@ class Policy:
             verified.raise_unless_approved()
             approval = verified.to_dict()
         cells, layout = reader()
-        evidence = evidence_of(cells, settings, day, None if board is None else os.fspath(board))
+        evidence = evidence_of(self._typed, cells, settings, day, board and os.fspath(board))
         outcome = judge(self._typed, cells, layout, day)
         return Result(replace(outcome, digest=self._digest, evidence=evidence, approval=approval))
 

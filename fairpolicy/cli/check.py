@@ -24,7 +24,7 @@ def command(policy: str, data: str, format_: str, output: Path | None, **setting
     POLICY is a file or a built-in's name. DATA is a CSV, TSV, Parquet, JSON Lines or xlsx file, a
     folder of Parquet files, or - for standard input.
     """
-    result = fairpolicy.load(policy).check(data, **settings)
+    result = fairpolicy.load(policy).check(data, curves=format_ == "html", **settings)
     report = importlib.import_module(f"fairpolicy.report.{format_}")
     # Click removes the colours unless they go to a terminal.
     style = {"colour": True} if format_ == "text" else {}

@@ -15,7 +15,7 @@ from fairpolicy.data.layout import Layout, layout_of, unused_features
 from fairpolicy.data.needs import Needs
 from fairpolicy.data.settings import Settings
 from fairpolicy.data.source import FrameSource, Source
-from fairpolicy.data.tabulate import tabulate
+from fairpolicy.data.tabulate import tabulate, with_curves
 from fairpolicy.errors import DataError, listing, quoted
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
@@ -31,7 +31,7 @@ def is_metric_frame(data: object) -> bool:
 
 
 def read(
-    data: Any, policy: TypedPolicy, settings: Settings, sizes: Any = None
+    data: Any, policy: TypedPolicy, settings: Settings, sizes: Any = None, curves: bool = False
 ) -> tuple[Cells, Layout]:
     if is_metric_frame(data):
         from fairpolicy.data.frames import read_frame
@@ -45,6 +45,8 @@ def read(
     needs = Needs(policy.metrics, policy.confidence is not None)
     with open_source(data, wanted_columns(layout.attributes, needs, settings), settings) as source:
         cells = tabulate(source, policy, layout.attributes, needs, settings)
+        if curves and cells.scores is None:
+            cells = with_curves(cells, source, policy, needs, settings)
     notes = [*unused_features(layout, features), *_unused_renames(layout, needs, settings)]
     return replace(cells, notes=(*cells.notes, *notes)), layout
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from fairpolicy.data.settings import Settings, option
 from fairpolicy.data.source import Source
 from fairpolicy.data.values import BadValues
 from fairpolicy.errors import DataError, quoted
+from fairpolicy.language.expressions import metric_named
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
 
@@ -42,6 +44,25 @@ def tabulate(
     if whole_counts:
         screening.refuse_fractions(query, buckets)
     return _Tabulation(query, buckets, columns, policy, needs, settings).cells()
+
+
+def with_curves(
+    cells: Cells, source: Source, policy: TypedPolicy, needs: Needs, settings: Settings
+) -> Cells:
+    """Adds score counts that the policy does not read, for ROC curves. No verdict may change."""
+    wanted = {match_key(settings.y_true or "y_true"), match_key(settings.y_score or "y_score")}
+    if not wanted <= set(map(match_key, source.columns)):
+        return cells
+    attributes = [attribute.name for attribute in cells.attributes]
+    ranked = replace(needs, metrics=(*needs.metrics, metric_named("auc")))
+    try:
+        scored = tabulate(source, policy, attributes, ranked, settings)
+        if scored.dropped == cells.dropped:
+            return replace(cells, scores=scored.scores)
+        problem = "some rows have no score or no label"
+    except DataError as error:
+        problem = error.message
+    return replace(cells, notes=(*cells.notes, f"There are no ROC curves: {problem}."))
 
 
 class _Tabulation:

@@ -6,7 +6,7 @@ import datetime
 import hashlib
 import json
 import platform
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cache
 from importlib import metadata
 from typing import Any
@@ -14,6 +14,8 @@ from typing import Any
 from fairpolicy.data.cells import Cells
 from fairpolicy.data.settings import Settings
 from fairpolicy.data.values import as_text
+from fairpolicy.language.expressions import metric_named
+from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
 
 METHOD = "Clopper-Pearson limits, combined by MOVER (method 1)"
@@ -21,8 +23,10 @@ _LIBRARIES = ("fairpolicy", "numpy", "scipy", "narwhals", "duckdb", "pandas", "f
 
 
 def evidence_of(
-    cells: Cells, settings: Settings, as_of: datetime.date, board: str | None
+    policy: TypedPolicy, cells: Cells, settings: Settings, as_of: datetime.date, board: object
 ) -> dict[str, Any]:
+    if metric_named("auc") not in policy.metrics:
+        cells = replace(cells, scores=None)  # they were counted for a picture, not judged
     recorded = {field.name: getattr(settings, field.name) for field in fields(settings)}
     recorded |= {
         "threshold": None if settings.threshold is None else float(settings.threshold),

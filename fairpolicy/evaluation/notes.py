@@ -29,8 +29,8 @@ def notes_on(
     for tally, who in (("n_selected", "Nobody"), ("n_rejected", "Everybody")):
         if tally in cells.sums and not cells.sums[tally].any():
             notes.append(f"{who} is selected, so a gap of 0 says nothing about the model.")
-    if cells.scores is not None and cells.scores.is_binned and scopes:
-        auc = metric_named("auc")
+    auc = metric_named("auc")
+    if auc in policy.metrics and cells.scores is not None and cells.scores.is_binned and scopes:
         error = max(scope.panel.groups.binning_error(auc).max(initial=0) for scope in scopes)
         notes.append(
             f"Scores were counted in bins, so a group's AUC may be off by up to {error:.2g}. "

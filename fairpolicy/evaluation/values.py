@@ -12,7 +12,7 @@ import numpy as np
 
 from fairpolicy.data.cells import Floats, Ints, Mask
 from fairpolicy.data.panel import Panel
-from fairpolicy.data.population import Population, divide, finite
+from fairpolicy.data.population import Population, finite
 from fairpolicy.data.settings import option
 from fairpolicy.errors import DataError
 from fairpolicy.evaluation import folds, statistics
@@ -207,7 +207,7 @@ class Evaluator:
             a, b = mine(own), theirs(self.pooled(node.operand, which))
             if node.mode == "ratio" and node.kind == "one_vs_all":
                 a, b = np.minimum(a, b), np.maximum(a, b)
-            value = divide(a, b) if node.mode == "ratio" else finite(a - b)
+            value = _apply(a, "/" if node.mode == "ratio" else "-", b)
             value = np.abs(value) if node.mode == "gap" else value
         if len(own) < 2:
             return replace(result, value=np.full(len(value), np.nan))
@@ -260,6 +260,7 @@ class Evaluator:
         return replace(undefined, ceiling=proven.min()) if node.kind == "min" else undefined
 
 
+_ROUNDING = 1e-14
 _WIDEST = ("gap", "max")
 _OUTSIDE = {"one_vs_mean": "overall", "one_vs_rest": "rest"}
 
@@ -275,10 +276,18 @@ def _arithmetic(node: Expression, operands: Sequence[Floats]) -> Floats:
     if not isinstance(node, typed.Arithmetic):
         return np.asarray(np.abs(operands[0]))
     total = operands[0]
-    with np.errstate(all="ignore"):
-        for symbol, operand in zip(node.operators, operands[1:], strict=True):
-            total = finite(OPERATORS[symbol](total, operand))
+    for symbol, operand in zip(node.operators, operands[1:], strict=True):
+        total = _apply(total, symbol, operand)
     return total
+
+
+def _apply(a: Floats, symbol: str, b: Floats) -> Floats:
+    with np.errstate(all="ignore"):
+        result = finite(OPERATORS[symbol](a, b))
+        if symbol in "+-":
+            # What rounding leaves of two equal numbers is 0, or dividing by it would be defined.
+            return np.where(np.abs(result) <= _ROUNDING * np.abs(a), 0.0, result)
+    return result
 
 
 def _below_unknown_highest(node: typed.Comparison, so_far: Values, own: Floats) -> Values:
