@@ -38,17 +38,21 @@ class Population:
     given: Sums = field(default_factory=dict)
     scores: Callable[[], Iterable[ScoreCounts]] | None = None
     about: str = ""
+    _metrics: dict[Metric, Floats] = field(default_factory=dict, init=False, repr=False)
 
     def metric(self, metric: Metric) -> Floats:
-        values = self.derived(metric)
-        if values is None:
-            values = self.given.get(metric.name)
-        if values is None:
-            raise self.cannot_give(metric)
-        return finite(values)
+        if metric not in self._metrics:
+            values = self.derived(metric)
+            if values is None:
+                values = self.given.get(metric.name)
+            if values is None:
+                raise self.cannot_give(metric)
+            self._metrics[metric] = finite(values)
+        return self._metrics[metric]
 
     def has(self, metric: Metric) -> bool:
-        return metric.name in self.given or self.derived(metric) is not None
+        known = metric in self._metrics or metric.name in self.given
+        return known or self.derived(metric) is not None
 
     def binning_error(self, metric: Metric) -> Floats:
         """The most that counting scores in bins can have moved the metric."""

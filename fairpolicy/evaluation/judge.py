@@ -4,24 +4,22 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Iterator, Sequence
-
-import numpy as np
+from dataclasses import replace
 
 from fairpolicy.data.cells import Cells
 from fairpolicy.data.layout import Layout
-from fairpolicy.data.panel import unknown_people
-from fairpolicy.errors import listing, printable, quoted
-from fairpolicy.evaluation import tables
+from fairpolicy.errors import listing
+from fairpolicy.evaluation import coverage, tables
 from fairpolicy.evaluation.bounds import Bounds
 from fairpolicy.evaluation.causes import causes
 from fairpolicy.evaluation.findings import find
 from fairpolicy.evaluation.logic import FAIL, INCONCLUSIVE, PASS, WAIVED, Logic
 from fairpolicy.evaluation.notes import notes_on
-from fairpolicy.evaluation.outcome import Finding, Outcome, RuleResult, Stratum, Unknown
+from fairpolicy.evaluation.outcome import Finding, Outcome, RuleResult, Stratum
 from fairpolicy.evaluation.scope import Scope, scopes_of
 from fairpolicy.evaluation.shortfall import shortfall
 from fairpolicy.evaluation.wording import reason_text, scope_text
-from fairpolicy.language.expressions import TOLERANCE, is_weighted
+from fairpolicy.language.expressions import is_weighted
 from fairpolicy.language.model import Grouping, Rule, TypedPolicy
 from fairpolicy.language.names import grouping_key, match_key
 
@@ -46,7 +44,6 @@ class _Judge:
             grouping_key(grouping): scopes_of(policy, cells, grouping, layout.strata)
             for grouping in layout.groupings
         }
-        self._unknown = {grouping_key(g): self._count_unknown(g) for g in layout.groupings}
         self._by_weights: list[str] = []
 
     def outcome(self) -> Outcome:
@@ -71,29 +68,25 @@ class _Judge:
             tuple(sorted(scores, key=lambda score: order.index(score.name))),
             rules,
             tuple(tables.group_table(policy, layout, scope) for scope in scopes),
-            tuple(self._unknown.values()),
+            tuple(
+                coverage.count_unknown(policy, self._cells, g, layout.strata)
+                for g in layout.groupings
+            ),
             tuple(notes),
         )
-
-    def _count_unknown(self, grouping: Grouping) -> Unknown:
-        rows = unknown_people(self._cells, [*grouping, *self._layout.strata])
-        share = rows / self._cells.people if self._cells.people else 0.0
-        ignore = self._policy.ignore_unknown
-        allowed = not rows or (ignore is not None and share <= ignore.share + TOLERANCE)
-        return Unknown(grouping, rows, share, allowed)
 
     def _results(self, rule: Rule, grouping: Grouping) -> Iterator[RuleResult]:
         scopes = [s for s in self._scopes[grouping_key(grouping)] if s.judges(rule.condition)]
         if not scopes:
             remark = "No stratum is left to judge."
             yield self._result(rule, grouping, {}, Finding(rule.condition, INCONCLUSIVE), [remark])
-        obstacles = self._obstacles(grouping)
+        obstacles = coverage.obstacles(self._policy, self._cells, grouping, self._layout.strata)
         for scope in scopes:
             # A rule's `across` may order an intersection, and so its reference, in its own way.
             if tuple(map(match_key, scope.panel.grouping)) != tuple(map(match_key, grouping)):
                 scope = Scope(self._policy, scope.panel.reordered(grouping), scope.stratum_ignored)
             logic = self._logic(rule, scope, len(scopes))
-            finding = find(logic, rule.condition)
+            finding = replace(find(logic, rule.condition), verdict=logic.verdict(rule.condition))
             remarks, more_rows = self._remarks(rule, logic, finding)
             stratum = scope.panel.stratum
             if finding.verdict == PASS and not obstacles and is_weighted(rule.condition):
@@ -127,29 +120,6 @@ class _Judge:
             return ["The AUC from binned scores is too close to its limit to tell."], None
         remark, more_rows = shortfall(logic, rule.condition)
         return [*remarks, remark], more_rows
-
-    def _obstacles(self, grouping: Grouping) -> list[str]:
-        """What keeps any rule on this grouping from passing."""
-        obstacles = []
-        unknown, ignore = self._unknown[grouping_key(grouping)], self._policy.ignore_unknown
-        if not unknown.allowed:
-            limit = f"allows {ignore.share * 100:g}%" if ignore else "has no `ignore unknown`"
-            obstacles.append(
-                f"It cannot pass with {unknown.rows:,} of {self._cells.people:,} rows unknown: "
-                f"the policy {limit}."
-            )
-        used = grouping_key([*grouping, *self._layout.strata])
-        for expect in self._policy.expects:
-            if match_key(expect.attribute) in used:
-                (at,) = self._cells.positions([expect.attribute])
-                present = set(np.unique(self._cells.codes[:, at]).tolist())
-                labels = self._cells.attributes[at].labels
-                if lacking := [label for code, label in enumerate(labels) if code not in present]:
-                    obstacles.append(
-                        f"It cannot pass while nobody has the expected "
-                        f"{printable(expect.attribute)} {quoted(lacking, last='or')}."
-                    )
-        return obstacles
 
     def _result(
         self,

@@ -26,6 +26,7 @@ class Logic:
     ) -> None:
         self.evaluator, self.bounds = evaluator, bounds
         self.risk, self.fail_risk = risk, risk / strata
+        self._applies: dict[Condition, Mask] = {}
 
     def verdict(self, condition: Condition) -> str:
         if self._shown(condition, True, self.risk):
@@ -45,6 +46,11 @@ class Logic:
 
     def applies(self, condition: Condition) -> Mask:
         """A reference group is still held to the parts of an `and` that do not refer to it."""
+        if condition not in self._applies:
+            self._applies[condition] = self._find_applies(condition)
+        return self._applies[condition]
+
+    def _find_applies(self, condition: Condition) -> Mask:
         everywhere = np.ones(self.evaluator.length(condition.shape), dtype=bool)
         if isinstance(condition, Inequality):
             mask = joint_applies([self.evaluator.of(side) for side in condition.sides])

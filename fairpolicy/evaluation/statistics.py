@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import numpy as np
 
 from fairpolicy.data.cells import Floats
@@ -12,8 +14,6 @@ MAX_TESTS = 50_000
 
 def fisher(events: Floats, among: Floats, other_events: Floats, other_among: Floats) -> Floats:
     """Two-sided p-values; NaN where either side has nobody."""
-    from scipy.stats import fisher_exact
-
     columns = np.broadcast_arrays(events, among - events, other_events, other_among - other_events)
     tables, index = np.unique(np.column_stack(columns).round(), axis=0, return_inverse=True)
     if len(tables) > MAX_TESTS:
@@ -21,11 +21,16 @@ def fisher(events: Floats, among: Floats, other_events: Floats, other_among: Flo
             f"p_value would need {len(tables):,} exact tests, and the limit is {MAX_TESTS:,}",
             "test each group once with one_vs_rest(m, p_value), or use coarser groups",
         )
-    values = [
-        fisher_exact(table.astype(np.int64)).pvalue if table.sum(axis=1).all() else np.nan
-        for table in tables.reshape(-1, 2, 2)
-    ]
+    values = [_p_value(*table) for table in tables.astype(np.int64).tolist()]
     return np.array(values, dtype=float)[index.ravel()]
+
+
+@lru_cache(MAX_TESTS)
+def _p_value(a: int, b: int, c: int, d: int) -> float:
+    """Remembered, as each stratum, model and weighting asks for the same tables again."""
+    from scipy.stats import fisher_exact
+
+    return float(fisher_exact([[a, b], [c, d]]).pvalue) if a + b and c + d else np.nan
 
 
 def divergence(rate: Floats, center: Floats | float) -> Floats:

@@ -46,9 +46,8 @@ class Values:
         return np.where(np.isnan(self.value), self.ceiling, self.value)
 
     def pick(self, array: Any) -> Any:
-        """The entries of `array` that apply, as a vector."""
-        spread = np.broadcast_to(array, self.value.shape).ravel()
-        return spread if self.applies is None else spread[self.applies]
+        """Of an array with an entry a value, those that apply, as a vector."""
+        return np.ravel(array) if self.applies is None else array[self.applies]
 
 
 def joint_applies(parts: Sequence[Values]) -> Mask | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import datetime
 import re
 from functools import cache
@@ -29,6 +30,14 @@ def grammar() -> lark.Lark:
         keep_all_tokens=True,
         transformer=Builder(),
     )
+
+
+@cache
+def _lexer() -> lark.lexer.Lexer:
+    """One that keeps comments. `Lark.lex` would build it again for each text."""
+    settings = copy.copy(grammar().lexer_conf)
+    settings.ignore, settings.skip_validation = (), True
+    return lark.lexer.BasicLexer(settings)
 
 
 @cache
@@ -66,7 +75,7 @@ def _tokenize(source: Source) -> tuple[list[Token], list[Token]]:
     tokens: list[Token] = []
     comments: list[Token] = []
     try:
-        for found in grammar().lex(source.text, dont_ignore=True):
+        for found in lark.lexer.LexerThread.from_text(_lexer(), source.text).lex(None):
             if found.type != "SPACE":
                 start = found.start_pos or 0
                 token = Token(found.type, str(found), Span(start, start + len(found)))

@@ -1,0 +1,48 @@
+"""Whether a grouping covers enough of the people for any rule on it to pass."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from fairpolicy.data.cells import Cells
+from fairpolicy.data.panel import unknown_people
+from fairpolicy.errors import printable, quoted
+from fairpolicy.evaluation.outcome import Unknown
+from fairpolicy.language.expressions import TOLERANCE
+from fairpolicy.language.model import Grouping, TypedPolicy
+from fairpolicy.language.names import grouping_key, match_key
+
+
+def count_unknown(
+    policy: TypedPolicy, cells: Cells, grouping: Grouping, strata: Sequence[str]
+) -> Unknown:
+    rows = unknown_people(cells, [*grouping, *strata])
+    share = rows / cells.people if cells.people else 0.0
+    ignore = policy.ignore_unknown
+    allowed = not rows or (ignore is not None and share <= ignore.share + TOLERANCE)
+    return Unknown(grouping, rows, share, allowed)
+
+
+def obstacles(
+    policy: TypedPolicy, cells: Cells, grouping: Grouping, strata: Sequence[str]
+) -> list[str]:
+    """What keeps any rule on this grouping from passing, a sentence each."""
+    found = []
+    unknown, ignore = count_unknown(policy, cells, grouping, strata), policy.ignore_unknown
+    if not unknown.allowed:
+        limit = f"allows {ignore.share * 100:g}%" if ignore else "has no `ignore unknown`"
+        found.append(
+            f"It cannot pass with {unknown.rows:,} of {cells.people:,} rows unknown: "
+            f"the policy {limit}."
+        )
+    for expect in policy.expects:
+        if match_key(expect.attribute) in grouping_key([*grouping, *strata]):
+            (at,) = cells.positions([expect.attribute])
+            present = set(cells.codes[:, at].tolist())
+            labels = cells.attributes[at].labels
+            if lacking := [label for code, label in enumerate(labels) if code not in present]:
+                found.append(
+                    f"It cannot pass while nobody has the expected "
+                    f"{printable(expect.attribute)} {quoted(lacking, last='or')}."
+                )
+    return found
