@@ -64,7 +64,7 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         sample_weight : array-like, optional
             Weights every rate and loss.
         """
-        vars(self).pop("status_", None)  # a refit that fails must not leave the old verdict
+        self.__dict__.pop("status_", None)  # a refit that fails must not leave the old verdict
         parameters.check_count("max_fits", self.max_fits, 1, 50)
         parameters.check_number("margin", self.margin, 1)
         parameters.check_number("validation_fraction", self.validation_fraction, 0.25, below=1)

@@ -74,7 +74,7 @@ def _text_word(text: str) -> int:
 
 def _placed(words: _Words, columns: NDArray[Any]) -> _Words:
     """A zero adds nothing, since a sparse matrix leaves it out."""
-    return _scrambled(words ^ _scrambled(columns.astype(np.uint64))) * (words != 0)
+    return np.where(words, _scrambled(words ^ _scrambled(columns.astype(np.uint64))), words)
 
 
 def _uniform(words: _Words, seed: int) -> Floats:

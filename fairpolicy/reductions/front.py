@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -64,8 +64,8 @@ class Record:
 
         worst, overall = self._worst, self._overall
         least = value(overall, trade(worst, np.inf, overall))
-        ends = (trade(overall, cap, worst) for cap in (least, np.inf))
-        bounds = np.linspace(*(value(worst, terms) for terms in ends), points)
+        highest, lowest = (value(worst, trade(overall, cap, worst)) for cap in (least, np.inf))
+        bounds = np.linspace(highest, lowest, points)
         front = self.table([self._plain, *(trade(worst, bound, overall) for bound in bounds)])
         return front.set_axis(pd.Index(["plain fit", *range(1, points + 1)], name="point"))
 
@@ -139,7 +139,7 @@ def _plot_rounds(table: pd.DataFrame, label: str, ax: Axes | None) -> Axes:
     return ax
 
 
-def _axes(ax: Axes | None) -> Any:
+def _axes(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
     import matplotlib.pyplot as plt

@@ -79,7 +79,8 @@ def transformed(transformers: list[Any], X: Any) -> Any:
 def scores_of(model: Any, rows: Any, positive: int) -> Floats | None:
     """Higher for the class at index `positive`. None if the model gives only decisions."""
     if hasattr(model, "decision_function"):
-        return np.asarray(model.decision_function(rows), float).ravel() * (1 if positive else -1)
+        scores: Floats = np.asarray(model.decision_function(rows), float).ravel()
+        return scores if positive else -scores
     if hasattr(model, "predict_proba"):
         return np.asarray(model.predict_proba(rows), float)[:, positive]
     return None

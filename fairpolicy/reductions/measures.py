@@ -105,4 +105,4 @@ class SquaredErrors:
         return add_up(self.cell, errors, len(self.mass)) / self.mass / self.scale
 
     def row_weights(self, prices: Floats) -> Floats:
-        return (prices / self.mass / self.scale)[self.cell] * self.weight
+        return np.asarray((prices / self.mass / self.scale)[self.cell] * self.weight)

@@ -22,7 +22,7 @@ class LinearMoment(Moment):  # type: ignore[misc]
         self._measure, self._factors, self._limits, self._goal = measure, factors, limits, goal
         return self
 
-    def load_data(self, X: Any, y: Any, **_: Any) -> None:
+    def load_data(self, X: Any, y: Any) -> None:
         super().load_data(X, pd.Series(self._measure.y))
 
     @property

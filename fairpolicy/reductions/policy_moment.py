@@ -66,7 +66,8 @@ class PolicyMoment(RateMoment):
             sample_weight=sample_weight,
         )
         task, goal = _task_and_goal(Sample(policy, arrays))
-        forms, index = [], []
+        forms = []
+        index: list[tuple[str, str, int]] = []
         for constraint in task.constraints:
             if task.is_linear(constraint.forms):
                 for form in constraint.forms:

@@ -95,7 +95,7 @@ class MinimaxRegressor(MinimaxRecordMixin, RegressorMixin, MetaEstimatorMixin, B
         self, X: Any, y: Any, *, sensitive_features: Any = None, sample_weight: Any = None
     ) -> MinimaxRegressor:
         """Train. Several `sensitive_features` are intersected; `sample_weight` weights errors."""
-        vars(self).pop("status_", None)
+        self.__dict__.pop("status_", None)
         check_number("bound", self.bound, 2.5)
         check_count("max_fits", self.max_fits, 1, 50)
         X, target = checked_rows(self, X, reset=True), target_vector(y, np.float64)

@@ -106,7 +106,7 @@ class Solver:
 
     def trade(
         self, columns: Floats, blocks: Ints | None, capped: int, cap: float, goal: int
-    ) -> Any:
+    ) -> Floats:
         """The terms with the least `goal` while `capped` is at most `cap`, whatever the rules."""
         problem = _Problem(self, columns, blocks, whole=False)
         found = self._minimise(problem, goal, {capped: cap + NEGLIGIBLE})
