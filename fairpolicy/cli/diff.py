@@ -1,0 +1,32 @@
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fairpolicy.cli._data_options import data_options
+from fairpolicy.cli._shared import complete_policy, emit, output_option
+
+
+@click.command("diff")
+@click.argument("old", shell_complete=complete_policy)
+@click.argument("new", shell_complete=complete_policy)
+@click.option(
+    "--data", metavar="FILE", help="Also show which verdicts change on these predictions."
+)
+@data_options()
+@click.option("--format", "form", type=click.Choice(["text", "json", "markdown"]), default="text")
+@output_option
+def command(
+    old: str, new: str, data: str | None, form: str, output: Path | None, **settings: Any
+) -> None:
+    """Say what changed between two policies, and whether the new one is stricter or looser."""
+    from fairpolicy.review.diff import diff
+
+    difference = diff(old, new, data, **settings)
+    text = {
+        "text": difference.__str__,
+        "json": lambda: json.dumps(difference.to_dict(), indent=2),
+        "markdown": difference.to_markdown,
+    }[form]()
+    emit(text, output, (old, new, data))

@@ -1,0 +1,24 @@
+import json
+from pathlib import Path
+
+import click
+
+from fairpolicy.cli._shared import Exit, emit, output_option, policy_argument
+from fairpolicy.governance.board import read_board
+from fairpolicy.governance.log import log_of
+from fairpolicy.language import days
+from fairpolicy.language.catalog import find_policy
+from fairpolicy.report.log import log_text
+
+
+@click.command("log")
+@policy_argument
+@click.option("--board", metavar="FILE", help="Also say what counts, and what is in force.")
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
+@output_option
+def command(policy: str, board: str | None, form: str, output: Path | None) -> Exit:
+    """Show each version of a policy, what changed, and who decided what and why."""
+    seated = None if board is None else read_board(board)
+    log = log_of(find_policy(policy), seated, days.today())
+    emit(json.dumps(log, indent=2) if form == "json" else log_text(log), output, (policy, board))
+    return Exit.BAD_INPUT if log["damage"] else Exit.PASS

@@ -1,0 +1,17 @@
+from pathlib import Path
+
+import click
+
+from fairpolicy.language.catalog import load_typed
+from fairpolicy.review.proposing import propose
+
+
+@click.command("propose")
+@click.argument("policy", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def command(policy: Path) -> None:
+    """Freeze a policy's version in its history, for a board to review."""
+    typed = load_typed(policy)
+    proposed = propose(typed, policy)
+    verb = "proposed" if proposed.is_new else "already proposed:"
+    click.echo(f'{verb} "{typed.name}" {typed.version}, {proposed.digest}')
+    click.echo(f"commit {proposed.folder}, then ask the members to run `fairpolicy approve`")

@@ -1,0 +1,139 @@
+"""Each difference between the rules and waivers of two policies, in one sentence."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+
+from fairpolicy.governance.implication import Prover
+from fairpolicy.language.english import describe, describe_groupings
+from fairpolicy.language.expressions import Aggregation, Condition, Inequality, Number, walk
+from fairpolicy.language.model import Rule, TypedPolicy, Waiver
+from fairpolicy.language.names import grouping_key, match_key
+
+_Pair = tuple[Rule | None, Rule | None]
+_NOUNS = {"require": "requirement", "warn": "warning"}
+
+
+def rule_changes(old: TypedPolicy, new: TypedPolicy, prover: Prover) -> Iterator[str]:
+    for before, after in paired(old, new, prover):
+        if before and after:
+            yield from _level_and_name(before, after)
+            yield from _condition(before, after, prover)
+            yield from _across(before, after, old, new)
+            if before.because != after.because:
+                was, now = (
+                    f'"{r.because}"' if r.because else "not stated" for r in (before, after)
+                )
+                yield f"The reason for `{after.name}` is now {now}; before, {was}."
+        elif rule := before or after:
+            where = f", on groups {describe_groupings(rule.across)}" if rule.across else ""
+            name = f" `{rule.name}`" if rule.is_named else ""
+            subject = f"{_NOUNS[rule.level]}{name}"
+            opening = f"The {subject} is gone, which asked" if before else f"A new {subject} asks"
+            yield f"{opening} that {describe(rule.condition)}{where}."
+
+
+def waiver_changes(old: TypedPolicy, new: TypedPolicy, prover: Prover) -> Iterator[str]:
+    new_names = {was.name: now.name for was, now in paired(old, new, prover) if was and now}
+    before, after = _waivers(old, new_names), _waivers(new, {})
+    for key, waiver in {**before, **after}.items():
+        where = f" on groups {describe_groupings(waiver.across)}" if waiver.across else ""
+        subject, was = f"`{waiver.rule}`{where}", before.get(key)
+        if was is None:
+            reason = f'"{waiver.because}"'
+            yield f"{subject} is now waived through {waiver.until}, with the reason {reason}."
+        elif key not in after:
+            yield f"{subject} is no longer waived through {waiver.until}."
+        else:
+            if was.until != waiver.until:
+                yield f"{subject} is now waived through {waiver.until}; before, {was.until}."
+            if was.because != waiver.because:
+                reasons = f'"{waiver.because}"; before, "{was.because}"'
+                yield f"The reason for waiving {subject} is now {reasons}."
+
+
+def _waivers(policy: TypedPolicy, new_names: dict[str, str]) -> dict[Hashable, Waiver]:
+    """The one that lasts longest, for each rule and set of groupings."""
+    return {
+        (new_names.get(w.rule, w.rule), frozenset(map(grouping_key, w.across))): w
+        for w in sorted(policy.waivers, key=lambda waiver: waiver.until)
+    }
+
+
+def paired(old: TypedPolicy, new: TypedPolicy, prover: Prover) -> list[_Pair]:
+    """Each rule with its counterpart: of the same name, else of the same meaning, else the one
+    that measures the same thing."""
+
+    def measured(rule: Rule) -> Hashable:
+        condition = prover.condition(rule.condition)
+        sides = condition.children if isinstance(condition, Inequality) else (condition,)
+        return tuple(None if isinstance(side, Number) else side for side in sides)
+
+    likenesses: list[Callable[[Rule], Hashable]] = [
+        lambda rule: rule.name if rule.is_named else id(rule),
+        lambda rule: (prover.condition(rule.condition), rule.level, rule.across),
+        lambda rule: prover.condition(rule.condition),
+        measured,
+    ]
+    partners: dict[int, Rule] = {}
+    unpaired = dict(enumerate(new.rules))
+    for likeness in likenesses:
+        alike: dict[Hashable, list[int]] = {}
+        for at, rule in reversed(unpaired.items()):
+            alike.setdefault(likeness(rule), []).append(at)
+        for at, rule in enumerate(old.rules):
+            if at not in partners and (candidates := alike.get(likeness(rule))):
+                partners[at] = unpaired.pop(candidates.pop())
+    kept: list[_Pair] = [(rule, partners.get(at)) for at, rule in enumerate(old.rules)]
+    return kept + [(None, rule) for rule in unpaired.values()]
+
+
+def _level_and_name(before: Rule, after: Rule) -> Iterator[str]:
+    if before.name != after.name and (before.is_named or after.is_named):
+        yield f"The rule `{before.name}` is now known as `{after.name}`."
+    if (before.level, after.level) == ("require", "warn"):
+        yield f"`{after.name}` is now only a warning, so a model that breaks it no longer fails."
+    if (before.level, after.level) == ("warn", "require"):
+        yield f"`{after.name}` is now required; before, it was only a warning."
+
+
+def _condition(before: Rule, after: Rule, prover: Prover) -> Iterator[str]:
+    old, new = prover.demands(before.condition), prover.demands(after.condition)
+    if old == new:
+        return
+    asks_no_more = all(prover.follows(demand, old) for demand in new)
+    asks_no_less = all(prover.follows(demand, new) for demand in old)
+    if _aggregations(before.condition, "weight") != _aggregations(after.condition, "weight"):
+        verb = "weights the groups in a new way"
+    elif _aggregations(before.condition, "kind") != _aggregations(after.condition, "kind"):
+        verb = "sums up the groups in a new way"
+    elif asks_no_more != asks_no_less:
+        verb = "is eased" if asks_no_more else "is tightened"
+    else:
+        verb = "has changed"
+    subject = f"`{after.name}`" if after.is_named else f"A {_NOUNS[after.level]}"
+    was, now = describe(before.condition), describe(after.condition)
+    if was == now:  # too long to be put into words whole
+        was, now = f"`{before.condition.text}`", f"`{after.condition.text}`"
+    yield f"{subject} {verb}: it now asks that {now}; before, {_short(was, now)}."
+
+
+def _aggregations(condition: Condition, feature: str) -> set[str]:
+    found = {getattr(node, feature) for node in walk(condition) if isinstance(node, Aggregation)}
+    return found - {None}
+
+
+def _short(was: str, now: str) -> str:
+    """Only the old limit, where the rest of the clause is the same."""
+    subject, _, limit = was.rpartition(" is ")
+    return limit if subject and subject == now.rpartition(" is ")[0] else f"that {was}"
+
+
+def _across(before: Rule, after: Rule, old: TypedPolicy, new: TypedPolicy) -> Iterator[str]:
+    if not (before.across or after.across):
+        return
+    sides = before.across or old.groupings, after.across or new.groupings
+    keys = [{tuple(map(match_key, grouping)) for grouping in side} for side in sides]
+    if keys[0] != keys[1]:
+        was, now = (describe_groupings(side) or "that the caller chooses" for side in sides)
+        yield f"`{after.name}` is now judged on groups {now}; before, on groups {was}."

@@ -1,0 +1,148 @@
+"""The proof that whatever passes one policy passes another, on any data and any day."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from fairpolicy.governance.implication import Prover
+from fairpolicy.language.expressions import Condition
+from fairpolicy.language.model import Grouping, Rule, Split, TypedPolicy
+from fairpolicy.language.names import grouping_key, match_key
+
+
+@dataclass(frozen=True)
+class _Duty:
+    """One `require` on one grouping. Duties with equal `scope` look at the same groups.
+
+    `order` is the order of the grouping's attributes, where a named group depends on it.
+    """
+
+    scope: object
+    order: tuple[str, ...] | None
+    demands: frozenset[Condition]
+    waived_until: datetime.date | None
+    confidence: float | None
+
+    def can_serve(self, goal: _Duty) -> bool:
+        """Whether it binds on each day on which the goal does, and is held to as much evidence."""
+        binds = self.waived_until is None or (
+            goal.waived_until is not None and self.waived_until <= goal.waived_until
+        )
+        same_order = None in (self.order, goal.order) or self.order == goal.order
+        return binds and same_order and (self.confidence or 0) >= (goal.confidence or 0)
+
+
+def requirements(policy: TypedPolicy) -> list[Rule]:
+    return [rule for rule in policy.rules if rule.level == "require"]
+
+
+def unknown_share(policy: TypedPolicy) -> float:
+    return policy.ignore_unknown.share if policy.ignore_unknown else 0.0
+
+
+def is_as_strict(policy: TypedPolicy, other: TypedPolicy) -> bool:
+    """True only when whatever passes `policy` is proved to pass `other`.
+
+    A policy with no `require` passes nothing. That is not called strict: such a policy stands only
+    beside one that reports the same things.
+    """
+    prover = Prover()
+    if not (requirements(policy) and requirements(other)):
+        return _reports(policy, prover) == _reports(other, prover)
+    same_strata = grouping_key(policy.within) == grouping_key(other.within)
+    # Without `groups`, the caller also chooses the strata.
+    if not same_strata or bool(policy.groupings) != bool(other.groupings):
+        return False
+    if unknown_share(policy) > unknown_share(other) or not _expected(other) <= _expected(policy):
+        return False
+    waived = [grouping for w in policy.waivers + other.waivers for grouping in w.across]
+    facts: dict[object, list[_Duty]] = {}
+    for duty in _duties(policy, waived, prover):
+        facts.setdefault(duty.scope, []).append(duty)
+    known = {duty for duties in facts.values() for duty in duties}
+    return all(
+        goal in known or _is_met(goal, facts.get(goal.scope, []), prover)
+        for goal in _duties(other, waived, prover)
+    )
+
+
+def _is_met(goal: _Duty, duties: list[_Duty], prover: Prover) -> bool:
+    if not prover.has_steps(len(duties)):
+        return False
+    serving = [duty for duty in duties if duty.can_serve(goal)]
+    facts = {demand for duty in serving for demand in duty.demands}
+    # The width of an interval depends on all that its condition reads, and on how it reads it.
+    limits_only = goal.confidence is not None
+    return all(prover.follows(demand, facts, limits_only) for demand in goal.demands)
+
+
+def _duties(policy: TypedPolicy, waived: list[Grouping], prover: Prover) -> Iterator[_Duty]:
+    ignored = _ignored(policy, prover)
+    for rule in requirements(policy):
+        demands, names_group = prover.demands(rule.condition), prover.names_a_group(rule.condition)
+        counts_only = rule.condition.reads_only_counts
+        waivers = [waiver for waiver in policy.waivers if waiver.rule == rule.name]
+        stated = rule.across or policy.groupings
+        # The caller's grouping is one that a waiver names, or any other.
+        for grouping in stated or [*dict.fromkeys(waived), ()]:
+            read = grouping + policy.within
+            splits = [s for s in policy.splits if not stated or _is_among(s.attribute, read)]
+            bands = frozenset(_bands(split) for split in splits)
+            yield _Duty(
+                (
+                    bool(stated),
+                    grouping_key(grouping),
+                    bands,
+                    frozenset() if counts_only else ignored,
+                ),
+                tuple(map(match_key, grouping)) if names_group else None,
+                demands,
+                max((w.until for w in waivers if w.covers(rule, grouping)), default=None),
+                None if counts_only else policy.confidence,
+            )
+
+
+def _is_among(attribute: str, attributes: Grouping) -> bool:
+    return match_key(attribute) in grouping_key(attributes)
+
+
+def _bands(split: Split) -> object:
+    labels = tuple(map(match_key, split.labels))
+    return match_key(split.attribute), labels, split.boundaries, split.in_upper
+
+
+def _expected(policy: TypedPolicy) -> set[object]:
+    return {
+        (match_key(e.attribute), grouping_key(e.values), split and _bands(split))
+        for e in policy.expects
+        for split in [policy.split_of(e.attribute)]
+    }
+
+
+def _ignored(policy: TypedPolicy, prover: Prover) -> frozenset[object]:
+    """Leaving out more is not simply looser: too few groups may remain for a pass."""
+    return frozenset(
+        (target, prover.condition(ignore.condition))
+        for target, ignores in (("groups", policy.ignore_groups), ("strata", policy.ignore_strata))
+        for ignore in ignores
+    )
+
+
+def _reports(policy: TypedPolicy, prover: Prover) -> object:
+    return (
+        {prover.expression(value) for value in policy.definitions.values()},
+        {
+            (
+                rule.level,
+                prover.condition(rule.condition),
+                frozenset(map(grouping_key, rule.across)),
+            )
+            for rule in policy.rules
+        },
+        set(map(grouping_key, policy.groupings)),
+        grouping_key(policy.within),
+        set(map(_bands, policy.splits)),
+        _ignored(policy, prover),
+    )

@@ -1,0 +1,155 @@
+"""The difference between two policies, as text and as Markdown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from fairpolicy.errors import display_width, printable
+from fairpolicy.language.names import grouping_text
+
+_HEADLINES = {
+    "equivalent": "{new} is equivalent to {old}: the same data passes both.",
+    "stricter": "{new} is stricter than {old}: whatever passes now passed before, and not the "
+    "reverse.",
+    "looser": "{new} is looser than {old}: whatever passed before passes now, and so does more.",
+    "mixed": "{new} is mixed against {old}: looser in some cases, and stricter in others.",
+    "unknown": "It is unknown whether {new} is stricter or looser than {old}.",
+}
+_VERBS = {
+    "fail": "fails",
+    "inconclusive": "is inconclusive under",
+    "refused": "is refused, for a value that is not expected, by",
+}
+_MOST_VERDICTS = 50
+
+
+class _Items(NamedTuple):
+    items: list[str]
+
+
+class _Table(NamedTuple):
+    """The first row is the heading."""
+
+    rows: list[list[str]]
+
+
+def difference_text(difference: dict[str, Any]) -> str:
+    parts = []
+    for block in _blocks(difference):
+        if isinstance(block, _Table):
+            rows = [[printable(cell) for cell in row] for row in block.rows]
+            widths = [max(map(display_width, column)) for column in zip(*rows, strict=True)]
+            padded = [
+                [
+                    cell + " " * (width - display_width(cell))
+                    for cell, width in zip(row, widths, strict=True)
+                ]
+                for row in rows
+            ]
+            parts.append("\n".join(f"  {'  '.join(row)}".rstrip() for row in padded))
+        elif isinstance(block, _Items):
+            parts.append("\n".join(f"  - {printable(item)}" for item in block.items))
+        else:
+            parts.append(printable(block))
+    return "\n\n".join(parts)
+
+
+def difference_markdown(difference: dict[str, Any]) -> str:
+    parts = [f"### Policy change: {difference['change']}"]
+    for block in _blocks(difference):
+        if isinstance(block, _Table):
+            head, *body = [[_escaped(cell) for cell in row] for row in block.rows]
+            rows = [head, ["---"] * len(head), *body]
+            parts.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
+        elif isinstance(block, _Items):
+            parts.append("\n".join(f"- {_escaped(item)}" for item in block.items))
+        else:
+            parts.append(_escaped(block))
+    return "\n\n".join(parts)
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|#~&$!@]", r"\\\g<0>", printable(text))
+
+
+def _blocks(difference: dict[str, Any]) -> Iterator[str | _Items | _Table]:
+    headline = _HEADLINES[difference["change"]].format(**_names(difference))
+    yield headline[0].upper() + headline[1:] + _what_is_known(difference)
+    sentences = [change["sentence"] for change in difference["changes"]]
+    yield _Items(sentences) if sentences else "No statement has changed its meaning."
+    for example in difference["counterexamples"]:
+        yield from _counterexample(example)
+    if difference["data"]:
+        yield from _on_data(difference["data"])
+
+
+def _names(difference: dict[str, Any]) -> dict[str, str]:
+    sides = {side: difference[side] for side in ("old", "new")}
+    names = {side: f'"{p["name"]}" {p["version"]}' for side, p in sides.items()}
+    if names["old"] != names["new"] and all(p["name"] and p["version"] for p in sides.values()):
+        return names
+    return {side: f"the {side} policy" for side in sides}
+
+
+def _what_is_known(difference: dict[str, Any]) -> str:
+    if difference["change"] != "unknown":
+        return ""
+    if difference["never_looser"]:
+        return " Whatever passes now passed before; the reverse is neither proved nor disproved."
+    if difference["never_stricter"]:
+        return " Whatever passed before passes now; the reverse is neither proved nor disproved."
+    return " Treat it as a change that may let more pass."
+
+
+def _counterexample(example: dict[str, Any]) -> Iterator[str | _Table]:
+    other = "old" if example["passes"] == "new" else "new"
+    day = f" on {example['day']}" if example["day"] else ""
+    yield (
+        f"This made-up model passes the {example['passes']} policy{day}, "
+        f"and {_VERBS[example['verdict']]} the {other} one:"
+    )
+    groups = example["groups"]
+    yield _Table(
+        [[*example["attributes"], "people", *groups[0]["metrics"]]]
+        + [
+            [
+                *(value or "(unknown)" for value in group["group"]),
+                f"{group['size']:,}",
+                *("undefined" if v is None else f"{v:.6g}" for v in group["metrics"].values()),
+            ]
+            for group in groups
+        ]
+    )
+    yield f"Under the {other} policy: {example['reason']}"
+
+
+def _on_data(data: dict[str, Any]) -> Iterator[str | _Table]:
+    if data["old"] == data["new"]:
+        yield f"On the data, the verdict stays {data['old']}."
+    else:
+        yield f"On the data, the verdict changes from {data['old']} to {data['new']}."
+    rows = [
+        [rule["name"], _place(rule), _outcome(rule["old"]), _outcome(rule["new"])]
+        for rule in data["rules"][:_MOST_VERDICTS]
+    ]
+    yield (
+        _Table([["rule", "groups", "old", "new"], *rows]) if rows else "No rule's verdict changes."
+    )
+    if hidden := len(data["rules"]) - len(rows):
+        yield f"Another {hidden:,} changed verdicts are in the JSON form."
+
+
+def _place(rule: dict[str, Any]) -> str:
+    strata = [f"{name} = {value}" for name, value in rule["stratum"].items()]
+    return ", ".join([grouping_text(rule["grouping"]), *strata])
+
+
+def _outcome(outcome: dict[str, Any] | None) -> str:
+    if outcome is None:
+        return "not judged"
+    remarks = ["a warning"] * (outcome["level"] == "warn")
+    if outcome["value"] is not None and outcome["limit"] is not None:
+        remarks.append(f"{outcome['value']:.4g}, limit {outcome['limit']:.15g}")
+    return f"{outcome['verdict']} ({'; '.join(remarks)})" if remarks else str(outcome["verdict"])

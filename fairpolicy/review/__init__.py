@@ -1,0 +1,1 @@
+"""What a board needs from both governance and the checker: diffs, and proposing a version."""

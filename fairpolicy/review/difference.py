@@ -1,0 +1,92 @@
+"""What changed between two policies, and in which direction."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+from fairpolicy.governance.changes import changes_between
+from fairpolicy.governance.digest import digest_of
+from fairpolicy.governance.strictness import is_as_strict, requirements
+from fairpolicy.language.model import TypedPolicy
+from fairpolicy.report.difference import difference_markdown, difference_text
+
+
+class Difference:
+    """How a new policy differs from an old one, from `fairpolicy.diff`. Prints as a report.
+
+    Attributes
+    ----------
+    change : str
+        `"stricter"` when whatever passes the new policy passes the old, and not the reverse;
+        `"looser"` for the opposite; `"equivalent"` when the same data passes both; `"mixed"` when
+        each passes something that the other does not. Each of these is proved, and all else is
+        `"unknown"`.
+    sentences : tuple of str
+        Each change, in plain English.
+    """
+
+    def __init__(self, record: dict[str, Any]) -> None:
+        self._record = record
+
+    @property
+    def change(self) -> str:
+        return str(self._record["change"])
+
+    @property
+    def sentences(self) -> tuple[str, ...]:
+        return tuple(change["sentence"] for change in self._record["changes"])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The difference as plain values, as `fairpolicy diff --format json` prints it."""
+        return copy.deepcopy(self._record)
+
+    def to_markdown(self) -> str:
+        """The report, for a pull request."""
+        return difference_markdown(self._record)
+
+    def __str__(self) -> str:
+        return difference_text(self._record)
+
+    def __repr__(self) -> str:
+        return f"<Difference: {self.change}>"
+
+
+def difference_between(
+    old: TypedPolicy, new: TypedPolicy, data: dict[str, Any] | None = None
+) -> Difference:
+    """`data` is from `changed_verdicts`. That nothing more passes is proved by reasoning, and
+    that something more passes by an example."""
+    never_looser, never_stricter = is_as_strict(new, old), is_as_strict(old, new)
+    examples: dict[str, dict[str, Any]] = {}
+    # A policy that requires nothing passes nothing, and it would mislead to call that stricter.
+    if requirements(old) and requirements(new) and not (never_looser and never_stricter):
+        from fairpolicy.review.counterexamples import counterexample
+
+        sides = (("new", new, old, never_looser), ("old", old, new, never_stricter))
+        for side, passing, other, impossible in sides:
+            if not impossible and (example := counterexample(passing, other)):
+                examples[side] = {"passes": side, **example}
+    findings = {
+        "equivalent": never_looser and never_stricter,
+        "stricter": never_looser and "old" in examples,
+        "looser": never_stricter and "new" in examples,
+        "mixed": len(examples) == 2,
+    }
+    return Difference(
+        {
+            "schema": 1,
+            "change": next((word for word, holds in findings.items() if holds), "unknown"),
+            "never_looser": never_looser,
+            "never_stricter": never_stricter,
+            "old": _identity(old),
+            "new": _identity(new),
+            "changes": [change._asdict() for change in changes_between(old, new)],
+            "counterexamples": list(examples.values()),
+            "data": data,
+        }
+    )
+
+
+def _identity(policy: TypedPolicy) -> dict[str, str | None]:
+    return {"name": policy.name, "version": policy.version, "digest": digest_of(policy.document)}

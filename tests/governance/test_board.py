@@ -1,0 +1,98 @@
+"""A board file with a mistake is refused, never read as a lower bar."""
+
+from pathlib import Path
+
+import pytest
+
+from fairpolicy.errors import FairPolicyError
+from fairpolicy.governance.board import read_board
+from fairpolicy.governance.keys import parse_key
+
+FROZEN = Path(__file__).parent / "frozen"
+KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+TOP = 'name = "B"\nquorum = 1\n'
+SEAT = f'[[members]]\nname = "seat"\nkey = "{KEY}"\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("name = ", "not valid TOML"),
+        ("name = “B”", "straight quotes"),
+        ("a = " + "[" * 5000, "not valid TOML"),
+        ("quorum = " + "9" * 5000, "not valid TOML"),
+        (TOP.encode("utf-16"), "not UTF-8"),
+        (TOP + SEAT + "#" * 2**18 + "\nretired = true", "at most 256 KiB"),
+        ("format = 2\n" + TOP + SEAT, "only `format = 1`"),
+        ("quorum = 1\n" + SEAT, "`name` is missing"),
+        ('name = " "\nquorum = 1\n' + SEAT, "blank"),
+        ('name = "\\u001b"\nquorum = 1\n' + SEAT, "control character"),
+        ('name = "B"\n' + SEAT, "`quorum` must be"),
+        *(
+            (f'name = "B"\nquorum = {q}\n' + SEAT, "`quorum` must be")
+            for q in "0 -1 true 1.5 '2'".split()
+        ),
+        (TOP, "no members"),
+        (TOP + "members = [1]", "member 1 is not a section"),
+        (TOP + SEAT.replace("[[members]]", "[members]"), "`members` is not a list"),
+        (TOP + SEAT + SEAT.replace("seat", "SEAT "), 'two members are named "SEAT"'),
+        (TOP + 'required_role = ["legal"]\n' + SEAT, "did you mean `required_roles`"),
+        (TOP + 'required_roles = "legal"\n' + SEAT, "not a list"),
+        (TOP + 'required_roles = [""]\n' + SEAT, "each required role"),
+        (TOP + 'required_roles = ["legal", "Legal"]\n' + SEAT, "stands twice"),
+        (TOP + SEAT + f'revoked_keys = ["{KEY}"]', "move it above"),
+        (TOP + SEAT + f'[minimum_version]\nrevoked_keys = ["{KEY}"]', "move it above"),
+        (TOP + 'revoked_keys = ["SHA256:abc"]\n' + SEAT, "entry 1 of `revoked_keys`"),
+        (TOP + f'revoked_keys = ["SHA256:{"a" * 43} seat"]\n' + SEAT, "entry 1 of"),
+        (TOP + f'revoked_keys = ["""{KEY}\n{KEY}"""]\n' + SEAT, "entry 1 of"),
+        (TOP + SEAT + "retierd = true", "did you mean `retired`"),
+        (TOP + SEAT + 'retired = "yes"', "neither true, false nor a day"),
+        (TOP + SEAT + "retired = 2030-01-01T00:00:00", "neither true, false nor a day"),
+        (TOP + SEAT + "role = 1", "the `role` of"),
+        (TOP + SEAT.replace(KEY, "-----BEGIN OPENSSH PRIVATE KEY-----"), "is a private key"),
+        (TOP + SEAT.replace(KEY, KEY[:-4]), "not an SSH public key"),
+        (TOP + 'minimum_version = "1.0.0"\n' + SEAT, "not a section"),
+        (TOP + SEAT + '[minimum_version]\nA = "1.2"', "not a version number"),
+        (TOP + SEAT + '[minimum_version]\nA = "1.2.0.9"', "not a version number"),
+        (TOP + SEAT + '[minimum_version]\nA = "2.0.0"\na = "1.0.0"', "two minimum versions"),
+        (TOP + SEAT + '[minimum_version]\na = "2.0.0"\nA = "1.0.0"', "two minimum versions"),
+    ],
+    ids=lambda value: str(value)[-25:],
+)
+def test_a_mistake_names_the_file_the_cause_and_a_fix(write, text, message):
+    path = write("board.toml", text)
+    with pytest.raises(FairPolicyError) as caught:
+        read_board(path)
+    assert str(caught.value).startswith(f"{path}: ")
+    assert message in str(caught.value)
+    assert caught.value.hint
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "ssh-ed25519",
+        KEY.split()[1],
+        KEY + "AAAA",
+        KEY.replace("AAAAC3", "AAAA!C3"),
+        KEY.replace("AAAAC3", "AAAAéC3"),
+        KEY.replace("ssh-ed25519", "ssh-rsa"),
+        KEY.replace("ZDI1NTE5", "ZDI1NTE4"),
+        KEY.replace("ssh-ed25519", "ssh-ed25519-cert-v01@openssh.com"),
+        f"cert-authority {KEY}",
+        f"{KEY}\n* {KEY}",
+    ],
+)
+def test_what_is_not_a_key(text):
+    assert parse_key(text) is None
+
+
+def test_a_keys_comment_and_spacing_are_no_part_of_it():
+    assert str(parse_key(f"  {KEY.replace(' ', '  ')} seat@laptop \r\n")) == KEY
+
+
+def test_a_bad_board_is_bad_input_not_a_verdict(cli, tmp_path):
+    ran = cli("verify", FROZEN / "credit.fair", "--board", tmp_path / "none.toml")
+    assert (ran.code, ran.out) == (2, "")
+    assert "cannot read the board file" in ran.err
