@@ -1,0 +1,115 @@
+"""The groups' values against the policy's limits, as a matplotlib figure."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice
+
+import matplotlib.pyplot as plt
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ft2font import FT2Font
+from matplotlib.text import Text
+
+from fairpolicy.errors import printable
+from fairpolicy.evaluation.outcome import Outcome
+from fairpolicy.evaluation.wording import figure, scope_text
+from fairpolicy.report import sections, words
+from fairpolicy.report.axis import Axis
+from fairpolicy.report.gauges import IGNORED, OUTSIDE, Gauge, Gauges
+from fairpolicy.report.intervals import interval_caveat
+
+_MOST_PLOTS = 12
+_LONGEST_NAME = 40
+_MARKERS = {OUTSIDE: ("D", "#b42318", "#b42318"), IGNORED: ("o", "white", "#66717d")}
+
+
+def plot(outcome: Outcome) -> Figure:
+    plots = list(islice(_plots(outcome), _MOST_PLOTS + 1))
+    shown = plots[:_MOST_PLOTS]
+    heights = [1.15 + 0.24 * len(gauge.marks) for _, gauge in shown]
+    drawing = plt.figure(figsize=(8, 1.2 + sum(heights)), layout="constrained")
+    title = f"{outcome.verdict.upper()}: {words.policy_title(outcome.policy)}"
+    drawing.suptitle(textwrap.fill(title, 70), fontweight="bold")
+    footer = interval_caveat(outcome.policy) if plots else "There are no groups' values to draw."
+    if len(plots) > len(shown):
+        footer += f" Only the first {len(shown)} charts are drawn, worst verdicts first."
+    drawing.supxlabel(textwrap.fill(footer, 115), fontsize=8)
+    if shown:
+        grid = drawing.subplots(len(shown), squeeze=False, height_ratios=heights)
+        for axes, (heading, gauge) in zip(grid[:, 0], shown, strict=True):
+            scale = Axis(other for _, other in shown if other.subject == gauge.subject)
+            _draw(axes, heading, gauge, scale)
+    _keep_as_text(drawing)
+    return drawing
+
+
+def _plots(outcome: Outcome) -> Iterator[tuple[str, Gauge]]:
+    gauges = Gauges(outcome)
+    results = sections.worst_first(outcome.rules, _MOST_PLOTS // 4)[: _MOST_PLOTS * 8]
+    for result, own in zip(results, gauges.of(results), strict=True):
+        scope = scope_text(result.grouping, result.stratum)
+        yield from ((f"{result.verdict.upper()}: {result.rule.name}, by {scope}", g) for g in own)
+    for table in () if results else outcome.tables:
+        scope = scope_text(table.panel.grouping, table.panel.stratum)
+        for metric in outcome.policy.metrics:
+            if table.panel.length and metric.name in table.metrics:
+                yield f"By {scope}", gauges.plain(table, metric)
+
+
+def _draw(axes: Axes, heading: str, gauge: Gauge, scale: Axis) -> None:
+    for row, mark in enumerate(gauge.marks):
+        if mark.allowed:
+            left, right = map(scale.clipped, mark.allowed)
+            axes.barh(row, right - left, 1, left, color="#dceaf6", linewidth=0)
+            edges = list(filter(math.isfinite, mark.allowed))
+            axes.vlines(edges, row - 0.5, row + 0.5, "#0b5a94", "dashed", linewidth=1)
+        if mark.interval:
+            axes.hlines(row, *mark.interval, color="#66717d")
+        if mark.value is not None:
+            shape, fill, edge = _MARKERS.get(mark.state, ("o", "#1b232c", "#1b232c"))
+            axes.plot(mark.value, row, shape, markerfacecolor=fill, markeredgecolor=edge)
+        label = "undefined" if mark.value is None else f"{figure(mark.value)} {mark.state}".strip()
+        axes.text(1.01, row, label, transform=axes.get_yaxis_transform(), va="center", fontsize=8)
+    axes.set_yticks(range(len(gauge.marks)), [_clipped(m.name) for m in gauge.marks], fontsize=9)
+    axes.set_xticks(scale.ticks, map(figure, scale.ticks), fontsize=9)
+    axes.set(xlim=(scale.low, scale.high), ylim=(len(gauge.marks) - 0.5, -0.5))
+    axes.set_title(_clipped(printable(heading), 64), loc="left", fontsize=10)
+    caption = [f"{gauge.title}.", gauge.limit and f"Allowed: {gauge.limit}.", gauge.selection]
+    axes.set_xlabel(textwrap.fill(" ".join(filter(None, caption)), 85), fontsize=8)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _clipped(name: str, longest: int = _LONGEST_NAME) -> str:
+    """Keeps both ends, since the groups of an intersection often differ only in the last."""
+    return name if len(name) <= longest else f"{name[: longest // 2]}…{name[-longest // 2 + 1 :]}"
+
+
+def _keep_as_text(drawing: Figure) -> None:
+    """No dollar sign starts a formula, and each script gets an installed font that has it."""
+    for text in drawing.findobj(Text):
+        text.set(parse_math=False, usetex=False)
+        fallbacks = dict.fromkeys(filter(None, map(_family_with, text.get_text())))
+        text.set_fontfamily([*text.get_fontfamily(), *fallbacks])
+
+
+@cache
+def _family_with(char: str) -> str | None:
+    default = font_manager.findfont(font_manager.FontProperties())
+    if char.isascii() or _characters(default).issuperset([ord(char)]):
+        return None
+    fonts = sorted(font_manager.fontManager.ttflist, key=lambda f: ("Sans" not in f.name, f.name))
+    regular = (font for font in fonts if font.weight == 400 and "Last Resort" not in font.name)
+    return next((font.name for font in regular if ord(char) in _characters(font.fname)), None)
+
+
+@cache
+def _characters(path: str) -> frozenset[int]:
+    try:
+        return frozenset(FT2Font(path).get_charmap())
+    except (OSError, RuntimeError):  # the font list is a cache, and may name a file that is gone
+        return frozenset()

@@ -1,0 +1,67 @@
+"""The result as JUnit XML: a test case for each rule on each grouping and stratum.
+
+A CI system that reads it goes red exactly when the policy does not pass.
+"""
+
+from __future__ import annotations
+
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+from fairpolicy.errors import printable
+from fairpolicy.evaluation.logic import FAIL, INCONCLUSIVE, PASS, WAIVED
+from fairpolicy.evaluation.outcome import Outcome, RuleResult
+from fairpolicy.evaluation.wording import scope_text
+from fairpolicy.report import text, words
+
+_TAGS = {FAIL: "failure", INCONCLUSIVE: "error", WAIVED: "skipped"}
+_COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+_NOT_IN_XML = str.maketrans({"\ufffe": "\\ufffe", "\uffff": "\\uffff"})
+
+
+def render(outcome: Outcome) -> str:
+    title = _clean(words.policy_title(outcome.policy))
+    root = Element("testsuites", name="fairpolicy")
+    suite = SubElement(root, "testsuite", name=title)
+    properties = SubElement(suite, "properties")
+    facts = {"verdict": outcome.verdict, "digest": outcome.digest, "as_of": str(outcome.as_of)}
+    for name, value in facts.items():
+        SubElement(properties, "property", name=name, value=value)
+    warnings = []
+    for result in outcome.rules:
+        name = f"{result.rule.name} across {scope_text(result.grouping, result.stratum)}"
+        if result.rule.level == "warn" and result.verdict != PASS:
+            warnings.append(f"WARNING, {result.verdict}: {name}: {result.reason}")
+            if result.verdict == INCONCLUSIVE:
+                continue  # as a case it would turn a build red, or look passed or skipped
+        classname = f"{title}.{result.rule.level}"
+        _judge(SubElement(suite, "testcase", classname=classname, name=_clean(name)), result)
+    if not any(result.rule.level == "require" for result in outcome.rules):
+        case = SubElement(suite, "testcase", classname=title, name="the policy")
+        message = "INCONCLUSIVE: the policy has no `require`, so it decides nothing."
+        SubElement(case, "error", type=INCONCLUSIVE, message=message)
+    SubElement(suite, "system-out").text = "\n".join(map(_clean, text.render(outcome).split("\n")))
+    SubElement(suite, "system-err").text = "\n".join(map(_clean, warnings))
+    counts = {name: len(suite.findall(f"testcase/{tag}")) for name, tag in _COUNTS.items()}
+    for name, count in {"tests": len(suite.findall("testcase")), **counts}.items():
+        root.set(name, str(count))
+        suite.set(name, str(count))
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def _judge(case: Element, result: RuleResult) -> None:
+    reason = _clean(result.reason)
+    if result.verdict == PASS:
+        SubElement(case, "system-out").text = reason
+        return
+    warns = result.rule.level == "warn"
+    message = f"{'WARNING, ' * warns}{result.verdict.upper()}: {reason}"
+    element = SubElement(case, "skipped" if warns else _TAGS[result.verdict], message=message)
+    if element.tag != "skipped":
+        element.set("type", result.verdict)
+    element.text = "\n".join(filter(None, [reason, _clean(result.rule.because or "")]))
+
+
+def _clean(line: str) -> str:
+    return printable(line).translate(_NOT_IN_XML)
