@@ -137,7 +137,7 @@ class Sample:
     def _judge(self, cells: Cells) -> Result:
         today = days.today()
         outcome = judge(self.policy, cells, self.layout, today)
-        evidence = evidence_of(cells, self.arrays.settings, today, None)
+        evidence = evidence_of(self.policy, cells, self.arrays.settings, today, None)
         return Result(replace(outcome, digest=digest_of(self.policy.document), evidence=evidence))
 
     def _labels(self, attributes: Sequence[str]) -> list[tuple[str, ...]]:
