@@ -1,32 +1,104 @@
-"""Files, read by DuckDB."""
+"""Files as people save them. The format is told by the content, whatever the name."""
 
 from __future__ import annotations
 
+import re
+import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import duckdb
-import narwhals as nw
 
+from fairpolicy.data.files import parquet, storage
+from fairpolicy.data.files.delimited import Delimited
+from fairpolicy.data.files.encoding import TextFile
+from fairpolicy.data.files.json_lines import JsonLines
+from fairpolicy.data.files.progress import is_watched
+from fairpolicy.data.files.source import FileSource
+from fairpolicy.data.files.table import Request, Table
 from fairpolicy.data.settings import Settings
-from fairpolicy.data.source import FrameSource, Selection, Source
-from fairpolicy.errors import DataError
+from fairpolicy.data.source import Source
+from fairpolicy.errors import DataError, printable, quoted
 
-
-class _CsvSource(FrameSource):
-    def locate(self, selection: Selection, where: nw.Expr, alias: str) -> tuple[str, Any] | None:
-        return None
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_UNREAD = {
+    b"\x1f\x8b": "compressed twice",
+    b"BZh91AY": "compressed with bzip2",
+    b"\xfd7zXZ": "compressed with xz",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd",
+    b"ARROW1": "an Arrow file",
+    b"SQLite f": "a SQLite database",
+    b"%PDF": "a PDF document",
+    b"\x80\x04\x95": "a pickle",
+    b"\x80\x05\x95": "a pickle",
+}
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
 
 
 @contextmanager
 def open_file(path: str, wanted: Sequence[str], settings: Settings) -> Iterator[Source]:
-    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
-        try:
-            source = _CsvSource(
-                connection.read_csv(path, all_varchar=True, header=True, comment="")
+    """`wanted` holds the names by which the header, the delimiter and the sheet are found."""
+    name = "standard input" if path == "-" else printable(path)
+    if settings.decimal not in (None, ".", ","):
+        raise DataError(f"{quoted([settings.decimal])} is no decimal mark", 'give "." or ","')
+    with _refusing(name), ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fairpolicy-")))
+        stored = storage.stored(path, name, scratch)
+        files, others = parquet.files_in(stored, name) if stored.is_dir() else ([stored], [])
+        sha256 = stack.enter_context(storage.hashing(files))
+        request = Request(name, wanted, settings, stack.enter_context(_connect(scratch)), scratch)
+        if stored.is_dir():
+            yield FileSource(parquet.Parquet(request, files, stored, others), sha256)
+        else:
+            yield FileSource(_table(request, storage.unpacked(stored, name, scratch)), sha256)
+
+
+def _table(request: Request, path: Path) -> Table:
+    start = storage.first_bytes(path)
+    if start.startswith(parquet.MAGIC):
+        return parquet.Parquet(request, [path])
+    if start.startswith(_WORKBOOKS):
+        from fairpolicy.data.files.workbook import Workbook
+
+        return Workbook(request, path)
+    for magic, kind in _UNREAD.items():
+        if start.startswith(magic):
+            raise DataError(
+                f"{request.name} is {kind}, which is not read",
+                "give CSV, TSV or JSON Lines (plain or gzip), Parquet or xlsx",
             )
-        except duckdb.Error as error:
-            raise DataError(f"cannot read {path}: {error}") from None
-        source.name = path
-        yield source
+    text = TextFile(path, request.name, request.settings.encoding)
+    return JsonLines(request, text) if _JSON.match(text.head) else Delimited(request, text)
+
+
+def _connect(scratch: Path) -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "enable_external_file_cache": False,  # memory would grow with the file
+            "temp_directory": str(scratch / "spill"),
+        }
+    )
+    # DuckDB would draw its own bar on standard output, where the result goes.
+    connection.execute(f"SET enable_progress_bar = {is_watched()}")
+    connection.execute("SET enable_progress_bar_print = false")
+    return connection
+
+
+@contextmanager
+def _refusing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DataError(
+            f"cannot read {name}: {error.strerror or error}",
+            "check the file's permissions, and that the folder for temporary files has room",
+        ) from None
+    except (duckdb.Error, UnicodeError) as error:
+        reason = printable(str(error).strip().split("\n")[0][:300])
+        raise DataError(
+            f"cannot read {name}: {reason}", "the file may be damaged; write it again"
+        ) from None

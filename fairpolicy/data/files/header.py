@@ -1,0 +1,70 @@
+"""Finds the row that names the columns, below any title."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from fairpolicy.data.values import as_text
+from fairpolicy.errors import DataError, counted, quoted
+from fairpolicy.language.names import match_key
+
+ROWS_SEARCHED = 100
+
+# A row's line in the file or its number in the sheet, and its cells.
+Row = tuple[int, Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Header:
+    """`above` counts all rows before it, and `titles` holds the text of those that have any."""
+
+    line: int
+    names: list[str]
+    found: int
+    above: int
+    titles: list[str]
+
+    @property
+    def merit(self) -> tuple[int, int, int]:
+        """Most of the wanted names, then the earliest. With none of them, the widest."""
+        width = sum(map(bool, self.names))
+        return (self.found, -self.line, width) if self.found else (0, width, -self.line)
+
+    def notes(self, unit: str) -> list[str]:
+        skipped = f"{counted(len(self.titles), 'row')} above the header on {unit} {self.line}"
+        return [f"Skipped {skipped}: {quoted(self.titles, 3)}."] if self.titles else []
+
+
+def find_header(rows: Iterable[Row], wanted: Sequence[str]) -> Header | None:
+    """None if all rows are empty."""
+    keys = set(map(match_key, wanted))
+    best, titles = None, list[str]()
+    filled = ((at, row) for at, row in enumerate(rows) if not is_empty(row[1]))
+    for above, (line, cells) in islice(filled, ROWS_SEARCHED):
+        names = [as_text(cell) for cell in cells]
+        header = Header(line, names, len(keys & set(map(match_key, names))), above, titles[:])
+        if best is None or header.merit > best.merit:
+            best = header
+        if best.found == len(keys):
+            break
+        titles.append(" ".join(filter(None, names)))
+    return best
+
+
+def is_empty(cells: Sequence[Any]) -> bool:
+    return all(isinstance(cell, str) and not cell.strip() for cell in cells)
+
+
+def refuse_repeats(names: Sequence[str], wanted: Sequence[str], place: str) -> None:
+    """Names that differ only in letter case may stand, unless one of them is to be read."""
+    keys = set(map(match_key, wanted))
+    counts = Counter(match_key(name) if match_key(name) in keys else name for name in names if name)
+    if repeated := [name for name, count in counts.items() if count > 1]:
+        raise DataError(
+            f"{place}: more than one column is named {quoted(repeated)}",
+            "give each column a name of its own; letter case and outer spaces make no difference",
+        )

@@ -1,0 +1,142 @@
+"""Any file's table as a Source, which DuckDB queries."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import duckdb
+import narwhals as nw
+
+from fairpolicy.data.files import numbers
+from fairpolicy.data.files.progress import progress
+from fairpolicy.data.files.table import Field, Table
+from fairpolicy.data.settings import option
+from fairpolicy.data.source import Frame, Selection, Source
+from fairpolicy.errors import DataError, quoted
+
+_T = TypeVar("_T")
+
+
+class FileSource(Source):
+    """Each selection is a view. A query that stops runs again once the views have been mended."""
+
+    def __init__(self, table: Table, sha256: Callable[[], str]) -> None:
+        self._table, self._sha256 = table, sha256
+        self._connection = table.request.connection
+        self._mark = table.request.settings.decimal or table.mark
+        self._selections: list[Selection] = []
+        self._notes: list[str] = []
+        self.name = table.name
+        self.columns = [name for name in table.names if name]
+
+    def select(self, selection: Selection) -> Frame:
+        if selection not in self._selections:
+            self._selections.append(selection)
+            self._run(self._define_views)
+        frame: Frame = nw.from_native(
+            self._connection.view(f"selection{self._selections.index(selection)}")
+        )
+        return frame
+
+    def fetch(self, frame: Frame) -> dict[str, list[Any]]:
+        fetch = super().fetch
+        return self._run(lambda: fetch(frame))
+
+    def locate(self, selection: Selection, where: nw.Expr, alias: str) -> tuple[str, Any] | None:
+        def first() -> list[Any]:
+            rows = nw.from_native(self._connection.sql(self._query(selection, shown=alias)))
+            found = rows.filter(where).select("position", "shown").head(1)
+            return list(found.to_native().fetchall())
+
+        found = self._run(first)
+        return (self._table.place(found[0][0]), found[0][1]) if found else None
+
+    def notes(self) -> list[str]:
+        return [*self._table.notes(), *self._notes]
+
+    def provenance(self) -> dict[str, Any]:
+        facts = {"source": self._table.request.name, "sha256": self._sha256()}
+        return facts | self._table.provenance()
+
+    def _run(self, query: Callable[[], _T]) -> _T:
+        mend = False
+        while True:
+            try:
+                if mend:
+                    self._define_views()
+                try:
+                    with progress(self.name, self._percentage):
+                        return query()
+                except duckdb.Error as error:
+                    if numbers.MARK_NEEDED not in str(error) or self._mark != numbers.UNDECIDED:
+                        raise
+                    self._mark = self._find_mark()
+            except (duckdb.Error, UnicodeError):  # DuckDB's message may quote half a character
+                if not self._table.fall_back():
+                    raise
+            mend = True
+
+    def _percentage(self) -> str:
+        return f"{max(self._connection.query_progress(), 0):.0f}%"
+
+    def _define_views(self) -> None:
+        for at, selection in enumerate(self._selections):
+            self._connection.execute(
+                f"CREATE OR REPLACE VIEW selection{at} AS {self._query(selection)}"
+            )
+
+    def _scan(self, selection: Selection) -> tuple[str, dict[str, Field]]:
+        aliases = [*selection.values, *selection.numbers, *selection.banded]
+        scan = self._table.scan([self._table.names.index(selection.column(a)) for a in aliases])
+        return scan.rows, dict(zip(aliases, scan.fields, strict=True))
+
+    def _query(self, selection: Selection, shown: str | None = None) -> str:
+        rows, fields = self._scan(selection)
+        picked = {alias: self._value(fields[alias]) for alias in selection.values}
+        picked |= {f"{alias}_number": self._number(fields[alias]) for alias in selection.numbers}
+        for alias in selection.banded:
+            field, number = fields[alias], self._number(fields[alias])
+            if field.text is None:
+                picked[f"{alias}_number"] = number
+            else:
+                picked[f"{alias}_number"] = f"nullif({number}, 'infinity'::DOUBLE)"
+                picked[alias] = f"CASE WHEN {number} = 'infinity'::DOUBLE THEN {field.value} END"
+        if shown:
+            picked |= {"position": "row_number() OVER () - 1", "shown": fields[shown].value}
+        # The inner names are the user's, and may be the same as our aliases.
+        return f"FROM (SELECT {', '.join(picked.values())} FROM {rows}) AS t({', '.join(picked)})"
+
+    def _value(self, field: Field) -> str:
+        plain = self._table.mark == numbers.PLAIN
+        return field.value if plain else numbers.without_zero_decimals(field.value)
+
+    def _number(self, field: Field) -> str:
+        forms = [field.number, field.text and numbers.number(field.text, self._mark)]
+        return f"coalesce({', '.join(filter(None, forms))})"
+
+    def _find_mark(self) -> str:
+        """From the first number that can be read in only one way."""
+        selection = self._selections[-1]
+        rows, fields = self._scan(selection)
+        texts = {
+            selection.column(alias): text
+            for alias in (*selection.numbers, *selection.banded)
+            if (text := fields[alias].text)
+        }
+        shown = f"coalesce({', '.join(map(numbers.shown_mark, texts.values()))})"
+        query = f"SELECT {shown} FROM {rows} WHERE {shown} IS NOT NULL LIMIT 1"
+        for (mark,) in self._connection.execute(query).fetchall():
+            self._notes += ["Numbers were read with a decimal comma."] * (mark == ",")
+            return str(mark)
+        for column, text in texts.items():
+            numbered = f"SELECT row_number() OVER () - 1, {text} AS cell FROM {rows}"
+            query = f"FROM ({numbered}) WHERE {numbers.has_mark('cell')} LIMIT 1"
+            for row, cell in self._connection.execute(query).fetchall():
+                raise DataError(
+                    f"{self.name}, {self._table.place(row)}: {quoted([cell.strip()])} in the "
+                    f"column {quoted([column])} could have decimals or thousands, and no other "
+                    "number shows which",
+                    f'give the decimal mark, "." or ",", with {option("decimal")}',
+                )
+        return "."

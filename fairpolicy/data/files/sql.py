@@ -1,0 +1,33 @@
+"""The only ways in which users' text enters a query."""
+
+from __future__ import annotations
+
+import glob
+from pathlib import Path
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def file_literal(path: Path) -> str:
+    """DuckDB takes `[1]` and `*` for patterns, and a leading `~` or `s3:` for other places."""
+    return literal(glob.escape(str(path.absolute())))
+
+
+def read_text(path: Path, width: int, delimiter: str, skip: int = 0) -> str:
+    """A delimited file below its header, as the text columns text0, text1 and so on.
+
+    Nothing is detected or forgiven. No cell is null, or surplus empty ones would be let through.
+    """
+    columns = ", ".join(f"'text{at}': 'VARCHAR'" for at in range(width))
+    return (
+        f"read_csv({file_literal(path)}, columns = {{{columns}}}, delim = {literal(delimiter)}, "
+        f"skip = {skip}, header = true, auto_detect = false, strict_mode = true, quote = '\"', "
+        "escape = '\"', comment = '', nullstr = '\n', allow_quoted_nulls = false, "
+        "compression = 'none', hive_partitioning = false)"
+    )
