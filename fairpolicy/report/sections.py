@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
@@ -18,6 +19,8 @@ from fairpolicy.report import words
 from fairpolicy.report.table import Table, capitalised, cut_short
 
 SIGNS = {PASS: "✓", FAIL: "✗", INCONCLUSIVE: "?", WAIVED: "~"}
+_EACH = re.compile(r"^for each [a-z ]+, ")
+_AT_WORST = {Shape.GROUP: "for the worst group, ", Shape.PAIR: "for the worst pair, "}
 _WORST_FIRST = (FAIL, INCONCLUSIVE, WAIVED, PASS)
 
 
@@ -48,17 +51,22 @@ def tally(results: Sequence[RuleResult]) -> str:
     return ", ".join(f"{verdicts.count(v):,} {v}" for v in _WORST_FIRST if v in verdicts)
 
 
-def measured(finding: Finding, alone: bool = True) -> list[str]:
-    """A finding in sentences that hold none of the policy's code on the left."""
+def measured(finding: Finding, parent: str | None = None) -> list[str]:
+    """A finding in sentences. `parent` is the `and` or the `or` of which it is a part."""
     condition = finding.condition
     if isinstance(condition, Inequality):
-        subject = "The value" if alone else capitalised(describe(condition.left))
-        verdict = "" if alone else f" ({finding.verdict})"
-        lines = [f"{subject}{finding_text(finding).removeprefix(condition.left.text)}{verdict}."]
+        subject = describe(condition.left) if parent else "the value"
+        rest = finding_text(finding).removeprefix(condition.left.text)
+        if parent == "or":  # all its parts are read where the whole is worst
+            subject, rest = _EACH.sub("", subject), rest.replace(" at worst", "", 1)
+        lines = [capitalised(f"{subject}{rest}{f' ({finding.verdict})' * bool(parent)}.")]
     else:
         assert isinstance(condition, Junction)
-        lines = ["Each of these is needed:" if condition.operator == "and" else "One is enough:"]
-        lines += [line for part in finding.parts for line in measured(part, alone=False)]
+        lead = "each of these is needed:"
+        if condition.operator == "or":
+            lead = f"{_AT_WORST.get(condition.shape, '')}one of these is enough:"
+        inner = "or" if parent == "or" else condition.operator
+        lines = [capitalised(lead), *(s for part in finding.parts for s in measured(part, inner))]
     if finding.failing and finding.values and finding.values > 1:
         noun = "pairs" if condition.shape is Shape.PAIR else "groups"
         lines.append(f"It fails for {finding.failing:,} of {finding.values:,} {noun}.")

@@ -1,0 +1,41 @@
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fairpolicy.cli._data_options import data_options
+from fairpolicy.cli._shared import Exit, emit, output_option, policy_argument
+
+_FORMATS: dict[str, Any] = {
+    "text": str,
+    "json": lambda comparison: json.dumps(comparison.to_dict(), indent=2, allow_nan=False),
+    "markdown": lambda comparison: comparison.to_markdown(),
+    "html": lambda comparison: comparison.to_html(),
+}
+
+
+@click.command("compare")
+@policy_argument
+@click.argument("data", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False))
+@click.option("--y-pred", metavar="COLUMN", multiple=True, help="Decisions; once for each model.")
+@click.option("--y-score", metavar="COLUMN", multiple=True, help="Scores; once for each model.")
+@click.option("--baseline", metavar="MODEL", help="Count changes from this one, not the first.")
+@data_options(without={"y_pred", "y_score"})
+@click.option("--board", type=click.Path(), help="Demand this board's approval of the policy.")
+@click.option("--format", "format_", type=click.Choice(list(_FORMATS)), default="text")
+@output_option
+def command(
+    policy: str, data: tuple[str, ...], format_: str, output: Path | None, **settings: Any
+) -> Exit:
+    """Rank models under a policy and under other aggregation designs.
+
+    DATA is one file with a column for each model, or one file for each model. The exit code is
+    that of the best verdict: 0 if some model passes, 1 if all fail, and otherwise 3.
+    """
+    from fairpolicy.comparison import compare
+
+    comparison = compare(policy, data, **settings)
+    emit(_FORMATS[format_](comparison), output, [policy, *data, settings["board"]])
+    exits = {Exit[verdict.upper()] for verdict in comparison.verdicts.values()}
+    return next(code for code in (Exit.PASS, Exit.INCONCLUSIVE, Exit.FAIL) if code in exits)

@@ -1,0 +1,153 @@
+"""The designs under which models are ranked: the policy's own, and a standard panel."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from fairpolicy.evaluation.outcome import Outcome
+from fairpolicy.language import expressions as typed
+from fairpolicy.language.expressions import Aggregation, Comparison, Expression, Shape
+from fairpolicy.language.model import Grouping
+from fairpolicy.language.names import grouping_key
+from fairpolicy.language.units import Unit, is_never_negative, unit_of
+
+
+@dataclass(frozen=True)
+class Design:
+    """One number for a model. `names` are the policy's rules and definitions that use it."""
+
+    expression: Expression
+    lower_is_better: bool = True
+    names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Contest:
+    """What the models are ranked on: one measure of the groups of one grouping."""
+
+    subject: Expression
+    grouping: Grouping
+    designs: list[Design]
+
+
+def contests(outcome: Outcome) -> tuple[list[Contest], list[str]]:
+    """Also the names of the scores of which it is not known whether more is better."""
+    own: dict[tuple[Expression, frozenset[str]], tuple[Grouping, list[Design]]] = {}
+    uses = list(_in_rules(outcome))
+    directions = {design.expression: design.lower_is_better for design, _ in uses}
+    undirected: dict[str, None] = {}
+    for name, grouping in dict.fromkeys((score.name, score.grouping) for score in outcome.scores):
+        expression = outcome.policy.definitions[name]
+        lower = directions.get(expression, _lower_is_better(expression))
+        if lower is not None:
+            uses.append((Design(expression, lower, (name,)), grouping))
+        elif _subjects(expression):
+            undirected[name] = None
+    for design, grouping in uses:
+        for subject in _subjects(design.expression):
+            # A reference group is spelt in its rule's order of the attributes, so keep that one.
+            key = subject, grouping_key(grouping)
+            first, designs = own.setdefault(key, (grouping, []))
+            if first == grouping or not _has_reference(design.expression):
+                designs.append(design)
+            elif not any(_has_reference(other.expression) for other in designs):
+                own[key] = grouping, [*designs, design]
+    if not own:
+        own = {
+            (metric, grouping_key(unknown.grouping)): (unknown.grouping, [])
+            for metric in outcome.policy.metrics
+            for unknown in outcome.unknown
+            if not metric.reads_only_counts
+        }
+    found = [
+        Contest(subject, grouping, _merged([*designs, *standard_panel(subject)]))
+        for (subject, _), (grouping, designs) in own.items()
+    ]
+    return found, list(undirected)
+
+
+def standard_panel(subject: Expression) -> Iterator[Design]:
+    """Covers Monnier and George's choices: comparison, aggregation, threshold and weights."""
+    pairs = Comparison(subject, "one_vs_all", text=f"one_vs_all({subject.text})")
+    to_mean = Comparison(subject, "one_vs_mean", text=f"one_vs_mean({subject.text})")
+    for vector in (pairs, to_mean):
+        yield Design(Aggregation("max", (vector,), text=f"max({vector.text})"))
+        yield Design(Aggregation("lq", (vector,), (1.0,), text=f"l1({vector.text})"))
+    yield Design(Aggregation("lq", (pairs,), (2.0,), text=f"l2({pairs.text})"))
+    yield Design(Aggregation("top_mean", (pairs,), (0.25,), text=f"top_mean({pairs.text}, 25%)"))
+    if unit_of(subject) is Unit.PERCENT:
+        text = f"share_above({pairs.text}, 0.05)"
+        yield Design(Aggregation("share_above", (pairs,), (0.05,), text=text))
+    for weight in ("size", "inverse_size"):
+        text = f"max({pairs.text}) weighted by {weight}"
+        yield Design(Aggregation("max", (pairs,), weight=weight, text=text))
+    if is_never_negative(subject):
+        ratios = replace(pairs, mode="ratio", text=f"one_vs_all({subject.text}, ratio)")
+        yield Design(Aggregation("min", (ratios,), text=f"min({ratios.text})"), False)
+    if typed.proportion_in(subject):
+        yield Design(typed.Dependence(subject, text=f"all_in_one({subject.text})"))
+
+
+def _in_rules(outcome: Outcome) -> Iterator[tuple[Design, Grouping]]:
+    """A condition on each group or pair is as good as its worst value."""
+    written = {expression: expression for expression in outcome.policy.definitions.values()}
+    results = sorted(outcome.rules, key=lambda result: result.rule.level != "require")
+    for rule, grouping in dict.fromkeys((result.rule, result.grouping) for result in results):
+        for node in typed.walk(rule.condition):
+            if not isinstance(node, typed.Inequality):
+                continue
+            smaller, larger = node.sides
+            if smaller.metrics and larger.metrics:
+                continue
+            lower = bool(smaller.metrics)
+            side = smaller if lower else larger
+            side = written.get(side, side)
+            if side.shape is not Shape.NUMBER:
+                kind = "max" if lower else "min"
+                side = Aggregation(kind, (side,), text=f"{kind}({side.text})")
+            yield Design(side, lower, (rule.name,)), grouping
+
+
+def _lower_is_better(expression: Expression) -> bool | None:
+    """For a score that no rule limits: gaps should be small, and ratios that end at 1 large."""
+    if isinstance(expression, typed.Dependence):
+        return True
+    if not isinstance(expression, Aggregation):
+        return None
+    directions = set()
+    for vector in expression.operands:
+        if not isinstance(vector, Comparison):
+            return None
+        ends_at_one = vector.mode == "ratio" and vector.kind in {"one_vs_all", "one_vs_highest"}
+        if vector.mode != "gap" and not ends_at_one:
+            return None
+        directions.add(ends_at_one == (expression.kind == "share_below"))
+    return directions.pop() if len(directions) == 1 else None
+
+
+def _subjects(expression: Expression) -> list[Expression]:
+    """What it measures in each group. A p-value measures evidence, and so does not rank."""
+    stops = Comparison | typed.Dependence | typed.Overall
+    subjects: list[Expression] = []
+    for node in typed.walk(expression, into=lambda node: not isinstance(node, stops)):
+        if isinstance(node, Comparison) and node.mode == "p_value":
+            return []
+        if isinstance(node, Comparison | typed.Dependence):
+            subjects.append(node.operand)
+        elif isinstance(node, typed.Metric):
+            subjects.append(node)
+    return [subject for subject in dict.fromkeys(subjects) if not subject.reads_only_counts]
+
+
+def _has_reference(expression: Expression) -> bool:
+    return any(isinstance(node, Comparison) and node.reference for node in typed.walk(expression))
+
+
+def _merged(designs: list[Design]) -> list[Design]:
+    merged: dict[tuple[Expression, bool], Design] = {}
+    for design in designs:
+        key = design.expression, design.lower_is_better
+        first = merged.setdefault(key, design)
+        merged[key] = replace(first, names=tuple(dict.fromkeys(first.names + design.names)))
+    return list(merged.values())

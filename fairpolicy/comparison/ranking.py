@@ -1,0 +1,130 @@
+"""The models' order under each design, and how far the designs agree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from fairpolicy.comparison.designs import Contest, Design
+from fairpolicy.data.cells import Floats
+from fairpolicy.errors import DataError
+from fairpolicy.evaluation.causes import causes
+from fairpolicy.evaluation.outcome import Outcome
+from fairpolicy.evaluation.scope import Scope
+from fairpolicy.language.expressions import TOLERANCE
+from fairpolicy.language.model import Grouping
+from fairpolicy.language.names import grouping_key, match_key
+
+
+@dataclass(frozen=True)
+class Reversal:
+    """Two models, and the indices of the designs under which each is ahead of the other."""
+
+    models: tuple[str, str]
+    ahead_under: tuple[list[int], list[int]]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """`values` has a row a design and a column a model. NaN is undefined, and has no rank.
+
+    `undefined` holds each cause of that, with the models and the designs that it touches.
+    """
+
+    contest: Contest
+    models: list[str]
+    values: Floats
+    undefined: dict[str, tuple[set[int], set[int]]]
+
+    @cached_property
+    def _ahead(self) -> Floats:
+        """[design, a, b] is 1 where a is ahead of b, -1 where behind, 0 in a tie, or NaN."""
+        signs = np.array([1 if d.lower_is_better else -1 for d in self.contest.designs])
+        lead = (self.values[:, None, :] - self.values[:, :, None]) * signs[:, None, None]
+        return np.where(np.abs(lead) <= TOLERANCE, 0.0, np.sign(lead))
+
+    @cached_property
+    def ranks(self) -> Floats:
+        """1 is best. Tied models share the better rank."""
+        return np.where(np.isnan(self.values), np.nan, 1.0 + (self._ahead < 0).sum(axis=2))
+
+    @cached_property
+    def tau(self) -> Floats:
+        """Kendall's tau-b, over the models that both designs rank. NaN if one ties them all."""
+        ahead = self._ahead.reshape(len(self.values), -1)
+        known, signs = (~np.isnan(ahead)).astype(float), np.nan_to_num(ahead)
+        untied = np.abs(signs) @ known.T
+        with np.errstate(all="ignore"):
+            return np.asarray(signs @ signs.T / np.sqrt(untied * untied.T))
+
+    @cached_property
+    def reversals(self) -> list[Reversal]:
+        """The most evenly disputed pairs come first."""
+        found = []
+        for a, b in combinations(range(len(self.models)), 2):
+            ours, theirs = (np.flatnonzero(self._ahead[:, a, b] == s).tolist() for s in (1, -1))
+            if ours and theirs:
+                found.append(Reversal((self.models[a], self.models[b]), (ours, theirs)))
+        return sorted(found, key=lambda reversal: -min(map(len, reversal.ahead_under)))
+
+    @cached_property
+    def winners(self) -> dict[int, list[str]]:
+        """The models in first place, for each design that ranks at least two."""
+        return {
+            at: [self.models[model] for model in np.flatnonzero(ranks == 1)]
+            for at, ranks in enumerate(self.ranks)
+            if (~np.isnan(ranks)).sum() > 1
+        }
+
+    @cached_property
+    def undisputed(self) -> list[str]:
+        """The models that are first, alone or tied, under every design that ranks."""
+        firsts = self.winners.values()
+        return [model for model in self.models if firsts and all(model in own for own in firsts)]
+
+    @property
+    def winner_depends_on_design(self) -> bool | None:
+        return not self.undisputed if self.winners else None
+
+
+def rank(contest: Contest, outcomes: Mapping[str, Outcome]) -> Ranking:
+    values = np.full((len(contest.designs), len(outcomes)), np.nan)
+    undefined: dict[str, tuple[set[int], set[int]]] = {}
+    for model, outcome in enumerate(outcomes.values()):
+        scopes = list(_scopes(outcome, contest.grouping))
+        for at, design in enumerate(contest.designs):
+            values[at, model], cause = _worst_over_strata(design, scopes)
+            if cause:
+                models, designs = undefined.setdefault(cause, (set(), set()))
+                models.add(model)
+                designs.add(at)
+    return Ranking(contest, list(outcomes), values, undefined)
+
+
+def _scopes(outcome: Outcome, grouping: Grouping) -> Iterator[Scope]:
+    for table in outcome.tables:
+        panel = table.panel
+        if grouping_key(panel.grouping) == grouping_key(grouping) and not table.stratum_ignored:
+            if list(map(match_key, panel.grouping)) != list(map(match_key, grouping)):
+                panel = panel.reordered(grouping)
+            yield Scope(outcome.policy, panel, None)
+
+
+def _worst_over_strata(design: Design, scopes: list[Scope]) -> tuple[float, str | None]:
+    values = []
+    for scope in scopes:
+        # Strict, so that a frame's 0 for "could not be measured" wins nothing.
+        evaluator = scope.evaluator(design.expression, strict=True)
+        try:
+            values.append(float(evaluator.of(design.expression).value))
+        except DataError as error:
+            return np.nan, f"{error.message[:1].upper()}{error.message[1:]}."
+        if np.isnan(values[-1]):
+            return np.nan, " ".join(causes(evaluator, design.expression)) or "It is undefined."
+    if not values:
+        return np.nan, "No stratum is left to judge."
+    return max(values) if design.lower_is_better else min(values), None

@@ -1,0 +1,134 @@
+"""A comparison as text, as Markdown and as a page."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from string import ascii_uppercase
+from typing import Any
+
+import numpy as np
+
+from fairpolicy.comparison import sections
+from fairpolicy.comparison.ranking import Ranking
+from fairpolicy.comparison.study import Study
+from fairpolicy.errors import listing, printable
+from fairpolicy.report import markdown, words
+from fairpolicy.report.table import Table
+from fairpolicy.report.text import align
+
+_MOST_CHARTED = 12
+
+
+def headline(study: Study) -> str:
+    counts = Counter(outcome.verdict for outcome in study.outcomes.values())
+    tally = listing([f"{count} {verdict}" for verdict, count in sorted(counts.items())])
+    firsts = (ranking.undisputed for ranking in study.rankings if ranking.winners)
+    everywhere = set(study.outcomes).intersection(*firsts)
+    winner = {
+        True: "The winner depends on the design.",
+        False: "The winner does not depend on the design"
+        + ("." if everywhere else ", but differs between measures or groupings."),
+        None: "They could not be ranked.",
+    }[study.winner_depends_on_design]
+    return f"{len(study.outcomes)} models: {tally}. {winner}"
+
+
+def as_text(study: Study) -> str:
+    blocks = [[words.policy_title(study.first.policy), headline(study)]]
+    blocks += [list(_lines(table)) for table in (sections.verdicts(study), sections.changes(study))]
+    for ranking in study.rankings:
+        title = sections.title(ranking)
+        blocks.append([title, "=" * min(len(title), 100), sections.winner(ranking)])
+        blocks += [list(_lines(table)) for table in _tables(study, ranking)]
+    blocks.append([f"Note: {note}" for note in (*study.notes, sections.CAVEAT)])
+    blocks.append([_stamp(study)])
+    return "\n\n".join("\n".join(map(printable, block)) for block in blocks)
+
+
+def as_markdown(study: Study) -> str:
+    blocks = [
+        f"# Models compared: {markdown.escaped(words.policy_title(study.first.policy))}",
+        markdown.paragraph(headline(study)),
+        *(markdown.table(own, 2) for own in (sections.verdicts(study), sections.changes(study))),
+    ]
+    for ranking in study.rankings:
+        blocks.append(f"## {markdown.escaped(sections.title(ranking))}")
+        blocks.append(markdown.paragraph(sections.winner(ranking)))
+        blocks += map(markdown.table, _tables(study, ranking))
+    notes = markdown.bullets([*study.notes, sections.CAVEAT, _stamp(study)])
+    return markdown.document([*blocks, "## Notes", notes])
+
+
+def as_html(study: Study, whole: bool) -> str:
+    from fairpolicy.report.pages import fill
+
+    return fill(
+        "comparison.html",
+        Path(__file__).parent / "templates",
+        whole=whole,
+        title=words.policy_title(study.first.policy),
+        headline=headline(study),
+        verdicts=sections.verdicts(study),
+        changes=sections.changes(study),
+        rankings=[
+            {
+                "title": sections.title(ranking),
+                "winner": sections.winner(ranking),
+                "chart": _rank_chart(ranking),
+                "tables": _tables(study, ranking, english=True),
+            }
+            for ranking in study.rankings
+        ],
+        notes=[*study.notes, sections.CAVEAT, _stamp(study)],
+    )
+
+
+def _stamp(study: Study) -> str:
+    return f"Policy {study.first.digest}, as of {study.first.as_of}."
+
+
+def _tables(study: Study, ranking: Ranking, english: bool = False) -> list[Table]:
+    return [
+        sections.ranks(study, ranking, english),
+        sections.agreement(ranking),
+        sections.reversals(ranking),
+    ]
+
+
+def _lines(table: Table) -> Iterator[str]:
+    yield table.title
+    if table.rows:
+        yield from align([list(map(printable, row)) for row in (table.header, *table.rows)])
+    yield from (f"  {note}" for note in table.notes)
+
+
+def _rank_chart(ranking: Ranking) -> dict[str, Any] | None:
+    """A line a model, from design to design. Tied models stand one below the other, bracketed."""
+    if not ranking.winners:
+        return None
+    mean_rank = np.nan_to_num(ranking.ranks, nan=len(ranking.models)).mean(axis=0)
+    charted = np.sort(np.argsort(mean_rank, kind="stable")[:_MOST_CHARTED])
+    rows = np.full((len(ranking.ranks), len(charted)), np.nan)
+    ties = []
+    for design, ranks in enumerate(ranking.ranks[:, charted]):
+        # Ties keep the order of the design before, so that their lines do not cross.
+        before = rows[design - 1] if design else mean_rank[charted]
+        order = np.lexsort([before, ranks])[: (~np.isnan(ranks)).sum()]
+        rows[design, order] = np.arange(len(order))
+        _, starts, counts = np.unique(ranks[order], return_index=True, return_counts=True)
+        ties += [(design, at, count) for at, count in zip(starts, counts, strict=True) if count > 1]
+    return {
+        "own": [bool(design.names) for design in ranking.contest.designs],
+        "ties": ties,
+        "hidden": len(ranking.models) - len(charted),
+        "models": [
+            {
+                "letter": letter,
+                "name": ranking.models[model],
+                "stops": [(at, int(row)) for at, row in enumerate(own) if not np.isnan(row)],
+            }
+            for letter, model, own in zip(ascii_uppercase, charted, rows.T, strict=False)
+        ],
+    }

@@ -1,0 +1,143 @@
+"""What every report of a comparison says, as sentences and tables of plain text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from fairpolicy.comparison.ranking import Ranking
+from fairpolicy.comparison.study import Line, Study
+from fairpolicy.errors import listing, quoted
+from fairpolicy.evaluation.wording import figure, scope_text
+from fairpolicy.language.english import describe
+from fairpolicy.language.expressions import TOLERANCE
+from fairpolicy.report import words
+from fairpolicy.report.gauges import title_of
+from fairpolicy.report.table import Table, capitalised, cut_short
+
+CAVEAT = (
+    "Ranks are of the values as measured, with no margin for chance. A model can treat all groups "
+    "alike by serving all of them badly."
+)
+_MOST_LINES = 100
+_MOST_REVERSALS = 20
+
+
+def verdicts(study: Study) -> Table:
+    rows = [
+        [name + " (baseline)" * (name == study.baseline), own.verdict.upper(), words.summary(own)]
+        for name, own in study.outcomes.items()
+    ]
+    return Table("Verdicts", ["Model", "Verdict", "Checks"], rows)
+
+
+def changes(study: Study) -> Table:
+    rows = [
+        [
+            line.name if line.kind == "score" else f"{line.kind} {line.name}",
+            scope_text(line.grouping, line.stratum),
+            *(_change(line, model, study.baseline) for model in study.outcomes),
+        ]
+        for line in study.lines[:_MOST_LINES]
+    ]
+    notes = [f"In brackets: the change from {quoted([study.baseline])}."]
+    notes += cut_short(len(study.lines), _MOST_LINES, "rows")
+    return Table("Rules and scores", ["Rule or score", "Groups", *study.outcomes], rows, (), notes)
+
+
+def _change(line: Line, model: str, baseline: str) -> str:
+    parts = [line.verdicts[model].upper()] if model in line.verdicts else []
+    if model in line.values:
+        parts.append(figure(line.values[model]))
+    change = line.change(model, baseline)
+    if change is not None and model != baseline:
+        parts.append(f"({change:+.3g})" if abs(change) > TOLERANCE else "(same)")
+    return " ".join(parts) or "no rows"
+
+
+def title(ranking: Ranking) -> str:
+    return f"{title_of(ranking.contest.subject)} by {scope_text(ranking.contest.grouping, {})}"
+
+
+def winner(ranking: Ranking) -> str:
+    if not ranking.winners:
+        return "No design can rank two of the models."
+    lacking = np.isnan(ranking.values).any()
+    if undisputed := ranking.undisputed:
+        verb = "is first" if len(undisputed) == 1 else "tie for first"
+        scope = ", among the values that are defined" * bool(lacking)
+        return f"{quoted(undisputed)} {verb} under every design{scope}."
+    firsts = {
+        model: [at for at, winners in ranking.winners.items() if model in winners]
+        for model in ranking.models
+    }
+    parts = [f"{quoted([model])} under {_numbers(at)}" for model, at in firsts.items() if at]
+    return f"The winner depends on the design. First place goes to {'; '.join(parts)}."
+
+
+def ranks(study: Study, ranking: Ranking, english: bool = False) -> Table:
+    rows = []
+    for at, design in enumerate(ranking.contest.designs):
+        label = f"{at + 1}. {design.expression.text}"
+        if english:
+            label = f"{at + 1}. {capitalised(describe(design.expression))}"
+        cells = [
+            "undefined" if np.isnan(value) else f"{_ordinal(int(place))} ({figure(value)})"
+            for value, place in zip(ranking.values[at], ranking.ranks[at], strict=True)
+        ]
+        rows.append([label + " [policy]" * bool(design.names), *cells])
+    designs = list(enumerate(ranking.contest.designs))
+    notes = [
+        f"Design {at + 1} is the policy's {listing(design.names)}."
+        for at, design in designs
+        if design.names
+    ]
+    if higher := [at for at, design in designs if not design.lower_is_better]:
+        notes.append(f"Lower is better, but higher under {_numbers(higher)}.")
+    if any(table.panel.stratum for table in study.first.tables):
+        notes.append("Each value is that of the model's worst stratum.")
+    for cause, (models, under) in ranking.undefined.items():
+        names = quoted([ranking.models[at] for at in sorted(models)])
+        notes.append(f"No rank for {names} under {_numbers(sorted(under))}: {cause}")
+    header = ["Design", *ranking.models]
+    return Table("Rank and value under each design", header, rows, range(1, len(header)), notes)
+
+
+def agreement(ranking: Ranking) -> Table:
+    """Left out, but for a sentence, when all designs agree."""
+    tau, name = ranking.tau, "Kendall's tau between designs"
+    between = tau[np.triu_indices(len(tau), 1)]
+    between = between[~np.isnan(between)]
+    if not len(between):
+        return Table(name, [], [], notes=["It is undefined: no two designs tell the models apart."])
+    if (between > 1 - 1e-9).all():
+        return Table(name, [], [], notes=["It is 1 for all designs that tell the models apart."])
+    numbers = [str(at + 1) for at in range(len(tau))]
+    rows = [
+        [number, *("-" if np.isnan(value) else f"{value + 0.0:.2f}" for value in row)]
+        for number, row in zip(numbers, tau, strict=True)
+    ]
+    note = "1 is the same order and -1 its reverse."
+    note += " A dash: a design does not tell the models apart." * bool(np.isnan(tau).any())
+    return Table(name, ["Design", *numbers], rows, range(1, len(tau) + 1), [note])
+
+
+def reversals(ranking: Ranking) -> Table:
+    rows = [
+        [*reversal.models, *map(_numbers, reversal.ahead_under)]
+        for reversal in ranking.reversals[:_MOST_REVERSALS]
+    ]
+    notes = cut_short(len(ranking.reversals), _MOST_REVERSALS, "pairs") if rows else ["None."]
+    header = ["Model", "Other model", "Ahead under", "Behind under"]
+    return Table("Pairs of models whose order reverses", header, rows, (), notes)
+
+
+def _numbers(designs: Iterable[int]) -> str:
+    numbers = [str(at + 1) for at in designs]
+    return f"design{'s' * (len(numbers) > 1)} {listing(numbers, len(numbers))}"
+
+
+def _ordinal(place: int) -> str:
+    ending = {1: "st", 2: "nd", 3: "rd"}.get(place % 10, "th")
+    return f"{place}{'th' if 11 <= place % 100 <= 13 else ending}"

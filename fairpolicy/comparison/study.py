@@ -1,0 +1,131 @@
+"""All that a comparison found, as plain data for its reports."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from fairpolicy.comparison.designs import contests
+from fairpolicy.comparison.ranking import Ranking, rank
+from fairpolicy.errors import DataError, listing, quoted
+from fairpolicy.evaluation.outcome import Outcome, Stratum
+from fairpolicy.evaluation.wording import group_text, scope_text
+from fairpolicy.language.model import Grouping
+from fairpolicy.language.names import grouping_key, grouping_text, match_key
+from fairpolicy.report import words
+
+
+@dataclass(frozen=True)
+class Line:
+    """A rule or a score on one grouping and stratum. A model whose data lack it has no entry."""
+
+    kind: str
+    name: str
+    grouping: Grouping
+    stratum: Stratum
+    values: dict[str, float | None]
+    verdicts: dict[str, str]
+
+    def change(self, model: str, baseline: str) -> float | None:
+        own, base = self.values.get(model), self.values.get(baseline)
+        return None if own is None or base is None else own - base
+
+
+@dataclass(frozen=True)
+class Study:
+    outcomes: Mapping[str, Outcome]
+    baseline: str
+    lines: list[Line]
+    rankings: list[Ranking]
+    notes: list[str]
+
+    @property
+    def first(self) -> Outcome:
+        """For what all models share: the policy and the day."""
+        return self.outcomes[self.baseline]
+
+    @property
+    def winner_depends_on_design(self) -> bool | None:
+        answers = {ranking.winner_depends_on_design for ranking in self.rankings} - {None}
+        return any(answers) if answers else None
+
+
+def study_of(outcomes: Mapping[str, Outcome], baseline: str) -> Study:
+    base = outcomes[baseline]
+    for name, outcome in outcomes.items():
+        if _groupings(outcome) != _groupings(base):
+            ours, theirs = (
+                listing([grouping_text(own.grouping) for own in one.unknown])
+                for one in (outcome, base)
+            )
+            raise DataError(
+                f"{quoted([name])} is grouped by {ours}, but {quoted([baseline])} by {theirs}",
+                "build every frame with the same sensitive features, under the same names",
+            )
+    found, undirected = contests(base)
+    notes = list(_notes(outcomes, baseline))
+    if undirected:
+        notes.append(
+            f"Models are not ranked by {listing(undirected)}: no rule says which way is better."
+        )
+    rankings = [rank(contest, outcomes) for contest in found]
+    return Study(outcomes, baseline, _lines(outcomes), rankings, notes)
+
+
+def _groupings(outcome: Outcome) -> set[frozenset[str]]:
+    return {grouping_key(unknown.grouping) for unknown in outcome.unknown}
+
+
+def _lines(outcomes: Mapping[str, Outcome]) -> list[Line]:
+    lines: dict[object, Line] = {}
+
+    def line(
+        kind: str, name: str, grouping: Grouping, stratum: Stratum, rule: object = None
+    ) -> Line:
+        where = frozenset((match_key(k), match_key(value)) for k, value in stratum.items())
+        key = kind, name, rule, grouping_key(grouping), where
+        return lines.setdefault(key, Line(kind, name, grouping, stratum, {}, {}))
+
+    for model, outcome in outcomes.items():
+        for result in outcome.rules:
+            rule = result.rule
+            own = line(rule.level, rule.name, result.grouping, result.stratum, rule)
+            own.verdicts[model] = result.verdict
+            if not result.finding.parts:
+                own.values[model] = result.finding.value
+        for score in outcome.scores:
+            line("score", score.name, score.grouping, score.stratum).values[model] = score.value
+    return list(lines.values())
+
+
+def _notes(outcomes: Mapping[str, Outcome], baseline: str) -> Iterator[str]:
+    base = _people(outcomes[baseline])
+    if others := [name for name, outcome in outcomes.items() if _people(outcome) != base]:
+        yield (
+            f"The groups or their sizes differ between {quoted([baseline])} and {quoted(others)}, "
+            "so a change may come from the people and not from the model."
+        )
+    said_by: dict[str, list[str]] = {}
+    for name, outcome in outcomes.items():
+        for note in (*outcome.notes, *_left_out(outcome)):
+            said_by.setdefault(note, []).append(name)
+    for note, names in said_by.items():
+        yield note if len(names) == len(outcomes) else f"For {quoted(names)}: {note}"
+
+
+def _people(outcome: Outcome) -> set[object]:
+    return {
+        (frozenset(map(match_key, (*table.panel.stratum.values(), *group))), size)
+        for table in outcome.tables
+        for group, size in zip(table.panel.names, table.sizes, strict=True)
+    }
+
+
+def _left_out(outcome: Outcome) -> Iterator[str]:
+    yield from words.unknown_sentences(outcome)
+    for table in outcome.tables:
+        scope = scope_text(table.panel.grouping, table.panel.stratum)
+        for because in filter(None, dict.fromkeys(table.ignored)):
+            pairs = zip(table.panel.names, table.ignored, strict=True)
+            names = [group_text(group) for group, own in pairs if own == because]
+            yield f"Ignored in {scope}: {listing(names)}. Reason: {because}"
