@@ -140,9 +140,7 @@ class _Compiler:
         return tuple(rules)
 
     def _check_references(self, node: Node, across: tuple[model.Grouping, ...]) -> None:
-        for part in walk(node):
-            if not (isinstance(part, Comparison) and part.reference):
-                continue
+        for length in node.reference_lengths:
             if not across and len(self._groupings) > 1:
                 raise self._faults.add(
                     node.span,
@@ -150,7 +148,7 @@ class _Compiler:
                     f"say which, as in: across {grouping_text(self._groupings[0])}",
                 )
             for grouping in across or self._groupings:
-                if len(grouping) != len(part.reference.values):
+                if len(grouping) != length:
                     raise self._faults.add(
                         node.span,
                         f"the reference group does not fit the grouping {grouping_text(grouping)}",

@@ -6,6 +6,7 @@ with `walk`, or remember results by node: a plain recursion can take exponential
 
 from __future__ import annotations
 
+import copy
 import hashlib
 import math
 import operator
@@ -13,6 +14,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
 from enum import Enum
 from functools import cached_property
+from typing import Self
 
 from fairpolicy.language.metrics import METRICS, Formula, MetricKind
 from fairpolicy.language.names import match_key
@@ -41,7 +43,8 @@ class Node:
         meaning = [getattr(self, f.name) for f in fields(self)[3:]]
         key = hashlib.sha256(repr((type(self).__name__, _plain(tuple(meaning)))).encode())
         object.__setattr__(self, "key", key.hexdigest())
-        _ = self.shape, self.metrics  # filled from the leaves up, so that neither recurses
+        # Filled from the leaves up, so that none recurses.
+        _ = self.shape, self.metrics, self.weighted, self.reference_lengths
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Node) and self.key == other.key
@@ -51,6 +54,12 @@ class Node:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.text}>"
+
+    def written_as(self, text: str, span: Span) -> Self:
+        """Unlike `replace`, this does not go through a large definition again at each use."""
+        node = copy.copy(self)
+        vars(node).update(text=text, span=span)
+        return node
 
     @property
     def children(self) -> tuple[Node, ...]:
@@ -64,7 +73,21 @@ class Node:
     @cached_property
     def metrics(self) -> tuple[Metric, ...]:
         """Each metric that this reads, once, in order of appearance."""
-        return tuple(dict.fromkeys(m for child in self.children for m in child.metrics))
+        reading = [child.metrics for child in dict.fromkeys(self.children) if child.metrics]
+        if len(reading) == 1:
+            return reading[0]
+        return tuple(dict.fromkeys(metric for metrics in reading for metric in metrics))
+
+    @cached_property
+    def weighted(self) -> bool:
+        return bool(getattr(self, "weight", None)) or any(c.weighted for c in self.children)
+
+    @cached_property
+    def reference_lengths(self) -> frozenset[int]:
+        """How many attributes each reference group in this names."""
+        own = getattr(self, "reference", None)
+        lengths = frozenset([len(own.values)] if own else [])
+        return lengths.union(*(child.reference_lengths for child in self.children))
 
     @property
     def reads_only_counts(self) -> bool:
@@ -102,7 +125,7 @@ class Metric(Expression):
 
     shape = Shape.GROUP
 
-    @cached_property
+    @property
     def metrics(self) -> tuple[Metric, ...]:
         return (self,)
 
@@ -290,4 +313,4 @@ def proportion_in(expression: Expression) -> Metric | None:
 
 
 def is_weighted(node: Node) -> bool:
-    return any(isinstance(part, Aggregation) and part.weight for part in walk(node))
+    return node.weighted

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
 
 from fairpolicy.errors import Diagnostic
 from fairpolicy.language import expressions as typed
@@ -13,6 +15,11 @@ from fairpolicy.syntax import tree
 from fairpolicy.syntax.source import Span
 
 _Advice = Iterator[tuple[Span, str, str]]
+
+
+class _Reach(NamedTuple):
+    across: frozenset[frozenset[str]]
+    metrics: frozenset[str]
 
 
 def advise(policy: TypedPolicy, today: datetime.date) -> list[Diagnostic]:
@@ -28,9 +35,14 @@ def _on_rules(policy: TypedPolicy) -> _Advice:
             "with no `require`, every check is inconclusive",
             "add a rule, such as: require max(one_vs_all(tpr)) <= 0.05",
         )
-    unweighted = [rule for rule in policy.rules if not typed.is_weighted(rule.condition)]
+    unweighted = {_reach(rule) for rule in policy.rules if not rule.condition.weighted}
+
+    @cache
+    def is_backed(reach: _Reach) -> bool:
+        return any(_backs(other, reach) for other in unweighted)
+
     for rule in policy.rules:
-        if typed.is_weighted(rule.condition) and not any(_backs(o, rule) for o in unweighted):
+        if rule.condition.weighted and not is_backed(_reach(rule)):
             yield (
                 rule.condition.span,
                 "weights can hide a wide gap, and no unweighted rule stands beside this one",
@@ -39,16 +51,19 @@ def _on_rules(policy: TypedPolicy) -> _Advice:
         if not rule.condition.metrics:
             hint = "compare a metric with a limit"
             yield rule.condition.span, "this rule reads nothing about the model", hint
-        for node in typed.walk(rule.condition):
+        for node in typed.walk(rule.condition, into=lambda n: isinstance(n, typed.Junction)):
             if isinstance(node, typed.Inequality):
                 yield from _on_limit(node)
 
 
-def _backs(other: Rule, rule: Rule) -> bool:
-    covers = not other.across or {*map(grouping_key, other.across)} >= {
-        *map(grouping_key, rule.across or ((),))
-    }
-    return covers and set(rule.condition.metrics) <= set(other.condition.metrics)
+def _reach(rule: Rule) -> _Reach:
+    metrics = frozenset(metric.key for metric in rule.condition.metrics)
+    return _Reach(frozenset(map(grouping_key, rule.across)), metrics)
+
+
+def _backs(other: _Reach, rule: _Reach) -> bool:
+    covers = not other.across or (bool(rule.across) and other.across >= rule.across)
+    return covers and rule.metrics <= other.metrics
 
 
 def _on_limit(node: typed.Inequality) -> _Advice:

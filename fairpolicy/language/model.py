@@ -6,7 +6,7 @@ import datetime
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from fairpolicy.language.expressions import Condition, Expression, Metric, Node
+from fairpolicy.language.expressions import Condition, Expression, Metric, Node, walk
 from fairpolicy.language.names import grouping_key, match_key
 from fairpolicy.syntax.source import Span
 from fairpolicy.syntax.tree import Document
@@ -130,7 +130,7 @@ class TypedPolicy:
     @cached_property
     def metrics(self) -> tuple[Metric, ...]:
         """Each metric that a check reads."""
-        return tuple(dict.fromkeys(metric for node in self.checked for metric in node.metrics))
+        return tuple(node for node in walk(*self.checked) if isinstance(node, Metric))
 
     def split_of(self, attribute: str) -> Split | None:
         key = match_key(attribute)

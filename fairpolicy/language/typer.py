@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import TypeVar
 
 from fairpolicy.language import calls
@@ -82,7 +81,7 @@ class Typer:
             built = build(inner)
         finally:
             self._depth -= levels
-        return replace(built, text=format_span(self._document, node.span), span=node.span)
+        return built.written_as(format_span(self._document, node.span), node.span)
 
     def _reach(self, node: tree.Node, depth: int) -> None:
         if depth > MAX_DEPTH:

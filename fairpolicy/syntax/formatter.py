@@ -5,10 +5,11 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Sequence
 
+from fairpolicy.errors import FairPolicyError
 from fairpolicy.syntax import tree
 from fairpolicy.syntax.canonical import canonical_form
 from fairpolicy.syntax.parser import parse_document
-from fairpolicy.syntax.source import Span
+from fairpolicy.syntax.source import MAX_BYTES, Span
 from fairpolicy.syntax.tree import Document, Token
 
 _WIDTH = 100
@@ -24,7 +25,17 @@ def format_text(text: str, file: str = "<policy>") -> str:
     formatted = format_document(parse_document(text, file))
     if "\r\n" in text:
         formatted = formatted.replace("\n", "\r\n")
-    return "\ufeff" * text.startswith("\ufeff") + formatted
+    formatted = "\ufeff" * text.startswith("\ufeff") + formatted
+    _refuse_growth(formatted, file)
+    return formatted
+
+
+def _refuse_growth(formatted: str, file: str) -> None:
+    if len(formatted.encode("utf-8")) > MAX_BYTES:
+        raise FairPolicyError(
+            f"{file}: once laid out, the policy would pass the limit of {MAX_BYTES // 1024} KiB",
+            "divide it into several policies",
+        )
 
 
 def format_document(document: Document) -> str:
@@ -76,6 +87,7 @@ def format_document(document: Document) -> str:
         finish_phrase()
 
     formatted = "".join(f"{line}\n" for line in lines)
+    _refuse_growth(formatted, source.file)
     if canonical_form(parse_document(formatted, source.file)) != canonical_form(document):
         raise AssertionError("the formatter would have changed the policy")
     return formatted

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import datetime
 import re
+from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
@@ -71,11 +72,16 @@ def parse_document(text: str, file: str = "<policy>") -> Document:
     return Document(source, statements, tuple(tokens), tuple(comments))
 
 
+def lex(text: str) -> Iterator[lark.Token]:
+    """Every token, spaces and comments included."""
+    return lark.lexer.LexerThread.from_text(_lexer(), text).lex(None)  # type: ignore[no-untyped-call,no-any-return]
+
+
 def _tokenize(source: Source) -> tuple[list[Token], list[Token]]:
     tokens: list[Token] = []
     comments: list[Token] = []
     try:
-        for found in lark.lexer.LexerThread.from_text(_lexer(), source.text).lex(None):
+        for found in lex(source.text):
             if found.type != "SPACE":
                 start = found.start_pos or 0
                 token = Token(found.type, str(found), Span(start, start + len(found)))
