@@ -17,7 +17,7 @@ from fairpolicy.language.vocabulary import (
     TRADE_OFFS,
     usage,
 )
-from fairpolicy.syntax.parser import grammar
+from fairpolicy.syntax.parser import lex
 
 
 def tokens_of(text: str) -> list[lark.Token]:
@@ -25,7 +25,7 @@ def tokens_of(text: str) -> list[lark.Token]:
     tokens: list[lark.Token] = []
     for line in text.split("\n"):
         with suppress(lark.UnexpectedCharacters):
-            tokens.extend(grammar().lex(line))
+            tokens.extend(token for token in lex(line) if token.type not in {"SPACE", "COMMENT"})
     return tokens
 
 
