@@ -12,7 +12,6 @@ from fairpolicy.governance.signing import prepare_ballot
 from fairpolicy.language import days
 from fairpolicy.language.catalog import find_policy, load_typed
 from fairpolicy.report.ballot import ballot_text
-from fairpolicy.review.difference import difference_between
 
 
 def deciding_command(decision: str, summary: str) -> click.Command:
@@ -30,7 +29,11 @@ def deciding_command(decision: str, summary: str) -> click.Command:
     def command(policy: str, board: str, key: Path, comment: str, yes: bool) -> None:
         typed, path, day = load_typed(policy), find_policy(policy), days.today()
         ballot = prepare_ballot(typed, path, read_board(board), key, decision, comment, day)
-        difference = ballot.baseline and str(difference_between(ballot.baseline.policy, typed))
+        difference = None
+        if ballot.baseline:
+            from fairpolicy.review.difference import difference_between
+
+            difference = str(difference_between(ballot.baseline.policy, typed))
         click.echo(ballot_text(ballot, difference))
         if not yes and sys.stdin and sys.stdin.isatty():
             click.confirm("Sign this?", abort=True, err=True)

@@ -90,8 +90,15 @@ class Prover:
             return False
         if any(self.implies(fact, goal, limits_only) for fact in facts):
             return True
-        if limits_only or not isinstance(goal, Inequality):
+        if limits_only:
             return False
+        if isinstance(goal, Junction):
+            return not self.names_a_group(goal) and any(
+                all(self.follows(demand, facts) for demand in self.demands(part))
+                for part in goal.parts
+                if part.shape is goal.shape
+            )
+        assert isinstance(goal, Inequality)
         # An average lies between the smallest value and the largest.
         between = {"mean", "top_mean", "min", "max"}
         parts = _opened(goal, between, between)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from fairpolicy.errors import display_width, printable
+from fairpolicy.errors import printable
 from fairpolicy.language.names import grouping_text
+from fairpolicy.report.markdown import bullets, escaped, paragraph
+from fairpolicy.report.text import align
 
 _HEADLINES = {
     "equivalent": "{new} is equivalent to {old}: the same data passes both.",
@@ -39,16 +40,7 @@ def difference_text(difference: dict[str, Any]) -> str:
     parts = []
     for block in _blocks(difference):
         if isinstance(block, _Table):
-            rows = [[printable(cell) for cell in row] for row in block.rows]
-            widths = [max(map(display_width, column)) for column in zip(*rows, strict=True)]
-            padded = [
-                [
-                    cell + " " * (width - display_width(cell))
-                    for cell, width in zip(row, widths, strict=True)
-                ]
-                for row in rows
-            ]
-            parts.append("\n".join(f"  {'  '.join(row)}".rstrip() for row in padded))
+            parts.append("\n".join(align([list(map(printable, row)) for row in block.rows])))
         elif isinstance(block, _Items):
             parts.append("\n".join(f"  - {printable(item)}" for item in block.items))
         else:
@@ -60,18 +52,14 @@ def difference_markdown(difference: dict[str, Any]) -> str:
     parts = [f"### Policy change: {difference['change']}"]
     for block in _blocks(difference):
         if isinstance(block, _Table):
-            head, *body = [[_escaped(cell) for cell in row] for row in block.rows]
+            head, *body = [[escaped(cell) for cell in row] for row in block.rows]
             rows = [head, ["---"] * len(head), *body]
             parts.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
         elif isinstance(block, _Items):
-            parts.append("\n".join(f"- {_escaped(item)}" for item in block.items))
+            parts.append(bullets(block.items))
         else:
-            parts.append(_escaped(block))
+            parts.append(paragraph(block))
     return "\n\n".join(parts)
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|#~&$!@]", r"\\\g<0>", printable(text))
 
 
 def _blocks(difference: dict[str, Any]) -> Iterator[str | _Items | _Table]:

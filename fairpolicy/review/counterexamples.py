@@ -9,64 +9,52 @@ import pandas as pd
 
 from fairpolicy.data.needs import Needs
 from fairpolicy.errors import DataError
+from fairpolicy.evaluation.judge import judge
+from fairpolicy.evaluation.wording import defined
 from fairpolicy.governance.strictness import requirements
+from fairpolicy.language import days
 from fairpolicy.language.compiler import compile_policy
-from fairpolicy.language.expressions import Metric
 from fairpolicy.language.model import Rule, TypedPolicy
-from fairpolicy.language.names import grouping_text, match_key
+from fairpolicy.language.names import grouping_text
 from fairpolicy.policy import Policy
-from fairpolicy.review.scenarios import Scenario
-from fairpolicy.review.search import Case, Search
+from fairpolicy.review.scenarios import COUNT, Case, Scenario
+from fairpolicy.review.search import Search
+from fairpolicy.review.trials import cells_of, deciding_part, is_unexpected
 
-MOST_CHECKS = 200
-_COUNT = "number of people"
+MOST_CHECKS = 400
 _FROM_SIZE = {"size", "inverse_size", "share"}
 
 
 def counterexample(passing: TypedPolicy, other: TypedPolicy) -> dict[str, Any] | None:
+    """What the search finds counts only once `Policy.check` agrees, on the rows that are shown."""
+    case = Search(deciding_part(passing), deciding_part(other), MOST_CHECKS).find()
+    if case is None:
+        return None
     needs = Needs(passing.metrics + other.metrics, spread=False)
+    rows = case.scenario.rows(needs)
+    options: dict[str, Any] = {"count": COUNT}
+    if case.features:
+        options["sensitive_features"] = list(case.features)
 
-    def check(policy: TypedPolicy, case: Case) -> dict[str, Any]:
-        table = pd.DataFrame(case.scenario.rows(needs, _COUNT))
-        return Policy(policy).check(table, **_options(case), as_of=case.day).to_dict()
-
-    def judged(policy: TypedPolicy, case: Case) -> tuple[str, str] | None:
-        """The verdict and its first reason. None where the table does not suit the policy."""
+    def judged(policy: TypedPolicy) -> tuple[str | None, str]:
         try:
-            result = check(policy, case)
+            result = Policy(policy).check(pd.DataFrame(rows), **options, as_of=case.day).to_dict()
         except DataError as error:
-            return ("refused", error.message) if _is_unexpected(case.scenario, policy) else None
+            return "refused" if is_unexpected(case.scenario, policy) else None, f"{error.message}."
         return result["verdict"], _reason(result)
 
-    def passes(policy: TypedPolicy, case: Case) -> bool | None:
-        verdict = judged(policy, case)
-        return verdict and verdict[0] == "pass"
-
-    case = Search(passing, other, passes, MOST_CHECKS).find()
-    if case is None or (found := judged(other, case)) is None:
+    verdict, reason = judged(other)
+    if verdict in {None, "pass"} or judged(passing)[0] != "pass":
         return None
     return {
-        "verdict": found[0],
-        "reason": found[1],
+        "verdict": verdict,
+        "reason": reason,
         "day": case.day and case.day.isoformat(),
         "attributes": list(case.scenario.attributes),
-        "groups": _groups(case.scenario, needs, requirements(passing) + requirements(other)),
-        "rows": case.scenario.rows(needs, _COUNT),
-        "options": _options(case),
+        "groups": _groups(case.scenario, requirements(passing) + requirements(other)),
+        "rows": rows,
+        "options": options,
     }
-
-
-def _options(case: Case) -> dict[str, Any]:
-    return {"count": _COUNT} | ({"sensitive_features": [*case.features]} if case.features else {})
-
-
-def _is_unexpected(scenario: Scenario, policy: TypedPolicy) -> bool:
-    for at, name in enumerate(scenario.attributes):
-        if (expect := policy.expect_of(name)) and not policy.split_of(name):
-            allowed = {"", *map(match_key, expect.values)}
-            if any(match_key(cell.values[at]) not in allowed for cell in scenario.cells):
-                return True
-    return False
 
 
 def _reason(result: dict[str, Any]) -> str:
@@ -76,19 +64,19 @@ def _reason(result: dict[str, Any]) -> str:
     return ""
 
 
-def _groups(scenario: Scenario, needs: Needs, rules: list[Rule]) -> list[dict[str, Any]]:
+def _groups(scenario: Scenario, rules: list[Rule]) -> list[dict[str, Any]]:
     """Each cell's values of the metrics that the rules read, from the checker."""
-    metrics: dict[Metric, None] = dict.fromkeys(m for rule in rules for m in rule.condition.metrics)
+    metrics = [metric for rule in rules for metric in rule.condition.metrics]
     shown = {metric.name: metric for metric in metrics if metric.name not in _FROM_SIZE}
     listing = replace(compile_policy("groups `the cell`"), definitions=dict(shown))
     numbered = tuple(cell._replace(values=(str(at),)) for at, cell in enumerate(scenario.cells))
-    table = pd.DataFrame(Scenario(("the cell",), numbered).rows(needs, _COUNT))
-    groups = Policy(listing).check(table, count=_COUNT).to_dict()["groups"]
+    case = Case(Scenario(("the cell",), numbered), (), None)
+    (table,) = judge(listing, *cells_of(listing, case), days.today()).tables
     return [
         {
-            "group": list(scenario.cells[int(group["group"][0])].values),
-            "size": group["size"],
-            "metrics": {name: group["metrics"][name] for name in shown},
+            "group": list(cell.values),
+            "size": cell.people,
+            "metrics": {name: defined(table.metrics[name][at]) for name in shown},
         }
-        for group in groups
+        for at, cell in enumerate(scenario.cells)
     ]

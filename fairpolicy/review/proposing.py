@@ -11,7 +11,6 @@ from fairpolicy.governance.history import Proposal, freeze, history_folder, iden
 from fairpolicy.governance.strictness import is_as_strict
 from fairpolicy.governance.versions import Version
 from fairpolicy.language.model import TypedPolicy
-from fairpolicy.review.difference import difference_between
 
 
 class Proposed(NamedTuple):
@@ -47,6 +46,8 @@ def _check_number(policy: TypedPolicy, version: Version, last: Proposal) -> None
     if version < last.version:
         raise FairPolicyError(f"version {version} is below {last.version}, the last proposed", hint)
     if version.major == major and not is_safe:
+        from fairpolicy.review.difference import difference_between
+
         difference = difference_between(last.policy, policy)
         raise FairPolicyError(
             f"only a change that is proved stricter or equivalent may keep the major version\n\n"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ from fairpolicy.language.expressions import Comparison, walk
 from fairpolicy.language.model import Split, TypedPolicy
 from fairpolicy.language.names import match_key
 
+COUNT = "number of people"
 _MOST_CELLS = 36
 
 
@@ -60,6 +62,10 @@ class Scenario:
     attributes: tuple[str, ...]
     cells: tuple[Cell, ...]
 
+    def column(self, attribute: str) -> list[str]:
+        at = list(map(match_key, self.attributes)).index(match_key(attribute))
+        return [cell.values[at] for cell in self.cells]
+
     def drifted(self, chosen: Collection[int], way: Sequence[float], distance: float) -> Scenario:
         cells = list(self.cells)
         for at in chosen:
@@ -76,8 +82,8 @@ class Scenario:
         unknown = Cell(("",) * len(self.attributes), people, self.cells[0].behaviour)
         return replace(self, cells=(*self.cells, unknown)) if people else self
 
-    def rows(self, needs: Needs, count: str) -> list[dict[str, Any]]:
-        """With only the columns that are read. The column `count` holds the number of people."""
+    def rows(self, needs: Needs) -> list[dict[str, Any]]:
+        """With only the columns that are read. A row stands for COUNT people."""
         people: Counter[tuple[tuple[str, Any], ...]] = Counter()
         for cell in self.cells:
             behaviour = cell.behaviour
@@ -88,7 +94,15 @@ class Scenario:
                 row: dict[str, Any] = dict(zip(self.attributes, cell.values, strict=True))
                 row |= {role: value for role, value in inputs.items() if needs.reader_of(role)}
                 people[tuple((row | dict.fromkeys(needs.own, behaviour.level)).items())] += number
-        return [{**dict(row), count: number} for row, number in people.items() if number]
+        return [{**dict(row), COUNT: number} for row, number in people.items() if number]
+
+
+class Case(NamedTuple):
+    """All that a check needs. `features` is the grouping for a policy that has no `groups`."""
+
+    scenario: Scenario
+    features: tuple[str, ...]
+    day: datetime.date | None
 
 
 def values_for(name: str, passing: TypedPolicy, other: TypedPolicy, least: int) -> tuple[str, ...]:

@@ -1,8 +1,7 @@
 """Looks for a made-up population that passes one policy and not another.
 
 Each trial starts from a population that is treated evenly and makes one thing steadily worse. If
-one policy gives way before the other, bisection finds the place. The checker judges every
-candidate, so a find is a proof; finding nothing proves nothing.
+one policy gives way before the other, bisection finds the place. Finding nothing proves nothing.
 """
 
 from __future__ import annotations
@@ -22,12 +21,14 @@ from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
 from fairpolicy.review.scenarios import (
     Behaviour,
+    Case,
     Cell,
     Scenario,
     calibrated,
     combinations_of,
     values_for,
 )
+from fairpolicy.review.trials import passes
 
 # Base rate, true positive rate and false positive rate of the models that a trial starts from.
 _STARTS = (
@@ -43,14 +44,6 @@ _STARTS = (
 _CALLERS_GROUP = "group"
 
 
-class Case(NamedTuple):
-    """All that a check needs. `features` is the grouping for a policy that has no `groups`."""
-
-    scenario: Scenario
-    features: tuple[str, ...]
-    day: datetime.date | None
-
-
 class _Path(NamedTuple):
     """Populations from step 0, the most harmless, to the last."""
 
@@ -59,17 +52,10 @@ class _Path(NamedTuple):
 
 
 class Search:
-    """`passes` is the checker, and gives None for a table that a policy cannot read. It is asked
-    at most `checks` times."""
+    """Judges at most `checks` populations."""
 
-    def __init__(
-        self,
-        passing: TypedPolicy,
-        other: TypedPolicy,
-        passes: Callable[[TypedPolicy, Case], bool | None],
-        checks: int,
-    ) -> None:
-        self._passing, self._other, self._checker, self._checks = passing, other, passes, checks
+    def __init__(self, passing: TypedPolicy, other: TypedPolicy, checks: int) -> None:
+        self._passing, self._other, self._checks = passing, other, checks
         self._verdicts: dict[tuple[bool, Case], bool | None] = {}
         self._random = random.Random(0)
         self._both = both = (passing, other)
@@ -99,12 +85,14 @@ class Search:
         )
         if behaviour is None:
             return None
+        starts = cycle(self._starts())
         for trial, make_path in enumerate(islice(cycle(self._kinds_of_path()), self._checks)):
             # The first trials are the plainest, so that a table is as easy to read as it can be.
             is_plain = trial < 6
             day = days[0] if is_plain else self._random.choice([days[0], *days])
             groups = 2 if is_plain else self._random.choice([2, 3, 3, 4])
-            path = make_path(self._even(behaviour, groups + (make_path == self._growing)), is_plain)
+            start = behaviour if is_plain else self._random.choice([behaviour, next(starts)])
+            path = make_path(self._even(start, groups + (make_path == self._growing)), is_plain)
             if case := self._bisect(path, day):
                 return case
         return None
@@ -114,7 +102,7 @@ class Search:
         if key not in self._verdicts:
             if len(self._verdicts) >= self._checks:
                 return None
-            self._verdicts[key] = self._checker(policy, case)
+            self._verdicts[key] = passes(policy, case)
         return self._verdicts[key]
 
     def _accepts(self, behaviour: Behaviour, groups: int, day: datetime.date | None) -> bool:

@@ -112,7 +112,7 @@ def test_two_boards_share_a_history(office):
     office.enact()
     office.seat(name="Audit board")
     office.decide("reject", "chair-seat")
-    office.enact("1.1.0", "0.07")
+    office.enact("1.1.0")
     office.seat()
     office.draft()
     office.assert_approved()

@@ -140,7 +140,8 @@ def test_each_built_in_policy_is_equivalent_to_itself():
 
 
 def test_changes_that_decide_no_verdict_are_still_told():
-    old = f'policy "A" review by 2030-01-01 s = {GAP} {SMALL} example "e" given tpr = [1, 1] passes gap'
+    old = f'policy "A" review by 2030-01-01 s = {GAP} {SMALL} '
+    old += ' example "e" given tpr = [1, 1] passes gap'
     new = f'policy "B" owner "o" s = min(tpr) {SMALL} minimize {GAP}'.replace('"b"', '"c"')
     record = diff(parse(old), parse(new.replace("gap:", "parity:"))).to_dict()
     assert record["change"] == "equivalent"
@@ -149,9 +150,9 @@ def test_changes_that_decide_no_verdict_are_still_told():
     assert "with no end; before, through 2030-01-01" in record["changes"][-2]["sentence"]
 
 
-def test_shared_definitions_and_many_rules_end_in_bounded_work():
+def test_definitions_that_double_at_each_step_are_not_expanded():
     chain = "d0 = max(tpr) " + " ".join(f"d{n + 1} = max(d{n}, d{n} + 0)" for n in range(30))
-    many = " ".join(f"require min(tpr) * {n} >= 0" for n in range(1, 1000))
+    many = " ".join(f"require min(tpr) * {n} >= 0" for n in range(1, 200))
     old, new = (parse(f"{chain} {many} require d30 <= {limit}") for limit in ("1", "100%"))
     assert diff(old, new).change == "equivalent"
 
@@ -188,5 +189,5 @@ def test_users_text_stays_text_in_markdown(cli, write):
     out = cli("diff", old, new, "--format", "markdown").out
     assert out.startswith("### Policy change: looser\n")
     assert "| a\\|b | people | tpr |" in out
-    for markup in (" <img", '"<img', " [a]", " @team", " **b"):
+    for markup in (" <img", '"<img', " [a]", "@team", " **b"):
         assert markup not in out

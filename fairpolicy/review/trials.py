@@ -1,0 +1,87 @@
+"""The checker's judge on a made-up population, for the many tries of a search."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from fairpolicy.data.cells import Cells, add_up, combinations
+from fairpolicy.data.groups import GroupCoder
+from fairpolicy.data.layout import Layout, layout_of
+from fairpolicy.data.needs import Needs
+from fairpolicy.data.reading import read
+from fairpolicy.data.settings import Settings
+from fairpolicy.data.values import BadValues
+from fairpolicy.errors import DataError
+from fairpolicy.evaluation.judge import judge
+from fairpolicy.evaluation.logic import PASS
+from fairpolicy.governance.strictness import requirements
+from fairpolicy.language import days
+from fairpolicy.language.model import TypedPolicy
+from fairpolicy.language.names import match_key
+from fairpolicy.review.scenarios import COUNT, Case, Scenario
+
+# Which of true positives, false negatives, false positives and true negatives each sum counts.
+_SUMS = {
+    "size": (1, 1, 1, 1),
+    "weight": (1, 1, 1, 1),
+    "positives": (1, 1, 0, 0),
+    "negatives": (0, 0, 1, 1),
+    "n_positive": (1, 1, 0, 0),
+    "n_negative": (0, 0, 1, 1),
+    "n_selected": (1, 0, 1, 0),
+    "n_rejected": (0, 1, 0, 1),
+    "n_correct": (1, 0, 0, 1),
+    "n_wrong": (0, 1, 1, 0),
+    "n_tp": (1, 0, 0, 0),
+    "n_fn": (0, 1, 0, 0),
+    "n_fp": (0, 0, 1, 0),
+    "n_tn": (0, 0, 0, 1),
+}
+
+
+def deciding_part(policy: TypedPolicy) -> TypedPolicy:
+    return replace(policy, rules=tuple(requirements(policy)), definitions={})
+
+
+def passes(policy: TypedPolicy, case: Case) -> bool | None:
+    """None where the policy cannot read the table."""
+    if is_unexpected(case.scenario, policy):
+        return False
+    try:
+        cells, layout = cells_of(policy, case)
+        return judge(policy, cells, layout, case.day or days.today()).verdict == PASS
+    except (DataError, BadValues):
+        return None
+
+
+def cells_of(policy: TypedPolicy, case: Case) -> tuple[Cells, Layout]:
+    """Reading a table takes ten times as long as judging it, so plain counts skip the reader."""
+    scenario, needs = case.scenario, Needs(policy.metrics, spread=False)
+    if needs.numbers or needs.own:
+        settings = Settings(count=COUNT, sensitive_features=case.features)
+        return read(pd.DataFrame(scenario.rows(needs)), policy, settings)
+    layout = layout_of(policy, case.features)
+    counts = np.array([[n for *_, n in c.behaviour.outcomes(c.people)] for c in scenario.cells])
+    people = counts.sum(axis=1, dtype=float)
+    coders = [
+        GroupCoder(
+            name, scenario.column(name), people, policy.split_of(name), policy.expect_of(name)
+        )
+        for name in layout.attributes
+    ]
+    codes, cell = combinations(np.column_stack([coder.codes for coder in coders]))
+    sums = {name: add_up(cell, counts @ kinds, len(codes)) for name, kinds in _SUMS.items()}
+    return Cells(tuple(coder.attribute for coder in coders), codes, sums), layout
+
+
+def is_unexpected(scenario: Scenario, policy: TypedPolicy) -> bool:
+    """Whether the policy's `expect` refuses a value, which is its own way of not passing."""
+    return any(
+        set(map(match_key, scenario.column(expect.attribute)))
+        - {"", *map(match_key, expect.values)}
+        for expect in policy.expects
+        if not policy.split_of(expect.attribute)
+    )
