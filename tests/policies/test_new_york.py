@@ -1,4 +1,4 @@
-"""The worked example of 6 RCNY 5-301, from a file of applicants through the built-in policy."""
+"""The worked example of 6 RCNY 5-301, from a workbook through the built-in policy."""
 
 import json
 import re
@@ -35,8 +35,8 @@ BOTH = ["sex", "race"]
 def audit(cli, tmp_path):
     rows = [(*group, int(n < k)) for group, (k, of, _) in CELLS.items() for n in range(of)]
     rows += [(None, None, 1)] * 250
-    path = tmp_path / "applicants.csv"
-    pd.DataFrame(rows, columns=["Sex", "Race", "Selected"]).to_csv(path, index=False)
+    path = tmp_path / "applicants.xlsx"
+    pd.DataFrame(rows, columns=["Sex", "Race", "Selected"]).to_excel(path, index=False)
 
     def check(policy):
         ran = cli("check", policy, path, "--y-pred", "Selected", "--format", "json")
