@@ -210,10 +210,10 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
                 drawn = (draws < chances["result"]).astype(float)
                 chances = {"result": chances["result"], "as drawn": drawn} | chances
                 scores["as drawn"] = chances["result"]
+            checked = {name: sample.check(c, scores.get(name)) for name, c in chances.items()}
+            results[part] = checked["result"]
             for name, chance in chances.items():
-                result = sample.check(chance, scores.get(name))
-                results.setdefault(part, result)
-                rows[part, name] = assessment.summary(task, chance, result)
+                rows[part, name] = assessment.summary(task, chance, checked[name])
             if part == "training":
                 for doubt in assessment.doubts(sample, chances["result"], draws):
                     _warn(doubt)

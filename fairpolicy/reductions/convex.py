@@ -10,6 +10,7 @@ import numpy as np
 
 from fairpolicy.data.cells import Floats, Ints, Mask
 from fairpolicy.data.panel import Panel
+from fairpolicy.errors import DataError, quoted
 from fairpolicy.language import expressions as ex
 from fairpolicy.language.names import match_key
 from fairpolicy.reductions.measures import Payoffs, Rates
@@ -19,6 +20,7 @@ from fairpolicy.reductions.program import Form, Program, total
 Pieces = list[Form]
 
 _MOST_SUMMED_PIECES = 2500
+_MOST_PAIRED_GROUPS = 100
 _PAYOFFS: dict[str, Payoffs] = {
     "selection_rate": ((0, 1), (0, 1)),
     "tpr": (None, (0, 1)),
@@ -46,6 +48,13 @@ class GroupSet:
     kept: Ints
     members: Mask
     stratum: Mask
+
+
+def too_many_groups(count: int, most: int, attributes: Sequence[str]) -> DataError:
+    return DataError(
+        f"{quoted(attributes)} make {count:,} groups, and this training takes at most {most:,}",
+        "use columns of categories, divide a number into bands with `split`, or merge rare values",
+    )
 
 
 def is_fixed(node: ex.Node) -> bool:
@@ -87,6 +96,8 @@ class Convex:
     def sides(self, node: ex.Comparison) -> list[tuple[Pieces, Pieces]]:
         """Each `a` with its `b`. Against the highest group, `b` holds every group."""
         own = self._linear(node.operand, "groups")
+        if node.kind in {"one_vs_all", "one_vs_highest"} and len(own) > _MOST_PAIRED_GROUPS:
+            raise too_many_groups(len(own), _MOST_PAIRED_GROUPS, self.scope.panel.grouping)
         if node.kind == "one_vs_all":
             return list(combinations(own, 2))
         if node.kind == "one_vs_rest":

@@ -134,7 +134,8 @@ def _plot_rounds(table: pd.DataFrame, label: str, ax: Axes | None) -> Axes:
     ax.set(xlabel="Round", ylabel=label)
     ax.locator_params("x", integer=True)
     if len(lines) <= _MOST_IN_LEGEND:
-        for text in ax.legend(lines, list(table.columns)).get_texts():
+        above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 2, "frameon": False}
+        for text in ax.legend(lines, list(table.columns), **above).get_texts():
             text.set_parse_math(False)  # a group may be named "$1 to $5"
     return ax
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
@@ -88,6 +88,6 @@ def scores_of(model: Any, rows: Any, positive: int) -> Floats | None:
 
 def inherit_input_tags(tags: Any, estimator: Any) -> Any:
     """X goes to the estimator untouched, so what it accepts, we do."""
-    if hasattr(estimator, "__sklearn_tags__"):
+    if isinstance(estimator, BaseEstimator):
         tags.input_tags = replace(get_tags(estimator).input_tags, pairwise=False)
     return tags

@@ -16,6 +16,7 @@ from fairpolicy.reductions.pools import ClassifierPool
 from fairpolicy.reductions.solver import Solver
 from fairpolicy.reductions.task import OVERALL_ERROR, Aim, Task
 
+_HIGHER_IS_BETTER = {"accuracy", "balanced_accuracy", "tpr", "tnr"}
 _LOSSES = 'use a loss such as "error_rate", "fpr", "fnr" or "cost(fp = 5, fn = 1)"'
 
 
@@ -126,6 +127,8 @@ def _compile_loss(text: Any) -> ex.Expression:
     loss = policy.definitions["loss"]
     if len(policy.document.statements) > 1 or loss.shape is not ex.Shape.GROUP:
         raise DataError(f"the loss {quoted([text])} is not one value a group", _LOSSES)
+    if isinstance(loss, ex.Metric) and loss.name in _HIGHER_IS_BETTER:
+        raise DataError(f"`{loss.name}` is no loss: higher is better", f'use "1 - {loss.name}"')
     return loss
 
 

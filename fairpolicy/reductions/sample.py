@@ -22,8 +22,10 @@ from fairpolicy.language import days
 from fairpolicy.language.expressions import metric_named
 from fairpolicy.language.model import Grouping, TypedPolicy
 from fairpolicy.language.names import match_key
-from fairpolicy.reductions.convex import GroupSet
+from fairpolicy.reductions.convex import GroupSet, too_many_groups
 from fairpolicy.result import Result
+
+_MOST_CELLS = 1000
 
 
 def row_count(X: Any) -> int:
@@ -72,6 +74,8 @@ class Sample:
         attributes = distinct([*layout.attributes, *(name for each in across for name in each)])
         needs = Needs((metric_named("base_rate" if classes else "size"),), spread=False)
         self.cells = arrays.cells(policy, replace(layout, attributes=attributes), needs)
+        if len(self.cells.codes) > _MOST_CELLS:
+            raise too_many_groups(len(self.cells.codes), _MOST_CELLS, attributes)
         self.cell = arrays.row_cells(policy, self.cells)
         self.y: Floats = arrays.table["y_true"].to_numpy(float)
         self.weighted = "sample_weight" in arrays.table

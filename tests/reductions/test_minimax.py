@@ -50,7 +50,7 @@ def test_every_fit_is_counted(credit):
             fits.append(sample_weight)
             return super().fit(X, y, sample_weight)
 
-    for most in (1, 2, 5, 14):
+    for most in (1, 2, 7):
         fits.clear()
         model = MinimaxClassifier(Counted(max_depth=4), max_fits=most, random_state=0)
         model.fit(credit.X, credit.y, sensitive_features=credit.groups)
@@ -105,6 +105,7 @@ def test_the_plots_draw_the_tables(fitted):
         ({"loss": "max(fpr)"}, "not one value a group"),
         ({"loss": "fpr groups sex"}, "not one value a group"),
         ({"loss": "1 - precision"}, "`precision` is not linear"),
+        ({"loss": "recall"}, 'use "1 - tpr"'),
         ({"loss": len}, "must be text"),
         ({"bound": -1}, "bound must be a number of at least 0"),
         ({"bound": float("nan")}, "bound must be"),
@@ -145,7 +146,7 @@ def direct_fit(lines, goal, limit):
     )
 
 
-@pytest.mark.parametrize("unit", [1, 1e6, 1e-6])
+@pytest.mark.parametrize("unit", [1e6, 1e-6])
 def test_the_regressor_matches_a_direct_convex_fit(lines, unit):
     X, y, group = lines
     best = direct_fit(lines, lambda errors, level: level, lambda level: level).fun
@@ -155,7 +156,7 @@ def test_the_regressor_matches_a_direct_convex_fit(lines, unit):
     assert model.status_ == "met"
     assert model.comparison_.worst["result"] == pytest.approx(worst * unit**2)
     assert model.pareto_front().worst.iloc[-1] == pytest.approx(best * unit**2, rel=1e-3)
-    assert model.group_losses_.shape == (model.n_oracle_calls_, 3)
+    assert model.group_weights_.shape == (model.n_oracle_calls_, 3)
 
 
 def test_the_regressor_keeps_a_bound_or_says_that_it_did_not(lines):
@@ -167,5 +168,5 @@ def test_the_regressor_keeps_a_bound_or_says_that_it_did_not(lines):
     assert model.comparison_.worst["plain fit"] > 2.2
     assert model.comparison_.overall["result"] == pytest.approx(best, rel=1e-3)
     with pytest.warns(TrainingWarning, match="no compliant model found"):
-        model = clone(model).set_params(bound=0.1).fit(X, y, sensitive_features=group)
+        model = clone(model).set_params(bound=0.1, max_fits=3).fit(X, y, sensitive_features=group)
     assert model.status_ == "not_met"

@@ -59,13 +59,19 @@ class GroupedRegressor(MinimaxRegressor):
 @parametrize_with_checks(
     [
         GroupedMinimax(LogisticRegression(), max_fits=1, deterministic=True),
-        GroupedPolicy(
-            LogisticRegression(), fairpolicy.parse("require accuracy >= 0.1"), max_fits=1
-        ),
         GroupedRegressor(Ridge(), max_fits=2),
     ]
 )
 def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+# It shares its fit and predict with MinimaxClassifier.
+@parametrize_with_checks(
+    [GroupedPolicy(LogisticRegression(), fairpolicy.parse("require accuracy >= 0.1"), max_fits=1)],
+    legacy=False,
+)
+def test_interface_checks(estimator, check):
     check(estimator)
 
 
@@ -218,6 +224,7 @@ def test_bad_input_is_refused_with_its_cause(credit):
         ("use a classifier", model_of(LinearRegression()), y, groups, None),
         ("cannot be fitted", model_of(LogisticRegression), y, groups, None),
         ("must be a Policy", model_of().set_params(policy=3), y, groups, None),
+        ("make 921 groups", model_of(), y, {"sex": credit.table.credit_amount}, None),
         ("no sensitive features", minimax, y, None, None),
         ("missing in 310 rows", minimax, y, groups.replace("female", None), None),
     ]:

@@ -1,0 +1,73 @@
+"""The data sets and learners that the training benchmarks share."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+from sklearn.tree import DecisionTreeClassifier
+
+ROOT = Path(__file__).parents[3]
+LEARNERS = {
+    "logistic": LogisticRegression(solver="newton-cholesky"),
+    "tree": DecisionTreeClassifier(max_depth=6, min_samples_leaf=10, random_state=0),
+    "boosting": GradientBoostingClassifier(
+        n_estimators=20, learning_rate=0.3, max_features="sqrt", random_state=0
+    ),
+}
+
+
+class Rows(NamedTuple):
+    X: np.ndarray
+    y: np.ndarray
+    groups: pd.DataFrame
+
+    def split(self, seed):
+        """70% to train on, and 30% held out."""
+        parts = train_test_split(*self, test_size=0.3, random_state=seed, stratify=self.y)
+        return Rows(*parts[::2]), Rows(*parts[1::2])
+
+    @property
+    def codes(self):
+        return self.groups.groupby(list(self.groups)).ngroup().to_numpy()
+
+
+def german():
+    table = pd.read_csv(ROOT / "docs/examples/german_credit.csv")
+    return _rows(table, "risk", sex=table.sex, age=np.where(table.age < 25, "young", "old"))
+
+
+def compas():
+    table = _outside("compas.csv").drop(columns="decile_score")
+    race = table.race.where(table.race.isin(["African-American", "Caucasian"]), "Other")
+    return _rows(table, "two_year_recid", race=race)
+
+
+def adult(by_race=False):
+    table = _outside("adult.csv.gz")
+    race = {"race": table.race.where(table.race == "White", "Other")} if by_race else {}
+    return _rows(table, "income_over_50k", sex=table.sex, **race)
+
+
+DATA = {"German credit": german, "COMPAS": compas, "Adult": adult}
+
+
+def print_row(*cells):
+    shown = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print(f"| {' | '.join(shown)} |", flush=True)
+
+
+def _outside(name):
+    if "FAIRPOLICY_DATA" not in os.environ:
+        raise SystemExit(f"set FAIRPOLICY_DATA to a folder that holds {name}")
+    return pd.read_csv(Path(os.environ["FAIRPOLICY_DATA"]) / name)
+
+
+def _rows(table, label, **groups):
+    """Every other column is a feature, the sensitive ones too."""
+    X = pd.get_dummies(table.drop(columns=label), drop_first=True).to_numpy(float)
+    return Rows((X - X.mean(axis=0)) / X.std(axis=0), table[label].to_numpy(), pd.DataFrame(groups))
