@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 
-from matplotlib.ticker import MaxNLocator
-
 from fairpolicy.report.gauges import Gauge
 
 
@@ -24,8 +22,11 @@ class Axis:
         low, high = min(numbers, default=0.0), max(numbers, default=1.0)
         if math.isclose(low, high, abs_tol=1e-9):
             low, high = min(low, 0.0), max(high, 1.0)
-        locator = MaxNLocator(4, steps=[1, 2, 5, 10])
-        self.ticks = [float(f"{tick:.12g}") + 0.0 for tick in locator.tick_values(low, high)]
+        # matplotlib has a locator for this, but a page should not wait for its import.
+        least = (high - low) / 4
+        step = min(s for k in (1, 2, 5, 10) if (s := k * _power_below(least)) >= least * 0.999)
+        steps = range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)
+        self.ticks = [float(f"{at * step:.12g}") for at in steps]
         margin = (self.ticks[-1] - self.ticks[0]) * 0.05
         self.low, self.high = self.ticks[0] - margin, self.ticks[-1] + margin
 
@@ -34,3 +35,7 @@ class Axis:
 
     def percent(self, value: float) -> float:
         return round(100 * (self.clipped(value) - self.low) / (self.high - self.low), 1)
+
+
+def _power_below(number: float) -> float:
+    return 10.0 ** math.floor(math.log10(number))

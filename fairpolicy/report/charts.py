@@ -32,7 +32,8 @@ def plot(outcome: Outcome) -> Figure:
     plots = list(islice(_plots(outcome), _MOST_PLOTS + 1))
     shown = plots[:_MOST_PLOTS]
     heights = [1.15 + 0.24 * len(gauge.marks) for _, gauge in shown]
-    drawing = plt.figure(figsize=(8, 1.2 + sum(heights)), layout="constrained")
+    longest = max((len(_clipped(mark.name)) for _, own in shown for mark in own.marks), default=0)
+    drawing = plt.figure(figsize=(7 + 0.11 * longest, 1.2 + sum(heights)), layout="constrained")
     title = f"{outcome.verdict.upper()}: {words.policy_title(outcome.policy)}"
     drawing.suptitle(textwrap.fill(title, 70), fontweight="bold")
     footer = interval_caveat(outcome.policy) if plots else "There are no groups' values to draw."

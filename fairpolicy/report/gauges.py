@@ -109,7 +109,9 @@ def _gauge(
     values: Floats,
     allowed: Allowed | None,
 ) -> Gauge:
-    length = table.panel.length
+    length, groups = table.panel.length, table.panel.groups
+    for metric in filter(groups.has, subject.metrics):  # judged as undefined, and so drawn as that
+        values = np.where(groups.doubtful(metric), np.nan, values)
     ignored = np.array([bool(because) for because in table.ignored], dtype=bool)
     ignored &= not subject.reads_only_counts
     bound, outside = np.zeros(length, dtype=bool), np.zeros(length, dtype=bool)

@@ -41,7 +41,7 @@ def groups(outcome: Outcome, table: GroupTable, most: int) -> Table:
         if metric.name in table.overall and not metric.reads_only_counts
     ]
     defined_as = [
-        f"{name}: {describe(policy.definitions[name])}."
+        f"{_spelt_out(name)}: {describe(policy.definitions[name])}."
         for name in table.metrics
         if name in policy.definitions
     ]
@@ -78,6 +78,10 @@ def value_cell(policy: TypedPolicy, table: GroupTable, name: str, at: int) -> st
     return "none" if any(isinstance(n, Comparison) and n.reference for n in nodes) else "undefined"
 
 
+def _spelt_out(name: str) -> str:
+    return capitalised(name.replace("_", " "))
+
+
 def _scope(table: GroupTable) -> str:
     return scope_text(table.panel.grouping, table.panel.stratum)
 
@@ -100,7 +104,7 @@ def _columns(
             continue
         if metric and name in table.counts:
             yield _counts(table, metric, shown)
-        title = title_of(metric) if metric else name
+        title = title_of(metric) if metric else _spelt_out(name)
         yield title, [value_cell(policy, table, name, at) for at in shown]
         if metric and intervals and (limits := group_intervals(policy, table, metric)):
             known = np.isfinite(limits.high - limits.low + table.metrics[name])

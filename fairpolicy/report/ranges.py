@@ -92,8 +92,9 @@ def _names_a_reference(vector: Expression) -> bool:
 def _beyond(edge: Floats | float, operator: str, origin: str, exempt: int | None = None) -> Allowed:
     words = {"<=": "at most", "<": "below", ">=": "at least", ">": "above"}[operator]
     text = f"{words} {figure(float(edge))}" if np.ndim(edge) == 0 else f"{words} its own line"
-    ends = (-np.inf, edge) if operator[0] == "<" else (edge, np.inf)
-    return Allowed(*ends, text + origin, (len(operator) == 1,) * 2, exempt)
+    strict = len(operator) == 1
+    floor, ceiling = (-np.inf, edge) if operator[0] == "<" else (edge, np.inf)
+    return Allowed(floor, ceiling, text + origin, (strict, strict), exempt)
 
 
 def _around_anchor(
