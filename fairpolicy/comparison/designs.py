@@ -9,7 +9,6 @@ from fairpolicy.evaluation.outcome import Outcome
 from fairpolicy.language import expressions as typed
 from fairpolicy.language.expressions import Aggregation, Comparison, Expression, Shape
 from fairpolicy.language.model import Grouping
-from fairpolicy.language.names import grouping_key
 from fairpolicy.language.units import Unit, is_never_negative, unit_of
 
 
@@ -33,7 +32,7 @@ class Contest:
 
 def contests(outcome: Outcome) -> tuple[list[Contest], list[str]]:
     """Also the names of the scores of which it is not known whether more is better."""
-    own: dict[tuple[Expression, frozenset[str]], tuple[Grouping, list[Design]]] = {}
+    own: dict[tuple[Expression, Grouping], list[Design]] = {}
     uses = list(_in_rules(outcome))
     directions = {design.expression: design.lower_is_better for design, _ in uses}
     undirected: dict[str, None] = {}
@@ -46,23 +45,17 @@ def contests(outcome: Outcome) -> tuple[list[Contest], list[str]]:
             undirected[name] = None
     for design, grouping in uses:
         for subject in _subjects(design.expression):
-            # A reference group is spelt in its rule's order of the attributes, so keep that one.
-            key = subject, grouping_key(grouping)
-            first, designs = own.setdefault(key, (grouping, []))
-            if first == grouping or not _has_reference(design.expression):
-                designs.append(design)
-            elif not any(_has_reference(other.expression) for other in designs):
-                own[key] = grouping, [*designs, design]
+            own.setdefault((subject, grouping), []).append(design)
     if not own:
         own = {
-            (metric, grouping_key(unknown.grouping)): (unknown.grouping, [])
+            (metric, unknown.grouping): []
             for metric in outcome.policy.metrics
             for unknown in outcome.unknown
             if not metric.reads_only_counts
         }
     found = [
         Contest(subject, grouping, _merged([*designs, *standard_panel(subject)]))
-        for (subject, _), (grouping, designs) in own.items()
+        for (subject, grouping), designs in own.items()
     ]
     return found, list(undirected)
 
@@ -138,10 +131,6 @@ def _subjects(expression: Expression) -> list[Expression]:
         elif isinstance(node, typed.Metric):
             subjects.append(node)
     return [subject for subject in dict.fromkeys(subjects) if not subject.reads_only_counts]
-
-
-def _has_reference(expression: Expression) -> bool:
-    return any(isinstance(node, Comparison) and node.reference for node in typed.walk(expression))
 
 
 def _merged(designs: list[Design]) -> list[Design]:

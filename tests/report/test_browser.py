@@ -18,9 +18,11 @@ FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-back
     --disable-component-update --disable-sync --dump-dom""".split()
 MEASURE = """<script>onload = () => {
   const frames = [...document.querySelectorAll("iframe")].map(frame => {
-    const page = frame.contentDocument, dots = [...page.querySelectorAll(".fp-dot, .fp-ranks circle")];
+    const page = frame.contentDocument;
+    const dots = [...page.querySelectorAll(".fp-dot, .fp-ranks circle")];
     const inRow = dot => {
-      const own = dot.getBoundingClientRect(), box = dot.closest("td, .fp-ranks").getBoundingClientRect();
+      const own = dot.getBoundingClientRect();
+      const box = dot.closest("td, .fp-ranks").getBoundingClientRect();
       return own.width > 0 && own.left >= box.left - 2 && own.right <= box.right + 2
         && own.top >= box.top && own.bottom <= box.bottom;
     };
@@ -28,7 +30,8 @@ MEASURE = """<script>onload = () => {
       overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
       dots: dots.length,
       stray: dots.filter(dot => !inRow(dot)).length,
-      loaded: page.scripts.length + frame.contentWindow.performance.getEntriesByType("resource").length,
+      loaded: page.scripts.length
+        + frame.contentWindow.performance.getEntriesByType("resource").length,
     };
   });
   const outside = getComputedStyle(document.querySelector("#outside th"));
