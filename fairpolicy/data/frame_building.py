@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -129,13 +129,12 @@ def _same(one: Any, other: Any) -> bool:
         return False
 
 
-@dataclass(frozen=True, repr=False)
 class _Column:
-    __name__: str
-    summarize: _Summarizer
+    def __init__(self, name: str, summarize: _Summarizer) -> None:
+        self.__name__, self._summarize = name, summarize
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> float:
-        return self.summarize(y_true, y_pred, sample_weight)[self.__name__]
+        return self._summarize(y_true, y_pred, sample_weight)[self.__name__]
 
     def __repr__(self) -> str:
         return f"<fairpolicy metric {self.__name__}>"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,10 +15,9 @@ from fairpolicy.language.expressions import Expression, Shape
 from fairpolicy.language.model import TypedPolicy
 
 
-@dataclass(frozen=True, repr=False)
 class CompiledDefinition:
-    _policy: TypedPolicy
-    __name__: str
+    def __init__(self, policy: TypedPolicy, name: str) -> None:
+        self._policy, self.__name__ = policy, name
 
     def __call__(self, frame: Any, *, sizes: Any = None, columns: Any = None) -> Any:
         """Aggregates the frame as it is grouped: a float, or a Series. NaN is undefined."""
