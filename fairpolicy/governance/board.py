@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import os
 import tomllib
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -97,7 +98,8 @@ def _table(content: bytes) -> dict[str, Any]:
 def _board(table: dict[str, Any]) -> Board:
     _refuse_unknown(table, _SETTINGS, "the board")
     if table.get("format", 1) != 1:
-        raise FairPolicyError("this release reads only `format = 1`", "upgrade fairpolicy")
+        hint = "write the 1 without quotes, or upgrade fairpolicy"
+        raise FairPolicyError("this release reads only `format = 1`", hint)
     name = _text(table.get("name"), "the board's `name`")
     seats = _list(table, "members", "start each member with a line [[members]]")
     members = tuple(_member(seat, number) for number, seat in enumerate(seats, 1))
@@ -199,4 +201,5 @@ def _text(value: object, what: str) -> str:
         raise FairPolicyError(f"{what} is missing, blank or not text", "write it in double quotes")
     if any(map(is_forbidden, value)):
         raise FairPolicyError(f"{what} holds a control character", "type it again")
-    return value.strip()
+    # Signatures cover names, and some editors save an accent as a character of its own.
+    return unicodedata.normalize("NFC", value.strip())

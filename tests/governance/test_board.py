@@ -1,5 +1,6 @@
 """A board file with a mistake is refused, never read as a lower bar."""
 
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -96,3 +97,8 @@ def test_a_bad_board_is_bad_input_not_a_verdict(cli, tmp_path):
     ran = cli("verify", FROZEN / "credit.fair", "--board", tmp_path / "none.toml")
     assert (ran.code, ran.out) == (2, "")
     assert "cannot read the board file" in ran.err
+
+
+def test_accents_saved_in_another_form_name_the_same_board(write):
+    text = unicodedata.normalize("NFD", (FROZEN / "board.toml").read_text("utf-8"))
+    assert read_board(write("board.toml", text)) == read_board(FROZEN / "board.toml")

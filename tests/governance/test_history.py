@@ -213,3 +213,15 @@ def test_a_proposal_is_still_written_as_its_frozen_sample(cli, tmp_path):
     assert cli("propose", shutil.copy(frozen / "credit.fair", tmp_path)).code == 0
     for name in ("credit.history/1.0.0/proposal.json", "credit.history/1.0.0/policy.fair"):
         assert (tmp_path / name).read_text("utf-8") == (frozen / name).read_text("utf-8")
+
+
+def test_versions_are_in_order_of_number_not_of_spelling(office):
+    office.propose("1.9.0")
+    office.propose("1.10.0")
+    office.draft("1.9.5")
+    assert "is below 1.10.0" in office.cli("propose", office.policy).err
+
+
+@pytest.mark.parametrize("place", ["credit.history/1.0.0/other.fair", "a/b/policy.fair"])
+def test_only_a_frozen_text_uses_the_history_around_it(tmp_path, place):
+    assert read_history(tmp_path / place).folder == (tmp_path / place).with_suffix(".history")
