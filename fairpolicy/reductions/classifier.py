@@ -179,7 +179,7 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
     def _train(self, task: Task, pool: ClassifierPool) -> tuple[dict[str, Mixture], Solver]:
         training = Training(task, pool, self.margin)
         if not self.group_thresholds:
-            training.search(self.max_fits, self.verbose)
+            training.search(self.max_fits, self.verbose, self.deterministic)
             if self.deterministic:
                 pool.refine()
         solution = training.best_mixture()

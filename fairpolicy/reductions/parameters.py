@@ -55,7 +55,8 @@ def bound_rule(loss: str, bound: float | None) -> str:
     """The policy that judges a minimax model. With no bound, each loss need only be defined."""
     if bound is None:
         return f"loss = {loss}\nrequire measured: loss <= max(loss)"
-    return f"loss = {loss}\nrequire bound: loss <= {np.format_float_positional(float(bound), trim='0')}"
+    limit = np.format_float_positional(float(bound), trim="0")
+    return f"loss = {loss}\nrequire bound: loss <= {limit}"
 
 
 def seed_from(random_state: Any) -> int:

@@ -57,10 +57,14 @@ class Search:
             run_linprog_step=False,
         ).fit(np.empty((len(measure.y), 0)), measure.y)
 
-    def improve(self) -> None:
-        """Each level in turn, until its duals find no better model or it stalls."""
+    def improve(self, share: float = 1.0) -> None:
+        """Each level in turn, until its duals find no better model or it stalls.
+
+        It may use that `share` of the fits that are left.
+        """
+        calls = self._pool.learner.calls
         for level in range(FIRST_GOAL + len(self._solver.program.goals)):
-            self._improve(level)
+            self._improve(level, calls + share * (self._max_fits - calls))
 
     def respond(self, row_weights: Floats) -> Floats:
         before = self._pool.learner.calls
@@ -70,12 +74,12 @@ class Search:
             print(f"fit {fits} of at most {self._max_fits}, {seconds:.0f} s", file=sys.stderr)
         return predictions
 
-    def _improve(self, level: int) -> None:
+    def _improve(self, level: int, most_fits: float) -> None:
         pool, misses, idle = self._pool, 0, 0
-        if pool.learner.calls >= self._max_fits:
+        if pool.learner.calls >= most_fits:
             return
         solution = self._solve(level)
-        while level in solution.prices and pool.learner.calls < self._max_fits and idle < _PATIENCE:
+        while level in solution.prices and pool.learner.calls < most_fits and idle < _PATIENCE:
             prices = solution.prices[level]
             # Each miss leans further on the duals; only a miss on the duals alone ends the search.
             smoothing = max(0.0, 1 - (misses + 1) * (1 - _SMOOTHING))

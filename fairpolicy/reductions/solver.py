@@ -19,6 +19,8 @@ NEGLIGIBLE = 1e-7
 
 _TOLERANCE = 1e-10
 _MOST_CUTTING_ROUNDS = 60
+_MOST_KEPT_CUTS = 500
+_ENDS = (0.0, 1.0)  # of the ratio of an input to its norm
 _LINEAR = {
     "presolve": False,
     "primal_feasibility_tolerance": _TOLERANCE,
@@ -55,7 +57,7 @@ class Solver:
         self._norms = [step for step in program.steps if isinstance(step, Norm)]
         self._cuts: dict[tuple[int, float], Form] = {}
         for norm in self._norms:
-            for ratio in (0.0, 0.25, 0.5, 0.75, 1.0):
+            for ratio in (*_ENDS, len(norm.inputs) ** (-1 / norm.power)):
                 self._cut(norm, np.full(len(norm.inputs), ratio))
         self._rows = matrix_of([r.form - Form.of(r.ceiling) for r in program.rows], program.size)
 
@@ -85,6 +87,8 @@ class Solver:
         if not settle(FIRST_GOAL, program.goals[0]):
             caps |= {program.shortfall: np.inf, self._less_margin: 0.0}
             settle(SHORTFALL, program.shortfall)
+            if best is not None:  # a rule that is met may not spend the others' rounding room
+                caps |= {rule: 0.0 for rule in program.rule_shortfalls if best[rule] <= 0}
             if caps[program.shortfall] <= NEGLIGIBLE + room:
                 del prices[SHORTFALL]
                 caps[program.shortfall] -= room
@@ -144,17 +148,23 @@ class Solver:
             values, known = found[0], len(self._cuts)
             for norm in self._norms:
                 if (size := norm.of(values)) > max(values[norm.variable], 0) + NORM_TOLERANCE:
-                    self._cut(norm, values[norm.inputs].clip(0) / size)
+                    self._cut(norm, values[norm.inputs].clip(0) / size, values)
             if len(self._cuts) == known:
                 break
+        if len(self._cuts) > _MOST_KEPT_CUTS:
+            slacks = matrix_of(list(self._cuts.values()), len(values)) @ values
+            kept = zip(self._cuts.items(), slacks, strict=True)
+            self._cuts = {k: cut for (k, cut), slack in kept if k[1] in _ENDS or slack > -1e-6}
         return found
 
-    def _cut(self, norm: Norm, ratios: Floats) -> None:
-        """Tangents to each part, where its input is that ratio of the norm."""
+    def _cut(self, norm: Norm, ratios: Floats, values: Floats | None = None) -> None:
+        """Tangents where each input is that ratio of the norm; only those that `values` break."""
         q = norm.power
         for value, part, ratio in zip(norm.inputs, norm.parts, ratios.round(5), strict=True):
             slopes = {value: q * ratio ** (q - 1), norm.variable: (1 - q) * ratio**q, part: -1.0}
-            self._cuts[part, ratio] = Form(0.0, slopes)
+            excess = np.inf if values is None else sum(values[v] * s for v, s in slopes.items())
+            if excess > NORM_TOLERANCE / len(ratios):
+                self._cuts[part, ratio] = Form(0.0, slopes)
 
 
 class _Problem:

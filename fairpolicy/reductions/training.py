@@ -14,6 +14,7 @@ from fairpolicy.reductions.task import Task
 
 _MARGIN_STEP = 0.25
 _WIDEST_MARGIN = 8.0
+_INSIDE_MARGINS = (0.0, 0.5, 1.5)
 
 
 class Training:
@@ -27,14 +28,24 @@ class Training:
         if margin is None:
             margin = NormalDist().inv_cdf(confidence) if confidence else 0.0
         self._least_margin = self.solver.margin = margin if task.constraints else 0.0
-        self._estimate_errors(pool.plain)
+        if self._least_margin:
+            self._estimate_errors(pool.plain)
 
-    def search(self, max_fits: int, verbose: bool | None) -> None:
+    def search(self, max_fits: int, verbose: bool | None, for_single: bool) -> None:
         search = Search(self._pool, self.solver, self._task.overall_factors, max_fits, verbose)
         search.warm_up()
         if self._least_margin:
             self.best_mixture()
-        search.improve()
+        if not (for_single and self._task.constraints):
+            search.improve()
+            return
+        # A mixture's members lie on both sides of a limit. Aimed inside it, more of them comply.
+        margin = self.solver.margin
+        self._estimate_errors(self._pool.chance(self._solve().weights))
+        for at, extra in enumerate(_INSIDE_MARGINS):
+            self.solver.margin = margin + extra
+            search.improve(1 / (len(_INSIDE_MARGINS) - at))
+        self.solver.margin = margin
 
     def best_mixture(self) -> Solution:
         """With the standard errors brought up to date, since they depend on the rates."""
@@ -57,9 +68,8 @@ class Training:
         return self.solver.solve(self._pool.columns, self._pool.blocks)
 
     def _estimate_errors(self, chance: Floats) -> None:
-        if self._least_margin:
-            covariance = self._task.rates.covariance(chance)
-            self.solver.errors = self._task.program.standard_errors(covariance)
+        covariance = self._task.rates.covariance(chance)
+        self.solver.errors = self._task.program.standard_errors(covariance)
 
     def _seek_margin(self) -> Solution:
         """The checker's intervals hold for all groups at once, so they are wider than z errors."""
