@@ -132,21 +132,19 @@ class Query:
         where: nw.Expr | None = None,
         limit: int | None = None,
     ) -> Buckets:
-        frame = self._frame if where is None else self._frame.filter(where)
         # Dask and Arrow take only plain columns inside `agg`, so all arithmetic comes first.
         computed = keys | summed | {f"of_{name}": value for name, value in extremes.items()}
-        grouped = (
-            frame.with_columns(**{k: v for k, v in computed.items() if k not in self.schema})
-            if computed.keys() - self.schema.keys()
-            else frame
-        ).group_by(list(keys))
-        result = grouped.agg(
-            nw.len().alias("rows"),
-            *(nw.col(name).sum() for name in summed),
-            *(nw.col(f"of_{name}").min().alias(f"min_{name}") for name in extremes),
-            *(nw.col(f"of_{name}").max().alias(f"max_{name}") for name in extremes),
-        )
-        return Buckets(self.source.fetch(result if limit is None else result.head(limit)))
+        added = {name: value for name, value in computed.items() if name not in self.schema}
+        with self.source.reading():
+            frame = self._frame if where is None else self._frame.filter(where)
+            grouped = (frame.with_columns(**added) if added else frame).group_by(list(keys))
+            result = grouped.agg(
+                nw.len().alias("rows"),
+                *(nw.col(name).sum() for name in summed),
+                *(nw.col(f"of_{name}").min().alias(f"min_{name}") for name in extremes),
+                *(nw.col(f"of_{name}").max().alias(f"max_{name}") for name in extremes),
+            )
+            return Buckets(self.source.fetch(result if limit is None else result.head(limit)))
 
     def _weights(self) -> dict[str, nw.Expr]:
         summed = {"people": number("count")} if "count" in self.selection.numbers else {}

@@ -10,9 +10,12 @@ from typing import Any
 
 import narwhals as nw
 
-from fairpolicy.errors import DataError, FairPolicyError
+from fairpolicy.errors import DataError, FairPolicyError, printable, quoted
 
 Frame = nw.DataFrame[Any] | nw.LazyFrame[Any]
+
+_NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
+_PLAIN_VALUES = "each column needs a name of its own and plain values: numbers or text"
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,12 @@ class Source(ABC):
             rows = native.fetchall() if frame.implementation.is_duckdb() else native.collect()
             return {name: [row[at] for row in rows] for at, name in enumerate(native.columns)}
         eager = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
-        return eager.to_dict(as_series=False)
+        return {column.name: column.to_list() for column in eager.iter_columns()}
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Surrounds the building of a query too, which is when an eager frame computes it."""
+        yield
 
     def notes(self) -> list[str]:
         """What was skipped or assumed in reading. Asked for after the last query."""
@@ -70,7 +78,7 @@ class FrameSource(Source):
 
     def __init__(self, native: Any) -> None:
         self.name = type(native).__name__
-        with self._reading():
+        with self.reading():
             frame = nw.from_native(native, pass_through=True)
             if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
                 raise DataError(
@@ -79,46 +87,61 @@ class FrameSource(Source):
                     "or Spark frame",
                 )
             self.name = f"{frame.implementation.value} frame"
-            names = frame.collect_schema().names()
+            schema = frame.collect_schema()
+            names = schema.names()
             renamed = {name: str(name) for name in names if not isinstance(name, str)}
             self._frame: Frame = frame.rename(renamed) if renamed else frame
+            self._schema = self._frame.collect_schema() if renamed else schema
         self.columns = [str(name) for name in names]
 
     def select(self, selection: Selection) -> Frame:
-        schema = self._frame.collect_schema()
-        values, numbers = dict(selection.values), dict(selection.numbers)
-        for alias, column in selection.banded.items():
-            (numbers if schema[column].is_numeric() else values)[alias] = column
-        frame = self._frame
-        picked = [nw.col(column).alias(alias) for alias, column in values.items()]
-        for alias, column in numbers.items():
-            # Float32 stays, so that a score of 0.7 still meets a threshold of 0.7.
-            kind = nw.Float32 if schema[column] == nw.Float32 else nw.Float64
-            picked.append(nw.col(column).cast(kind).alias(f"{alias}_number"))
-        with self._reading([c for c in numbers.values() if not schema[c].is_numeric()]):
-            return frame.select(picked)
+        with self.reading():
+            return self._frame.select(self._picked(selection))
 
     def locate(self, selection: Selection, where: nw.Expr, alias: str) -> tuple[str, Any] | None:
-        frame = self.select(selection)
-        if isinstance(frame, nw.LazyFrame):
+        if isinstance(self._frame, nw.LazyFrame):
             return None
-        column = alias if alias in frame.columns else f"{alias}_number"
-        found = frame.with_row_index("position").filter(where).head(1)
-        return (f"position {found['position'][0]}", found[column][0]) if len(found) else None
-
-    def fetch(self, frame: Frame) -> dict[str, list[Any]]:
-        with self._reading():
-            return super().fetch(frame)
+        with self.reading():
+            shown = self._column(selection.column(alias)).alias("shown")
+            frame = self._frame.select(*self._picked(selection), shown)
+            found = frame.with_row_index("position").filter(where).head(1)
+        return (f"position {found['position'][0]}", found["shown"][0]) if len(found) else None
 
     @contextmanager
-    def _reading(self, as_numbers: Sequence[str] = ()) -> Iterator[None]:
+    def reading(self) -> Iterator[None]:
         try:
             yield
         except FairPolicyError:
             raise
         except Exception as error:  # the libraries share no base class
-            reason = str(error).strip().split("\n")[0][:300]
-            hint = "each column needs a name of its own and plain values: numbers or text"
-            if as_numbers:
-                hint = f"these columns must hold numbers: {', '.join(as_numbers)}"
-            raise DataError(f"cannot read the {self.name}: {reason}", hint) from error
+            reason = printable(str(error).strip().split("\n")[0][:300])
+            raise DataError(f"cannot read the {self.name}: {reason}", _PLAIN_VALUES) from error
+
+    def _picked(self, selection: Selection) -> list[nw.Expr]:
+        values, numbers = dict(selection.values), dict(selection.numbers)
+        for alias, name in selection.banded.items():
+            (numbers if self._schema[name].is_numeric() else values)[alias] = name
+        for name in (*values.values(), *numbers.values()):
+            kind = self._schema[name]
+            if kind.is_nested() or (kind.is_temporal() and name in numbers.values()):
+                raise DataError(
+                    f"{self.name}: the column {quoted([name])} has the type {kind}", _PLAIN_VALUES
+                )
+        picked = [self._column(name).alias(alias) for alias, name in values.items()]
+        return picked + [self._number(name).alias(f"{a}_number") for a, name in numbers.items()]
+
+    def _column(self, name: str) -> nw.Expr:
+        if self._frame.implementation.is_polars():  # it takes "*" and "^a.*$" for patterns
+            return nw.nth(self.columns.index(name))
+        return nw.col(name)
+
+    def _number(self, name: str) -> nw.Expr:
+        column, kind = self._column(name), self._schema[name]
+        if isinstance(kind, nw.String | nw.Categorical | nw.Enum):
+            # A plain cast fails on other text in some engines, and gives null in others.
+            text = column.cast(nw.String).str.strip_chars().fill_null("")
+            blank = column.is_null() | text.str.to_lowercase().is_in(["", "nan"])
+            other = nw.when(blank).then(nw.lit("NaN")).otherwise(nw.lit("Infinity"))
+            column = nw.when(text.str.contains(_NUMBER)).then(text).otherwise(other)
+        # Float32 stays, so that a score of 0.7 still meets a threshold of 0.7.
+        return column.cast(nw.Float32 if kind == nw.Float32 else nw.Float64)

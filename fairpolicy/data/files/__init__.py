@@ -1,4 +1,4 @@
-"""Files as people save them. The format is told by the content, whatever the name."""
+"""Files as people save them. The format is told by the content."""
 
 from __future__ import annotations
 
@@ -69,7 +69,10 @@ def _table(request: Request, path: Path) -> Table:
                 "give CSV, TSV or JSON Lines (plain or gzip), Parquet or xlsx",
             )
     text = TextFile(path, request.name, request.settings.encoding)
-    return JsonLines(request, text) if _JSON.match(text.head) else Delimited(request, text)
+    named_json = request.name.lower().endswith((".jsonl", ".ndjson", ".json"))
+    if _JSON.match(text.head) or (named_json and "{" in text.head):
+        return JsonLines(request, text)
+    return Delimited(request, text)
 
 
 def _connect(scratch: Path) -> duckdb.DuckDBPyConnection:

@@ -13,13 +13,14 @@ import duckdb
 
 from fairpolicy.data.files.encoding import TextFile
 from fairpolicy.data.files.header import Header, Row, find_header, is_empty, refuse_repeats
-from fairpolicy.data.files.sql import read_text
+from fairpolicy.data.files.sql import literal, read_text
 from fairpolicy.data.files.table import Field, Request, RowTable, Scan
 from fairpolicy.errors import DataError, counted
 
 _DELIMITERS = ",;\t|"
 _LONGEST_CELL = 1 << 24
 _ROWS_COMPARED = 100
+_TAIL_BYTES = 1 << 16
 
 
 class Delimited(RowTable):
@@ -36,7 +37,7 @@ class Delimited(RowTable):
         )
         # In a single column, DuckDB would not tell an empty row from an empty line.
         large = not text.is_small and text.may_be_utf8 and len(self.names) > 1
-        self.direct = large and self._starts_alike()
+        self.direct = large and not self._may_end_in_total() and self._starts_alike()
 
     def rows(self) -> Iterator[Row]:
         records = self._records(self._text.lines(), self._delimiter, strict_from=self._header.line)
@@ -69,7 +70,11 @@ class Delimited(RowTable):
         # Whether a row is empty hangs on the other columns too, which are not read here.
         filled = " OR ".join(f"({text} >= '!' AND {text} < '\u0080')" for text in texts)
         blank = " AND ".join(rf"regexp_full_match({text}, '[\s\pZ]*')" for text in texts)
-        stop = f"CASE WHEN {filled} THEN true WHEN {blank} THEN error('empty row') ELSE true END"
+        header = f"{texts[0]} = {literal(self.names[positions[0]])}"
+        stop = (
+            f"CASE WHEN {header} THEN error('header') WHEN {filled} THEN true "
+            f"WHEN {blank} THEN error('empty row') ELSE true END"
+        )
         rows = f"(SELECT * FROM {self._direct_rows} WHERE {stop})"
         return Scan(rows, [Field(text, None, text) for text in texts])
 
@@ -116,6 +121,12 @@ class Delimited(RowTable):
                     f"{self.name}, line {line}: a quote opens here and {fault}",
                     'put the whole cell in quotes, and write a quote inside it twice: "5"" nail"',
                 ) from None
+
+    def _may_end_in_total(self) -> bool:
+        with self._text.path.open("rb") as stream:
+            stream.seek(max(0, self._text.path.stat().st_size - _TAIL_BYTES))
+            last = b"".join(stream.read().strip().splitlines()[-1:])
+        return re.search(rb"(?i)(^|[,;\t|])[ \"]*(grand )?totals?\b", last) is not None
 
     def _starts_alike(self) -> bool:
         """Whether DuckDB reads the first rows as Python does, and so has understood the layout."""

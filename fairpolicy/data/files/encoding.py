@@ -11,6 +11,8 @@ from fairpolicy.data.files.storage import BLOCK
 from fairpolicy.data.settings import option
 from fairpolicy.errors import DataError, quoted
 
+SMALL = BLOCK
+
 _DETECTED = {
     "utf_8": "UTF-8",
     "utf_16": "UTF-16",
@@ -24,7 +26,7 @@ _HINT = f"save it as UTF-8, or name its encoding with {option('encoding')}"
 class TextFile:
     def __init__(self, path: Path, name: str, encoding: str | None) -> None:
         self.path, self.name, self._given = path, name, encoding
-        self.is_small = path.stat().st_size <= BLOCK
+        self.is_small = path.stat().st_size <= SMALL
         try:
             "a".encode("utf-8" if encoding is None else encoding)
         except (LookupError, ValueError):

@@ -67,7 +67,10 @@ class Parquet(Table):
         self._files, self._folder, self._others = files, folder, others
         self._list = f"[{', '.join(map(file_literal, files))}]"
         # Without union_by_name, each file would be cast to the first one's types: 0.6 to 1.
-        self._rows = f"read_parquet({self._list}, union_by_name = true, hive_partitioning = false)"
+        self._rows = (
+            f"read_parquet({self._list}, union_by_name = true, hive_partitioning = false, "
+            "can_have_nan = true)"
+        )
         relation = request.connection.sql(f"FROM {self._rows}")
         self._types = {n: t.id for n, t in zip(relation.columns, relation.types, strict=True)}
         self._partitions = [_partition(file, folder) for file in files] if folder else []

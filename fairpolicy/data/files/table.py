@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -19,6 +20,8 @@ from fairpolicy.data.files.sql import read_text
 from fairpolicy.data.settings import Settings, option
 from fairpolicy.data.values import as_text
 from fairpolicy.errors import DataError, counted
+
+_TOTALS = {"total", "totals", "grand total"}
 
 
 @dataclass(frozen=True)
@@ -150,7 +153,7 @@ class RowTable(Table):
 
     def _copy(self, positions: Sequence[int]) -> Path:
         path = self.request.scratch / f"copy{len(self._copies)}.csv"
-        rows = ([cells[at] for at in positions] for _, cells in self._filled_rows())
+        rows = self._picked(positions)
         with (
             path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
             self._progress(),
@@ -160,8 +163,25 @@ class RowTable(Table):
             writer.writerows(map(_texts_and_numbers, rows) if self.stores_numbers else rows)
         return path
 
-    def _progress(self) -> Any:
+    def _picked(self, positions: Sequence[int]) -> Iterator[list[Any]]:
+        last = None
+        for last in self._filled_rows():
+            yield [last[1][at] for at in positions]
+        if last and _is_total(last[1], positions):
+            raise DataError(
+                f"{self.name}, {self.unit} {last[0]}: the last row looks like a total",
+                "remove it, or its people would count twice",
+            )
+
+    def _progress(self) -> AbstractContextManager[None]:
         return progress(self.name, lambda: f"{self.unit} {self._reached:,}")
+
+
+def _is_total(cells: Sequence[Any], positions: Sequence[int]) -> bool:
+    """It says so where a value is read, or says so elsewhere and lacks a value."""
+    words = [as_text(cell).lower().rstrip(":") for cell in cells]
+    read = {words[at] for at in positions}
+    return not _TOTALS.isdisjoint(words if "" in read else read)
 
 
 def _texts_and_numbers(cells: list[Any]) -> list[Any]:

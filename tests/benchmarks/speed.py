@@ -1,0 +1,204 @@
+"""The speed of checking, as ratios to peers in one run. Prints the table in docs/performance.md.
+
+    python tests/benchmarks/speed.py                    all cases
+    python tests/benchmarks/speed.py pandas groups      some of them
+    python tests/benchmarks/speed.py --cpu              processor time, for a busy machine
+
+It needs Linux or macOS, and 1 GB in the folder for temporary files.
+"""
+
+import argparse
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import time
+from importlib import metadata
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+
+import fairpolicy
+
+ATTRIBUTES = {
+    "sex": ["female", "male"],
+    "race": ["asian", "black", "hispanic", "other", "white"],
+    "age": ["18-24", "25-34", "35-44", "45-54", "55-64", "65+"],
+}
+BASE = """groups sex * race * age
+require max(one_vs_all(selection_rate), one_vs_all(tpr), one_vs_all(fpr)) <= 0.5
+"""
+BARE_DUCKDB = """import duckdb, sys, time
+connection = duckdb.connect()
+connection.execute("SET enable_progress_bar = false")
+clock = getattr(time, sys.argv[2])
+start = clock()
+query = f"SELECT sex, race, age, y_true, y_pred, count(*) FROM '{sys.argv[1]}' GROUP BY ALL"
+connection.execute(query).fetchall()
+print(clock() - start)
+"""
+# A child's peak memory starts at its parent's, so a small process stands in between.
+MEASURE = """import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, peak)
+"""
+
+
+def table(rows, attributes=ATTRIBUTES):
+    rng = np.random.default_rng(0)
+    columns = {name: rng.choice(values, rows) for name, values in attributes.items()}
+    return pd.DataFrame(columns | {y: rng.integers(2, size=rows) for y in ("y_true", "y_pred")})
+
+
+def write(path, rows):
+    choices = ATTRIBUTES | {"y_true": [0, 1], "y_pred": [0, 1]}
+    columns = ", ".join(
+        f"{values}[1 + (hash(hash(range) // {7 + at}) % {len(values)})::INT] AS {name}"
+        for at, (name, values) in enumerate(choices.items())
+    )
+    with duckdb.connect() as connection:
+        connection.execute("SET enable_progress_bar = false")
+        connection.execute(f"COPY (SELECT {columns} FROM range({rows})) TO '{path}'")
+    return path
+
+
+def bare_count(data):
+    index = np.zeros(len(data), dtype=np.intp)
+    for name in ATTRIBUTES:
+        codes, values = pd.factorize(data[name])
+        index = index * len(values) + codes
+    return np.bincount(index * 4 + data["y_true"].to_numpy() * 2 + data["y_pred"].to_numpy())
+
+
+def metric_frame(data, **bootstrap):
+    from fairlearn import metrics
+
+    rates = (metrics.selection_rate, metrics.true_positive_rate, metrics.false_positive_rate)
+    return lambda: metrics.MetricFrame(
+        metrics={rate.__name__: rate for rate in rates},
+        y_true=data["y_true"],
+        y_pred=data["y_pred"],
+        sensitive_features=data[list(ATTRIBUTES)],
+        **bootstrap,
+    ).difference()
+
+
+def python(code, *arguments):
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    return [float(word) for word in subprocess.check_output(command, text=True).split()]
+
+
+def row(case, ours, peer, result, target, met):
+    print(
+        f"| {case} | {ours} | {peer} | {result} | {target} | {'yes' if met else 'NO'} |", flush=True
+    )
+
+
+def faster(case, ours, name, peer, least):
+    ratio = peer / ours
+    result, target = f"{ratio:,.0f} times as fast", f"at least {least:,}"
+    row(case, f"{ours:.3f} s", f"{name}, {peer:.1f} s", result, target, ratio >= least)
+
+
+def within(case, ours, name, peer, most):
+    ratio = ours / peer
+    result, target = f"{ratio:.2f} times as long", f"at most {most}"
+    row(case, f"{ours:.3f} s", f"{name}, {peer:.3f} s", result, target, ratio <= most)
+
+
+def memory(case, megabytes):
+    row(f"{case}, peak memory", f"{megabytes:.0f} MB", "", "", "under 500 MB", megabytes < 500)
+
+
+class Benchmark:
+    def __init__(self, folder, cpu):
+        self.folder, self.cpu = folder, cpu
+        self.clock = time.process_time if cpu else time.perf_counter
+        self.policy = folder / "base.fair"
+        self.policy.write_text(BASE)
+
+    def best(self, call, repeats=5):
+        times = []
+        for _ in range(repeats):
+            start = self.clock()
+            call()
+            times.append(self.clock() - start)
+        return min(times)
+
+    def check(self, text, data):
+        policy = fairpolicy.parse(text)
+        return self.best(lambda: policy.check(data).to_dict())
+
+    def command(self, path):
+        """The least time and the most memory of three runs."""
+        check = [sys.executable, "-m", "fairpolicy", "check", self.policy, path]
+        runs = [python(MEASURE, *check) for _ in range(3)]
+        return min(run[self.cpu] for run in runs), max(run[2] for run in runs)
+
+    def pandas(self):
+        case, data = "1 million rows in pandas", table(1_000_000)
+        ours = self.check(BASE, data)
+        within(case, ours, "`factorize` and `bincount`", self.best(lambda: bare_count(data)), 3)
+        faster(case, ours, "MetricFrame", self.best(metric_frame(data), 1), 100)
+
+    def confidence(self):
+        data = table(100_000)
+        ours = self.check(BASE + "confidence 95%", data)
+        peer = metric_frame(data, n_boot=100, ci_quantiles=[0.025, 0.975], random_state=0)
+        name = "MetricFrame with `n_boot=100`"
+        faster("100,000 rows with `confidence`", ours, name, self.best(peer, 1), 1000)
+
+    def files(self):
+        for suffix, kind in (("csv", "CSV"), ("parquet", "Parquet")):
+            start_up, _ = self.command(write(self.folder / f"small.{suffix}", 10_000))
+            path = write(self.folder / f"large.{suffix}", 10_000_000)
+            ours, megabytes = self.command(path)
+            bare = min(python(BARE_DUCKDB, path, self.clock.__name__)[0] for _ in range(3))
+            case = f"10 million rows of {kind}"
+            less = f"{case}, less {start_up:.2f} s of start-up"
+            within(less, ours - start_up, "one DuckDB group-by", bare, 1.5)
+            memory(case, megabytes)
+
+    def scale(self):
+        smaller, _ = self.command(write(self.folder / "large.parquet", 10_000_000))
+        ours, megabytes = self.command(write(self.folder / "huge.parquet", 100_000_000))
+        within("100 million rows of Parquet", ours, "10 million", smaller, 11)
+        memory("100 million rows of Parquet", megabytes)
+
+    def groups(self):
+        base = self.check(BASE, table(1_000_000))
+        sizes = {"sex": 2, "race": 50, "age": 50}
+        many = {name: [f"{name} {at}" for at in range(size)] for name, size in sizes.items()}
+        widest = "groups sex * race * age require max(one_vs_all(tpr)) <= 0.5"
+        ours = self.check(widest, table(1_000_000, many))
+        within("5,000 groups, `max(one_vs_all(tpr))`", ours, "the base case", base, 3)
+
+
+def main():
+    cases = ["pandas", "confidence", "files", "scale", "groups"]
+    parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
+    parser.add_argument("cases", nargs="*", help=", ".join(cases))
+    parser.add_argument("--cpu", action="store_true", help="processor time, not time on the clock")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.cases) - set(cases):
+        parser.error(f"there is no case {unknown.pop()}")
+    versions = ", ".join(f"{n} {metadata.version(n)}" for n in ("pandas", "duckdb", "fairlearn"))
+    print(
+        f"{'Processor' if arguments.cpu else 'Wall-clock'} time on {os.cpu_count()} cores "
+        f"({platform.machine()}), Python {platform.python_version()}, {versions}.\n"
+    )
+    print("| Case | fairpolicy | Peer | Ratio | Target | Met |\n|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        benchmark = Benchmark(Path(folder), arguments.cpu)
+        for case in arguments.cases or cases:
+            getattr(benchmark, case)()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,29 @@
+import pytest
+
+import fairpolicy
+from fairpolicy.data.files import encoding
+
+
+@pytest.fixture(params=["small", "large"])
+def size(request, monkeypatch):
+    """A large file goes straight to DuckDB, and must read as a small one does."""
+    if request.param == "large":
+        monkeypatch.setattr(encoding, "SMALL", 0)
+    return request.param
+
+
+@pytest.fixture
+def read(write):
+    """Checks a path, or a file with this content. Gives each group's metric, and the result."""
+
+    def check(content, metric="selection_rate", head="", **settings):
+        path = write("table", content) if isinstance(content, str | bytes) else content
+        policy = fairpolicy.parse(f"groups g\n{head}\nrequire min({metric}) >= 0")
+        result = policy.check(path, **settings).to_dict()
+        values = {
+            row["group"][0]: row["size"] if metric == "size" else row["metrics"][metric]
+            for row in result["groups"]
+        }
+        return values, result
+
+    return check

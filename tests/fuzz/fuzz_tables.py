@@ -1,0 +1,93 @@
+"""Fuzzes the table reader with atheris, from the root of a checkout:
+
+    python tests/fuzz/fuzz_tables.py -max_total_time=600
+
+The first byte chooses the format and the settings, and the rest is the file, or a workbook's sheet.
+Only a result or a FairPolicyError may come out. Put each find in tests/files/test_finds.py.
+"""
+
+import contextlib
+import gzip
+import io
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+from unittest import mock
+
+import atheris
+import pandas as pd
+
+with atheris.instrument_imports(include=["fairpolicy.data"]):
+    import fairpolicy
+    from fairpolicy.data.files import encoding, workbook  # noqa: F401
+
+POLICY = fairpolicy.parse("""
+    groups sex * age
+    split age into "young" < 25 <= "old"
+    require max(one_vs_all(tpr), one_vs_all(mean_score)) <= 0.1
+""")
+TABLE = pd.DataFrame(
+    {
+        "sex": ["f", "m", "é", None],
+        "age": [20, 30, 40, 50],
+        "y_true": [1, 0, 1, 1],
+        "y_pred": [1, 1, 0, 0],
+        "y_score": [0.5, 1.125, 0.25, 1],
+        "n": [1, 2, 3, 1000],
+    }
+)
+SETTINGS = [{}, {"count": "n"}, {"drop_incomplete": True, "sample_weight": "n"}, {"decimal": ","}]
+AS_SHEET, AS_LARGE = 4, 8
+SHEET = "xl/worksheets/sheet1.xml"
+
+
+def workbook_parts():
+    TABLE.to_excel(book := io.BytesIO(), index=False)
+    with zipfile.ZipFile(book) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+PARTS = workbook_parts()
+
+
+def seeds():
+    plain = TABLE.to_csv(index=False)
+    texts = [
+        plain.encode(),
+        f'Title\n\n{plain},,,,,\n"a\n""b""",1,1,1,"1,234.5",1\n'.encode("cp1252"),
+        TABLE.to_csv(sep=";", decimal=",", lineterminator="\r\n").encode("utf-8-sig"),
+        TABLE.to_csv(sep="\t").encode("utf-16"),
+        TABLE.to_json(orient="records", lines=True).encode(),
+        TABLE.to_json(orient="records").encode(),
+    ]
+    yield from (bytes([first]) + text for text in texts for first in (1, AS_LARGE))
+    yield b"\0" + gzip.compress(texts[0])
+    yield b"\0" + TABLE.to_parquet(compression=None, store_schema=False)
+    yield bytes([AS_SHEET]) + PARTS[SHEET]
+
+
+def check(path, data):
+    first, content = (data[0] if data else 0), data[1:]
+    path.write_bytes(content)
+    if first & AS_SHEET:
+        with zipfile.ZipFile(path, "w") as archive:
+            for name, part in (PARTS | {SHEET: content}).items():
+                archive.writestr(name, part)
+    # Only a large file goes straight to DuckDB.
+    small = mock.patch.object(encoding, "SMALL", 0 if first & AS_LARGE else encoding.SMALL)
+    with small, contextlib.suppress(fairpolicy.FairPolicyError):
+        str(POLICY.check(path, **SETTINGS[first % 4])).encode()
+
+
+def main():
+    with tempfile.TemporaryDirectory() as corpus, tempfile.TemporaryDirectory() as folder:
+        for number, seed in enumerate(seeds()):
+            Path(corpus, str(number)).write_bytes(seed)
+        arguments = [sys.argv[0], "-max_len=4096", "-timeout=60", *sys.argv[1:], corpus]
+        atheris.Setup(arguments, lambda data: check(Path(folder, "table"), data))
+        atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()
