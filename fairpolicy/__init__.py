@@ -17,23 +17,42 @@ from fairpolicy.errors import (
 )
 
 if TYPE_CHECKING:
+    from fairpolicy.comparison import Comparison, compare
+    from fairpolicy.governance.approval import Approval
     from fairpolicy.policy import Policy, load, parse
     from fairpolicy.result import Result
+    from fairpolicy.review.diff import diff
+    from fairpolicy.review.difference import Difference
 
 __all__ = [
+    "Approval",
+    "Comparison",
     "DataError",
+    "Difference",
     "FairPolicyError",
     "NotApprovedError",
     "Policy",
     "PolicyError",
     "Result",
     "VerdictError",
+    "compare",
+    "diff",
     "load",
     "parse",
 ]
 
 # Imported on first use, so that `lint`, `fmt` and `digest` start without numpy.
-_HOMES = {"Policy": "policy", "load": "policy", "parse": "policy", "Result": "result"}
+_HOMES = {
+    "Policy": "policy",
+    "load": "policy",
+    "parse": "policy",
+    "Result": "result",
+    "Approval": "governance.approval",
+    "Comparison": "comparison",
+    "compare": "comparison",
+    "Difference": "review.difference",
+    "diff": "review.diff",
+}
 
 
 def __getattr__(name: str) -> Any:

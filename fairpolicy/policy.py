@@ -21,12 +21,14 @@ from fairpolicy.governance.digest import digest_of
 from fairpolicy.language import days
 from fairpolicy.language.catalog import find_policy, load_typed
 from fairpolicy.language.compiler import compile_policy
+from fairpolicy.language.expressions import Expression, Shape
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.report.words import policy_title
 from fairpolicy.result import Result
 
 if TYPE_CHECKING:
     from fairpolicy.governance.approval import Approval
+    from fairpolicy.selection import Refit
 
 _Path = str | os.PathLike[str]
 _Day = datetime.date | str | None
@@ -238,6 +240,48 @@ class Policy:
 
         return self._judge(reader, settings, as_of, board)
 
+    def scorer(
+        self,
+        name: str | None = None,
+        *,
+        greater_is_better: bool = False,
+        weighted: bool = False,
+        threshold: float | None = None,
+        pos_label: object = None,
+        columns: Mapping[str, str] | None = None,
+    ) -> Callable[..., float]:
+        """A scikit-learn scorer that asks for `sensitive_features` through metadata routing.
+
+        With a `name`, it gives that definition at its worst over the groupings and strata, negated
+        unless `greater_is_better`, or NaN if it is undefined in one. Without, it gives the
+        verdict: 1 for a pass, 0 for inconclusive, -1 for a fail. `weighted` asks for
+        `sample_weight` too.
+        """
+        from fairpolicy.selection import Scorer
+
+        if name is not None and (shape := self._definition(name).shape) is not Shape.NUMBER:
+            problem = f"a scorer needs one number, and `{name}` is {shape.value}"
+            raise FairPolicyError(problem, f"define an aggregation of it, such as max({name})")
+        settings = {"threshold": threshold, "pos_label": pos_label, "columns": columns}
+        return Scorer(self.check_model, name, greater_is_better, settings, weighted)
+
+    def refit(self, best: str = "accuracy", *, verdict: str = "policy") -> Refit:
+        """A search's `refit`: the candidate with the highest `best` that passes in every fold.
+
+        `best` and `verdict` are keys of the search's `scoring`; the second holds `scorer()`. If
+        no candidate passes, the search raises a `VerdictError` whose `alternatives` lists them.
+        After a search, `search.refit.alternatives(search)` gives the same record.
+        """
+        from fairpolicy.selection import Refit
+
+        return Refit(self._digest, best, verdict)
+
+    def explain(self) -> str:
+        """The policy in plain English."""
+        from fairpolicy.explain.text import explain
+
+        return explain(self._typed)
+
     def verify(self, board: _Path) -> Approval:
         """Whether the board in that file has approved this version, and if not, what is missing."""
         from fairpolicy.governance.approval import verify_policy
@@ -268,11 +312,15 @@ class Policy:
         outcome = judge(self._typed, cells, layout, day)
         return Result(replace(outcome, digest=self._digest, evidence=evidence, approval=approval))
 
-    def __getitem__(self, name: str) -> Callable[..., Any]:
+    def _definition(self, name: str) -> Expression:
         known = list(self._typed.definitions)
         if name not in known:
             hint = did_you_mean(str(name), known) or f"it defines {listing(known) or 'nothing'}"
             raise UnknownNameError(f"the policy does not define {name!r}", hint)
+        return self._typed.definitions[name]
+
+    def __getitem__(self, name: str) -> Callable[..., Any]:
+        self._definition(name)
         return CompiledDefinition(self._typed, name)
 
     def __contains__(self, name: object) -> bool:

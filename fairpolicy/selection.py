@@ -1,0 +1,126 @@
+"""A policy inside scikit-learn's model selection."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import sklearn
+from sklearn.utils.metadata_routing import MetadataRequest
+
+from fairpolicy.errors import DataError, VerdictError, counted, quoted
+from fairpolicy.result import Result
+
+_POINTS = {"pass": 1.0, "inconclusive": 0.0, "fail": -1.0}
+
+
+@dataclass(frozen=True, repr=False)
+class Scorer:
+    """Without a `definition` it scores the verdict."""
+
+    check_model: Callable[..., Result]
+    definition: str | None
+    greater_is_better: bool
+    settings: Mapping[str, Any]
+    weighted: bool = False
+
+    def __call__(
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any = None,
+        *,
+        sensitive_features: Any = None,
+        control_features: Any = None,
+        sample_weight: Any = None,
+    ) -> float:
+        if sensitive_features is None:
+            routing = sklearn.get_config()["enable_metadata_routing"]
+            raise DataError(
+                "the policy's scorer was given no sensitive_features",
+                "call sklearn.set_config(enable_metadata_routing=True), then " * (not routing)
+                + "pass sensitive_features= to fit, or in params= to cross_validate",
+            )
+        result = self.check_model(
+            estimator,
+            X,
+            y,
+            sensitive_features=sensitive_features,
+            control_features=control_features,
+            sample_weight=sample_weight,
+            **self.settings,
+        )
+        if self.definition is None:
+            return _POINTS[result.verdict]
+        sign = 1 if self.greater_is_better else -1
+        values = [score.value for score in result._outcome.scores if score.name == self.definition]
+        signed = [sign * value for value in values if value is not None]
+        return min(signed) if signed and len(signed) == len(values) else math.nan
+
+    def get_metadata_routing(self) -> Any:
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sensitive_features", alias=True)
+        request.score.add_request(param="control_features", alias=True)
+        request.score.add_request(param="sample_weight", alias=self.weighted)
+        return request
+
+    def __repr__(self) -> str:
+        return f"policy.scorer({self.definition!r})" if self.definition else "policy.scorer()"
+
+
+class NonePassedError(VerdictError):
+    """scikit-learn keeps no results of a search that raises, so the error carries them."""
+
+    alternatives: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Refit:
+    digest: str
+    best: str
+    verdict: str
+
+    def __call__(self, results: Mapping[str, Any]) -> int:
+        table = self.alternatives(results)
+        if not table["chosen"].any():
+            tally = table["verdict"].value_counts()
+            error = NonePassedError(
+                f"none of the {counted(len(table), 'candidate')} passes the policy in every fold "
+                f"with a defined {self.best}: " + ", ".join(f"{n} {v}" for v, n in tally.items()),
+                "this error's .alternatives lists them; widen the search, or train to the policy "
+                "with fairpolicy.reductions.PolicyClassifier",
+            )
+            error.alternatives = table
+            raise error
+        return int(table["chosen"].to_numpy().argmax())
+
+    def alternatives(self, search: Any) -> pd.DataFrame:
+        """Each candidate of a fitted search, with its mean scores and its verdict."""
+        results = pd.DataFrame(getattr(search, "cv_results_", search))
+        means = [name for name in results if name.startswith("mean_test_")]
+        folds = results.filter(regex=rf"^split\d+_test_{re.escape(self.verdict)}$")
+        is_verdict = (folds.isin(_POINTS.values()) | folds.isna()).all(axis=None)
+        if f"mean_test_{self.best}" not in means or folds.empty or not is_verdict:
+            raise DataError(
+                f"the search's scores are {quoted(name[10:] for name in means)}",
+                f'give it scoring={{"{self.best}": …, "{self.verdict}": policy.scorer()}}',
+            )
+        # A fold that raised has no points, and was not measured.
+        worst = folds.fillna(_POINTS["inconclusive"]).min(axis=1)
+        eligible = results[f"mean_test_{self.best}"].where(worst == _POINTS["pass"]).dropna()
+        return pd.DataFrame(
+            {
+                "parameters": [json.dumps(params, default=repr) for params in results["params"]],
+                **{name: results[name] for name in means if name != f"mean_test_{self.verdict}"},
+                "folds_passed": (folds == _POINTS["pass"]).sum(axis=1),
+                "folds": folds.shape[1],
+                "verdict": worst.map({points: name for name, points in _POINTS.items()}),
+                "chosen": results.index == (eligible.idxmax() if len(eligible) else -1),
+                "policy": self.digest,
+            }
+        )
