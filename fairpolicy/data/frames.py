@@ -98,7 +98,8 @@ def _sort_columns(
     table: pd.DataFrame, metrics: Sequence[Metric], settings: Settings
 ) -> tuple[Sums, Sums, Sums]:
     """The frame's sums, its metrics by our names for them, and its extremes."""
-    read = {match_key(renamed(m.name, settings)): m.name for m in metrics}
+    read = {match_key(renamed(name, settings)): "size" for name in ("size", "count")}
+    read |= {match_key(renamed(metric.name, settings)): metric.name for metric in metrics}
     has_sums = {"count", "weight"} <= set(table.columns)
     sums: Sums = {}
     given: Sums = {}

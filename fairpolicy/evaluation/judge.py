@@ -17,7 +17,7 @@ from fairpolicy.evaluation.logic import FAIL, INCONCLUSIVE, PASS, WAIVED, Logic
 from fairpolicy.evaluation.notes import notes_on
 from fairpolicy.evaluation.outcome import Finding, Outcome, RuleResult, Stratum
 from fairpolicy.evaluation.scope import Scope, scopes_of
-from fairpolicy.evaluation.shortfall import shortfall
+from fairpolicy.evaluation.shortfall import missing_counts, shortfall
 from fairpolicy.evaluation.wording import reason_text, scope_text
 from fairpolicy.language.expressions import is_weighted
 from fairpolicy.language.model import Grouping, Rule, TypedPolicy
@@ -33,6 +33,11 @@ def overall_verdict(results: Sequence[RuleResult]) -> str:
     if FAIL in verdicts:
         return FAIL
     return INCONCLUSIVE if INCONCLUSIVE in verdicts or not verdicts else PASS
+
+
+def _unproven(finding: Finding) -> Finding:
+    parts = tuple(map(_unproven, finding.parts))
+    return replace(finding, verdict=INCONCLUSIVE, proven=None, failing=None, parts=parts)
 
 
 class _Judge:
@@ -85,17 +90,24 @@ class _Judge:
             # A rule's `across` may order an intersection, and so its reference, in its own way.
             if tuple(map(match_key, scope.panel.grouping)) != tuple(map(match_key, grouping)):
                 scope = Scope(self._policy, scope.panel.reordered(grouping), scope.stratum_ignored)
-            logic = self._logic(rule, scope, len(scopes))
-            finding = replace(find(logic, rule.condition), verdict=logic.verdict(rule.condition))
-            remarks, more_rows = self._remarks(rule, logic, finding)
-            stratum = scope.panel.stratum
-            if finding.verdict == PASS and not obstacles and is_weighted(rule.condition):
-                plain = self._logic(rule, scope, len(scopes), weights=False)
-                if plain.verdict(rule.condition) != PASS:
-                    remarks.append("It passes only by its weights.")
-                    self._by_weights.append(f"{rule.name} across {scope_text(grouping, stratum)}")
-            blocked = obstacles if finding.verdict != FAIL else []
-            yield self._result(rule, grouping, stratum, finding, remarks, blocked, more_rows)
+            yield self._in_scope(rule, grouping, scope, len(scopes), obstacles)
+
+    def _in_scope(
+        self, rule: Rule, grouping: Grouping, scope: Scope, strata: int, obstacles: list[str]
+    ) -> RuleResult:
+        condition, stratum = rule.condition, scope.panel.stratum
+        logic = self._logic(rule, scope, strata)
+        if self._policy.confidence and (lack := missing_counts(scope.panel, condition)):
+            unproven = _unproven(find(Logic(logic.evaluator), condition))
+            return self._result(rule, grouping, stratum, unproven, [lack], obstacles)
+        finding = replace(find(logic, condition), verdict=logic.verdict(condition))
+        remarks, more_rows = self._remarks(rule, logic, finding)
+        by_weights = finding.verdict == PASS and not obstacles and is_weighted(condition)
+        if by_weights and self._logic(rule, scope, strata, False).verdict(condition) != PASS:
+            remarks.append("It passes only by its weights.")
+            self._by_weights.append(f"{rule.name} across {scope_text(grouping, stratum)}")
+        blocked = obstacles if finding.verdict != FAIL else []
+        return self._result(rule, grouping, stratum, finding, remarks, blocked, more_rows)
 
     def _logic(self, rule: Rule, scope: Scope, strata: int, weights: bool = True) -> Logic:
         evaluator = scope.evaluator(rule.condition, strict=True)

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from fairpolicy.data.panel import Panel
 from fairpolicy.data.population import BUILD_FRAME
 from fairpolicy.evaluation.bounds import Bounds, is_exact
 from fairpolicy.evaluation.causes import named_groups
@@ -17,15 +18,20 @@ _MOST_ROWS = 1e10
 _PRECISION = 1.15
 
 
-def shortfall(logic: Logic, condition: Condition) -> tuple[str, int | None]:
-    """A sentence, and the rows to add if the values stay as they are."""
-    evaluator = logic.evaluator
+def missing_counts(panel: Panel, condition: Condition) -> str | None:
+    """A sentence, if a frame lacks what any interval for the condition would need."""
     for metric in condition.metrics:
-        if not is_exact(metric) and metric_limits(evaluator.panel.overall, metric, 0.5) is None:
+        if not is_exact(metric) and metric_limits(panel.overall, metric, 0.5) is None:
             return (
                 f"`confidence` needs the counts behind {metric.name}, and this frame has none. "
                 f"Build it with {BUILD_FRAME}."
-            ), None
+            )
+    return None
+
+
+def shortfall(logic: Logic, condition: Condition) -> tuple[str, int | None]:
+    """A sentence, and the rows to add if the values stay as they are."""
+    evaluator = logic.evaluator
     sizes = evaluator.panel.groups.sums["size"][evaluator.kept]
 
     def settles(size: float) -> bool:

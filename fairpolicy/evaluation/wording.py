@@ -24,8 +24,6 @@ def figure(value: float | None, apart_from: float | None = None) -> str:
     """Four significant digits, or as many as tell it from `apart_from`."""
     if value is None or not math.isfinite(value):
         return "undefined"
-    if abs(value) <= TOLERANCE and abs(value) > 0 and apart_from is None:
-        return f"{value:.2g}"
     digits = 4
     while apart_from is not None and abs(value - apart_from) > TOLERANCE and digits < 17:
         if f"{value:.{digits}g}" != f"{apart_from:.{digits}g}":
@@ -86,7 +84,7 @@ def finding_text(finding: Finding) -> str:
         return f"{condition.text}: " + "; ".join(map(finding_text, finding.parts))
     limit = figure(finding.limit, finding.value)
     if isinstance(condition.right, Number) and finding.limit is not None:
-        limit = figure(finding.limit) if "%" in condition.right.text else condition.right.text
+        limit = f"{finding.limit:.15g}" if "%" in condition.right.text else condition.right.text
     else:
         limit = f"{condition.right.text} ({limit})"
     extras = [f"interval {interval_text(finding.interval)}"] if finding.interval else []

@@ -133,7 +133,9 @@ def _finding(finding: Finding) -> Iterator[str]:
 def _scores(outcome: Outcome) -> Iterator[str]:
     rows = []
     for score in outcome.scores[: _MOST_RESULTS * 3]:
-        detail = "" if score.unweighted is None else f"({figure(score.unweighted)} without weights)"
+        detail = f"({figure(score.unweighted)} without weights)" * (
+            score.unweighted not in (None, score.value)
+        )
         where = scope_text(score.grouping, score.stratum)
         rows.append([score.name, where, figure(score.value), score.reason or detail])
     if rows:

@@ -101,8 +101,11 @@ def run_batch(seed):
     for number in range(POLICIES_A_BATCH):
         policy = generate.policy(source, setting)
         typed = fairpolicy.parse(policy.text)._typed
+        owa_rule = generate.text(policy.rule) if "owa" in policy.text else ""
         for at, table in enumerate(tables):
-            answer = table.bare if (number + at) % WHOLE_RESULT_EVERY else table.whole
+            # A bare verdict may be reached before an `owa` with the wrong count is met.
+            whole = (number + at) % WHOLE_RESULT_EVERY == 0 or ") and (" in owa_rule
+            answer = table.whole if whole else table.bare
             try:
                 yield assert_agrees(policy, table.naive, partial(answer, typed))
             except AssertionError as difference:
