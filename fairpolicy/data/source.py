@@ -14,7 +14,7 @@ from fairpolicy.errors import DataError, FairPolicyError, printable, quoted
 
 Frame = nw.DataFrame[Any] | nw.LazyFrame[Any]
 
-_NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
+_NUMBER = r"^[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
 _PLAIN_VALUES = "each column needs a name of its own and plain values: numbers or text"
 
 
@@ -95,7 +95,8 @@ class FrameSource(Source):
         self.columns = [str(name) for name in names]
 
     def select(self, selection: Selection) -> Frame:
-        with self.reading():
+        doubtful = [name for name in selection.numbers.values() if self._schema[name] == nw.Object]
+        with self.reading(f"{quoted(doubtful)} must hold numbers" if doubtful else _PLAIN_VALUES):
             return self._frame.select(self._picked(selection))
 
     def locate(self, selection: Selection, where: nw.Expr, alias: str) -> tuple[str, Any] | None:
@@ -108,14 +109,14 @@ class FrameSource(Source):
         return (f"position {found['position'][0]}", found["shown"][0]) if len(found) else None
 
     @contextmanager
-    def reading(self) -> Iterator[None]:
+    def reading(self, hint: str = _PLAIN_VALUES) -> Iterator[None]:
         try:
             yield
         except FairPolicyError:
             raise
         except Exception as error:  # the libraries share no base class
             reason = printable(str(error).strip().split("\n")[0][:300])
-            raise DataError(f"cannot read the {self.name}: {reason}", _PLAIN_VALUES) from error
+            raise DataError(f"cannot read the {self.name}: {reason}", hint) from error
 
     def _picked(self, selection: Selection) -> list[nw.Expr]:
         values, numbers = dict(selection.values), dict(selection.numbers)

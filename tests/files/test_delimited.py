@@ -98,6 +98,11 @@ def test_the_encoding_can_be_named(read):
         read(content, encoding="zip")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le"])
+def test_a_short_file_of_symbols_keeps_its_encoding(read, encoding):
+    assert read("g,y_pred\n€5–€9,1\n½,0\n".encode(encoding))[0] == {"€5–€9": 1, "½": 0}
+
+
 def test_the_first_accent_may_come_late(read):
     rows = f"a,1,{'x' * 1000}\n" * 1100
     values, result = read(f"g,y_pred,note\n{rows}Müller,0,x\n".encode("cp1252"))

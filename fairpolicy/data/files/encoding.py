@@ -20,6 +20,7 @@ _DETECTED = {
     "utf_16_be": "UTF-16-BE",
     "cp1252": "Windows-1252",
 }
+_UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _HINT = f"save it as UTF-8, or name its encoding with {option('encoding')}"
 
 
@@ -64,13 +65,16 @@ class TextFile:
         with self.path.open("rb") as stream:
             while (sample := stream.read(BLOCK)) and not _is_telling(sample):
                 pass
-            if not sample:
-                return "UTF-8"
-            if sample.count(0) < len(sample) // 100:  # not UTF-16, so end on a whole character
-                sample += stream.readline(BLOCK)
+            # Each delimiter and line end of UTF-16 holds a zero byte.
+            wide = sample.startswith(_UTF_16_MARKS) or sample.count(0) > len(sample) // 100
+            sample += b"" if wide else stream.readline(BLOCK)  # to end on a whole character
+        # On little text, charset-normalizer can prefer Windows-1252 to valid UTF-8.
+        if 0 not in sample[:2] and sample.decode(errors="ignore").encode() == sample:
+            return "UTF-8"
         from charset_normalizer import from_bytes
 
-        best = from_bytes(sample, cp_isolation=list(_DETECTED), preemptive_behaviour=False).best()
+        candidates = [name for name in _DETECTED if wide or "16" not in name]
+        best = from_bytes(sample, cp_isolation=candidates, threshold=10).best()
         if best is None or best.encoding not in _DETECTED:
             raise DataError(f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252", _HINT)
         return _DETECTED[best.encoding]
