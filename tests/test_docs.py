@@ -1,0 +1,95 @@
+"""Runs each page's examples from top to bottom, in a copy of docs/examples.
+
+A `fair` fence is compiled, a `python` fence is executed (as a doctest if it has prompts), and each
+`$` line of a `console` fence runs in bash and must print what follows it. A fence with `file=NAME`
+is saved under that name. `...` matches anything.
+"""
+
+import doctest
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import sklearn
+
+import fairpolicy
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FENCE = re.compile(r"^```(\w+)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def run_console(text):
+    if not shutil.which("bash"):
+        pytest.skip("the examples need bash")
+    for command, expected in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", text, re.M):
+        ran = subprocess.run(
+            ["bash", "-c", command],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            check=False,
+        )
+        printed = ran.stdout + (f"[exit {ran.returncode}]\n" if ran.returncode else "")
+        assert ("[exit " in expected) == bool(ran.returncode), f"$ {command}\n{printed}"
+        matches = doctest.OutputChecker().check_output(expected, printed, FLAGS)
+        assert matches, f"$ {command}\n{printed}"
+
+
+def run_python(text, namespace, page):
+    if ">>>" not in text:
+        exec(compile(text, page.name, "exec"), namespace)
+        return
+    test = doctest.DocTestParser().get_doctest(text, namespace, page.name, page.name, 0)
+    assert not doctest.DocTestRunner(optionflags=FLAGS).run(test, clear_globs=False).failed
+    namespace.update(test.globs)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "docs" / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path / "examples")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    if page.name == "README.md":
+        shutil.copytree(ROOT / "docs" / "examples", "docs/examples")
+    namespace = {"__name__": "__main__"}
+    with sklearn.config_context():
+        for language, options, text in FENCE.findall(page.read_text(encoding="utf-8")):
+            if saved := re.search(r"file=(\S+)", options):
+                Path(saved[1]).parent.mkdir(parents=True, exist_ok=True)
+                Path(saved[1]).write_text(text, encoding="utf-8")
+            if language == "fair":
+                fairpolicy.parse(text)
+            elif language == "console":
+                run_console(text)
+            elif language == "python" and "norun" not in options:
+                run_python(text, namespace, page)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", FENCE.sub("", page.read_text("utf-8")))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_manual_names_the_whole_public_surface():
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    names = [*fairpolicy.__all__, *vars(fairpolicy.Policy), *vars(fairpolicy.Result)]
+    assert [name for name in names if name[0] != "_" and name not in manual] == []
+
+
+def test_the_committed_predictions_are_those_of_the_script(tmp_path):
+    import pandas as pd
+
+    copy = shutil.copytree(ROOT / "docs" / "examples", tmp_path / "examples")
+    runpy.run_path(str(copy / "make_predictions.py"))
+    made, kept = (pd.read_csv(f / "credit_predictions.csv") for f in (copy, ROOT / "docs/examples"))
+    assert (made.y_score - kept.y_score).abs().max() < 0.005
