@@ -47,7 +47,12 @@ def changes_between(old: TypedPolicy, new: TypedPolicy) -> list[Change]:
         "review": _review(old, new),
         "example": _examples(old, new),
     }
-    return [Change(kind, printable(text)) for kind, texts in found.items() for text in texts]
+    return [Change(kind, _tidy(text)) for kind, texts in found.items() for text in texts]
+
+
+def _tidy(sentence: str) -> str:
+    """A quoted reason brings its own full stop."""
+    return printable(sentence[:-1] if sentence.endswith('.".') else sentence)
 
 
 def _ability_to_pass(old: TypedPolicy, new: TypedPolicy) -> _Sentences:

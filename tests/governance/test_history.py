@@ -225,3 +225,9 @@ def test_versions_are_in_order_of_number_not_of_spelling(office):
 @pytest.mark.parametrize("place", ["credit.history/1.0.0/other.fair", "a/b/policy.fair"])
 def test_only_a_frozen_text_uses_the_history_around_it(tmp_path, place):
     assert read_history(tmp_path / place).folder == (tmp_path / place).with_suffix(".history")
+
+
+def test_a_decision_counts_under_any_file_name(enacted):
+    rejection = enacted.decide("reject", "legal-seat")
+    rejection.rename(rejection.with_name("z.json"))
+    enacted.assert_refused("rejected by legal-seat")
