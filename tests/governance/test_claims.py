@@ -153,7 +153,7 @@ def test_limits_within_the_tolerance_of_each_other():
 
 
 def test_the_shortcut_gives_the_sums_that_the_reader_does():
-    metrics = "f1 + accuracy + selection_rate + base_rate + positives"
+    metrics = "tpr + fpr + accuracy + selection_rate + base_rate + positives"
     policy = compile_policy(f"groups sex, age {CHOICES['split'][0]} require {metrics} > 0")
     rng = random.Random(1)
     for case in (random_case(rng) for _ in range(3)):
