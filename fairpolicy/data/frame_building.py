@@ -61,7 +61,8 @@ def build_frame(policy: TypedPolicy, arrays: Arrays) -> Any:
         sensitive_features={name: features[name] for name in sensitive},
         control_features={name: features[name] for name in control} or None,
     )
-    setattr(frame, ATTACHED, cells)
+    built = {"source": "MetricFrame", "settings": arrays.settings.record()}
+    setattr(frame, ATTACHED, replace(cells, provenance=cells.provenance | built))
     return frame
 
 

@@ -85,4 +85,6 @@ def positive_key(
     if key is not None and len(every) > 2:
         others = {text for c in found.values() for other, text in c.items() if other != key}
         return key, [f"These values all count as not positive: {quoted(sorted(others))}."]
+    if len(found) == 2 and not conventional and found["y_pred"].keys() - found["y_true"].keys():
+        return key, [f"Some decisions can never be right: {seen()}."]
     return key, []

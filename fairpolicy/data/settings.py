@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from numbers import Real
+from typing import Any
 
+from fairpolicy.data.values import as_text
 from fairpolicy.errors import DataError
 
 ROLES = ("y_true", "y_pred", "y_score", "sample_weight", "count")
@@ -44,6 +46,16 @@ class Settings:
         threshold: object = self.threshold
         if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):
             raise DataError(f"the threshold {threshold!r} is not a finite number", "try 0.5")
+
+    def record(self) -> dict[str, Any]:
+        """As JSON-safe keywords of `Policy.check`."""
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {
+            "threshold": None if self.threshold is None else float(self.threshold),
+            "pos_label": None if self.pos_label is None else as_text(self.pos_label),
+            "sensitive_features": list(self.sensitive_features),
+            "control_features": list(self.control_features),
+            "columns": dict(self.columns),
+        }
 
 
 def option(name: str) -> str:

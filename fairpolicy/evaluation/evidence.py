@@ -6,19 +6,19 @@ import datetime
 import hashlib
 import json
 import platform
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import cache
 from importlib import metadata
 from typing import Any
 
 from fairpolicy.data.cells import Cells
 from fairpolicy.data.settings import Settings
-from fairpolicy.data.values import as_text
 from fairpolicy.language.expressions import metric_named
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
 
 METHOD = "Clopper-Pearson limits, combined by MOVER (method 1)"
+_SCORE_FIELDS = ("cell", "positive", "low", "weight")
 _LIBRARIES = ("fairpolicy", "numpy", "scipy", "narwhals", "duckdb", "pandas", "fairlearn")
 
 
@@ -27,20 +27,10 @@ def evidence_of(
 ) -> dict[str, Any]:
     if metric_named("auc") not in policy.metrics:
         cells = replace(cells, scores=None)  # they were counted for a picture, not judged
-    recorded = {field.name: getattr(settings, field.name) for field in fields(settings)}
-    recorded |= {
-        "threshold": None if settings.threshold is None else float(settings.threshold),
-        "pos_label": None if settings.pos_label is None else as_text(settings.pos_label),
-        "sensitive_features": list(settings.sensitive_features),
-        "control_features": list(settings.control_features),
-        "columns": dict(settings.columns),
-        "as_of": as_of.isoformat(),
-        "board": board,
-    }
     return {
         "as_of": as_of.isoformat(),
         "data": cells.provenance | {"rows": cells.people, "fingerprint": fingerprint(cells)},
-        "settings": recorded,
+        "settings": settings.record() | {"as_of": as_of.isoformat(), "board": board},
         "software": dict(_software()),
     }
 
@@ -60,9 +50,6 @@ def fingerprint(cells: Cells) -> str:
         exact = (values == values.round()).all()
         digest.update(name.encode() + (values if exact else values.astype("<f4")).tobytes())
     return f"sha256:{digest.hexdigest()}"
-
-
-_SCORE_FIELDS = ("cell", "positive", "low", "weight")
 
 
 @cache

@@ -152,6 +152,7 @@ class _Limiter:
         return Range(np.where(enough, low, -np.inf), np.where(enough, high, np.inf))
 
     def auc(self) -> Range:
+        self._squared("weight")  # without it, the scores' squared weights were not summed either
         ranked = self.population.ranked
         parts = []
         for side in ("positive", "negative"):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+import math
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from fairpolicy.data.cells import Floats
 from fairpolicy.errors import DataError
 
 MAX_TESTS = 50_000
+_TIE = 1e-9  # tables that are equally likely may differ by rounding
 
 
 def fisher(events: Floats, among: Floats, other_events: Floats, other_among: Floats) -> Floats:
@@ -25,12 +26,27 @@ def fisher(events: Floats, among: Floats, other_events: Floats, other_among: Flo
     return np.array(values, dtype=float)[index.ravel()]
 
 
-@lru_cache(MAX_TESTS)
 def _p_value(a: int, b: int, c: int, d: int) -> float:
-    """Remembered, as each stratum, model and weighting asks for the same tables again."""
-    from scipy.stats import fisher_exact
+    """The chance of the tables with these margins that are no likelier than this one.
 
-    return float(fisher_exact([[a, b], [c, d]]).pvalue) if a + b and c + d else np.nan
+    SciPy's takes milliseconds a table, too long for a test of each pair.
+    """
+    first, second, events = a + b, c + d, a + c
+    if not (first and second):
+        return np.nan
+    total = first + second
+    mean = events * first / total
+    # Further from the mean than this, no table has a chance that a float can hold.
+    reach = int(40 * math.sqrt(mean * (second / total) * (1 - events / total)) + 200)
+    least = max(0, events - second, int(mean) - reach)
+    most = min(first, events, int(mean) + reach)
+    if not least <= a <= most:
+        return 0.0
+    k = np.arange(least, most, dtype=float)
+    steps = np.log((first - k) * (events - k) / ((k + 1) * (second - events + k + 1)))
+    logs = np.concatenate([[0.0], np.cumsum(steps)])
+    chances = np.exp(logs - logs.max())
+    return float(chances[logs <= logs[a - least] + _TIE].sum() / chances.sum())
 
 
 def divergence(rate: Floats, center: Floats | float) -> Floats:

@@ -72,10 +72,10 @@ def test_raise_for_verdict_shows_only_what_blocks():
     model = LogisticRegression().fit(X, y)
     fairpolicy.parse(f"{PARITY} 1").check_model(model, X, sensitive_features=A).raise_for_verdict()
     for limit, verdict in (("0", "FAIL"), ("1 / 0", "INCONCLUSIVE")):
-        policy = fairpolicy.parse(f"require fine: size > 0 {PARITY} {limit}")
+        policy = fairpolicy.parse(f"require peopled: size > 0 {PARITY} {limit}")
         with pytest.raises(AssertionError, match=f"^{verdict}") as caught:
             policy.check_model(model, X, sensitive_features=A).raise_for_verdict()
-        assert "fine" not in str(caught.value)
+        assert "peopled" not in str(caught.value)
 
 
 @pytest.mark.usefixtures("routing")

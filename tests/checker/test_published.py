@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import fisher_exact
 
 import fairpolicy
+from fairpolicy.evaluation.statistics import fisher
 
 GERMAN_CREDIT = Path(__file__).parents[2] / "docs" / "examples" / "german_credit.csv"
 
@@ -102,3 +105,15 @@ def test_four_fifths(hired, ratio, verdict):
     policy = fairpolicy.parse("groups g require one_vs_highest(selection_rate, ratio) >= 80%")
     (rule,) = policy.check(table, count="n").to_dict()["rules"]
     assert (rule["value"], rule["verdict"]) == (pytest.approx(ratio), verdict)
+
+
+def test_fishers_test_matches_scipy_on_small_and_huge_tables():
+    random = np.random.default_rng(0)
+    tables = [[3, 1, 1, 3], [0, 5, 0, 9], [500, 500, 500, 500], [900, 100, 100, 900]]
+    for size in np.repeat([10, 300, 10**4, 10**7], 6):
+        rate, sizes = random.choice([0.001, 0.3, 0.5]), random.integers(1, size, 2)
+        events = random.binomial(sizes, [rate, rate * (1 + 3 / size**0.5)])
+        tables.append(np.column_stack([events, sizes - events]).ravel())
+    a, b, c, d = np.array(tables, dtype=float).T
+    expected = [fisher_exact(np.reshape(table, (2, 2))).pvalue for table in tables]
+    assert fisher(a, a + b, c, c + d) == pytest.approx(expected, rel=1e-6, abs=1e-300)

@@ -118,7 +118,8 @@ def test_the_reference_group_is_held_to_what_does_not_refer_to_it(condition, ver
 def test_ignored_groups_stay_in_pooled_values_and_in_rules_on_counts():
     text = """groups g ignore groups where size < 200 because "few"
         pooled = overall(tpr) gap = max(one_vs_all(tpr))
-        require gaps: gap <= 0.1 require sizes: size >= 200 require lost: one_vs_group(tpr, "c") < 1"""
+        require gaps: gap <= 0.1 require sizes: size >= 200
+        require lost: one_vs_group(tpr, "c") < 1"""
     result = check(text, SPREAD).to_dict()
     assert [score["value"] for score in result["scores"]] == pytest.approx([0.74, 0.1])
     assert [rule["verdict"] for rule in result["rules"]] == ["pass", "fail", "inconclusive"]

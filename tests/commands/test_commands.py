@@ -43,8 +43,8 @@ def test_the_text_leads_with_the_verdict_and_shows_who_decides(check):
         "require gap",
         '  "Equal chances."',
         "  FAIL  sex: max(one_vs_all(selection_rate)) is 0.25, and must be at most 0.2",
-        "        m: selection_rate 0.75 (3 of 4)",
         "        f: selection_rate 0.5 (2 of 4)",
+        "        m: selection_rate 0.75 (3 of 4)",
     ]
 
 

@@ -141,13 +141,13 @@ def test_a_mean_with_no_known_range_needs_30_rows(people, verdict):
 def test_a_binned_auc_never_passes_within_its_error(monkeypatch):
     polars = pytest.importorskip("polars")
     monkeypatch.setattr(score_counts, "MAX_EXACT_ROWS", 1)
-    # The true AUC is 2 / 6, and the two close pairs share a bin, which would make it 3 / 6.
-    scores = {"y_true": [0, 1, 0, 1, 1], "y_score": [1e-6, 0.0, 1.0, 0.999999, 0.5], "g": "a"}
-    policy = fairpolicy.parse("groups g require auc >= 0.45")
+    # The true AUC is 2 / 6, but the two lowest scores share a bin, which makes it 2.5 / 6.
+    scores = {"y_true": [0, 1, 0, 1, 1], "y_score": [1e-6, 0.0, 1.0, 0.9, 0.5], "g": "a"}
+    policy = fairpolicy.parse("groups g require auc >= 0.4")
     assert policy.check(polars.DataFrame(scores)).verdict == "fail"
     result = policy.check(polars.DataFrame(scores).lazy())
     assert result.verdict == "inconclusive"
-    assert any("may be off by up to 0.17" in note for note in result.notes)
+    assert any("may be off by up to 0.083" in note for note in result.notes)
 
 
 @pytest.mark.parametrize("expression", simulation.FAMILIES)
