@@ -92,6 +92,11 @@ class FrameSource(Source):
             renamed = {name: str(name) for name in names if not isinstance(name, str)}
             self._frame: Frame = frame.rename(renamed) if renamed else frame
             self._schema = self._frame.collect_schema() if renamed else schema
+            if frame.implementation.is_spark_like():
+                plain = (f"column{at}" for at in range(len(native.columns)))
+                if len(names) < len(native.columns):
+                    raise DataError(f"the {self.name} repeats a column's name", _PLAIN_VALUES)
+                self._frame = nw.from_native(native.toDF(*plain))
         self.columns = [str(name) for name in names]
 
     def select(self, selection: Selection) -> Frame:
@@ -134,6 +139,8 @@ class FrameSource(Source):
     def _column(self, name: str) -> nw.Expr:
         if self._frame.implementation.is_polars():  # it takes "*" and "^a.*$" for patterns
             return nw.nth(self.columns.index(name))
+        if self._frame.implementation.is_spark_like():  # it takes "a.b" for a field of "a"
+            return nw.col(f"column{self.columns.index(name)}")
         return nw.col(name)
 
     def _number(self, name: str) -> nw.Expr:

@@ -117,8 +117,8 @@ def memory(case, megabytes):
 
 
 class Benchmark:
-    def __init__(self, folder, cpu):
-        self.folder, self.cpu = folder, cpu
+    def __init__(self, folder, cpu, runs):
+        self.folder, self.cpu, self.runs = folder, cpu, runs
         self.clock = time.process_time if cpu else time.perf_counter
         self.policy = folder / "base.fair"
         self.policy.write_text(BASE)
@@ -136,9 +136,9 @@ class Benchmark:
         return self.best(lambda: policy.check(data).to_dict())
 
     def command(self, path):
-        """The least time and the most memory of three runs."""
+        """The least time and the most memory of its runs."""
         check = [sys.executable, "-m", "fairpolicy", "check", self.policy, path]
-        runs = [python(MEASURE, *check) for _ in range(3)]
+        runs = [python(MEASURE, *check) for _ in range(self.runs)]
         return min(run[self.cpu] for run in runs), max(run[2] for run in runs)
 
     def pandas(self):
@@ -159,7 +159,7 @@ class Benchmark:
             start_up, _ = self.command(write(self.folder / f"small.{suffix}", 10_000))
             path = write(self.folder / f"large.{suffix}", 10_000_000)
             ours, megabytes = self.command(path)
-            bare = min(python(BARE_DUCKDB, path, self.clock.__name__)[0] for _ in range(3))
+            bare = min(python(BARE_DUCKDB, path, self.clock.__name__)[0] for _ in range(self.runs))
             case = f"10 million rows of {kind}"
             less = f"{case}, less {start_up:.2f} s of start-up"
             within(less, ours - start_up, "one DuckDB group-by", bare, 1.5)
@@ -185,6 +185,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("cases", nargs="*", help=", ".join(cases))
     parser.add_argument("--cpu", action="store_true", help="processor time, not time on the clock")
+    parser.add_argument("--runs", type=int, default=3, help="runs of each command")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(cases):
         parser.error(f"there is no case {unknown.pop()}")
@@ -195,7 +196,7 @@ def main():
     )
     print("| Case | fairpolicy | Peer | Ratio | Target | Met |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        benchmark = Benchmark(Path(folder), arguments.cpu)
+        benchmark = Benchmark(Path(folder), arguments.cpu, arguments.runs)
         for case in arguments.cases or cases:
             getattr(benchmark, case)()
 

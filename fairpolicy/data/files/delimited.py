@@ -68,12 +68,12 @@ class Delimited(RowTable):
             return super().scan(positions)
         texts = [f"text{at}" for at in positions]
         # Whether a row is empty hangs on the other columns too, which are not read here.
-        filled = " OR ".join(f"({text} >= '!' AND {text} < '\u0080')" for text in texts)
+        filled = [f"{text} BETWEEN '!' AND '~'" for text in texts]  # much quicker than a pattern
         blank = " AND ".join(rf"regexp_full_match({text}, '[\s\pZ]*')" for text in texts)
-        header = f"{texts[0]} = {literal(self.names[positions[0]])}"
         stop = (
-            f"CASE WHEN {header} THEN error('header') WHEN {filled} THEN true "
-            f"WHEN {blank} THEN error('empty row') ELSE true END"
+            f"CASE WHEN {texts[0]} = {literal(self.names[positions[0]])} THEN error('header') "
+            + "".join(f"WHEN {test} THEN true " for test in filled)
+            + f"WHEN {blank} THEN error('empty row') ELSE true END"
         )
         rows = f"(SELECT * FROM {self._direct_rows} WHERE {stop})"
         return Scan(rows, [Field(text, None, text) for text in texts])

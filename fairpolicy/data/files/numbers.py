@@ -42,6 +42,10 @@ def shown_mark(text: str) -> str:
     return f"CASE WHEN {point} AND NOT {comma} THEN '.' WHEN {comma} AND NOT {point} THEN ',' END"
 
 
+def has_zero_decimals(value: object) -> bool:
+    return isinstance(value, str) and value.endswith((",0", ",00"))
+
+
 def without_zero_decimals(text: str) -> str:
     """A class or a group 1,0 is 1, as 1.0 is."""
     whole = rf"regexp_replace({text}, '^\s*(-?\d+),00?$', '\1')"

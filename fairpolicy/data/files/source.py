@@ -27,6 +27,7 @@ class FileSource(Source):
         self._mark = table.request.settings.decimal or table.mark
         self._selections: list[Selection] = []
         self._notes: list[str] = []
+        self._zero_decimals = False
         self.name = table.name
         self.columns = [name for name in table.names if name]
 
@@ -41,7 +42,14 @@ class FileSource(Source):
 
     def fetch(self, frame: Frame) -> dict[str, list[Any]]:
         fetch = super().fetch
-        return self._run(lambda: fetch(frame))
+        columns = self._run(lambda: fetch(frame))
+        # Mending each row costs time, so it waits until a value shows the need.
+        values = (v for s in self._selections for a in s.values for v in set(columns.get(a, ())))
+        if not self._zero_decimals and any(map(numbers.has_zero_decimals, values)):
+            self._zero_decimals = True
+            self._run(self._define_views)
+            return self.fetch(frame)
+        return columns
 
     def locate(self, selection: Selection, where: nw.Expr, alias: str) -> tuple[str, Any] | None:
         def first() -> list[Any]:
@@ -108,8 +116,8 @@ class FileSource(Source):
         return f"FROM (SELECT {', '.join(picked.values())} FROM {rows}) AS t({', '.join(picked)})"
 
     def _value(self, field: Field) -> str:
-        plain = self._table.mark == numbers.PLAIN
-        return field.value if plain else numbers.without_zero_decimals(field.value)
+        mended = self._zero_decimals and self._table.mark != numbers.PLAIN
+        return numbers.without_zero_decimals(field.value) if mended else field.value
 
     def _number(self, field: Field) -> str:
         forms = [field.number, field.text and numbers.number(field.text, self._mark)]

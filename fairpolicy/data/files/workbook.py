@@ -93,7 +93,7 @@ class Workbook(RowTable):
             return None
         rows = enumerate(content.to_python(nrows=10_000), content.start[0] + 1)
         header = find_header(rows, self.request.wanted)
-        return header and _Sheet(name, content, header)
+        return _Sheet(name, content, header) if header else None
 
     def _fill_merged(self) -> None:
         """A label that is merged down over rows names each of them. A number would count twice."""
