@@ -134,8 +134,9 @@ def _plot_rounds(table: pd.DataFrame, label: str, ax: Axes | None) -> Axes:
     ax.set(xlabel="Round", ylabel=label)
     ax.locator_params("x", integer=True)
     if len(lines) <= _MOST_IN_LEGEND:
-        above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 2, "frameon": False}
-        for text in ax.legend(lines, list(table.columns), **above).get_texts():
+        names = list(table.columns)
+        legend = ax.legend(lines, names, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+        for text in legend.get_texts():
             text.set_parse_math(False)  # a group may be named "$1 to $5"
     return ax
 

@@ -89,7 +89,7 @@ class Rates:
         influence = shares[..., None] * (payoffs - self.terms(chance)[:, None, None])
         scaled = influence * np.sqrt(squares * np.column_stack([1 - rate, rate]))
         flat = scaled.reshape(len(shares), -1)
-        return flat @ flat.T
+        return np.asarray(flat @ flat.T)
 
 
 class SquaredErrors:
@@ -105,4 +105,5 @@ class SquaredErrors:
         return add_up(self.cell, errors, len(self.mass)) / self.mass / self.scale
 
     def row_weights(self, prices: Floats) -> Floats:
-        return np.asarray((prices / self.mass / self.scale)[self.cell] * self.weight)
+        per_unit: Floats = prices / self.mass / self.scale
+        return per_unit[self.cell] * self.weight

@@ -70,7 +70,7 @@ def main():
     warnings.simplefilter("ignore")
     rows = german()
     for learner, estimator in LEARNERS.items():
-        model = MinimaxClassifier(estimator, random_state=0)
+        model = MinimaxClassifier(estimator, random_state=0, verbose=False)
         model.fit(rows.X, rows.y, sensitive_features=rows.groups)
         before, after = model.comparison_.objective["training"][["plain fit", "result"]]
         print_row("All of German credit", learner, before, after, model.n_oracle_calls_)

@@ -100,7 +100,7 @@ def peers():
 def margins():
     rows = adult()
     print_row("Margin", "Passes in training", "Passes held out", "Mean accuracy")
-    for margin in (2, 0, 1):
+    for margin in (0, 2):
         results = []
         for seed in range(SPLITS):
             train, test = rows.split(seed)
