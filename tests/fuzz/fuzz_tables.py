@@ -3,7 +3,7 @@
     python tests/fuzz/fuzz_tables.py -max_total_time=600
 
 The first byte chooses the format and the settings, and the rest is the file, or a workbook's sheet.
-Only a result or a FairPolicyError may come out. Put each find in tests/files/test_finds.py.
+Only a result or a FairPolicyError may come out. Make each find a test in tests/files/.
 """
 
 import contextlib
