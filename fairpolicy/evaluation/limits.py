@@ -38,10 +38,6 @@ class Moments:
     squares: Floats
 
 
-def proportion_moments(events: Floats, among: Floats) -> Moments:
-    return Moments(among, events, among, events, events)
-
-
 def mean_limits(
     moments: Moments,
     risk: float,

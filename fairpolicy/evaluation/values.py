@@ -61,6 +61,7 @@ class Evaluator:
     def __init__(self, panel: Panel, kept: Ints, strict: bool = False, weights: bool = True):
         self.panel, self.kept, self.strict, self.weights = panel, kept, strict, weights
         self._pairs: pairing.Pairs | None = None
+        self._whole: Evaluator | None = None  # set in a narrowed copy
         self._known: dict[Expression, Values] = {}
         self._pooled: dict[tuple[Expression, str], Floats] = {}
 
@@ -99,8 +100,6 @@ class Evaluator:
         narrow._known = {n: v for n, v in self._known.items() if n.shape is not Shape.PAIR}
         narrow._whole = self._whole or self
         return narrow
-
-    _whole: Evaluator | None = None
 
     def of(self, node: Expression) -> Values:
         if self._whole and node.shape is not Shape.PAIR:

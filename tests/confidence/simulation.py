@@ -20,7 +20,9 @@ from fairpolicy.data.needs import Needs
 from fairpolicy.data.settings import Settings
 from fairpolicy.data.source import FrameSource
 from fairpolicy.data.tabulate import tabulate
+from fairpolicy.evaluation import contrasts
 from fairpolicy.evaluation.bounds import Bounds
+from fairpolicy.evaluation.limits import Moments, mean_limits
 from fairpolicy.evaluation.logic import Logic
 from fairpolicy.evaluation.scope import scopes_of
 from fairpolicy.language.compiler import compile_policy
@@ -179,6 +181,23 @@ POWER = [
 ]
 
 
+def exact_risks(size=5000, rates=(0.6, 0.5)):
+    """For two large groups, where the risk is nearly all spent: each limit's chance of being
+    wrong, summed over every outcome instead of drawn."""
+    sides, chances = [], []
+    for rate, shape in zip(rates, ((-1, 1), (1, -1)), strict=True):
+        events = np.arange(*stats.binom.ppf([1e-12, 1 - 1e-12], size, rate)).reshape(shape)
+        among = np.full(events.shape, float(size))
+        limits = mean_limits(Moments(among, events, among, events, events), RISK)
+        sides.append(contrasts.Estimate(events / size, *limits))
+        chances.append(stats.binom.pmf(events, size, rate))
+    chance, risks = chances[0] * chances[1], {}
+    for name, truth in (("difference", rates[0] - rates[1]), ("ratio", rates[0] / rates[1])):
+        low, high = getattr(contrasts, name)(*sides)
+        risks[name] = float(chance[low > truth].sum()), float(chance[high < truth].sum())
+    return risks
+
+
 def allowance(trials):
     """The risk plus three standard errors of the simulation."""
     return RISK + 3 * math.sqrt(RISK * (1 - RISK) / trials)
@@ -193,6 +212,8 @@ def main():
         rate = case.tally(trials)[verdict] / trials
         met &= rate >= target
         print(f"power to {verdict}: {rate:.1%} (target {target:.0%})", flush=True)
+    for name, risks in exact_risks().items():
+        print(f"exact risks of a {name}'s limits: {risks[0]:.2%} and {risks[1]:.2%}")
     print("wrong pass, wrong fail, case")
     for seed, case in enumerate(boundary_cases()):
         tally = case.tally(trials, seed)

@@ -160,3 +160,9 @@ def test_wrong_verdicts_at_the_limit_are_rare(expression):
 @pytest.mark.parametrize(("case", "verdict", "target"), simulation.POWER)
 def test_power(case, verdict, target):
     assert case.tally(100)[verdict] / 100 >= target
+
+
+@pytest.mark.parametrize("rates", [(0.6, 0.5), (0.12, 0.02), (0.98, 0.88)])
+def test_the_exact_risk_for_two_large_groups_is_within_the_promise(rates):
+    for risks in simulation.exact_risks(rates=rates).values():
+        assert max(risks) <= 0.05
