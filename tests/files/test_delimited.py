@@ -16,7 +16,7 @@ FORMS = {
     "bom": CLEAN.encode("utf-8-sig"),
     "bom-and-quote": '\ufeff"a,b",g,y_pred\nx,Müller,1\nx,Müller,0\nx,Garçon,1\n',
     "utf-16": CLEAN.encode("utf-16"),
-    "utf-16-be": CLEAN.encode("utf-16-be"),
+    "utf-16-be": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
     "cr": CLEAN.replace("\n", "\r"),
     "mixed-ends": CLEAN.replace("\n", "\r\n", 2),
@@ -73,6 +73,7 @@ def test_only_an_empty_cell_is_missing(read, size):
         ("g,y_pred\n", "has no rows"),
         ("sex;decision\na;1\n", 'it has "sex" and "decision"'),
         (gzip.compress(LONG.encode())[:-6], "damaged gzip"),
+        ("g,y_pred\na,1\n".encode("utf-16-le"), "no byte-order mark"),
         (b"\xfd7zXZ\0", "compressed with xz"),
     ],
     ids=range(15),
@@ -98,7 +99,7 @@ def test_the_encoding_can_be_named(read):
         read(content, encoding="zip")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 def test_a_short_file_of_symbols_keeps_its_encoding(read, encoding):
     assert read("g,y_pred\n€5–€9,1\n½,0\n".encode(encoding))[0] == {"€5–€9": 1, "½": 0}
 

@@ -13,14 +13,8 @@ from fairpolicy.errors import DataError, quoted
 
 SMALL = BLOCK
 
-_DETECTED = {
-    "utf_8": "UTF-8",
-    "utf_16": "UTF-16",
-    "utf_16_le": "UTF-16-LE",
-    "utf_16_be": "UTF-16-BE",
-    "cp1252": "Windows-1252",
-}
-_UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# In order of preference: on little text, the library can rank Windows-1252 above valid UTF-8.
+_DETECTED = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _HINT = f"save it as UTF-8, or name its encoding with {option('encoding')}"
 
 
@@ -36,9 +30,12 @@ class TextFile:
             ) from None
         with path.open("rb") as stream:
             head = stream.read(BLOCK)
-        # A start in plain ASCII reads alike in all encodings but UTF-16, so the choice can wait.
-        self._is_open = encoding is None and not _is_telling(head)
+        # A start in plain ASCII reads alike in each encoding, so the choice can wait.
+        self._is_open = encoding is None and head.isascii()
         self.head = head.decode("ascii") if self._is_open else self._decode_head(head)
+        if "\0" in self.head[:4]:
+            problem = f"{name} starts with zero bytes, as UTF-16 with no byte-order mark does"
+            raise DataError(problem, f"{_HINT}, such as utf-16-le")
 
     @property
     def may_be_utf8(self) -> bool:
@@ -62,22 +59,20 @@ class TextFile:
     def _encoding(self) -> str:
         if self._given:
             return self._given
-        with self.path.open("rb") as stream:
-            while (sample := stream.read(BLOCK)) and not _is_telling(sample):
-                pass
-            # Each delimiter and line end of UTF-16 holds a zero byte.
-            wide = sample.startswith(_UTF_16_MARKS) or sample.count(0) > len(sample) // 100
-            sample += b"" if wide else stream.readline(BLOCK)  # to end on a whole character
-        # On little text, charset-normalizer can prefer Windows-1252 to valid UTF-8.
-        if 0 not in sample[:2] and sample.decode(errors="ignore").encode() == sample:
-            return "UTF-8"
         from charset_normalizer import from_bytes
 
-        candidates = [name for name in _DETECTED if wide or "16" not in name]
-        best = from_bytes(sample, cp_isolation=candidates, threshold=10).best()
-        if best is None or best.encoding not in _DETECTED:
-            raise DataError(f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252", _HINT)
-        return _DETECTED[best.encoding]
+        with self.path.open("rb") as stream:
+            # The sample is the first block that is not plain ASCII, up to the end of a line.
+            while (sample := stream.read(BLOCK) + stream.readline(BLOCK)) and sample.isascii():
+                pass
+            if stream.read(1) == b"\0":  # the second half of a line end in UTF-16
+                sample += b"\0"
+        matches = from_bytes(sample, cp_isolation=list(_DETECTED), threshold=10)
+        possible = {name for match in matches for name in match.could_be_from_charset}
+        for name, shown in _DETECTED.items():
+            if name in possible:
+                return shown
+        raise DataError(f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252", _HINT)
 
     def _decode_head(self, head: bytes) -> str:
         try:
@@ -95,7 +90,3 @@ class TextFile:
         except UnicodeError:  # UTF-16 that lacks its byte-order mark
             place += ", line 1"
         return DataError(f"{place}: the text is not valid {self._encoding}", _HINT)
-
-
-def _is_telling(block: bytes) -> bool:
-    return not block.isascii() or 0 in block[:2]
