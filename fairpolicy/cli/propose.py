@@ -15,3 +15,5 @@ def command(policy: Path) -> None:
     verb = "proposed" if proposed.is_new else "already proposed:"
     click.echo(f'{verb} "{typed.name}" {typed.version}, {proposed.digest}')
     click.echo(f"commit {proposed.folder}, then ask the members to run `fairpolicy approve`")
+    if not typed.groupings and not all(rule.across for rule in typed.rules):
+        click.echo("note: with no `groups`, whoever runs a check chooses who is compared")

@@ -55,11 +55,15 @@ def find_columns(
             column = find(getattr(settings, role) or role, purpose, fix)
             if role in needed:
                 roles[role] = column
-    return Columns(
-        roles,
-        {attribute: find_named(attribute, "the policy's groups") for attribute in attributes},
-        {metric: find_named(metric, "the policy's own metric") for metric in needs.own},
-    )
+    grouped = {attribute: find_named(attribute, "the policy's groups") for attribute in attributes}
+    for column in grouped.values():
+        if len(sharing := [name for name, own in grouped.items() if own == column]) > 1:
+            raise DataError(
+                f"the column {quoted([column])} would stand for both {quoted(sharing)}",
+                "give each attribute its own column",
+            )
+    own = {metric: find_named(metric, "the policy's own metric") for metric in needs.own}
+    return Columns(roles, grouped, own)
 
 
 def find_column(available: Sequence[str], wanted: str, lacks: str, purpose: str, fix: str) -> str:

@@ -68,10 +68,26 @@ def screen(query: Query, buckets: Buckets, needs: Needs, drop_incomplete: bool) 
                 if alias in query.classes
                 else state_of(alias) == BLANK
             )
-            hint = f"fill it in, or count such rows as unknown with {option('drop_incomplete')}"
+            hint = (
+                'if a blank means "no" or 0, write that in; only if the value is not known, count '
+                f"such rows as unknown with {option('drop_incomplete')}"
+            )
             problem = f"is blank in {counted(rows[missing].sum(), 'row')}"
             hint = "write 0 where there is nobody" if alias == "count" else hint
             raise _refusal(query, alias, where, problem, hint)
+
+
+def refuse_other_scale(query: Query, buckets: Buckets, threshold: float) -> None:
+    """A threshold in percent on probabilities, or the reverse, would leave every gap at 0."""
+    finite = buckets.floats("y_score_state") == FINITE
+    least = buckets.floats("min_y_score")[finite].min(initial=np.inf)
+    most = buckets.floats("max_y_score")[finite].max(initial=-np.inf)
+    if 0 <= least <= most <= 1 < threshold or (0 < threshold < 1 <= least and most >= 10):
+        raise DataError(
+            f"{query.source.name}: the scores run from {least:g} to {most:g}, so the threshold "
+            f"{threshold:g} is on another scale",
+            f"give {option('threshold')} in the scores' own units",
+        )
 
 
 def refuse_fractions(query: Query, buckets: Buckets) -> None:

@@ -41,6 +41,8 @@ def tabulate(
     query = Query(source, columns, needs, splits, settings.threshold)
     buckets = query.sums()
     screening.screen(query, buckets, needs, settings.drop_incomplete)
+    if query.thresholded and settings.threshold is not None:
+        screening.refuse_other_scale(query, buckets, settings.threshold)
     if whole_counts:
         screening.refuse_fractions(query, buckets)
     return _Tabulation(query, buckets, columns, policy, needs, settings).cells()
@@ -234,6 +236,12 @@ class _Tabulation:
             notes.append('The decisions come from the threshold; the column "y_pred" was not read.')
         counts = [column for column in unread if match_key(column) in _COUNT_LIKE]
         if counts and not self._settings.count:
+            if len(unread) == 1 and (self._buckets.floats("rows") == 1).all():
+                raise DataError(
+                    f"{self._query.source.name} looks like a table of counts: no two rows are "
+                    f"alike, and it has a column {quoted(counts)}",
+                    f"name it with {option('count')}; if each row is one person, rename it",
+                )
             notes.append(
                 f"Each row was taken as one person. If {quoted(counts, last='or')} counts people, "
                 f"name it with {option('count')}."

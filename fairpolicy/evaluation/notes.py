@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 from fairpolicy.data.cells import Cells
 from fairpolicy.data.layout import Layout
-from fairpolicy.errors import counted, printable
+from fairpolicy.errors import counted, listing, printable
 from fairpolicy.evaluation.scope import Scope
+from fairpolicy.evaluation.wording import scope_text
 from fairpolicy.language.expressions import metric_named
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import grouping_key, match_key
@@ -29,6 +30,10 @@ def notes_on(
     for tally, who in (("n_selected", "Nobody"), ("n_rejected", "Everybody")):
         if tally in cells.sums and not cells.sums[tally].any():
             notes.append(f"{who} is selected, so a gap of 0 says nothing about the model.")
+    alone = [scope.panel for scope in scopes if scope.panel.length == 1]
+    if alone:
+        where = listing([scope_text(panel.grouping, panel.stratum) for panel in alone], 5)
+        notes.append(f"There is only one group by {where}.")
     auc = metric_named("auc")
     if auc in policy.metrics and cells.scores is not None and cells.scores.is_binned and scopes:
         error = max(scope.panel.groups.binning_error(auc).max(initial=0) for scope in scopes)

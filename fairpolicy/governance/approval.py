@@ -14,6 +14,7 @@ from fairpolicy.governance.decisions import Decision
 from fairpolicy.governance.digest import digest_of
 from fairpolicy.governance.history import History, Proposal, identify, read_signed_history
 from fairpolicy.governance.tally import SUPERSEDED, Tally, tally, was_approved
+from fairpolicy.language.catalog import built_ins
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
 
@@ -94,8 +95,12 @@ def verify_policy(
         "rejecters": [],
         "notes": [],
     }
-    if path is None:
+    if path is None or path in built_ins().values():
         problem = "it was parsed from text, so it has no history; load it from its file"
+        if path:
+            problem = (
+                f"it is built in; copy it with `fairpolicy list {path.stem}`, and propose that"
+            )
         return Approval({**record, "problems": [problem]})
     history = read_signed_history(path)
     try:

@@ -1,4 +1,4 @@
-"""The result for a terminal: the verdict, each rule, the scores and groups, and who is left out."""
+"""The result for a terminal: the verdict and its notes, the rules, the groups, who is left out."""
 
 from __future__ import annotations
 
@@ -35,13 +35,13 @@ _Style = Callable[..., str]
 
 def render(outcome: Outcome, colour: bool = False) -> str:
     style: _Style = click.style if colour else _plain
-    blocks = [list(_heading(outcome, style)), *_rules(outcome.rules, style)]
+    notes = [f"Note: {printable(note)}" for note in outcome.notes]
+    blocks = [list(_heading(outcome, style)), notes, *_rules(outcome.rules, style)]
     blocks.append(list(_scores(outcome)))
     blocks += [list(_groups(table)) for table in outcome.tables[:_MOST_TABLES]]
     if hidden := outcome.tables[_MOST_TABLES:]:
         blocks.append([f"and {counted(len(hidden), 'more table')} of groups; {_SEE_JSON}"])
     blocks.append(list(_left_out(outcome)))
-    blocks.append([f"Note: {printable(note)}" for note in outcome.notes])
     blocks.append(list(_footer(outcome)))
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 

@@ -291,3 +291,29 @@ def test_the_shortcut_for_many_groups_agrees_with_all_pairs(monkeypatch, seed):
     in_full = answers()
     monkeypatch.setattr(pairs, "FEW_GROUPS", 1)
     assert answers() == pytest.approx(in_full)
+
+
+@pytest.mark.parametrize(("scores", "threshold"), [([0.2, 0.9], 50), ([20, 90], 0.5)])
+def test_a_threshold_on_another_scale_is_refused(scores, threshold):
+    table = pd.DataFrame({"g": ["a", "b"], "y_score": scores, "n": 1})
+    with pytest.raises(DataError, match="on another scale"):
+        check("groups g require one_vs_all(selection_rate) <= 0.1", table, threshold=threshold)
+
+
+def test_a_table_of_counts_is_not_read_as_one_person_a_row():
+    table = pd.DataFrame({"g": list("aabb"), "y_pred": [1, 0] * 2, "People": [5, 95, 50, 50]})
+    policy = fairpolicy.parse("groups g require one_vs_all(selection_rate) <= 0.1")
+    with pytest.raises(DataError, match="looks like a table of counts"):
+        policy.check(table)
+    assert "taken as one person" in policy.check(pd.concat([table, table])).notes[0]
+
+
+def test_one_column_cannot_stand_for_two_attributes():
+    with pytest.raises(DataError, match='both "g" and "race"'):
+        check("groups g, race require tpr > 0", SPREAD, columns={"race": "g"})
+
+
+def test_a_lone_group_is_noted_and_leaves_the_clinical_policy_inconclusive():
+    table = pd.DataFrame({"g": "a", "y_true": [0, 1], "y_score": [0.01, 0.99], "n": 5000})
+    result = fairpolicy.load("clinical-risk").check(table, count="n", sensitive_features="g")
+    assert (result.verdict, result.notes) == ("inconclusive", ["There is only one group by g."])

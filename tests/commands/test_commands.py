@@ -59,7 +59,7 @@ def test_a_group_cannot_write_to_the_terminal(cli, write):
 
 
 def test_output_goes_to_a_file_but_never_over_an_input(check, tmp_path):
-    assert check(f"{GAP} 0", "--format=json", "--output", tmp_path / "r.json")[:2] == (1, "")
+    assert check(f"{GAP} 0", "--output", tmp_path / "r.json")[:2] == (1, "")
     assert json.loads((tmp_path / "r.json").read_text())["verdict"] == "fail"
     assert check(f"{GAP} 1", "--output", tmp_path / "d.csv").code == 2
     assert (tmp_path / "d.csv").read_text() == DATA

@@ -76,7 +76,7 @@ def test_only_an_empty_cell_is_missing(read, size):
         ("g,y_pred\na,1\n".encode("utf-16-le"), "no byte-order mark"),
         (b"\xfd7zXZ\0", "compressed with xz"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_faults_name_their_line(read, size, content, message):
     with pytest.raises(DataError, match=message):
