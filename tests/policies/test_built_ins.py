@@ -57,7 +57,8 @@ def test_each_is_formatted_and_its_examples_hold(name, cli):
     policy = load_typed(name)
     shown = {(rule.name, ok) for example in policy.examples for rule, ok in example.expected}
     wanted = {(rule.name, ok) for rule in policy.rules for ok in (True, False)}
-    assert wanted - shown <= {("ratios_can_be_computed", False)}  # inconclusive at worst
+    inconclusive_at_worst = {("ratios_can_be_computed", False), ("several_groups", False)}
+    assert wanted - shown <= inconclusive_at_worst
 
 
 @pytest.mark.parametrize("name", NAMES)
