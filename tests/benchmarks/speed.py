@@ -40,6 +40,15 @@ query = f"SELECT sex, race, age, y_true, y_pred, count(*) FROM '{sys.argv[1]}' G
 connection.execute(query).fetchall()
 print(clock() - start)
 """
+# Start-up varies by more than a Parquet query takes, so a run on a small file pays for it first.
+AFTER_START_UP = """import os, sys, time
+from fairpolicy.cli import run
+policy, small, large, clock = *sys.argv[1:4], getattr(time, sys.argv[4])
+assert run(["check", policy, small, "--output", os.devnull]) == 0
+start = clock()
+assert run(["check", policy, large, "--output", os.devnull]) == 0
+print(clock() - start)
+"""
 # A child's peak memory starts at its parent's, so a small process stands in between.
 MEASURE = """import resource, subprocess, sys, time
 start = time.perf_counter()
@@ -141,6 +150,9 @@ class Benchmark:
         runs = [python(MEASURE, *check) for _ in range(self.runs)]
         return min(run[self.cpu] for run in runs), max(run[2] for run in runs)
 
+    def least(self, code, *arguments):
+        return min(python(code, *arguments, self.clock.__name__)[0] for _ in range(self.runs))
+
     def pandas(self):
         case, data = "1 million rows in pandas", table(1_000_000)
         ours = self.check(BASE, data)
@@ -156,14 +168,13 @@ class Benchmark:
 
     def files(self):
         for suffix, kind in (("csv", "CSV"), ("parquet", "Parquet")):
-            start_up, _ = self.command(write(self.folder / f"small.{suffix}", 10_000))
+            small = write(self.folder / f"small.{suffix}", 10_000)
             path = write(self.folder / f"large.{suffix}", 10_000_000)
-            ours, megabytes = self.command(path)
-            bare = min(python(BARE_DUCKDB, path, self.clock.__name__)[0] for _ in range(self.runs))
+            ours = self.least(AFTER_START_UP, self.policy, small, path)
+            bare = self.least(BARE_DUCKDB, path)
             case = f"10 million rows of {kind}"
-            less = f"{case}, less {start_up:.2f} s of start-up"
-            within(less, ours - start_up, "one DuckDB group-by", bare, 1.5)
-            memory(case, megabytes)
+            within(f"{case}, after start-up", ours, "one DuckDB group-by", bare, 1.5)
+            memory(case, self.command(path)[1])
 
     def scale(self):
         smaller, _ = self.command(write(self.folder / "large.parquet", 10_000_000))
@@ -185,7 +196,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("cases", nargs="*", help=", ".join(cases))
     parser.add_argument("--cpu", action="store_true", help="processor time, not time on the clock")
-    parser.add_argument("--runs", type=int, default=3, help="runs of each command")
+    parser.add_argument("--runs", type=int, default=5, help="runs of each command")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(cases):
         parser.error(f"there is no case {unknown.pop()}")
