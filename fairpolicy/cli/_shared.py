@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from enum import IntEnum
 from pathlib import Path
+from typing import Any, TypeVar
 
 import click
 from click.shell_completion import CompletionItem
 
-from fairpolicy.errors import FairPolicyError, PolicyError
+from fairpolicy.errors import FairPolicyError, PolicyError, listing
 from fairpolicy.language.catalog import built_ins
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+_BY_ENDING = {".json": "json", ".md": "markdown", ".html": "html", ".xml": "junit"}
 
 
 class Exit(IntEnum):
@@ -35,8 +39,29 @@ policies_argument = click.argument(
 output_option = click.option(
     "--output",
     type=click.Path(dir_okay=False, path_type=Path),
+    is_eager=True,  # --format goes by it
     help="Write to this file instead of standard output.",
 )
+
+
+def format_option(*formats: str) -> Callable[[_F], _F]:
+    """The command takes it as `form`."""
+    endings = [ending for ending, form in _BY_ENDING.items() if form in formats]
+
+    def choose(context: click.Context, _: click.Parameter, given: str | None) -> str:
+        output = context.params.get("output")
+        form = given or _BY_ENDING.get(output.suffix.lower() if output else "", "text")
+        if form not in formats:
+            raise click.UsageError(f"this command writes no {form}; give --output another ending")
+        return form
+
+    return click.option(
+        "--format",
+        "form",
+        type=click.Choice(formats),
+        callback=choose,
+        help=f"Text, unless --output ends in {listing(endings, last='or')}.",
+    )
 
 
 def emit(text: str, output: Path | None, inputs: Iterable[object] = ()) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from fairpolicy.cli._data_options import data_options
-from fairpolicy.cli._shared import Exit, emit, output_option, policy_argument
+from fairpolicy.cli._shared import Exit, emit, format_option, output_option, policy_argument
 
 _FORMATS: dict[str, Any] = {
     "text": str,
@@ -23,10 +23,10 @@ _FORMATS: dict[str, Any] = {
 @click.option("--baseline", metavar="MODEL", help="Count changes from this one, not the first.")
 @data_options(without={"y_pred", "y_score"})
 @click.option("--board", type=click.Path(), help="Demand this board's approval of the policy.")
-@click.option("--format", "format_", type=click.Choice(list(_FORMATS)), default="text")
+@format_option(*_FORMATS)
 @output_option
 def command(
-    policy: str, data: tuple[str, ...], format_: str, output: Path | None, **settings: Any
+    policy: str, data: tuple[str, ...], form: str, output: Path | None, **settings: Any
 ) -> Exit:
     """Rank models under a policy and under other aggregation designs.
 
@@ -36,6 +36,6 @@ def command(
     from fairpolicy.comparison import compare
 
     comparison = compare(policy, data, **settings)
-    emit(_FORMATS[format_](comparison), output, [policy, *data, settings["board"]])
+    emit(_FORMATS[form](comparison), output, [policy, *data, settings["board"]])
     exits = {Exit[verdict.upper()] for verdict in comparison.verdicts.values()}
     return next(code for code in (Exit.PASS, Exit.INCONCLUSIVE, Exit.FAIL) if code in exits)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from fairpolicy.cli._data_options import data_options
-from fairpolicy.cli._shared import complete_policy, emit, output_option
+from fairpolicy.cli._shared import complete_policy, emit, format_option, output_option
 
 
 @click.command("diff")
@@ -15,7 +15,7 @@ from fairpolicy.cli._shared import complete_policy, emit, output_option
     "--data", metavar="FILE", help="Also show which verdicts change on these predictions."
 )
 @data_options()
-@click.option("--format", "form", type=click.Choice(["text", "json", "markdown"]), default="text")
+@format_option("text", "json", "markdown")
 @output_option
 def command(
     old: str, new: str, data: str | None, form: str, output: Path | None, **settings: Any

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from fairpolicy.cli._shared import Exit, emit, output_option, policy_argument
+from fairpolicy.cli._shared import Exit, emit, format_option, output_option, policy_argument
 from fairpolicy.governance.board import read_board
 from fairpolicy.governance.log import log_of
 from fairpolicy.language import days
@@ -14,7 +14,7 @@ from fairpolicy.report.log import log_text
 @click.command("log")
 @policy_argument
 @click.option("--board", metavar="FILE", help="Also say what counts, and what is in force.")
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
+@format_option("text", "json")
 @output_option
 def command(policy: str, board: str | None, form: str, output: Path | None) -> Exit:
     """Show each version of a policy, what changed, and who decided what and why."""

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from fairpolicy.cli._shared import Exit, emit, output_option, policy_argument
+from fairpolicy.cli._shared import Exit, emit, format_option, output_option, policy_argument
 from fairpolicy.governance.approval import verify_policy
 from fairpolicy.language import days
 from fairpolicy.language.catalog import find_policy, load_typed
@@ -12,7 +12,7 @@ from fairpolicy.language.catalog import find_policy, load_typed
 @click.command("verify")
 @policy_argument
 @click.option("--board", required=True, metavar="FILE", help="The board file that you trust.")
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
+@format_option("text", "json")
 @output_option
 def command(policy: str, board: str, form: str, output: Path | None) -> Exit:
     """Demand that a policy is the version that a board has put in force. Exit 4 if it is not."""

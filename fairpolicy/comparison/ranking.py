@@ -17,7 +17,8 @@ from fairpolicy.evaluation.outcome import Outcome
 from fairpolicy.evaluation.scope import Scope
 from fairpolicy.language.expressions import TOLERANCE
 from fairpolicy.language.model import Grouping
-from fairpolicy.language.names import grouping_key, match_key
+from fairpolicy.language.names import grouping_key
+from fairpolicy.report.table import capitalised
 
 
 @dataclass(frozen=True)
@@ -109,9 +110,7 @@ def _scopes(outcome: Outcome, grouping: Grouping) -> Iterator[Scope]:
     for table in outcome.tables:
         panel = table.panel
         if grouping_key(panel.grouping) == grouping_key(grouping) and not table.stratum_ignored:
-            if list(map(match_key, panel.grouping)) != list(map(match_key, grouping)):
-                panel = panel.reordered(grouping)
-            yield Scope(outcome.policy, panel, None)
+            yield Scope(outcome.policy, panel.reordered(grouping), None)
 
 
 def _worst_over_strata(design: Design, scopes: list[Scope]) -> tuple[float, str | None]:
@@ -122,7 +121,7 @@ def _worst_over_strata(design: Design, scopes: list[Scope]) -> tuple[float, str 
         try:
             values.append(float(evaluator.of(design.expression).value))
         except DataError as error:
-            return np.nan, f"{error.message[:1].upper()}{error.message[1:]}."
+            return np.nan, capitalised(f"{error.message}.")
         if np.isnan(values[-1]):
             return np.nan, " ".join(causes(evaluator, design.expression)) or "It is undefined."
     if not values:

@@ -15,8 +15,7 @@ from fairpolicy.comparison.ranking import Ranking
 from fairpolicy.comparison.study import Study
 from fairpolicy.errors import listing, printable
 from fairpolicy.report import markdown, words
-from fairpolicy.report.table import Table
-from fairpolicy.report.text import align
+from fairpolicy.report.table import Table, align
 
 _MOST_CHARTED = 12
 

@@ -125,7 +125,6 @@ def _left_out(outcome: Outcome) -> Iterator[str]:
     yield from words.unknown_sentences(outcome)
     for table in outcome.tables:
         scope = scope_text(table.panel.grouping, table.panel.stratum)
-        for because in filter(None, dict.fromkeys(table.ignored)):
-            pairs = zip(table.panel.names, table.ignored, strict=True)
-            names = [group_text(group) for group, own in pairs if own == because]
+        for because, groups in table.ignored_by_reason().items():
+            names = [group_text(table.panel.names[at]) for at in groups]
             yield f"Ignored in {scope}: {listing(names)}. Reason: {because}"

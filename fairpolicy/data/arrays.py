@@ -101,9 +101,8 @@ def gather(
         repeated = sorted({name for name in names if names.count(name) > 1})
         raise DataError(f"two inputs are named {quoted(repeated)}", "rename one of them")
     columns = {name: _column(name, values) for name, values in named}
-    _check_pairing(
-        columns, {n: v.index for n, v in named if isinstance(v, pd.Series | pd.DataFrame)}
-    )
+    _check_lengths(columns)
+    check_indexes(dict(named))
     return Arrays(
         pd.DataFrame(columns, copy=False),
         replace(
@@ -153,14 +152,14 @@ def _column(name: str, values: Any) -> pd.Series:
     return pd.Series(array).infer_objects()
 
 
-def _check_pairing(columns: Mapping[str, pd.Series], indexes: Mapping[str, pd.Index]) -> None:
+def _check_lengths(columns: Mapping[str, pd.Series]) -> None:
     if len({len(column) for column in columns.values()}) > 1:
         lengths = ", ".join(f"{name} has {len(column):,}" for name, column in columns.items())
         raise DataError(f"the inputs differ in length: {lengths}", "pass one value a row in each")
-    check_indexes(indexes)
 
 
-def check_indexes(indexes: Mapping[str, pd.Index]) -> None:
+def check_indexes(inputs: Mapping[str, Any]) -> None:
+    indexes = {n: v.index for n, v in inputs.items() if isinstance(v, pd.Series | pd.DataFrame)}
     names = list(indexes)
     for name in names[1:]:
         if not indexes[name].equals(indexes[names[0]]):

@@ -16,6 +16,7 @@ from fairpolicy.language.names import match_key
 
 _TRUTH = {"true": "1", "false": "0"}
 _CONVENTIONS = ({"0", "1"}, {"-1", "1"})
+_ANSWERS = ({"yes", "y", "1"}, {"no", "n", "0"})
 _FRACTION = re.compile(r"[+-]?\d*[.,]\d+(e[+-]?\d+)?|[+-]?\de-\d+")
 _NOUNS = {"y_true": "labels", "y_pred": "decisions"}
 
@@ -72,6 +73,11 @@ def positive_key(
             f"the positive label {quoted([as_text(pos_label)])} does not occur: {seen()}",
             f"give {option('pos_label')} one of those values",
         )
+    if twins := _twins(key, found):
+        raise DataError(
+            f"{quoted(twins)} would not count as {quoted([as_text(pos_label)])}: {seen()}",
+            "write each answer in one way",
+        )
     if len(found) == 2 and not conventional:
         labels, decisions = (set(found[role]) for role in _NOUNS)
         nested = labels <= decisions or decisions <= labels
@@ -88,3 +94,9 @@ def positive_key(
     if len(found) == 2 and not conventional and found["y_pred"].keys() - found["y_true"].keys():
         return key, [f"Some decisions can never be right: {seen()}."]
     return key, []
+
+
+def _twins(key: str | None, found: Found) -> list[str]:
+    """Other spellings of the positive answer, such as Y beside Yes."""
+    others = next((same for same in _ANSWERS if key in same), set()) - {key}
+    return sorted({text for c in found.values() for other, text in c.items() if other in others})

@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.exceptions import NotFittedError
 
 from fairpolicy.data.arrays import check_indexes, gather
@@ -32,10 +31,7 @@ def model_cells(
     needs: Needs | None = None,
 ) -> tuple[Cells, Layout]:
     """`features` are the sensitive features and the control features."""
-    inputs = {"X": X, "y": y, "sensitive_features": features[0]}
-    check_indexes(
-        {n: v.index for n, v in inputs.items() if isinstance(v, pd.Series | pd.DataFrame)}
-    )
+    check_indexes({"X": X, "y": y, "sensitive_features": features[0]})
     needs = needs or Needs(policy.metrics, policy.confidence is not None)
     thresholded = settings.threshold is not None and "y_pred" in needs.classes
     offered = {"sensitive_features": features[0], "random_state": random_state}

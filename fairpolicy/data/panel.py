@@ -101,6 +101,9 @@ class Panel:
         return count, list(islice(lacking, min(most, count)))
 
     def reordered(self, grouping: Grouping) -> Panel:
+        """A rule's `across` may order an intersection, and so its reference, in its own way."""
+        if list(map(match_key, self.grouping)) == list(map(match_key, grouping)):
+            return self
         return Panel(self.cells, grouping, self.stratum, self._members)
 
     def identifier(self) -> str:

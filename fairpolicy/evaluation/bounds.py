@@ -13,10 +13,11 @@ import numpy as np
 
 from fairpolicy.data.cells import Floats
 from fairpolicy.evaluation import contrasts, folds
+from fairpolicy.evaluation.comparisons import POOLS
 from fairpolicy.evaluation.contrasts import Estimate
+from fairpolicy.evaluation.evaluator import Evaluator
 from fairpolicy.evaluation.limits import Range, metric_limits
 from fairpolicy.evaluation.pairs import check_pair_limit
-from fairpolicy.evaluation.values import Evaluator
 from fairpolicy.language import expressions as typed
 from fairpolicy.language.expressions import Expression, Shape
 from fairpolicy.language.metrics import Formula
@@ -161,8 +162,7 @@ class Bounds:
             if node.reference:
                 return estimate(at_risk), estimate(at_risk, evaluator.reference(node) or 0)
             # A group is part of its mean; treating the two as independent only widens the limits.
-            which = "overall" if node.kind == "one_vs_mean" else "rest"
-            return estimate(at_risk), estimate(at_risk, which=which)
+            return estimate(at_risk), estimate(at_risk, which=POOLS[node.kind])
 
         if node.mode == "gap":
             return contrasts.absolute(*(contrasts.difference(*sides(r)) for r in (risk, risk / 2)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from fairpolicy.data.cells import Mask
 from fairpolicy.errors import counted, listing
-from fairpolicy.evaluation.values import Evaluator
+from fairpolicy.evaluation.evaluator import Evaluator
 from fairpolicy.evaluation.wording import group_text
 from fairpolicy.language import expressions as typed
 from fairpolicy.language.expressions import Shape

@@ -20,7 +20,7 @@ def count_unknown(
     share = rows / cells.people if cells.people else 0.0
     ignore = policy.ignore_unknown
     allowed = not rows or (ignore is not None and share <= ignore.share + TOLERANCE)
-    return Unknown(grouping, rows, share, allowed)
+    return Unknown(grouping, rows, cells.dropped, share, allowed)
 
 
 def obstacles(

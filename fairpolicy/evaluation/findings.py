@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from fairpolicy.data.cells import Floats
+from fairpolicy.evaluation.evaluator import Evaluator
 from fairpolicy.evaluation.logic import FAIL, INCONCLUSIVE, PASS, Logic
 from fairpolicy.evaluation.outcome import Finding, Interval, Reading, Witness
-from fairpolicy.evaluation.values import Evaluator
 from fairpolicy.evaluation.wording import defined, group_text
 from fairpolicy.language import expressions as typed
 from fairpolicy.language.expressions import Condition, Inequality, Junction, Shape
@@ -107,7 +107,7 @@ class _Spot:
         value = defined(self._entry(left.value))
         proven = defined(self._entry(left.low if condition.is_upper_limit else left.high))
         unweighted = None
-        if typed.is_weighted(condition.left) and condition.left.shape is not Shape.PAIR:
+        if condition.left.weighted and condition.left.shape is not Shape.PAIR:
             unweighted = defined(self._entry(evaluator.unweighted.of(condition.left).value))
         own = self._groups if condition.shape is not Shape.NUMBER else ()
         return Finding(

@@ -19,9 +19,8 @@ from fairpolicy.evaluation.outcome import Finding, Outcome, RuleResult, Stratum
 from fairpolicy.evaluation.scope import Scope, scopes_of
 from fairpolicy.evaluation.shortfall import missing_counts, shortfall
 from fairpolicy.evaluation.wording import reason_text, scope_text
-from fairpolicy.language.expressions import is_weighted
 from fairpolicy.language.model import Grouping, Rule, TypedPolicy
-from fairpolicy.language.names import grouping_key, match_key
+from fairpolicy.language.names import grouping_key
 
 
 def judge(policy: TypedPolicy, cells: Cells, layout: Layout, as_of: datetime.date) -> Outcome:
@@ -87,9 +86,8 @@ class _Judge:
             yield self._result(rule, grouping, {}, Finding(rule.condition, INCONCLUSIVE), [remark])
         obstacles = coverage.obstacles(self._policy, self._cells, grouping, self._layout.strata)
         for scope in scopes:
-            # A rule's `across` may order an intersection, and so its reference, in its own way.
-            if tuple(map(match_key, scope.panel.grouping)) != tuple(map(match_key, grouping)):
-                scope = Scope(self._policy, scope.panel.reordered(grouping), scope.stratum_ignored)
+            if (panel := scope.panel.reordered(grouping)) is not scope.panel:
+                scope = Scope(self._policy, panel, scope.stratum_ignored)
             yield self._in_scope(rule, grouping, scope, len(scopes), obstacles)
 
     def _in_scope(
@@ -102,7 +100,7 @@ class _Judge:
             return self._result(rule, grouping, stratum, unproven, [lack], obstacles)
         finding = replace(find(logic, condition), verdict=logic.verdict(condition))
         remarks, more_rows = self._remarks(rule, logic, finding)
-        by_weights = finding.verdict == PASS and not obstacles and is_weighted(condition)
+        by_weights = finding.verdict == PASS and not obstacles and condition.weighted
         if by_weights and self._logic(rule, scope, strata, False).verdict(condition) != PASS:
             remarks.append("It passes only by its weights.")
             self._by_weights.append(f"{rule.name} across {scope_text(grouping, stratum)}")

@@ -8,8 +8,9 @@ import numpy as np
 
 from fairpolicy.data.cells import Mask
 from fairpolicy.evaluation.bounds import Bounds
+from fairpolicy.evaluation.evaluator import Evaluator
 from fairpolicy.evaluation.limits import Range
-from fairpolicy.evaluation.values import Evaluator, joint_applies
+from fairpolicy.evaluation.values import joint_applies
 from fairpolicy.language.expressions import TOLERANCE, Condition, Inequality, Junction
 
 PASS, FAIL, INCONCLUSIVE, WAIVED = "pass", "fail", "inconclusive", "waived"

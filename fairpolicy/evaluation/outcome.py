@@ -105,13 +105,24 @@ class GroupTable:
     absent_count: int
     stratum_ignored: str | None
 
+    def ignored_by_reason(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for at, because in enumerate(self.ignored):
+            if because:
+                found.setdefault(because, []).append(at)
+        return found
+
 
 @dataclass(frozen=True)
 class Unknown:
-    """The people who are in no group of a grouping. `allowed` says that rules may still pass."""
+    """The people who are in no group of a grouping. `allowed` says that rules may still pass.
+
+    `rows` includes the `dropped` ones.
+    """
 
     grouping: Grouping
     rows: int
+    dropped: int
     share: float
     allowed: bool
 

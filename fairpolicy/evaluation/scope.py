@@ -9,8 +9,8 @@ import numpy as np
 
 from fairpolicy.data.cells import Cells
 from fairpolicy.data.panel import Panel, panels_of
+from fairpolicy.evaluation.evaluator import Evaluator
 from fairpolicy.evaluation.logic import Logic
-from fairpolicy.evaluation.values import Evaluator
 from fairpolicy.language.expressions import Node
 from fairpolicy.language.model import Grouping, Ignore, TypedPolicy
 

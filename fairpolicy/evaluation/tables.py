@@ -10,10 +10,10 @@ from fairpolicy.data.cells import Floats
 from fairpolicy.data.layout import Layout
 from fairpolicy.errors import DataError
 from fairpolicy.evaluation.causes import causes
+from fairpolicy.evaluation.evaluator import Evaluator
 from fairpolicy.evaluation.limits import metric_limits
 from fairpolicy.evaluation.outcome import GroupTable, Score
 from fairpolicy.evaluation.scope import Scope
-from fairpolicy.evaluation.values import Evaluator
 from fairpolicy.evaluation.wording import defined
 from fairpolicy.language import expressions as typed
 from fairpolicy.language.expressions import Expression, Shape
@@ -87,7 +87,7 @@ def scores(policy: TypedPolicy, layout: Layout, scope: Scope) -> Iterator[Score]
                 raise
             yield Score(name, *where, None, reason=f"It does not fit here: {error.message}.")
             continue
-        weighted = typed.is_weighted(definition)
+        weighted = definition.weighted
         unweighted = defined(evaluator.unweighted.of(definition).value) if weighted else None
         reason = " ".join(causes(evaluator, definition)) if value is None else None
         yield Score(name, *where, value, unweighted, reason)

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Sequence
 
 from fairpolicy.errors import printable
-from fairpolicy.report.text import align
+from fairpolicy.report.table import align
 
 _WIDTH = 88
 _INDENT = "  "

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from fairpolicy.errors import DataError
+from fairpolicy.evaluation.evaluator import Evaluator
 from fairpolicy.evaluation.examples import DEFAULT_SIZE, scenario
-from fairpolicy.evaluation.values import Evaluator
 from fairpolicy.evaluation.wording import figure
 from fairpolicy.explain.page import paragraph, table
 from fairpolicy.language import expressions as typed
@@ -52,7 +52,7 @@ def _patterns(groups: int) -> dict[str, list[int]]:
 
 
 def _rows(design: Expression, groups: int) -> Iterator[list[str]]:
-    weighted = typed.is_weighted(design)
+    weighted = design.weighted
     heading = "result" if design.shape is Shape.NUMBER else "values"
     yield ["", "rates in %", heading, *["unweighted"] * weighted]
     # Where large values are stressed and nothing is compared, the rate is one of errors.

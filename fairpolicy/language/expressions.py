@@ -310,7 +310,3 @@ def proportion_in(expression: Expression) -> Metric | None:
         case Arithmetic(operands=(Number(value=1.0), inner), operators=("-",)):
             return proportion_in(inner)
     return None
-
-
-def is_weighted(node: Node) -> bool:
-    return node.weighted

@@ -11,7 +11,7 @@ from fairpolicy.data.columns import find_column
 from fairpolicy.data.groups import GroupCoder
 from fairpolicy.data.values import BadValues, as_text
 from fairpolicy.errors import DataError, quoted
-from fairpolicy.reductions.sample import Sample, features_for, gather_rows
+from fairpolicy.reductions.sample import Sample, gather_rows
 
 
 class CellFinder:
@@ -29,14 +29,8 @@ class CellFinder:
         self._cells = {tuple(codes): at for at, codes in enumerate(cells.codes.tolist())}
 
     def find(self, X: Any, sensitive_features: Any, control_features: Any) -> Ints:
-        table = gather_rows(
-            X,
-            None,
-            None,
-            sensitive_features=features_for(self._policy, X, sensitive_features),
-            control_features=control_features,
-        ).table
-        return self.find_in(table)
+        arrays = gather_rows(self._policy, X, None, None, sensitive_features, control_features)
+        return self.find_in(arrays.table)
 
     def find_in(self, table: Any) -> Ints:
         lacks, fix = "sensitive_features has no", "pass the features that fit was given"

@@ -24,7 +24,7 @@ from fairpolicy.reductions.draws import identifier_draws, row_draws
 from fairpolicy.reductions.learner import Learner, inherit_input_tags
 from fairpolicy.reductions.mixture import Member, Mixture
 from fairpolicy.reductions.pools import ClassifierPool, GroupThresholdPool
-from fairpolicy.reductions.sample import Sample, features_for, gather_rows, row_count
+from fairpolicy.reductions.sample import Sample, gather_rows, row_count
 from fairpolicy.reductions.solver import Solver
 from fairpolicy.reductions.task import Aim, Task
 from fairpolicy.reductions.training import Training
@@ -74,12 +74,7 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         needed = Needs(read, False).positive_class or any("y_score" in m.kind.inputs for m in read)
         classes, positive, labels = parameters.two_classes(y, self.pos_label, needed)
         arrays = gather_rows(
-            X,
-            y,
-            labels.astype(int),
-            sensitive_features=features_for(policy, X, sensitive_features),
-            control_features=control_features,
-            sample_weight=sample_weight,
+            policy, X, y, labels.astype(int), sensitive_features, control_features, sample_weight
         )
         self.classes_, self._seed = classes, parameters.seed_from(self.random_state)
         parts = self._split(X, Sample(policy, arrays), aim)

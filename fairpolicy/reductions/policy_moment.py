@@ -14,7 +14,7 @@ from fairpolicy.errors import DataError, quoted
 from fairpolicy.reductions.classifier import warn_untrained
 from fairpolicy.reductions.moments import RateMoment
 from fairpolicy.reductions.parameters import two_classes, typed_policy
-from fairpolicy.reductions.sample import Sample, features_for, gather_rows
+from fairpolicy.reductions.sample import Sample, gather_rows
 from fairpolicy.reductions.task import Aim, Task
 
 
@@ -58,12 +58,7 @@ class PolicyMoment(RateMoment):
                 "recode them, or use PolicyClassifier with pos_label=",
             )
         arrays = gather_rows(
-            X,
-            y,
-            labels.astype(int),
-            sensitive_features=features_for(policy, X, sensitive_features),
-            control_features=control_features,
-            sample_weight=sample_weight,
+            policy, X, y, labels.astype(int), sensitive_features, control_features, sample_weight
         )
         task, goal = _task_and_goal(Sample(policy, arrays))
         forms = []

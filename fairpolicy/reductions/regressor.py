@@ -28,7 +28,7 @@ from fairpolicy.reductions.parameters import (
 )
 from fairpolicy.reductions.pools import RegressorPool
 from fairpolicy.reductions.program import Form, Program, total
-from fairpolicy.reductions.sample import Sample, features_for, gather_rows
+from fairpolicy.reductions.sample import Sample, gather_rows
 from fairpolicy.reductions.search import Search
 from fairpolicy.reductions.solver import Solver
 
@@ -100,8 +100,7 @@ class MinimaxRegressor(MinimaxRecordMixin, RegressorMixin, MetaEstimatorMixin, B
         check_count("max_fits", self.max_fits, 1, 50)
         X, target = checked_rows(self, X, reset=True), target_vector(y, np.float64)
         policy = compile_policy(bound_rule("mse", self.bound), "<bound>")
-        features = features_for(policy, X, sensitive_features)
-        arrays = gather_rows(X, y, target, sensitive_features=features, sample_weight=sample_weight)
+        arrays = gather_rows(policy, X, y, target, sensitive_features, sample_weight=sample_weight)
         sample = Sample(policy, arrays, classes=False)
         names = sample.group_names()
         errors = SquaredErrors(sample.y, sample.cell, sample.weight)

@@ -32,7 +32,7 @@ def row_count(X: Any) -> int:
     return int(X.shape[0]) if hasattr(X, "shape") else len(X)
 
 
-def features_for(policy: TypedPolicy, X: Any, sensitive_features: Any) -> Any:
+def _features_for(policy: TypedPolicy, X: Any, sensitive_features: Any) -> Any:
     """Without sensitive features, the columns of X that the policy names."""
     if sensitive_features is not None:
         return sensitive_features
@@ -50,10 +50,22 @@ def features_for(policy: TypedPolicy, X: Any, sensitive_features: Any) -> Any:
     )
 
 
-def gather_rows(X: Any, y: Any, encoded: Floats | None, **inputs: Any) -> Arrays:
-    """`encoded` is y as it is measured. The inputs are those of `gather`."""
-    indexed = {"X": X, "y": y, **inputs}.items()
-    check_indexes({n: v.index for n, v in indexed if isinstance(v, pd.Series | pd.DataFrame)})
+def gather_rows(
+    policy: TypedPolicy,
+    X: Any,
+    y: Any,
+    encoded: Floats | None,
+    sensitive_features: Any,
+    control_features: Any = None,
+    sample_weight: Any = None,
+) -> Arrays:
+    """`encoded` is y as it is measured."""
+    inputs = {
+        "sensitive_features": _features_for(policy, X, sensitive_features),
+        "control_features": control_features,
+        "sample_weight": sample_weight,
+    }
+    check_indexes({"X": X, "y": y, **inputs})
     arrays = gather(**inputs, y_true=encoded)
     if len(arrays.table) != row_count(X):
         raise DataError(

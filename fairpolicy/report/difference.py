@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from fairpolicy.errors import printable
 from fairpolicy.language.names import grouping_text
 from fairpolicy.report.markdown import bullets, escaped, paragraph
-from fairpolicy.report.text import align
+from fairpolicy.report.table import align, capitalised
 
 _HEADLINES = {
     "equivalent": "{new} is equivalent to {old}: the same data passes both.",
@@ -64,7 +64,7 @@ def difference_markdown(difference: dict[str, Any]) -> str:
 
 def _blocks(difference: dict[str, Any]) -> Iterator[str | _Items | _Table]:
     headline = _HEADLINES[difference["change"]].format(**_names(difference))
-    yield headline[0].upper() + headline[1:] + _what_is_known(difference)
+    yield capitalised(headline) + _what_is_known(difference)
     sentences = [change["sentence"] for change in difference["changes"]]
     yield _Items(sentences) if sentences else "No statement has changed its meaning."
     for example in difference["counterexamples"]:

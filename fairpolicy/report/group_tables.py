@@ -58,8 +58,7 @@ def groups(outcome: Outcome, table: GroupTable, most: int) -> Table:
 def ignored(outcome: Outcome) -> Iterator[Table]:
     """Never cut short: these are the groups that no rule speaks for."""
     for table in outcome.tables:
-        for because in filter(None, dict.fromkeys(table.ignored)):
-            shown = [at for at, own in enumerate(table.ignored) if own == because]
+        for because, shown in table.ignored_by_reason().items():
             columns = list(_columns(outcome.policy, table, shown, intervals=False))
             names = [group_text(table.panel.names[at]) for at in shown]
             columns = [column for column in columns if set(column[1]) != {"left out"}]

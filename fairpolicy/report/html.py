@@ -43,7 +43,7 @@ def render_fragment(outcome: Outcome) -> str:
 
 def _contents(outcome: Outcome, room: _Room) -> dict[str, Any]:
     policy, tables = outcome.policy, outcome.tables[: room.tables]
-    rules = sections.by_rule(outcome)
+    rules = sections.by_rule(outcome.rules)
     ordered = (sections.worst_first(results, room.charts) for results in rules)
     charted = [result for results in ordered for result in results[: room.charts]]
     gauges = dict(zip(map(id, charted), Gauges(outcome).of(charted), strict=True))

@@ -59,7 +59,7 @@ def _blocks(outcome: Outcome) -> Iterator[str]:
         yield from ("## Notes", bullets(outcome.notes))
     if outcome.rules:
         yield "## Rules"
-    for results in sections.by_rule(outcome):
+    for results in sections.by_rule(outcome.rules):
         yield from _rule(outcome, results)
     if outcome.scores:
         yield table(sections.scores(outcome, _MOST_GROUPS), level=2)

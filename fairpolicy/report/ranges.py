@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fairpolicy.data.cells import Floats
+from fairpolicy.evaluation.evaluator import Evaluator
 from fairpolicy.evaluation.outcome import Finding, RuleResult
 from fairpolicy.evaluation.scope import Scope
-from fairpolicy.evaluation.values import Evaluator
 from fairpolicy.evaluation.wording import figure
 from fairpolicy.language import expressions as typed
 from fairpolicy.language.expressions import Expression, Inequality, Shape

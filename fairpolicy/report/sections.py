@@ -1,4 +1,4 @@
-"""What the page and the Markdown both say, as sentences and tables of plain text."""
+"""What the reports have in common, as sentences and tables of plain text."""
 
 from __future__ import annotations
 
@@ -25,13 +25,11 @@ _WORST_FIRST = (FAIL, INCONCLUSIVE, WAIVED, PASS)
 
 
 def data_line(outcome: Outcome) -> str:
-    source = outcome.evidence.get("data", {}).get("source", "the data")
-    people = "" if outcome.people is None else f" ({counted(outcome.people, 'person', 'people')})"
-    return f"Checked on {source}{people}, as of {outcome.as_of}."
+    return f"Checked on {words.data_text(outcome)}, as of {outcome.as_of}."
 
 
-def by_rule(outcome: Outcome) -> list[list[RuleResult]]:
-    return [list(same) for _, same in groupby(outcome.rules, key=lambda result: id(result.rule))]
+def by_rule(results: Sequence[RuleResult]) -> list[list[RuleResult]]:
+    return [list(same) for _, same in groupby(results, key=lambda result: id(result.rule))]
 
 
 def worst_first(results: Sequence[RuleResult], few: int) -> list[RuleResult]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
+
+from fairpolicy.errors import display_width
 
 SEE_JSON = "--format json lists them all"
 
@@ -22,6 +24,16 @@ class Table:
 def cut_short(total: int, shown: int, what: str) -> list[str]:
     """The note that a table owes its reader when it leaves rows out."""
     return [f"Only {shown:,} of {total:,} {what} are shown; {SEE_JSON}."] * (total > shown)
+
+
+def align(rows: Sequence[Sequence[str]], indent: str = "  ") -> Iterator[str]:
+    """Rows of cells as lines with even columns."""
+    widths = [max(map(display_width, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (
+            cell + " " * (w - display_width(cell)) for cell, w in zip(row, widths, strict=True)
+        )
+        yield (indent + "  ".join(cells)).rstrip()
 
 
 def capitalised(text: str) -> str:

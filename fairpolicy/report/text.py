@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
 
 import click
 
-from fairpolicy.errors import counted, display_width, printable
-from fairpolicy.evaluation.examples import ExampleResult
+from fairpolicy.errors import counted, printable
 from fairpolicy.evaluation.logic import FAIL, INCONCLUSIVE, PASS, WAIVED
 from fairpolicy.evaluation.outcome import Finding, GroupTable, Outcome, RuleResult
 from fairpolicy.evaluation.wording import (
@@ -20,15 +18,13 @@ from fairpolicy.evaluation.wording import (
     witnesses_in,
 )
 from fairpolicy.language.expressions import Shape
-from fairpolicy.language.model import TypedPolicy
-from fairpolicy.report import words
+from fairpolicy.report import sections, words
+from fairpolicy.report.table import SEE_JSON, align
 
 _COLOURS = {PASS: "green", FAIL: "red", INCONCLUSIVE: "yellow", WAIVED: "cyan"}
-_ORDER = (FAIL, INCONCLUSIVE, WAIVED, PASS)
 _MOST_RESULTS = 20
 _MOST_GROUPS = 30
 _MOST_TABLES = 12
-_SEE_JSON = "--format json lists them all"
 
 _Style = Callable[..., str]
 
@@ -40,7 +36,7 @@ def render(outcome: Outcome, colour: bool = False) -> str:
     blocks.append(list(_scores(outcome)))
     blocks += [list(_groups(table)) for table in outcome.tables[:_MOST_TABLES]]
     if hidden := outcome.tables[_MOST_TABLES:]:
-        blocks.append([f"and {counted(len(hidden), 'more table')} of groups; {_SEE_JSON}"])
+        blocks.append([f"and {counted(len(hidden), 'more table')} of groups; {SEE_JSON}"])
     blocks.append(list(_left_out(outcome)))
     blocks.append(list(_footer(outcome)))
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
@@ -59,45 +55,17 @@ def render_failures(outcome: Outcome) -> str:
     return "\n".join([*lines, *(f"Note: {printable(note)}" for note in outcome.notes)])
 
 
-def render_examples(policy: TypedPolicy, results: Sequence[ExampleResult]) -> str:
-    source, lines = policy.document.source, []
-    for result in results:
-        place = f"{source.file}:{source.line_of(result.example.span.start)}"
-        what = f'{place}: "{result.example.title}": {result.rule.name}'
-        if result.as_expected:
-            lines.append(f"ok     {what} {'passes' if result.verdict == PASS else 'fails'}")
-        else:
-            lines.append(f"WRONG  {what} should {result.expected}, but is judged {result.verdict}")
-            lines.append(f"       {result.reason}")
-    wrong = sum(not result.as_expected for result in results)
-    tally = f"{len(results) - wrong} as expected, {wrong} wrong" if results else "no examples"
-    return "\n".join([*lines, f"{source.file}: {tally}"])
-
-
 def _plain(text: str, **_: object) -> str:
     return text
 
 
 def _rules(results: Sequence[RuleResult], style: _Style) -> list[list[str]]:
-    by_rule = groupby(results, key=lambda result: id(result.rule))
-    return [list(_rule(list(same), style)) for _, same in by_rule]
-
-
-def align(rows: Sequence[Sequence[str]], indent: str = "  ") -> Iterator[str]:
-    """Rows of cells as lines with even columns."""
-    widths = [max(map(display_width, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = (
-            cell + " " * (w - display_width(cell)) for cell, w in zip(row, widths, strict=True)
-        )
-        yield (indent + "  ".join(cells)).rstrip()
+    return [list(_rule(same, style)) for same in sections.by_rule(results)]
 
 
 def _heading(outcome: Outcome, style: _Style) -> Iterator[str]:
     verdict = style(outcome.verdict.upper(), fg=_COLOURS[outcome.verdict], bold=True)
-    source = printable(str(outcome.evidence.get("data", {}).get("source", "the data")))
-    people = "" if outcome.people is None else f" ({counted(outcome.people, 'person', 'people')})"
-    yield f"{verdict}  {words.policy_title(outcome.policy)}, on {source}{people}"
+    yield f"{verdict}  {words.policy_title(outcome.policy)}, on {words.data_text(outcome)}"
     yield words.summary(outcome)
 
 
@@ -106,8 +74,7 @@ def _rule(results: list[RuleResult], style: _Style) -> Iterator[str]:
     yield style(f"{rule.level} {rule.name}", bold=True)
     if rule.because:
         yield f'  "{rule.because}"'
-    if len(results) > _MOST_RESULTS:
-        results = sorted(results, key=lambda result: _ORDER.index(result.verdict))
+    results = sections.worst_first(results, _MOST_RESULTS)
     for result in results[:_MOST_RESULTS]:
         label = style(result.verdict.upper(), fg=_COLOURS[result.verdict])
         first, *rest = _finding(result.finding)
@@ -115,8 +82,7 @@ def _rule(results: list[RuleResult], style: _Style) -> Iterator[str]:
         rest += [witness_text(witness) for witness in witnesses_in(result.finding)]
         yield from (f"        {printable(line)}" for line in [*rest, *result.remarks])
     if hidden := results[_MOST_RESULTS:]:
-        tally = [f"{len(list(same)):,} {v}" for v, same in groupby(r.verdict for r in hidden)]
-        yield f"  and {len(hidden):,} more ({', '.join(tally)}); {_SEE_JSON}"
+        yield f"  and {len(hidden):,} more ({sections.tally(hidden)}); {SEE_JSON}"
 
 
 def _finding(finding: Finding) -> Iterator[str]:
@@ -142,7 +108,7 @@ def _scores(outcome: Outcome) -> Iterator[str]:
         yield "Scores"
         yield from align(rows)
     if hidden := len(outcome.scores) - len(rows):
-        yield f"  and {hidden:,} more; {_SEE_JSON}"
+        yield f"  and {hidden:,} more; {SEE_JSON}"
 
 
 def _groups(table: GroupTable) -> Iterator[str]:
@@ -156,7 +122,7 @@ def _groups(table: GroupTable) -> Iterator[str]:
     yield f"Groups by {scope_text(table.panel.grouping, table.panel.stratum)}"
     yield from align(rows) if len(rows) > 1 else ["  none"]
     if (hidden := table.panel.length - _MOST_GROUPS) > 0:
-        yield f"  and {hidden:,} more; {_SEE_JSON}"
+        yield f"  and {hidden:,} more; {SEE_JSON}"
 
 
 def _cell(table: GroupTable, name: str, at: int) -> str:
@@ -171,9 +137,9 @@ def _left_out(outcome: Outcome) -> Iterator[str]:
     for table in outcome.tables:
         scope = scope_text(table.panel.grouping, table.panel.stratum)
         read = [name for name in table.metrics if name in table.overall and name != "size"]
-        for because in filter(None, dict.fromkeys(table.ignored)):
+        for because, groups in table.ignored_by_reason().items():
             yield f"Ignored in {scope}: {because}"
-            for at in (at for at, own in enumerate(table.ignored) if own == because):
+            for at in groups:
                 facts = [f"size {table.sizes[at]:,}"] if table.sizes[at] is not None else []
                 facts += [f"{name} {figure(float(table.metrics[name][at]))}" for name in read]
                 yield f"  {group_text(table.panel.names[at])}: {', '.join(facts)}"

@@ -24,6 +24,12 @@ def policy_title(policy: TypedPolicy) -> str:
     return printable(f"{name} {policy.version}" if policy.version else name)
 
 
+def data_text(outcome: Outcome) -> str:
+    source = printable(str(outcome.evidence.get("data", {}).get("source", "the data")))
+    people = "" if outcome.people is None else f" ({counted(outcome.people, 'person', 'people')})"
+    return source + people
+
+
 def summary(outcome: Outcome) -> str:
     """Such as: 6 required checks: 2 failed and 4 passed. 1 warning."""
     required = Counter(r.verdict for r in outcome.rules if r.rule.level == "require")
@@ -47,6 +53,8 @@ def unknown_sentences(outcome: Outcome) -> Iterator[str]:
         if unknown.rows:
             why = f"Allowed: {ignore.because}" if unknown.allowed and ignore else "Not allowed."
             rows = f"{counted(unknown.rows, 'row')} ({unknown.share:.1%})"
+            if unknown.dropped:
+                rows += f", {unknown.dropped:,} of them dropped for another blank value"
             yield f"Unknown {scope_text(unknown.grouping, {})}: {rows}. {why}"
 
 

@@ -109,6 +109,12 @@ def test_a_blank_value_is_an_error_or_unknown_but_never_a_negative(check, column
     assert (result["verdict"], result["unknown"][0]["rows"]) == ("inconclusive", 2)
 
 
+def test_dropped_rows_are_told_apart_from_those_of_no_group():
+    table = pd.DataFrame({"g": ["a", "b", "b", "b", None], "y_pred": [1, 1, None, None, 1]})
+    text = str(fairpolicy.parse(GAP).check(table, drop_incomplete=True))
+    assert "Unknown g: 3 rows (60.0%), 2 of them dropped for another blank value." in text
+
+
 def test_a_blank_label_that_the_policy_does_not_read_is_no_matter(check):
     assert check(GAP, selected(a=(1, 2), b=(1, 2)).assign(y_true=np.nan))["verdict"] == "pass"
 
@@ -119,6 +125,7 @@ def test_a_blank_label_that_the_policy_does_not_read_is_no_matter(check):
         (["yes", "yes", "no", "no"], {}, '"no" and "yes"'),
         ([1, 1, 2, 2], {}, '"1" and "2"'),
         (["yes", "yes", "no", "no"], {"pos_label": "yse"}, '"no" and "yes"'),
+        (["Y", "Yes", "Yes", "No"], {"pos_label": "Yes"}, '"Y" would not count as "Yes"'),
         ([0.9, 0.9, 0.2, 0.2], {}, '"0.2" and "0.9"'),
         ([0.9, 1, 0.2, 0.2], {"pos_label": 1}, "look like scores"),
     ],

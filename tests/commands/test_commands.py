@@ -66,6 +66,14 @@ def test_output_goes_to_a_file_but_never_over_an_input(check, tmp_path):
     assert check(f"{GAP} 1", "--output", tmp_path / "no" / "r.txt").code == 2
 
 
+def test_the_ending_of_the_output_sets_the_format_in_every_command(cli, tmp_path):
+    diff = ("diff", "four-fifths", "four-fifths", "--output")
+    assert cli(*diff, tmp_path / "d.JSON").code == 0
+    assert json.loads((tmp_path / "d.JSON").read_text())["change"] == "equivalent"
+    assert "writes no html" in cli(*diff, tmp_path / "d.html").err
+    assert cli(*diff, tmp_path / "d.html", "--format=text").code == 0
+
+
 def test_the_evidence_is_enough_to_run_a_check_again(check, tmp_path):
     first = json.loads(check(f"{GAP} 0.2", "--format=json", "--pos-label=0").out)
     evidence = first["evidence"]

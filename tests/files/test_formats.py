@@ -85,6 +85,12 @@ def test_json_lines(read, size):
             read(lines + line)
 
 
+def test_json_lines_under_a_title_are_not_taken_for_csv(read, write):
+    path = write("table.jsonl", '# exported today\n{"g": "a", "y_pred": 1}\n')
+    with pytest.raises(DataError, match="line 1: this is not valid JSON"):
+        read(path)
+
+
 def test_a_json_array(read):
     assert read('[\n{"g": "a", "y_score": 1.125}\n]', "mean_score")[0] == {"a": 1.125}
 
