@@ -21,7 +21,7 @@ from fairpolicy.data.cells import CALIBRATION_BINS, Floats
 from fairpolicy.data.columns import Columns
 from fairpolicy.data.needs import Needs
 from fairpolicy.data.source import Selection, Source
-from fairpolicy.errors import DataError, quoted
+from fairpolicy.errors import DataError, counted, quoted
 from fairpolicy.language.model import Split
 
 MAX_BUCKETS = 1_000_000
@@ -117,6 +117,12 @@ class Query:
         buckets = self._run(keys, summed, extremes, limit=MAX_BUCKETS + 1)
         if len(buckets) > MAX_BUCKETS:
             raise self._too_many(buckets)
+        frame = self._frame
+        if isinstance(frame, nw.DataFrame) and (lost := len(frame) - buckets.floats("rows").sum()):
+            raise DataError(
+                f"the {self.source.name} lost {counted(lost, 'row')} when it was grouped",
+                "give the columns plain types, numbers or text, or upgrade its library",
+            )
         return buckets
 
     def score_counts(self, key: nw.Expr, where: nw.Expr) -> Buckets:

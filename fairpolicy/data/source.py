@@ -133,7 +133,7 @@ class FrameSource(Source):
                 raise DataError(
                     f"{self.name}: the column {quoted([name])} has the type {kind}", _PLAIN_VALUES
                 )
-        picked = [self._column(name).alias(alias) for alias, name in values.items()]
+        picked = [self._value(name).alias(alias) for alias, name in values.items()]
         return picked + [self._number(name).alias(f"{a}_number") for a, name in numbers.items()]
 
     def _column(self, name: str) -> nw.Expr:
@@ -142,6 +142,14 @@ class FrameSource(Source):
         if self._frame.implementation.is_spark_like():  # it takes "a.b" for a field of "a"
             return nw.col(f"column{self.columns.index(name)}")
         return nw.col(name)
+
+    def _value(self, name: str) -> nw.Expr:
+        kind = self._frame.implementation
+        by_pandas = kind.is_pandas_like() or kind.is_dask()
+        # pandas 2 groups an Arrow dictionary without its blank rows, whatever it is asked.
+        if by_pandas and str(self._frame.to_native().dtypes[name]).startswith("dictionary"):
+            return self._column(name).cast(nw.String)
+        return self._column(name)
 
     def _number(self, name: str) -> nw.Expr:
         column, kind = self._column(name), self._schema[name]

@@ -4,6 +4,7 @@ import math
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from sklearn import metrics
@@ -229,3 +230,14 @@ def test_past_the_exact_limit_the_median_is_exact_and_auc_states_its_error(
         exact = metrics.roc_auc_score(data["y_true"][rows], data["y_score"][rows])
         assert by_group(result, "auc")[group] == pytest.approx(exact, abs=0.01 if binned else 1e-12)
         assert by_group(result, "scoring_rate")[group] == pytest.approx(above[rows].mean())
+
+
+def test_rows_that_a_library_loses_in_grouping_are_an_error(monkeypatch):
+    groupby = pd.DataFrame.groupby
+
+    def careless(self, *keys, **options):
+        return groupby(self, *keys, **options | {"dropna": True})
+
+    monkeypatch.setattr(pd.DataFrame, "groupby", careless)
+    with pytest.raises(DataError, match="lost 1 row when it was grouped"):
+        check(pd.DataFrame({"g": ["a", "b", None], "y_pred": [1, 1, 0]}), "selection_rate")
