@@ -90,7 +90,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("modules", nargs="+", type=Path)
     modules, tests = parser.parse_args(sys.argv[1:split]).modules, sys.argv[split + 1 :]
-    for library in ("pandas", "scipy.stats", "narwhals", "hypothesis", "lark"):
+    for library in ("pandas", "scipy.stats", "fairlearn.metrics", "narwhals", "hypothesis", "lark"):
         importlib.import_module(library)  # once, rather than in each mutant
     for path in map(Path.resolve, modules):
         tree = ast.parse(path.read_text(encoding="utf-8"))
