@@ -19,7 +19,7 @@ from fairpolicy.data.ranking import ScoreCounts
 from fairpolicy.data.score_counts import count_scores
 from fairpolicy.data.settings import Settings, option
 from fairpolicy.data.source import Source
-from fairpolicy.data.values import BadValues
+from fairpolicy.data.values import TOTALS, BadValues, as_text
 from fairpolicy.errors import DataError, quoted
 from fairpolicy.language.expressions import metric_named
 from fairpolicy.language.model import TypedPolicy
@@ -65,6 +65,13 @@ def with_curves(
     except DataError as error:
         problem = error.message
     return replace(cells, notes=(*cells.notes, f"There are no ROC curves: {problem}."))
+
+
+def _refuse_totals(values: Sequence[Any]) -> None:
+    """In a table of counts, a subtotal would double the evidence."""
+    if totals := [value for value in set(values) if as_text(value).lower() in TOTALS]:
+        hint = "remove those rows, or people count twice; list a real group in `expect`"
+        raise BadValues(totals, "the name of a total", hint)
 
 
 class _Tabulation:
@@ -122,6 +129,8 @@ class _Tabulation:
         values, people = self._values(self._buckets, name), self._buckets.people * self._usable
         try:
             split, expect = self._policy.split_of(name), self._policy.expect_of(name)
+            if self._settings.count and not expect:
+                _refuse_totals(values)
             return GroupCoder(name, values, people, split, expect)
         except BadValues as bad:
             raise screening.placed(self._query, self._query.aliases[name], bad) from None

@@ -10,6 +10,8 @@ import numpy as np
 
 from fairpolicy.data.cells import Ints
 
+TOTALS = {"total", "totals", "grand total", "subtotal"}
+
 
 def as_text(value: Any) -> str:
     """Empty for a missing value. The number 1.0 is "1"."""

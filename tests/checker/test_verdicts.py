@@ -308,6 +308,13 @@ def test_a_table_of_counts_is_not_read_as_one_person_a_row():
     assert "taken as one person" in policy.check(pd.concat([table, table])).notes[0]
 
 
+def test_a_subtotal_among_counts_is_refused_unless_it_is_an_expected_group():
+    table = SPREAD.replace("b", "Total")
+    with pytest.raises(DataError, match=r'holds "Total", .* first at position 3'):
+        check("groups g require tpr > 0", table)
+    assert check('groups g expect g in "a", "total", "c" require tpr > 0', table).passed
+
+
 def test_one_column_cannot_stand_for_two_attributes():
     with pytest.raises(DataError, match='both "g" and "race"'):
         check("groups g, race require tpr > 0", SPREAD, columns={"race": "g"})

@@ -18,10 +18,8 @@ from fairpolicy.data.files.numbers import UNDECIDED
 from fairpolicy.data.files.progress import progress
 from fairpolicy.data.files.sql import read_text
 from fairpolicy.data.settings import Settings, option
-from fairpolicy.data.values import as_text
+from fairpolicy.data.values import TOTALS, as_text
 from fairpolicy.errors import DataError, counted
-
-_TOTALS = {"total", "totals", "grand total"}
 
 
 @dataclass(frozen=True)
@@ -181,7 +179,7 @@ def _is_total(cells: Sequence[Any], positions: Sequence[int]) -> bool:
     """It says so where a value is read, or says so elsewhere and lacks a value."""
     words = [as_text(cell).lower().rstrip(":") for cell in cells]
     read = {words[at] for at in positions}
-    return not _TOTALS.isdisjoint(words if "" in read else read)
+    return not TOTALS.isdisjoint(words if "" in read else read)
 
 
 def _texts_and_numbers(cells: list[Any]) -> list[Any]:
