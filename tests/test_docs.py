@@ -86,6 +86,22 @@ def test_the_manual_names_the_whole_public_surface():
     assert [name for name in names if name[0] != "_" and name not in manual] == []
 
 
+def test_a_metric_is_added_as_the_architecture_page_says(tmp_path):
+    for folder in ("fairpolicy", "grammar", "policies"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    (declaration,) = [text for language, _, text in FENCE.findall(page) if language == "python"]
+    metrics = tmp_path / "fairpolicy" / "language" / "metrics.py"
+    source = metrics.read_text(encoding="utf-8")
+    source = source.replace("    _proportion(", f"{declaration},\n    _proportion(", 1)
+    metrics.write_text(source, encoding="utf-8")
+    (tmp_path / "p.fair").write_text("groups g confidence 95% require rejection_rate <= 0.5")
+    (tmp_path / "d.csv").write_text("g,y_pred,n\na,0,25\na,1,75\n")
+    line = [sys.executable, "-m", "fairpolicy", "check", "p.fair", "d.csv", "--count=n"]
+    printed = subprocess.check_output(line, cwd=tmp_path, encoding="utf-8")
+    assert "a: rejection_rate 0.25 (25 of 100)" in printed
+
+
 def test_the_committed_predictions_are_those_of_the_script(tmp_path):
     import pandas as pd
 
