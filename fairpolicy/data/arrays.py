@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,6 +20,7 @@ from fairpolicy.data.source import FrameSource
 from fairpolicy.data.tabulate import tabulate
 from fairpolicy.errors import DataError, quoted
 from fairpolicy.language.model import TypedPolicy
+from fairpolicy.language.names import match_key
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,11 @@ class Arrays:
             split, expect = policy.split_of(name), policy.expect_of(name)
             codes.append(GroupCoder(name, list(values), people, split, expect).codes)
         return combinations(np.column_stack(codes))[1]
+
+    def features_among(self, columns: Iterable[object]) -> list[int]:
+        """The positions of the columns that are named as a sensitive feature is."""
+        keys = set(map(match_key, self.settings.sensitive_features))
+        return [at for at, column in enumerate(columns) if match_key(str(column)) in keys]
 
     def _cells(
         self, policy: TypedPolicy, layout: Layout, needs: Needs, whole_counts: bool

@@ -18,6 +18,11 @@ from fairpolicy.data.settings import Settings, option
 from fairpolicy.errors import DataError, quoted
 from fairpolicy.language.model import TypedPolicy
 
+_CHANCES = (
+    "This model's scores are its chances of a positive decision. They are no estimate of risk, and "
+    "a threshold on them gives other decisions than `predict` does."
+)
+
 
 def model_cells(
     policy: TypedPolicy,
@@ -44,7 +49,14 @@ def model_cells(
     layout = arrays.layout(policy)
     cells = arrays.cells(policy, layout, needs)
     origin = {"source": type(estimator).__name__, "random_state": random_state}
-    return replace(cells, provenance=cells.provenance | origin), layout
+    notes = cells.notes + (_CHANCES,) * ("y_score" in vectors and _is_mixture(estimator))
+    return replace(cells, notes=notes, provenance=cells.provenance | origin), layout
+
+
+def _is_mixture(estimator: Any) -> bool:
+    estimator = getattr(estimator, "best_estimator_", estimator)
+    last = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
+    return hasattr(last, "_scores_are_chances")
 
 
 def _call(estimator: Any, method: str, X: Any, offered: dict[str, Any]) -> Any:

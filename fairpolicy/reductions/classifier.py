@@ -36,6 +36,7 @@ _GROUPS = {"sensitive_features": True, "control_features": True}
 
 
 class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    _scores_are_chances = True  # for `check_model` to say so
     __metadata_request__fit = _GROUPS
     __metadata_request__predict = _GROUPS | {"row_ids": True}
     __metadata_request__predict_proba = _GROUPS
@@ -77,6 +78,7 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
             policy, X, y, labels.astype(int), sensitive_features, control_features, sample_weight
         )
         self.classes_, self._seed = classes, parameters.seed_from(self.random_state)
+        self._protected = arrays.features_among(getattr(X, "columns", ()))
         parts = self._split(X, Sample(policy, arrays), aim)
         X, task = parts["training"]
         self._inspect(task)
@@ -116,12 +118,13 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
     ) -> Any:
         """A decision drawn by `predict_proba`, the same for a row in every call, batch and order.
 
-        The draw comes from the seed and the row's values, so equal rows share it. With `row_ids`,
-        such as customer numbers, it comes from the seed and the row's identifier instead.
+        The draw comes from the seed and the row's values other than its sensitive features, so
+        equal rows share it. With `row_ids`, such as customer numbers, it comes from the seed and
+        the row's identifier instead.
         """
         chance = self._chance(X, sensitive_features, control_features)
         if row_ids is None:
-            draws = row_draws(X, self._seed)
+            draws = row_draws(X, self._seed, self._protected)
         else:
             identifiers = [as_text(value) for value in row_ids]
             if len(identifiers) != len(chance) or "" in identifiers:
@@ -200,7 +203,7 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
             cell = self._finder.find_in(sample.arrays.table) if self._finder else None
             chances = {name: model.chance(X, len(sample.y), cell) for name, model in models.items()}
             scores = {"plain fit": models["plain fit"].risk(X)}
-            draws = row_draws(X, self._seed)
+            draws = row_draws(X, self._seed, self._protected)
             if not self.deterministic:
                 drawn = (draws < chances["result"]).astype(float)
                 chances = {"result": chances["result"], "as drawn": drawn} | chances

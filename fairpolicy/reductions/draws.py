@@ -6,6 +6,7 @@ A fitted model's decisions rest on this, so it must give the same draws in every
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
@@ -19,13 +20,17 @@ from fairpolicy.data.cells import Floats
 _Words = NDArray[np.uint64]
 
 
-def row_draws(X: Any, seed: int) -> Floats:
-    """The same for a row in a DataFrame, an array or a sparse matrix."""
+def row_draws(X: Any, seed: int, skipped: Sequence[int] = ()) -> Floats:
+    """The same for a row in a DataFrame, an array or a sparse matrix.
+
+    The columns at the positions `skipped` play no part.
+    """
     if sparse.issparse(X):
         entries = sparse.coo_array(X, copy=True)
         entries.sum_duplicates()
         sums = np.zeros(X.shape[0], dtype=np.uint64)
-        np.add.at(sums, entries.row, _placed(_number_words(entries.data), entries.col))
+        words = _placed(_number_words(entries.data), entries.col)
+        np.add.at(sums, entries.row, np.where(np.isin(entries.col, skipped), np.uint64(0), words))
         return _uniform(sums, seed)
     if isinstance(X, pd.DataFrame):
         columns = [column.to_numpy() for _, column in X.items()]
@@ -34,7 +39,8 @@ def row_draws(X: Any, seed: int) -> Floats:
         columns = list(array.reshape(len(array), -1).T)
     sums = np.zeros(len(columns[0]), dtype=np.uint64)
     for at, column in enumerate(columns):
-        sums += _placed(_words(column), np.array([at]))
+        if at not in skipped:
+            sums += _placed(_words(column), np.array([at]))
     return _uniform(sums, seed)
 
 

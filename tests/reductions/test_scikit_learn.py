@@ -93,6 +93,19 @@ def test_a_row_gets_one_decision_in_any_batch_order_or_container(credit, fitted)
         assert np.array_equal(fitted.predict(same), decisions)
 
 
+def test_a_sensitive_column_that_the_learner_drops_moves_no_decision(credit):
+    X = pd.DataFrame(credit.X).rename(columns=str).assign(Flag=credit.X[:, 0] > 0)
+    blind = make_column_transformer(("drop", ["Flag"]), remainder="passthrough")
+    policy = fairpolicy.parse("groups flag require one_vs_all(selection_rate) <= 0.01")
+    model = PolicyClassifier(make_pipeline(blind, LogisticRegression()), policy, max_fits=8)
+    model.set_params(random_state=0).fit(X, credit.y)
+    assert ((model.predict_proba(X) % 1) > 0.05).sum() > 50
+    assert np.array_equal(model.predict(X), model.predict(X.assign(Flag=~X.Flag)))
+    ranked = fairpolicy.parse("groups flag require auc > 0")
+    (note,) = ranked.check_model(model, X, credit.y, sensitive_features=X[["Flag"]]).notes
+    assert "no estimate of risk" in note
+
+
 def test_draws_are_uniform_and_follow_the_seed_and_the_values():
     X = np.column_stack([np.arange(20_000) // 200, np.arange(20_000) % 200])
     draws = row_draws(X, 1)
