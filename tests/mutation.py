@@ -60,7 +60,9 @@ def mutated(node):
 
 
 def places(node):
-    """Annotations never run, so they are left alone."""
+    """Annotations, and options that only guard against slips, are left alone."""
+    if isinstance(node, ast.keyword) and node.arg in {"frozen", "strict"}:
+        return
     for field, value in ast.iter_fields(node):
         for child in value if isinstance(value, list) else [value]:
             if isinstance(child, ast.AST) and field not in {"annotation", "returns"}:

@@ -38,8 +38,8 @@ class Panel:
         self._pool[known] = index
         self._sums = {name: self._pooled(values) for name, values in cells.sums.items()}
         if "size" in self._sums:
-            sizes = self._sums["size"][:-1]
-            self._sums["share"] = np.append(divide(sizes, np.full(1, sizes.sum())), 0.0)
+            known_sizes = np.append(self._sums["size"][:-1], 0.0)
+            self._sums["share"] = divide(known_sizes, known_sizes.sum(keepdims=True))
 
     @cached_property
     def names(self) -> list[tuple[str, ...]]:

@@ -120,7 +120,7 @@ def main():
     arguments = parser.parse_args()
     tally = Counter()
     seed = arguments.first_seed
-    while tally.total() < arguments.cases:
+    while tally.total() - tally["refused"] < arguments.cases:
         tally.update(run_batch(seed))
         seed += 1
         print(f"{tally.total():,} cases: {dict(tally)}", flush=True)
