@@ -11,6 +11,7 @@ from fairpolicy.governance.board import read_board
 from fairpolicy.governance.signing import prepare_ballot
 from fairpolicy.language import days
 from fairpolicy.language.catalog import find_policy, load_typed
+from fairpolicy.language.lint import advise
 from fairpolicy.report.ballot import ballot_text
 
 
@@ -34,7 +35,7 @@ def deciding_command(decision: str, summary: str) -> click.Command:
             from fairpolicy.review.difference import difference_between
 
             difference = str(difference_between(ballot.baseline.policy, typed))
-        click.echo(ballot_text(ballot, difference))
+        click.echo(ballot_text(ballot, difference, advise(typed, day)))
         if not yes and sys.stdin and sys.stdin.isatty():
             click.confirm("Sign this?", abort=True, err=True)
         click.echo(f"\nsigned: commit {ballot.sign().path}")

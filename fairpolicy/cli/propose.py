@@ -3,6 +3,8 @@ from pathlib import Path
 import click
 
 from fairpolicy.language.catalog import load_typed
+from fairpolicy.language.days import today
+from fairpolicy.language.lint import advise
 from fairpolicy.review.proposing import propose
 
 
@@ -12,6 +14,8 @@ def command(policy: Path) -> None:
     """Freeze a policy's version in its history, for a board to review."""
     typed = load_typed(policy)
     proposed = propose(typed, policy)
+    for remark in advise(typed, today()):
+        click.echo(f"{remark}\n", err=True)
     verb = "proposed" if proposed.is_new else "already proposed:"
     click.echo(f'{verb} "{typed.name}" {typed.version}, {proposed.digest}')
     click.echo(f"commit {proposed.folder}, then ask the members to run `fairpolicy approve`")

@@ -121,7 +121,8 @@ def proposal_of(policy: TypedPolicy, history: History) -> Proposal:
     if proposal is None:
         raise FairPolicyError(
             f"version {version} is not in the history {printable(str(history.folder))}",
-            "run `fairpolicy propose`, or restore the history from version control",
+            "get that folder from the author or from version control; an author runs "
+            "`fairpolicy propose` to make it",
         )
     if proposal.digest != digest_of(policy.document):
         raise FairPolicyError(
@@ -153,8 +154,8 @@ def obstacles(proposal: Proposal, history: History, board: Board, day: datetime.
 def successor(
     proposal: Proposal, history: History, board: Board, day: datetime.date
 ) -> Proposal | None:
-    """The highest later version that the board approved, even if that has since lapsed."""
-    later = [other for other in reversed(history.proposals) if other.version > proposal.version]
+    """The next version that the board approved, even if that has since lapsed."""
+    later = [other for other in history.proposals if other.version > proposal.version]
     return next((other for other in later if was_approved(other, board, day)), None)
 
 

@@ -83,8 +83,8 @@ def sign(message: bytes, key_file: Path) -> str:
     if ran.returncode != 0:
         raise FairPolicyError(
             f"cannot sign with the key {key_file}: {_complaint(ran)}",
-            "give your private key, which only you may read; type its passphrase on a terminal, "
-            "or load it with `ssh-add` first",
+            "give your private key, which only you may read (`chmod 600`); type its passphrase on "
+            "a terminal, or load it with `ssh-add` first",
         )
     return ran.stdout.decode(errors="replace")
 

@@ -51,9 +51,14 @@ def _on_rules(policy: TypedPolicy) -> _Advice:
         if not rule.condition.metrics:
             hint = "compare a metric with a limit"
             yield rule.condition.span, "this rule reads nothing about the model", hint
-        for node in typed.walk(rule.condition, into=lambda n: isinstance(n, typed.Junction)):
-            if isinstance(node, typed.Inequality):
-                yield from _on_limit(node)
+        yield from empty_limits(rule)
+
+
+def empty_limits(rule: Rule) -> _Advice:
+    """Limits that hold nobody to anything, which is rarely what their author meant."""
+    for node in typed.walk(rule.condition, into=lambda n: isinstance(n, typed.Junction)):
+        if isinstance(node, typed.Inequality):
+            yield from _on_limit(node)
 
 
 def _reach(rule: Rule) -> _Reach:
@@ -71,7 +76,7 @@ def _on_limit(node: typed.Inequality) -> _Advice:
     limit = typed.constant_value(larger)
     if limit is not None and limit > 1 and _is_at_most_one(smaller):
         hint = f"for a percentage write {limit:g}%"
-        yield larger.span, f"`{smaller.text}` is never above 1, so this always holds", hint
+        yield larger.span, f"`{smaller.text}` is never above 1, so this limit always holds", hint
     match larger:
         case typed.Aggregation(kind="max", operands=(typed.Comparison(mode="ratio"),)):
             yield (

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+from fairpolicy.errors import Diagnostic, printable
 from fairpolicy.governance.signing import Ballot
 from fairpolicy.syntax.formatter import format_document
 
 
-def ballot_text(ballot: Ballot, difference: str | None) -> str:
+def ballot_text(ballot: Ballot, difference: str | None, advice: Sequence[Diagnostic]) -> str:
     proposal, member = ballot.proposal, ballot.member
     # Comments are not signed, so they must not sway the signer.
     text = format_document(replace(proposal.policy.document, comments=()))
@@ -23,7 +25,14 @@ def ballot_text(ballot: Ballot, difference: str | None) -> str:
     }
     lines = ["The policy, without its comments, which a signature does not cover:", ""]
     lines += [f"    {line}".rstrip() for line in text.strip().splitlines()]
-    lines += ["", difference or "This is the first version.", "", "You are signing:"]
+    lines += ["", difference or "This is the first version.", ""]
+    if advice:
+        lines.append("Before you sign, ask the author about these:")
+        for own in advice:
+            about = own.source_line[own.column - 1 :][: own.length]
+            lines.append(printable(f"  - `{about}`: {own.message}"))
+        lines.append("")
+    lines.append("You are signing:")
     lines += [f"  {label:<9}{value}" for label, value in facts.items()]
     if member.key.kind.startswith("sk-"):
         lines.append("Touch your security key when it blinks.")

@@ -62,7 +62,7 @@ def test_who_may_not_sign(office):
 
 
 def test_what_may_not_be_signed(office):
-    assert "run `fairpolicy propose`" in office.attempt("approve", "chair-seat").err
+    assert "`fairpolicy propose` to make it" in office.attempt("approve", "chair-seat").err
     office.propose()
     assert "control characters" in office.attempt("approve", "chair-seat", "-m", "\x1b[2J").err
     assert "at most 10,000" in office.attempt("approve", "chair-seat", "-m", "x" * 10_001).err
@@ -149,3 +149,8 @@ def test_a_terminal_is_asked_for_confirmation_and_for_the_passphrase(office):
     office.assert_refused("0 of the 1 approval")
     assert on_a_terminal(arguments, {b"Sign this?": b"y", b"passphrase": b"open sesame"}) == 0
     office.assert_approved()
+
+
+def test_a_limit_that_always_holds_is_shown_to_the_author_and_the_signer(office):
+    assert "is never above 1" in office.propose(limit="10").err
+    assert "- `10`: `max(one_vs_all(tpr))` is never" in office.attempt("approve", "chair-seat").out
