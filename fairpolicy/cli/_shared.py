@@ -15,6 +15,7 @@ from fairpolicy.language.catalog import built_ins
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _BY_ENDING = {".json": "json", ".md": "markdown", ".html": "html", ".xml": "junit"}
+_NEVER_WRITTEN = {".pdf": "PDF", ".xlsx": "workbook", ".docx": "Word file", ".png": "picture"}
 
 
 class Exit(IntEnum):
@@ -50,9 +51,11 @@ def format_option(*formats: str) -> Callable[[_F], _F]:
 
     def choose(context: click.Context, _: click.Parameter, given: str | None) -> str:
         output = context.params.get("output")
-        form = given or _BY_ENDING.get(output.suffix.lower() if output else "", "text")
+        ending = output.suffix.lower() if output else ""
+        form = given or (_BY_ENDING | _NEVER_WRITTEN).get(ending, "text")
         if form not in formats:
-            raise click.UsageError(f"this command writes no {form}; give --output another ending")
+            usable = listing([".txt", *endings], last="or")
+            raise click.UsageError(f"this command writes no {form}; end --output in {usable}")
         return form
 
     return click.option(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -14,6 +15,11 @@ from fairpolicy.data.values import BadValues, as_text, factorize
 from fairpolicy.errors import listing, printable, quoted
 from fairpolicy.language.model import Expect, Split
 from fairpolicy.language.names import match_key
+
+_NO_ANSWER = re.compile(
+    r"unknown|declined?( to .+)?|prefer not .+|undisclosed|unspecified"
+    r"|not (disclosed|specified|stated|provided)"
+)
 
 
 class GroupCoder:
@@ -58,6 +64,11 @@ class GroupCoder:
             if merged
             else []
         )
+        if evasive := [names[k] for k in order if _NO_ANSWER.fullmatch(k) and k not in listed]:
+            self.notes.append(
+                f"In {printable(name)}, {quoted(evasive)} counted as a group. To count such people "
+                "as unknown, leave their cells empty."
+            )
 
     def encode(self, values: Sequence[Any]) -> Ints:
         raw, index = factorize(values)

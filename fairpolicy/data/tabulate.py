@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from fairpolicy.data import screening
-from fairpolicy.data.cells import CALIBRATION_BINS, Cells, Ints, Mask, Sums, add_up, combinations
+from fairpolicy.data import mistakes, screening
+from fairpolicy.data.cells import (
+    CALIBRATION_BINS,
+    Cells,
+    Floats,
+    Ints,
+    Mask,
+    Sums,
+    add_up,
+    combinations,
+)
 from fairpolicy.data.columns import Columns, find_columns
 from fairpolicy.data.groups import GroupCoder
 from fairpolicy.data.labels import class_keys, classes_in, positive_key
@@ -17,15 +27,13 @@ from fairpolicy.data.needs import Needs
 from fairpolicy.data.query import Buckets, Query
 from fairpolicy.data.ranking import ScoreCounts
 from fairpolicy.data.score_counts import count_scores
-from fairpolicy.data.settings import Settings, option
+from fairpolicy.data.settings import Settings
 from fairpolicy.data.source import Source
-from fairpolicy.data.values import TOTALS, BadValues, as_text
-from fairpolicy.errors import DataError, quoted
+from fairpolicy.data.values import BadValues, as_text
+from fairpolicy.errors import DataError, counted, listing, printable, quoted
 from fairpolicy.language.expressions import metric_named
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
-
-_COUNT_LIKE = {"count", "counts", "n", "freq", "frequency", "people", "applicants"}
 
 
 def tabulate(
@@ -45,6 +53,7 @@ def tabulate(
         screening.refuse_other_scale(query, buckets, settings.threshold)
     if whole_counts:
         screening.refuse_fractions(query, buckets)
+        mistakes.refuse_summary(query, buckets, columns)
     return _Tabulation(query, buckets, columns, policy, needs, settings).cells()
 
 
@@ -65,13 +74,6 @@ def with_curves(
     except DataError as error:
         problem = error.message
     return replace(cells, notes=(*cells.notes, f"There are no ROC curves: {problem}."))
-
-
-def _refuse_totals(values: Sequence[Any]) -> None:
-    """In a table of counts, a subtotal would double the evidence."""
-    if totals := [value for value in set(values) if as_text(value).lower() in TOTALS]:
-        hint = "remove those rows, or people count twice; list a real group in `expect`"
-        raise BadValues(totals, "the name of a total", hint)
 
 
 class _Tabulation:
@@ -110,7 +112,6 @@ class _Tabulation:
             scores = count_scores(self._query, buckets, self._classify, median)
             sums |= self._median_tallies(scores) if median else {}
         weighted = "weight" in buckets
-        notes = [note for coder in self._coders.values() for note in coder.notes]
         return Cells(
             tuple(coder.attribute for coder in self._coders.values()),
             self._codes,
@@ -120,7 +121,7 @@ class _Tabulation:
             weighted=weighted,
             largest_weight=buckets.floats("max_sample_weight")[usable].max() if weighted else 1.0,
             ranges=self._ranges(),
-            notes=(*self._query.source.notes(), *notes, *self._label_notes, *self._setting_notes()),
+            notes=tuple(self._notes()),
             provenance=self._query.source.provenance()
             | {"columns": self._columns.roles | self._columns.attributes | self._columns.own},
         )
@@ -130,7 +131,7 @@ class _Tabulation:
         try:
             split, expect = self._policy.split_of(name), self._policy.expect_of(name)
             if self._settings.count and not expect:
-                _refuse_totals(values)
+                mistakes.refuse_totals(values)
             return GroupCoder(name, values, people, split, expect)
         except BadValues as bad:
             raise screening.placed(self._query, self._query.aliases[name], bad) from None
@@ -234,25 +235,26 @@ class _Tabulation:
             for tally, members in (("above_median", above), ("not_above_median", ~above))
         }
 
-    def _setting_notes(self) -> list[str]:
-        """Mistakes that would otherwise pass unseen."""
-        notes, columns = [], self._columns
-        if "y_true" in columns.roles and columns.roles["y_true"] == columns.roles.get("y_pred"):
-            notes.append("The labels and the predictions are one and the same column.")
-        read = {*columns.roles.values(), *columns.attributes.values(), *columns.own.values()}
-        unread = [column for column in self._query.source.columns if column not in read]
-        if self._query.thresholded and "y_pred" in map(match_key, unread):
-            notes.append('The decisions come from the threshold; the column "y_pred" was not read.')
-        counts = [column for column in unread if match_key(column) in _COUNT_LIKE]
-        if counts and not self._settings.count:
-            if len(unread) == 1 and (self._buckets.floats("rows") == 1).all():
-                raise DataError(
-                    f"{self._query.source.name} looks like a table of counts: no two rows are "
-                    f"alike, and it has a column {quoted(counts)}",
-                    f"name it with {option('count')}; if each row is one person, rename it",
-                )
-            notes.append(
-                f"Each row was taken as one person. If {quoted(counts, last='or')} counts people, "
-                f"name it with {option('count')}."
-            )
-        return notes
+    def _notes(self) -> Iterator[str]:
+        yield from self._query.source.notes()
+        yield from (note for coder in self._coders.values() for note in coder.notes)
+        yield from self._label_notes
+        roles = self._columns.roles
+        if "y_true" in roles and roles["y_true"] == roles.get("y_pred"):
+            yield "The labels and the predictions are one and the same column."
+        yield from mistakes.unread_columns(self._query, self._buckets, self._columns)
+        dropped = self._buckets.people * ~self._usable
+        if dropped.any():
+            rows = counted(dropped.sum(), "row")
+            who = (f"By {printable(n)}: {self._by_group(n, dropped)}." for n in self._coders)
+            yield f"Dropped for a blank value, and counted as unknown: {rows}. {' '.join(who)}"
+
+    def _by_group(self, name: str, people: Floats) -> str:
+        """The most first. These people may be all that there is of a group."""
+        counts: Counter[str] = Counter()
+        labels = {match_key(label): label for label in self._coders[name].attribute.labels}
+        for value, count in zip(self._values(self._buckets, name), people, strict=True):
+            text = as_text(value) or "(blank)"
+            counts[labels.setdefault(match_key(text), text)] += round(count)
+        ordered = sorted((+counts).items(), key=lambda item: (-item[1], item[0]))
+        return listing([f"{count:,} {quoted([label])}" for label, count in ordered])

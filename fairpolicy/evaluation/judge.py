@@ -64,6 +64,8 @@ class _Judge:
         notes = notes_on(policy, self._cells, layout, scopes, self._as_of)
         if self._by_weights:
             notes.append(f"Only the weights let these pass: {listing(self._by_weights)}.")
+        if {result.verdict for result in rules if result.rule.level == "require"} == {WAIVED}:
+            notes.append("Every required check is waived, so this pass rests on no measurement.")
         return Outcome(
             policy,
             self._as_of,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from fairpolicy.data.cells import Cells
 from fairpolicy.data.layout import Layout
@@ -11,6 +11,7 @@ from fairpolicy.errors import counted, listing, printable
 from fairpolicy.evaluation.scope import Scope
 from fairpolicy.evaluation.wording import scope_text
 from fairpolicy.language.expressions import metric_named
+from fairpolicy.language.lint import empty_limits
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import grouping_key, match_key
 
@@ -23,10 +24,12 @@ def notes_on(
         notes.append("The policy has no `require`, so it reports scores and decides nothing.")
     if policy.review_by and policy.review_by < day:
         notes.append(f"The policy was due for review by {policy.review_by}.")
-    if cells.dropped:
-        notes.append(
-            f"Dropped for a blank value, and counted as unknown: {counted(cells.dropped, 'row')}."
-        )
+    notes += _ignored(layout, scopes, cells.people)
+    notes += [
+        f"In {printable(rule.name)}, {printable(problem)}."
+        for rule in policy.rules
+        for _, problem, _ in empty_limits(rule)
+    ]
     for tally, who in (("n_selected", "Nobody"), ("n_rejected", "Everybody")):
         if tally in cells.sums and not cells.sums[tally].any():
             notes.append(f"{who} is selected, so a gap of 0 says nothing about the model.")
@@ -48,3 +51,19 @@ def notes_on(
         if match_key(split.attribute) not in read
     ]
     return notes
+
+
+def _ignored(layout: Layout, scopes: Sequence[Scope], people: int | None) -> Iterator[str]:
+    """Many small groups can add up to many people."""
+    for grouping in layout.groupings if people else ():
+        sizes = [
+            size
+            for scope in scopes
+            if scope.panel.grouping == grouping
+            for size, because in zip(scope.panel.groups.sums["size"], scope.ignored, strict=True)
+            if because or scope.stratum_ignored
+        ]
+        if sizes and people:
+            who = f"{counted(sum(sizes), 'person', 'people')} ({sum(sizes) / people:.1%})"
+            where = scope_text(grouping, {})
+            yield f"By {where}, the policy ignores {who} in {counted(len(sizes), 'group')}."

@@ -25,6 +25,7 @@ _EVENTS = {
     "fn": "False negatives",
     "tn": "True negatives",
 }
+_COUNTS = {"size", "inverse_size", "share", "positives", "negatives"}
 
 _Column = tuple[str, list[str]]
 
@@ -97,7 +98,10 @@ def _columns(
     if any(size is not None for size in table.sizes):
         yield "People", [f"{table.sizes[at]:,}" for at in shown]
     metrics = {metric.name: metric for metric in policy.metrics}
-    for name in table.metrics:
+    rates = [name for name in table.metrics if name in metrics and name not in _COUNTS]
+    last: list[_Column] = []
+    # On a phone only the first columns show, so a lone rate's definitions stand right beside it.
+    for name in sorted(table.metrics, key=lambda name: name in _COUNTS):
         metric = metrics.get(name)
         if name == "size":
             continue
@@ -107,10 +111,13 @@ def _columns(
         yield title, [value_cell(policy, table, name, at) for at in shown]
         if metric and intervals and (limits := group_intervals(policy, table, metric)):
             known = np.isfinite(limits.high - limits.low + table.metrics[name])
-            yield (
-                interval_title(policy),
-                [span_text(limits.low[at], limits.high[at]) if known[at] else "" for at in shown],
-            )
+            low, high = limits
+            spans = [span_text(low[at], high[at]) if known[at] else "" for at in shown]
+            if len(rates) == 1 and policy.definitions.keys() & table.metrics.keys():
+                last.append((f"{title}: {interval_title(policy)}", spans))
+            else:
+                yield interval_title(policy), spans
+    yield from last
 
 
 def span_text(low: float, high: float) -> str:

@@ -25,7 +25,8 @@ _WORST_FIRST = (FAIL, INCONCLUSIVE, WAIVED, PASS)
 
 
 def data_line(outcome: Outcome) -> str:
-    return f"Checked on {words.data_text(outcome)}, as of {outcome.as_of}."
+    checked = f"Checked on {words.data_text(outcome)}, as of {outcome.as_of}."
+    return " ".join(filter(None, [checked, words.reading_text(outcome)]))
 
 
 def by_rule(results: Sequence[RuleResult]) -> list[list[RuleResult]]:

@@ -67,6 +67,8 @@ def _heading(outcome: Outcome, style: _Style) -> Iterator[str]:
     verdict = style(outcome.verdict.upper(), fg=_COLOURS[outcome.verdict], bold=True)
     yield f"{verdict}  {words.policy_title(outcome.policy)}, on {words.data_text(outcome)}"
     yield words.summary(outcome)
+    if reading := words.reading_text(outcome):
+        yield reading
 
 
 def _rule(results: list[RuleResult], style: _Style) -> Iterator[str]:

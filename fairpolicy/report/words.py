@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from fairpolicy.errors import counted, listing, printable
+from fairpolicy.errors import counted, listing, printable, quoted
 from fairpolicy.evaluation.evidence import METHOD
 from fairpolicy.evaluation.logic import FAIL, INCONCLUSIVE, PASS, WAIVED
 from fairpolicy.evaluation.outcome import Outcome
@@ -16,6 +16,15 @@ from fairpolicy.language.model import TypedPolicy
 DISCLAIMER = (
     "A pass says that these data meet this policy. It does not make a model fair or lawful."
 )
+_SETTINGS = {
+    "y_true": "outcomes from",
+    "y_pred": "decisions from",
+    "y_score": "scores from",
+    "threshold": "the threshold",
+    "pos_label": "the positive class",
+    "sample_weight": "weights from",
+    "count": "counts from",
+}
 _STATES = {FAIL: "failed", INCONCLUSIVE: "inconclusive", WAIVED: "waived", PASS: "passed"}
 
 
@@ -28,6 +37,22 @@ def data_text(outcome: Outcome) -> str:
     source = printable(str(outcome.evidence.get("data", {}).get("source", "the data")))
     people = "" if outcome.people is None else f" ({counted(outcome.people, 'person', 'people')})"
     return source + people
+
+
+def reading_text(outcome: Outcome) -> str | None:
+    """The settings that can turn a verdict, and that no signature covers."""
+    evidence = outcome.evidence
+    settings = evidence.get("data", {}).get("settings") or evidence.get("settings", {})
+    said = [
+        f"{printable(name)} from {quoted([column])}"
+        for name, column in settings.get("columns", {}).items()
+    ]
+    said += [
+        f"{meaning} {quoted([settings[name]])}"
+        for name, meaning in _SETTINGS.items()
+        if settings.get(name) is not None
+    ]
+    return f"Read with {listing(said, len(said))}." if said else None
 
 
 def summary(outcome: Outcome) -> str:

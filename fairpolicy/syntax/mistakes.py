@@ -130,6 +130,9 @@ def _hint(tokens: list[Token], index: int, accepted: set[str], keywords: frozens
         return f"`{previous.text}` is a keyword: to use it as a name, put it in backticks"
     if found in keywords and "NAME" in accepted and "REQUIRE" not in accepted:
         return f"`{found}` is a keyword: to use it as a name, put it in backticks"
+    in_grouping = "STAR" in accepted and "PLUS" not in accepted
+    if in_grouping and previous and found and previous.kind == tokens[index].kind == "NAME":
+        return f"put a name that holds spaces in backticks: `{previous.text} {found}`"
     if found == "weighted":
         return "`weighted by` follows an aggregation: max(one_vs_all(tpr)) weighted by size"
     if found == "," and previous and previous.kind == "NUMBER":

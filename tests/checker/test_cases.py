@@ -113,6 +113,7 @@ def test_dropped_rows_are_told_apart_from_those_of_no_group():
     table = pd.DataFrame({"g": ["a", "b", "b", "b", None], "y_pred": [1, 1, None, None, 1]})
     text = str(fairpolicy.parse(GAP).check(table, drop_incomplete=True))
     assert "Unknown g: 3 rows (60.0%), 2 of them dropped for another blank value." in text
+    assert 'as unknown: 2 rows. By g: 2 "b".' in text
 
 
 def test_a_blank_label_that_the_policy_does_not_read_is_no_matter(check):

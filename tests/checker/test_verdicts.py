@@ -282,7 +282,7 @@ def test_the_shortcut_for_many_groups_agrees_with_all_pairs(monkeypatch, seed):
         a = max(gaps) b = max(gaps) weighted by size c = max(gaps) weighted by inverse_size
         d = min(ratios) e = min(gaps)
         require a <= 0.8 require gaps <= 0.8 require ratios >= 0 require 0.1 <= ratios
-        require gaps <= 2 * mean(gaps)"""
+        require gaps <= 2 * mean(gaps) require ratios <= 0.95 require gaps >= 0.02"""
 
     def answers():
         result = check(text, table).to_dict()
@@ -291,6 +291,13 @@ def test_the_shortcut_for_many_groups_agrees_with_all_pairs(monkeypatch, seed):
     in_full = answers()
     monkeypatch.setattr(pairs, "FEW_GROUPS", 1)
     assert answers() == pytest.approx(in_full)
+
+
+@pytest.mark.parametrize("condition", ["one_vs_all(tpr, ratio) < 0.9", "one_vs_all(tpr) > 0.05"])
+def test_the_shortcut_is_not_taken_where_the_closest_pair_decides(monkeypatch, condition):
+    monkeypatch.setattr(pairs, "FEW_GROUPS", 1)
+    table = positives(a=(100, 100), b=(10, 100), c=(50, 100), d=(51, 100))
+    assert check(f"groups g require {condition}", table).verdict == "fail"
 
 
 @pytest.mark.parametrize(("scores", "threshold"), [([0.2, 0.9], 50), ([20, 90], 0.5)])
@@ -303,9 +310,52 @@ def test_a_threshold_on_another_scale_is_refused(scores, threshold):
 def test_a_table_of_counts_is_not_read_as_one_person_a_row():
     table = pd.DataFrame({"g": list("aabb"), "y_pred": [1, 0] * 2, "People": [5, 95, 50, 50]})
     policy = fairpolicy.parse("groups g require one_vs_all(selection_rate) <= 0.1")
-    with pytest.raises(DataError, match="looks like a table of counts"):
-        policy.check(table)
-    assert "taken as one person" in policy.check(pd.concat([table, table])).notes[0]
+    headings = ["Headcount", "Number of applicants", "Count of Applicant ID", "n_patients"]
+    by_department = pd.concat([table.assign(department=name) for name in "xy"])
+    for counts in (by_department, *(table.rename(columns={"People": h}) for h in headings)):
+        with pytest.raises(DataError, match="looks like a table of counts"):
+            policy.check(counts)
+    assert "taken as one person" in policy.check(by_department[1:]).notes[0]
+    assert policy.check(table.rename(columns={"People": "priors_count"})).notes == []
+
+
+def test_a_count_of_those_selected_is_no_decision():
+    table = pd.DataFrame({"g": ["a", "b"], "y_pred": [100, 12], "n": [200, 180]})
+    for settings in ({}, {"pos_label": 100}):
+        with pytest.raises(DataError, match="seems to count the people selected"):
+            check("groups g require selection_rate >= 0", table, **settings)
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ('ignore groups where size < 400 because "x"', "ignores 400 people (40.0%) in 2 groups."),
+        ("require r: max(one_vs_all(tpr)) <= 10", "In r, `max(one_vs_all(tpr))` is never above 1"),
+        (
+            'require r: tpr > 1 waive r until 2999-01-01 because "x"',
+            "required check is waived",
+        ),
+    ],
+)
+def test_a_pass_that_says_little_has_a_note(text, note):
+    assert any(note in own for own in check(f"groups g {text}", SPREAD).notes)
+
+
+def test_a_group_that_means_no_answer_has_a_note_unless_it_is_expected():
+    text, table = "groups g require tpr > 0", SPREAD.replace("b", "Prefer not to say")
+    assert '"Prefer not to say" counted as a group' in check(text, table).notes[0]
+    assert check(f'{text} expect g in "a", "c", "prefer not to say"', table).notes == []
+
+
+def test_a_stratum_of_unknown_people_has_no_share():
+    table = pd.DataFrame({"g": ["a", None], "s": ["x", "y"], "n": 1})
+    scores = check("groups g within s x = overall(share)", table).to_dict()["scores"]
+    assert [score["value"] for score in scores] == [1, None]
+
+
+def test_the_longest_waiver_counts():
+    waivers = (f'waive r until {year}-01-01 because "x"' for year in (2001, 2999))
+    assert check(f"groups g require r: tpr > 1 {' '.join(waivers)}", SPREAD).passed
 
 
 def test_a_subtotal_among_counts_is_refused_unless_it_is_an_expected_group():

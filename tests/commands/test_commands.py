@@ -39,7 +39,8 @@ def test_exit_codes_do_not_depend_on_the_format(check, format_, text, code):
 def test_the_text_leads_with_the_verdict_and_shows_who_decides(check):
     lines = check(f'{GAP} 0.2 because "Equal chances."').out.splitlines()
     assert lines[0].startswith("FAIL  p.fair, on ")
-    assert lines[3:8] == [
+    assert lines[2] == 'Read with sex from "gender".'
+    assert lines[4:9] == [
         "require gap",
         '  "Equal chances."',
         "  FAIL  sex: max(one_vs_all(selection_rate)) is 0.25, and must be at most 0.2",
@@ -71,6 +72,7 @@ def test_the_ending_of_the_output_sets_the_format_in_every_command(cli, tmp_path
     assert cli(*diff, tmp_path / "d.JSON").code == 0
     assert json.loads((tmp_path / "d.JSON").read_text())["change"] == "equivalent"
     assert "writes no html" in cli(*diff, tmp_path / "d.html").err
+    assert "writes no PDF" in cli(*diff, tmp_path / "d.pdf").err
     assert cli(*diff, tmp_path / "d.html", "--format=text").code == 0
 
 

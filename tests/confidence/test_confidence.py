@@ -106,6 +106,11 @@ def test_strata_share_the_risk_of_a_wrong_fail():
         assert rules(f"{RATE} <= {low(70, 100, risk)}", data, "within s")[0]["verdict"] == verdict
 
 
+def test_groups_share_the_risk_of_a_wrong_fail():
+    for risk, verdict in ((0.04, "inconclusive"), (0.02, "fail")):
+        assert rules(f"{RATE} <= {low(70, 100, risk)}", TWO)[0]["verdict"] == verdict
+
+
 def test_p_values_are_judged_as_they_stand():
     assert (
         rules(f"one_vs_all({RATE}, p_value) >= 0.05", table((2, 4), (3, 4)))[0]["verdict"] == "pass"
@@ -148,6 +153,9 @@ def test_a_binned_auc_never_passes_within_its_error(monkeypatch):
     result = policy.check(polars.DataFrame(scores).lazy())
     assert result.verdict == "inconclusive"
     assert any("may be off by up to 0.083" in note for note in result.notes)
+    for condition, verdict in (("auc >= 0.4 and size > 0", "inconclusive"), ("auc >= 0.2", "pass")):
+        policy = fairpolicy.parse(f"groups g require {condition}")
+        assert policy.check(polars.DataFrame(scores).lazy()).verdict == verdict
 
 
 @pytest.mark.parametrize("expression", simulation.FAMILIES)

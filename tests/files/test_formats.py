@@ -50,6 +50,17 @@ def test_two_fitting_sheets_need_a_choice(read):
         read(content, sheet="Nwe")
 
 
+def test_a_sheet_that_differs_by_one_heading_is_not_passed_over(read):
+    first, second = ([["id", name, "y_pred"], [1, "a", 1]] for name in ("g", "Group"))
+    with pytest.raises(DataError, match='each of the sheets "Q1" and "Q2"'):
+        read(workbook(Q1=first, Q2=second))
+
+
+def test_the_nearest_sheet_names_the_column_that_it_lacks(read):
+    with pytest.raises(DataError, match=r'(?s)"Data" has no column "y_pred".*mean `y_pred\?`'):
+        read(workbook(Notes=[["Read me"]], Data=[["g", "y_pred?"], ["a", 1]]))
+
+
 def test_a_bad_cell_has_its_sheet_row(read):
     with pytest.raises(DataError, match=r'sheet "Data".*first at row 8'):
         read(workbook(Data=[[], [], *ROWS, [], ["b", None]]))

@@ -39,20 +39,20 @@ def test_the_new_york_summary(rendered):
     table = pd.DataFrame(rows, columns=["sex", "race", "y_pred", "n"])
     shown = rendered(fairpolicy.load("nyc-ll144").check(table, count="n"))
 
-    header = ["Group", "People", "Selected", "Selection rate", "95% interval"]
-    header += ["Share of people", "Impact ratio"]
+    header = ["Group", "People", "Selected", "Selection rate", "Impact ratio"]
+    header += ["Share of people", "Selection rate: 95% interval"]
     assert shown.rows.count(header) == 3
     full = {row[0]: row for row in shown.rows if len(row) == len(header)}
-    assert float(full["Female"][-1]) == pytest.approx(0.979, abs=6e-4)
+    assert float(full["Female"][4]) == pytest.approx(0.979, abs=6e-4)
     assert full["Asian"][1:3] == ["616", "302"]
     for race, both in NEW_YORK.items():
         for sex, (selected, size, ratio) in zip(("Male", "Female"), both, strict=True):
             row = full[f"{sex} & {race}{'' if ratio else ' (ignored)'}"]
             assert row[1:4] == [str(size), str(selected), f"{selected / size:.4g}"]
             if ratio:
-                assert float(row[-1]) == pytest.approx(ratio, abs=6e-4)
+                assert float(row[4]) == pytest.approx(ratio, abs=6e-4)
             else:
-                assert row[-1] == "left out"
+                assert row[4] == "left out"
                 assert [f"{sex} & {race}", *row[1:4], row[5]] in shown.rows
     assert "Reason: Under 2% of the data" in shown.text
     assert ["sex * race", "250", "8.9%", "Allowed"] in shown.rows
@@ -63,7 +63,7 @@ def test_the_new_york_summary_for_scores(rendered):
     result = fairpolicy.load("nyc-ll144-scoring").check(table.assign(y_score=[6, 5, 1, 4, 3, 2]))
     rows = rendered(result).rows
     assert ["Group", "People", "Above the median", "Scoring rate"] in [row[:4] for row in rows]
-    assert ["f", "3", "1", "0.3333", "0.5"] in [row[:4] + row[-1:] for row in rows]
+    assert ["f", "3", "1", "0.3333", "0.5"] in [row[:5] for row in rows]
 
 
 def test_users_text_stays_text(awkward, rendered):

@@ -24,6 +24,12 @@ class _Sheet:
     content: CalamineSheet
     header: Header
 
+    def rivals(self, best: _Sheet) -> bool:
+        """It has the wanted columns too, or is the same table with one heading changed."""
+        ours, theirs = ({match_key(n) for n in sheet.header.names if n} for sheet in (self, best))
+        renamed = len(ours - theirs) == len(theirs - ours) == 1 < len(ours & theirs)
+        return renamed or self.header.found == best.header.found
+
 
 class Workbook(RowTable):
     unit = "row"
@@ -72,20 +78,28 @@ class Workbook(RowTable):
         if len(sheets) == 1:
             return sheets[0]
         wanted = set(map(match_key, self.request.wanted))
-        fitting = [sheet for sheet in sheets if sheet.header.found == len(wanted)]
-        if len(fitting) != 1:
-            listed = quoted([sheet.name for sheet in fitting or sheets], 20)
+        best = max(sheets, key=lambda sheet: sheet.header.found)
+        if not best.header.found:
             raise DataError(
-                f"{self.name}: {'each' if fitting else 'none'} of the sheets {listed} has the "
+                f"{self.name}: none of the sheets {quoted([s.name for s in sheets], 20)} has the "
                 f"columns {quoted(self.request.wanted)}",
-                f"say which to read with {option('sheet')}",
+                f"name the columns, or say which sheet to read with {option('sheet')}",
             )
-        others = [sheet.name for sheet in sheets if sheet is not fitting[0]]
+        if best.header.found < len(wanted):
+            return best  # whoever looks for its columns will name the one that is missing
+        rivals = [sheet.name for sheet in sheets if sheet.rivals(best)]
+        if len(rivals) > 1:
+            raise DataError(
+                f"{self.name}: each of the sheets {quoted(rivals, 20)} has the columns "
+                f"{quoted(self.request.wanted)}, or nearly so",
+                f"say which to read with {option('sheet')}, or copy all rows into one sheet",
+            )
+        others = [sheet.name for sheet in sheets if sheet is not best]
         self._notes.append(
-            f"Read the sheet {quoted([fitting[0].name])}, the only one with the policy's columns, "
+            f"Read the sheet {quoted([best.name])}, the only one with the policy's columns, "
             f"and not {quoted(others, last='or')}."
         )
-        return fitting[0]
+        return best
 
     def _open(self, book: CalamineWorkbook, name: str) -> _Sheet | None:
         content = book.get_sheet_by_name(name)
