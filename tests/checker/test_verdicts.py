@@ -72,6 +72,9 @@ def test_values(expression, value):
         ("tpr >= 0.1", "inconclusive"),
         ("one_vs_highest(tpr, ratio) >= 0.8", "fail"),
         ("one_vs_highest(tpr, ratio) <= 0.2", "inconclusive"),
+        ("one_vs_highest(tpr - 1, ratio) >= 2", "inconclusive"),
+        ("one_vs_highest(tpr - 1, signed) >= -0.5", "fail"),
+        ("one_vs_highest(tpr - 0.3, ratio) >= 0.5", "fail"),
         ("tpr >= 0.1 or positives < 1", "pass"),
         ("tpr >= 0.1 and size > 0", "inconclusive"),
         ("tpr >= 0.1 and size > 5", "fail"),
@@ -298,6 +301,25 @@ def test_the_shortcut_is_not_taken_where_the_closest_pair_decides(monkeypatch, c
     monkeypatch.setattr(pairs, "FEW_GROUPS", 1)
     table = positives(a=(100, 100), b=(10, 100), c=(50, 100), d=(51, 100))
     assert check(f"groups g require {condition}", table).verdict == "fail"
+
+
+def test_the_shortcut_is_not_taken_for_ratios_of_mixed_sign(monkeypatch):
+    monkeypatch.setattr(pairs, "FEW_GROUPS", 1)
+    table = positives(a=(900, 1000), b=(260, 500), c=(51, 100), d=(4, 40), e=(101, 200))
+    (score,) = check("groups g x = min(one_vs_all(tpr - 0.5, ratio))", table).to_dict()["scores"]
+    assert score["value"] == pytest.approx(-0.4 / 0.005)
+
+
+def test_the_deciding_pair_is_named_in_whichever_argument_it_lies():
+    text = "groups g require max(one_vs_all(tpr) / 10, one_vs_all(size)) <= 1"
+    table = positives(a=(1, 10), b=(1, 90), c=(50, 50))
+    assert check(text, table).to_dict()["rules"][0]["decided_by"] == [["a"], ["b"]]
+
+
+def test_an_exact_test_in_an_example_needs_whole_people(cli, write):
+    text = 'require r: one_vs_all(tpr, p_value) > 0 example "e" given size = [10, 10], tpr = '
+    assert cli("test", write("p.fair", f"{text} [0.5, 0.3] passes r")).code == 0
+    assert "gives 3.50" in cli("test", write("p.fair", f"{text} [0.5, 0.35] passes r")).err
 
 
 @pytest.mark.parametrize(("scores", "threshold"), [([0.2, 0.9], 50), ([20, 90], 0.5)])

@@ -23,6 +23,7 @@ SEAT = f'[[members]]\nname = "seat"\nkey = "{KEY}"\n'
         ("a = " + "[" * 5000, "not valid TOML"),
         ("quorum = " + "9" * 5000, "not valid TOML"),
         (TOP.encode("utf-16"), "not UTF-8"),
+        (TOP + SEAT + 'role = "le\\u202egal"', "holds a control character"),
         (TOP + SEAT + "#" * 2**18 + "\nretired = true", "at most 256 KiB"),
         ("format = 2\n" + TOP + SEAT, "only `format = 1`"),
         ("quorum = 1\n" + SEAT, "`name` is missing"),
