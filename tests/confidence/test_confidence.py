@@ -124,6 +124,11 @@ def test_an_undefined_value_never_passes_on_its_limits(condition):
     assert rules(condition, TWO.assign(y_true=[1, 1, 0, 0]))[0]["verdict"] == "inconclusive"
 
 
+@pytest.mark.parametrize("condition", ["max(tpr) >= 2", "min(tpr) <= -1", "tpr + 0 <= 0.9"])
+def test_an_undefined_value_never_fails_on_its_limits(condition):
+    assert rules(condition, TWO.assign(y_true=[1, 1, 0, 0]))[0]["verdict"] == "inconclusive"
+
+
 def test_an_unsettled_rule_names_the_small_group_and_the_rows_that_would_settle_it():
     condition = f"max(one_vs_all({RATE})) <= 0.1"
     (rule,) = rules(condition, table((2500, 5000), (10, 20)))
@@ -153,7 +158,8 @@ def test_a_binned_auc_never_passes_within_its_error(monkeypatch):
     result = policy.check(polars.DataFrame(scores).lazy())
     assert result.verdict == "inconclusive"
     assert any("may be off by up to 0.083" in note for note in result.notes)
-    for condition, verdict in (("auc >= 0.4 and size > 0", "inconclusive"), ("auc >= 0.2", "pass")):
+    verdicts = {"auc >= 0.4 and size > 0": "inconclusive", "auc <= 0.45": "inconclusive"}
+    for condition, verdict in (verdicts | {"auc >= 0.2": "pass"}).items():
         policy = fairpolicy.parse(f"groups g require {condition}")
         assert policy.check(polars.DataFrame(scores).lazy()).verdict == verdict
 
