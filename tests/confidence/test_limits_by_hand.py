@@ -13,7 +13,7 @@ from scipy.stats import beta
 import fairpolicy
 
 RISK = 0.05
-A, B, C = (70, 100), (40, 100), (11, 20)  # selected, of how many
+A, B, C, NOBODY = (70, 100), (40, 100), (11, 20), (0, 30)  # selected, of how many
 RATE = "selection_rate"
 ALL = f"overall({RATE})"
 
@@ -69,10 +69,13 @@ def both(risk):
     ("condition", "groups", "expected"),
     [
         (f'one_vs_group({RATE}, "g1", ratio) <= 9', (A, B), ratio(A, B, RISK)),
-        (
-            f"one_vs_all({RATE}, ratio) >= 0",
-            (A, B),
-            [ratio(B, A, RISK)[0], ratio(B, A, RISK / 2)[1]],
+        *(
+            (
+                f"one_vs_all({RATE}, ratio) >= 0",
+                groups,
+                [ratio(B, A, RISK)[0], ratio(B, A, RISK / 2)[1]],
+            )
+            for groups in ((A, B), (B, A))
         ),
         (
             f"one_vs_all({RATE}) <= 1",
@@ -113,6 +116,42 @@ def both(risk):
 )
 def test_comparisons_and_arithmetic(condition, groups, expected):
     assert interval(condition, selected(*groups)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("values", "high_risk"),
+    [
+        (f'one_vs_group({RATE}, "g1", ratio)', RISK),
+        (f"one_vs_all({RATE}, ratio)", RISK / 2),
+        (f"min(one_vs_highest({RATE}, ratio))", RISK / 2),
+    ],
+)
+def test_a_rate_of_zero_still_has_limits_on_its_ratio(values, high_risk):
+    high = brentq(lambda r: difference(NOBODY, A, high_risk, r)[1], 0, 99)
+    assert interval(f"{values} >= 0.8", selected(NOBODY, A)) == pytest.approx([0, high])
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        'one_vs_group(mean_score, "a", ratio)',
+        'one_vs_group(mean_score, "b", ratio)',
+        "one_vs_all(mean_score, ratio)",
+        "min(one_vs_highest(mean_score, ratio))",
+    ],
+)
+@pytest.mark.parametrize("claim", [">= 0.001", "<= 0.001", "<= 0.9", ">= 0.9"])
+def test_a_ratio_settles_nothing_while_a_mean_could_be_below_zero(values, claim):
+    table = pd.DataFrame({"g": [*"aabb"] * 50, "y_score": [-4, 4.2, 3, 5] * 50})
+    policy = fairpolicy.parse(f"groups g confidence 95% require {values} {claim}")
+    assert policy.check(table).verdict == "inconclusive"
+
+
+def test_dividing_by_a_gap_that_could_be_zero():
+    widest = difference(A, C, RISK / 2)[1]
+    gap = f"max(one_vs_all({RATE}))"
+    assert interval(f"1 / {gap} <= 9", selected(A, C)) == pytest.approx([1 / widest, None])
+    assert interval(f"1 / (0 - {gap}) <= 9", selected(A, C)) is None
 
 
 @pytest.fixture(scope="module")
