@@ -20,6 +20,8 @@ _NO_ANSWER = re.compile(
     r"unknown|declined?( to .+)?|prefer not .+|undisclosed|unspecified"
     r"|not (disclosed|specified|stated|provided)"
 )
+# Between digits a mark changes the meaning: 1.5 is not 15.
+_SEPARATOR = re.compile(r"(?<!\d)[\s.,/_'’\-–\x00\u200b\ufeff](?!\d)")
 
 
 class GroupCoder:
@@ -69,6 +71,11 @@ class GroupCoder:
                 f"In {printable(name)}, {quoted(evasive)} counted as a group. To count such people "
                 "as unknown, leave their cells empty."
             )
+        if alike := _look_alikes({key: names[key] for key in order if key not in listed}):
+            self.notes.append(
+                f"In {printable(name)}, names that differ only in punctuation or spaces are "
+                f"separate groups: {listing(alike, 5, 'and also')}. To join them, spell them alike."
+            )
 
     def encode(self, values: Sequence[Any]) -> Ints:
         raw, index = factorize(values)
@@ -80,6 +87,14 @@ class GroupCoder:
     def _text(self, value: Any) -> str:
         text = as_text(value)
         return _band(self._split, text, value) if self._split and text else text
+
+
+def _look_alikes(names: dict[str, str]) -> list[str]:
+    """A group that is split in two by its spelling could hide a gap, or be ignored as too small."""
+    by_letters = defaultdict(list)
+    for key, name in names.items():
+        by_letters[_SEPARATOR.sub("", key)].append(name)
+    return [quoted(alike) for alike in by_letters.values() if len(alike) > 1]
 
 
 def _band(split: Split, text: str, value: Any) -> str:

@@ -369,6 +369,24 @@ def test_a_group_that_means_no_answer_has_a_note_unless_it_is_expected():
     assert check(f'{text} expect g in "a", "c", "prefer not to say"', table).notes == []
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "noted"),
+    [
+        ("African American", "African-American", True),
+        ("male", "male.", True),
+        ("male", "male\u200b", True),
+        ("1.5", "15", False),
+        ("-1", "1", False),
+        ("A+", "A-", False),
+    ],
+)
+def test_groups_that_look_alike_stay_apart_with_a_note(first, second, noted):
+    table = pd.DataFrame({"g": [first, second], "y_pred": [1, 0], "n": 1})
+    result = check("groups g require one_vs_all(selection_rate) <= 0.1", table)
+    assert result.verdict == "fail"
+    assert any("only in punctuation or spaces" in note for note in result.notes) == noted
+
+
 def test_a_stratum_of_unknown_people_has_no_share():
     table = pd.DataFrame({"g": ["a", None], "s": ["x", "y"], "n": 1})
     scores = check("groups g within s x = overall(share)", table).to_dict()["scores"]
