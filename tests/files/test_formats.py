@@ -115,9 +115,13 @@ def test_only_folders_below_the_given_one_are_columns(read, tmp_path):
     ]
     (folder / "_SUCCESS").touch()
     (folder / "extra.csv").write_text(CSV)
+    parquet(folder / "_old" / "0.parquet", g=["b"], y_pred=[0])
     values, result = read(folder)
     assert (values, result["unknown"][0]["rows"]) == ({"a/b's": 0.5, "b": 1}, 1)
-    assert 'Skipped what is not Parquet: "extra.csv".' in result["notes"]
+    assert result["notes"][:2] == [
+        'Skipped what is not Parquet: "extra.csv".',
+        'Skipped Parquet under names that start with `_` or `.`: "_old/0.parquet".',
+    ]
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
     assert result["evidence"]["data"]["sha256"] == digest
 

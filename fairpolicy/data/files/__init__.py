@@ -45,11 +45,11 @@ def open_file(path: str, wanted: Sequence[str], settings: Settings) -> Iterator[
     with _refusing(name), ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fairpolicy-")))
         stored = storage.stored(path, name, scratch)
-        files, others = parquet.files_in(stored, name) if stored.is_dir() else ([stored], [])
+        files, notes = parquet.files_in(stored, name) if stored.is_dir() else ([stored], [])
         sha256 = stack.enter_context(storage.hashing(files))
         request = Request(name, wanted, settings, stack.enter_context(_connect(scratch)), scratch)
         if stored.is_dir():
-            yield FileSource(parquet.Parquet(request, files, stored, others), sha256)
+            yield FileSource(parquet.Parquet(request, files, stored, notes), sha256)
         else:
             yield FileSource(_table(request, storage.unpacked(stored, name, scratch)), sha256)
 

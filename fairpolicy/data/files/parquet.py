@@ -27,27 +27,36 @@ _LOGGED_TABLES = ("_delta_log", ".hoodie", "metadata/*.metadata.json")
 
 
 def files_in(folder: Path, name: str) -> tuple[list[Path], list[str]]:
-    """The Parquet files in the order of their paths, and the names of the others."""
+    """The Parquet files in the order of their paths, and notes on what was left."""
     if any(any(folder.glob(pattern)) for pattern in _LOGGED_TABLES):
         raise DataError(
             f"{name} is a Delta, Hudi or Iceberg table, whose files may hold deleted rows",
             "open it with Spark, Polars or DuckDB, and pass that frame",
         )
-    found = []
-    for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
-        folders[:] = [part for part in folders if "=" in part or not part.startswith(("_", "."))]
-        found += [Path(parent, part) for part in names if not part.startswith(("_", "."))]
-    files, others = [], []
+    walk = os.walk(folder, onerror=_raise, followlinks=True)
+    found = [Path(parent, part) for parent, _, names in walk for part in names]
+    files, hidden, others = [], [], []
     for path in sorted(found, key=Path.as_posix):
-        if path.suffix.lower() == ".parquet" or (path.is_file() and first_bytes(path)[:4] == MAGIC):
+        inside, named = path.relative_to(folder), path.suffix.lower() == ".parquet"
+        if _is_hidden(inside):
+            if named:
+                hidden.append(inside.as_posix())
+        elif named or (path.is_file() and first_bytes(path)[:4] == MAGIC):
             files.append(path)
         else:
-            others.append(path.relative_to(folder).as_posix())
+            others.append(inside.as_posix())
     if not files:
         raise DataError(
             f"{name} is a folder with no Parquet files", "for any other format, name one file"
         )
-    return files, others
+    left = {"what is not Parquet": others, "Parquet under names that start with `_` or `.`": hidden}
+    return files, [f"Skipped {what}: {quoted(names)}." for what, names in left.items() if names]
+
+
+def _is_hidden(path: Path) -> bool:
+    """Writers keep markers and unfinished work under such names. `_key=value` is a column."""
+    parts = [path.name, *(part for part in path.parent.parts if "=" not in part)]
+    return any(part.startswith(("_", ".")) for part in parts)
 
 
 class Parquet(Table):
@@ -60,11 +69,11 @@ class Parquet(Table):
         request: Request,
         files: Sequence[Path],
         folder: Path | None = None,
-        others: Sequence[str] = (),
+        notes: Sequence[str] = (),
     ) -> None:
         super().__init__(request)
         request.refuse_settings("Parquet", "sheet", "encoding", "decimal")
-        self._files, self._folder, self._others = files, folder, others
+        self._files, self._folder, self._notes = files, folder, notes
         self._list = f"[{', '.join(map(file_literal, files))}]"
         # Without union_by_name, each file would be cast to the first one's types: 0.6 to 1.
         self._rows = (
@@ -92,7 +101,7 @@ class Parquet(Table):
         return f"row {row + 1}{printable(inside)}"
 
     def notes(self) -> list[str]:
-        return [f"Skipped what is not Parquet: {quoted(self._others)}."] if self._others else []
+        return list(self._notes)
 
     def provenance(self) -> dict[str, Any]:
         return {"files": len(self._files)} if self._folder else {}
