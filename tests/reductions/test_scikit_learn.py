@@ -198,7 +198,7 @@ def test_text_and_sparse_rows_with_a_validation_split(credit):
 @pytest.mark.parametrize("by_group", [False, True])
 def test_a_search_over_a_pipeline_routes_the_groups(credit, by_group):
     pipeline = make_pipeline(StandardScaler(), model_of(group_thresholds=by_group, max_fits=2))
-    grid = {"policyclassifier__estimator__C": [0.1]}
+    grid = {"policyclassifier__estimator__tol": [0.001]}
     with sklearn.config_context(enable_metadata_routing=True):
         search = GridSearchCV(pipeline, grid, cv=2, error_score="raise")
         search.fit(credit.X, credit.y, sensitive_features=credit.groups)
