@@ -147,6 +147,22 @@ def test_a_ratio_settles_nothing_while_a_mean_could_be_below_zero(values, claim)
     assert policy.check(table).verdict == "inconclusive"
 
 
+@pytest.mark.parametrize(
+    "condition",
+    ['one_vs_group(mean_score, "b", ratio) >= 0', "one_vs_highest(mean_score, ratio) <= 1"],
+)
+def test_a_ratio_may_leave_zero_to_one_while_a_mean_could_be_below_zero(condition):
+    table = pd.DataFrame({"g": [*"aabb"] * 50, "y_score": [-4, 4.2, 3, 5] * 50})
+    policy = fairpolicy.parse(f"groups g confidence 95% require {condition}")
+    assert policy.check(table).verdict == "inconclusive"
+
+
+def test_dividing_by_a_distance_from_the_highest_that_could_be_zero():
+    low, high = interval(f"1 / max(one_vs_highest({RATE})) <= 9", selected(A, C))
+    assert low < 1 / (0.7 - 0.55)
+    assert high is None
+
+
 def test_dividing_by_a_gap_that_could_be_zero():
     widest = difference(A, C, RISK / 2)[1]
     gap = f"max(one_vs_all({RATE}))"
