@@ -12,7 +12,7 @@ from fairpolicy.data.cells import CALIBRATION_BINS, Cells, Floats, Mask, Sums
 from fairpolicy.data.ranking import ScoreCounts, auc_sums
 from fairpolicy.errors import DataError
 from fairpolicy.language.expressions import Metric
-from fairpolicy.language.metrics import Formula
+from fairpolicy.language.metrics import FROM_SIZE, Formula
 
 BUILD_FRAME = "policy.frame(y_true=…, y_pred=…, sensitive_features=…)"
 _BY_LABEL = {frozenset({"tp", "fn"}): "positives", frozenset({"fp", "tn"}): "negatives"}
@@ -151,7 +151,7 @@ class Population:
         return divide(misses.sum(axis=0), self.sums["weight"])
 
     def cannot_give(self, metric: Metric) -> DataError:
-        if metric.name in {"size", "inverse_size", "share"}:
+        if metric.name in FROM_SIZE:
             return DataError(
                 "the policy needs each group's size, and a MetricFrame does not keep it",
                 'add "count": fairlearn.metrics.count to the frame\'s metrics, pass sizes=, or '

@@ -9,12 +9,10 @@ from fairpolicy.language import model
 from fairpolicy.language.attributes import Attributes
 from fairpolicy.language.expressions import Metric
 from fairpolicy.language.faults import Faults
-from fairpolicy.language.metrics import Formula
+from fairpolicy.language.metrics import FROM_SIZE, Formula
 from fairpolicy.language.names import match_key
 from fairpolicy.language.typer import Typer
 from fairpolicy.syntax import tree
-
-_FROM_SIZE = {"size", "inverse_size", "share"}
 
 
 def compile_example(
@@ -58,7 +56,7 @@ def compile_example(
                 expected.append((rule, expectation.passes))
                 conditions = [rule.condition, *(ignore.condition for ignore in ignores)]
                 for metric in (m for condition in conditions for m in condition.metrics):
-                    if metric not in values and metric.name not in _FROM_SIZE:
+                    if metric not in values and metric.name not in FROM_SIZE:
                         raise faults.add(
                             name.span,
                             f"judging `{name.text}` needs `{metric.name}`, which is not given",
@@ -72,7 +70,7 @@ def _given_metric(given: tree.Given, typer: Typer, faults: Faults) -> Metric:
     if not isinstance(metric, Metric):
         hint = "give the metrics that it is computed from"
         raise faults.add(given.subject.span, f"`{metric.text}` is not a metric", hint)
-    if metric.name in _FROM_SIZE - {"size"}:
+    if metric.name in FROM_SIZE - {"size"}:
         hint = "give the sizes instead: size = […]"
         raise faults.add(given.subject.span, f"`{metric.name}` follows from the sizes", hint)
     return metric

@@ -23,6 +23,9 @@ TALLIES = {
     **dict.fromkeys(("above_median", "not_above_median"), ("y_score",)),
 }
 
+# The metrics that follow from the sizes of the groups alone.
+FROM_SIZE = frozenset({"size", "inverse_size", "share"})
+
 
 @dataclass(frozen=True)
 class MetricKind:

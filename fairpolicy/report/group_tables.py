@@ -10,6 +10,7 @@ from fairpolicy.evaluation.outcome import GroupTable, Outcome
 from fairpolicy.evaluation.wording import defined, figure, group_text, scope_text
 from fairpolicy.language.english import describe
 from fairpolicy.language.expressions import Comparison, Metric, walk
+from fairpolicy.language.metrics import Formula
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import grouping_key
 from fairpolicy.report.gauges import title_of
@@ -25,7 +26,6 @@ _EVENTS = {
     "fn": "False negatives",
     "tn": "True negatives",
 }
-_COUNTS = {"size", "inverse_size", "share", "positives", "negatives"}
 
 _Column = tuple[str, list[str]]
 
@@ -98,10 +98,11 @@ def _columns(
     if any(size is not None for size in table.sizes):
         yield "People", [f"{table.sizes[at]:,}" for at in shown]
     metrics = {metric.name: metric for metric in policy.metrics}
-    rates = [name for name in table.metrics if name in metrics and name not in _COUNTS]
+    counts = {name for name, metric in metrics.items() if metric.kind.formula is Formula.COUNT}
+    rates = [name for name in table.metrics if name in metrics and name not in counts]
     last: list[_Column] = []
     # On a phone only the first columns show, so a lone rate's definitions stand right beside it.
-    for name in sorted(table.metrics, key=lambda name: name in _COUNTS):
+    for name in sorted(table.metrics, key=lambda name: name in counts):
         metric = metrics.get(name)
         if name == "size":
             continue

@@ -14,6 +14,7 @@ from fairpolicy.evaluation.wording import defined
 from fairpolicy.governance.strictness import requirements
 from fairpolicy.language import days
 from fairpolicy.language.compiler import compile_policy
+from fairpolicy.language.metrics import FROM_SIZE
 from fairpolicy.language.model import Rule, TypedPolicy
 from fairpolicy.language.names import grouping_text
 from fairpolicy.policy import Policy
@@ -22,7 +23,6 @@ from fairpolicy.review.search import Search
 from fairpolicy.review.trials import cells_of, deciding_part, is_unexpected
 
 MOST_CHECKS = 400
-_FROM_SIZE = {"size", "inverse_size", "share"}
 
 
 def counterexample(passing: TypedPolicy, other: TypedPolicy) -> dict[str, Any] | None:
@@ -67,7 +67,7 @@ def _reason(result: dict[str, Any]) -> str:
 def _groups(scenario: Scenario, rules: list[Rule]) -> list[dict[str, Any]]:
     """Each cell's values of the metrics that the rules read, from the checker."""
     metrics = [metric for rule in rules for metric in rule.condition.metrics]
-    shown = {metric.name: metric for metric in metrics if metric.name not in _FROM_SIZE}
+    shown = {metric.name: metric for metric in metrics if metric.name not in FROM_SIZE}
     listing = replace(compile_policy("groups `the cell`"), definitions=dict(shown))
     numbered = tuple(cell._replace(values=(str(at),)) for at, cell in enumerate(scenario.cells))
     case = Case(Scenario(("the cell",), numbered), (), None)
