@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -66,16 +66,8 @@ class GroupCoder:
             if merged
             else []
         )
-        if evasive := [names[k] for k in order if _NO_ANSWER.fullmatch(k) and k not in listed]:
-            self.notes.append(
-                f"In {printable(name)}, {quoted(evasive)} counted as a group. To count such people "
-                "as unknown, leave their cells empty."
-            )
-        if alike := _look_alikes({key: names[key] for key in order if key not in listed}):
-            self.notes.append(
-                f"In {printable(name)}, names that differ only in punctuation or spaces are "
-                f"separate groups: {listing(alike, 5, 'and also')}. To join them, spell them alike."
-            )
+        if not expect:
+            self.notes += _doubtful_names(name, {key: names[key] for key in order})
 
     def encode(self, values: Sequence[Any]) -> Ints:
         raw, index = factorize(values)
@@ -89,12 +81,22 @@ class GroupCoder:
         return _band(self._split, text, value) if self._split and text else text
 
 
-def _look_alikes(names: dict[str, str]) -> list[str]:
-    """A group that is split in two by its spelling could hide a gap, or be ignored as too small."""
+def _doubtful_names(attribute: str, names: dict[str, str]) -> Iterator[str]:
+    """Notes on groups, given by key, that may be no real group."""
+    if evasive := [name for key, name in names.items() if _NO_ANSWER.fullmatch(key)]:
+        yield (
+            f"In {printable(attribute)}, {quoted(evasive)} counted as a group. To count such "
+            "people as unknown, leave their cells empty."
+        )
+    # A group that is split in two by its spelling could hide a gap, or be ignored as too small.
     by_letters = defaultdict(list)
     for key, name in names.items():
         by_letters[_SEPARATOR.sub("", key)].append(name)
-    return [quoted(alike) for alike in by_letters.values() if len(alike) > 1]
+    if alike := [quoted(own) for own in by_letters.values() if len(own) > 1]:
+        yield (
+            f"In {printable(attribute)}, names that differ only in punctuation or spaces are "
+            f"separate groups: {listing(alike, 5, 'and also')}. To join them, spell them alike."
+        )
 
 
 def _band(split: Split, text: str, value: Any) -> str:

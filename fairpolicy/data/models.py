@@ -49,8 +49,9 @@ def model_cells(
     layout = arrays.layout(policy)
     cells = arrays.cells(policy, layout, needs)
     origin = {"source": type(estimator).__name__, "random_state": random_state}
-    notes = cells.notes + (_CHANCES,) * ("y_score" in vectors and _is_mixture(estimator))
-    return replace(cells, notes=notes, provenance=cells.provenance | origin), layout
+    if "y_score" in vectors and _is_mixture(estimator):
+        cells = replace(cells, notes=(*cells.notes, _CHANCES))
+    return replace(cells, provenance=cells.provenance | origin), layout
 
 
 def _is_mixture(estimator: Any) -> bool:

@@ -24,7 +24,8 @@ def notes_on(
         notes.append("The policy has no `require`, so it reports scores and decides nothing.")
     if policy.review_by and policy.review_by < day:
         notes.append(f"The policy was due for review by {policy.review_by}.")
-    notes += _ignored(layout, scopes, cells.people)
+    if people := cells.people:
+        notes += _ignored(layout, scopes, people)
     notes += [
         f"In {printable(rule.name)}, {printable(problem)}."
         for rule in policy.rules
@@ -53,9 +54,9 @@ def notes_on(
     return notes
 
 
-def _ignored(layout: Layout, scopes: Sequence[Scope], people: int | None) -> Iterator[str]:
+def _ignored(layout: Layout, scopes: Sequence[Scope], people: int) -> Iterator[str]:
     """Many small groups can add up to many people."""
-    for grouping in layout.groupings if people else ():
+    for grouping in layout.groupings:
         sizes = [
             size
             for scope in scopes
@@ -63,7 +64,7 @@ def _ignored(layout: Layout, scopes: Sequence[Scope], people: int | None) -> Ite
             for size, because in zip(scope.panel.groups.sums["size"], scope.ignored, strict=True)
             if because or scope.stratum_ignored
         ]
-        if sizes and people:
+        if sizes:
             who = f"{counted(sum(sizes), 'person', 'people')} ({sum(sizes) / people:.1%})"
             where = scope_text(grouping, {})
             yield f"By {where}, the policy ignores {who} in {counted(len(sizes), 'group')}."
