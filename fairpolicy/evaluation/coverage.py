@@ -7,19 +7,19 @@ import numpy as np
 
 from fairpolicy._arrays import Mask
 from fairpolicy.data.cautions import Caution
-from fairpolicy.data.cells import Cells, excluded_by
+from fairpolicy.data.cells import Attribute, Cells, excluded_by
 from fairpolicy.data.panel import Panel
 from fairpolicy.data.subgroups import Subgroups
 from fairpolicy.errors import listing, printable, quoted
 from fairpolicy.evaluation import doubts
 from fairpolicy.evaluation.outcome import Account, Share
 from fairpolicy.evaluation.scope import Scope, reads
-from fairpolicy.evaluation.wording import group_text
+from fairpolicy.evaluation.wording import group_text, scope_text
 from fairpolicy.language.english import percent
 from fairpolicy.language.expressions import TOLERANCE, Condition
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import grouping_key, grouping_names, match_key
-from fairpolicy.measures.sums import SIZE
+from fairpolicy.measures.sums import NEGATIVES, POSITIVES, SIZE
 
 
 class Coverage:
@@ -149,6 +149,29 @@ class Coverage:
         found += self._unexpected(self._attributes)
         return [*found, *self._past_caps()] if self._cells.census else found
 
+    def _of_ignored_groups(self, statement: int) -> Iterator[tuple[str, int, int]]:
+        """Pooled, once they lose enough rows to make a judged group.
+
+        Otherwise a name for each of its rows would free a whole group from the cap.
+        """
+        census, grouping = self._census[0].cells, self._panel.grouping
+        for own in [(name,) for name in grouping] if self._panel.overlaps else [grouping]:
+            scope = Scope(self._policy, census, own)
+            ignored = np.array([why is not None for why in scope.ignored], dtype=bool)
+            rows = round(scope.panel.total(excluded_by(statement))[ignored].sum())
+            if rows and self._would_judge(rows, scope.panel, ignored):
+                who = f"the rows of the ignored groups of {printable(scope_text(own, {}))}"
+                yield who, rows, round(scope.panel.total(SIZE)[ignored].sum())
+
+    def _would_judge(self, rows: int, panel: Panel, among: Mask) -> bool:
+        """A group of so many `rows`, with as many of each outcome as it could have."""
+        sums = {}
+        for count in (SIZE, POSITIVES, NEGATIVES):
+            own = min(rows, panel.total(count)[among].sum())
+            sums[count] = np.array([own, panel.total(count).sum() - own], dtype=float)
+        cells = Cells((Attribute("side", ("group", "rest")),), np.array([[0], [1]]), sums)
+        return Scope(self._policy, cells, ("side",)).ignored[0] is None
+
     def _past_caps(self) -> Iterator[str]:
         for at, exclusion in enumerate(self._policy.exclusions):
             shares, counts = self.shares(at), [*self._census[1].tolist(), True]
@@ -156,6 +179,7 @@ class Coverage:
             for own, counts_here in zip(shares, counts, strict=False):
                 name = group_text(own.group) if own.group else "unknown group"
                 judged += [(f"the rows of {name}", own.rows, own.of)] if counts_here else []
+            judged += self._of_ignored_groups(at)
             # The cap is of a group in all strata, but no stratum may lose the whole of one.
             panel, _, missed = self._census_of_strata
             sizes = panel.total(SIZE).round().astype(int).tolist()

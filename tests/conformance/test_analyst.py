@@ -95,3 +95,18 @@ def test_rows_that_are_kept_from_monitoring(column, value, says):
     assert found.verdict == "pass"
     assert says in " ".join(opening_of_monitoring(found._outcome).reservations)
     assert " ".join(str(found).split()).count(says) == 1
+
+
+@pytest.mark.parametrize("groups", ["g", "any 2 of (g, job) confidence 95%"])
+@pytest.mark.parametrize("small", ["size < 30", "share < 1%", "positives < 30"])
+@pytest.mark.parametrize(("renamed", "verdict"), [(600, "inconclusive"), (19, "pass")])
+def test_a_group_name_for_each_excluded_row(groups, small, renamed, verdict):
+    policy = fairpolicy.parse(f"""syntax 2 groups {groups} ignore groups where {small} because "Few."
+        exclude rows where status in "withdrawn" up to 40% because "No decision."
+        require max(one_vs_rest(selection_rate)) <= 0.5""")
+    third = pd.DataFrame({"g": [f"x{n}" for n in range(renamed)], "y_pred": 0})
+    table = pd.concat([TABLE.assign(status="done"), third.assign(status="withdrawn")])
+    result = policy.check(table.assign(job=np.arange(len(table)) // 10 % 2, y_true=1))
+    assert result.verdict == verdict
+    said = "100.0% of the rows of the ignored groups of g (600 of 600)"
+    assert (said in result.to_dict()["rules"][0]["reason"]) == (verdict != "pass")

@@ -262,6 +262,9 @@ class Audit:
         for at, shares in enumerate(self.excluded()):
             parts = [s for group, s in shares.items() if group is None or s[1] >= policy.least_size]
             parts.append((sum(lost for lost, _ in shares.values()), len(self.everyone)))
+            small = [s for group, s in shares.items() if group and s[1] < policy.least_size]
+            if small and sum(lost for lost, _ in small) >= policy.least_size:
+                parts.append(tuple(map(sum, zip(*small, strict=True))))
             found[f"cap {at}"] = any(F(*part) > setting.exclusions[at][1] for part in parts)
         sizes = Counter(map(self.group, self.everyone))
         found["dropped"] = any(
