@@ -3,7 +3,7 @@
 import gc
 import importlib
 import io
-import pkgutil
+import os
 import sys
 import traceback
 from collections.abc import Sequence
@@ -26,8 +26,7 @@ class _Commands(click.Group):
     """Imports a command only when it runs, which keeps `lint` and `fmt` quick."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        modules = pkgutil.iter_modules(__path__)
-        return sorted(module.name for module in modules if not module.name.startswith("_"))
+        return sorted(" ".join(_BY_USER.values()).split())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
@@ -87,7 +86,10 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 def main() -> None:
     gc.set_threshold(200_000)  # the imports make many objects, and no garbage
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and no array is big
     for stream in (sys.stdout, sys.stderr):
         # A redirected stream on Windows would otherwise refuse most scripts.
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run())
+    code = run()
+    gc.freeze()  # or Python would search all those objects again as it ends
+    sys.exit(code)

@@ -4,15 +4,22 @@ from __future__ import annotations
 
 import copy
 import datetime
+import hashlib
+import io
 import re
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
+from importlib.util import cache_from_source
 from itertools import pairwise
+from pathlib import Path
 
 import lark
 from lark.parsers.lalr_interactive_parser import InteractiveParser
 
-from fairpolicy.errors import PolicyError
+from fairpolicy._files import write_atomically
+from fairpolicy.errors import FairPolicyError, PolicyError
 from fairpolicy.syntax import mistakes
 from fairpolicy.syntax.builder import Builder
 from fairpolicy.syntax.literals import number_value
@@ -27,14 +34,21 @@ _KEYWORDS_OF_2 = frozenset(
 
 @cache
 def grammar() -> lark.Lark:
-    # Lark's own cache would unpickle a file from the temporary folder, so it stays off.
-    return lark.Lark(
-        mistakes.GRAMMAR,
-        parser="lalr",
-        lexer="basic",
-        keep_all_tokens=True,
-        transformer=Builder(),
-    )
+    """Building its tables takes a third of a second, so they are kept with this module's bytecode.
+
+    Lark's own cache would unpickle a file from the temporary folder, or one that two runs wrote.
+    """
+    options = {"parser": "lalr", "lexer": "basic", "keep_all_tokens": True}
+    key = hashlib.sha256(repr((mistakes.GRAMMAR, options, lark.__version__)).encode()).hexdigest()
+    kept = Path(cache_from_source(__file__)).with_suffix(f".{key[:16]}.tables")
+    with suppress(Exception):  # it is absent or damaged
+        return lark.Lark.load(io.BytesIO(kept.read_bytes()))
+    built = lark.Lark(mistakes.GRAMMAR, transformer=Builder(), **options)
+    if not sys.dont_write_bytecode:
+        built.save(tables := io.BytesIO())
+        with suppress(FairPolicyError):
+            write_atomically(kept, tables.getvalue())
+    return built
 
 
 @cache

@@ -2,9 +2,13 @@
 
 import subprocess
 import sys
+from importlib.util import cache_from_source
 from pathlib import Path
 
+import lark
 import pytest
+
+from fairpolicy.syntax import parser
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 RUN = """import sys
@@ -27,3 +31,15 @@ def test_commands_import_only_what_they_need(command, unwanted):
     code, *modules = ran.stderr.splitlines()[-1].split()
     assert code in {"0", "1"}
     assert not unwanted & set(modules)
+
+
+def test_the_parsers_tables_are_kept_and_may_be_damaged(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "pycache_prefix", str(tmp_path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    Path(cache_from_source(parser.__file__)).parent.mkdir(parents=True)
+    rules = parser.grammar.__wrapped__().rules
+    (kept,) = tmp_path.rglob("*.tables")
+    kept.write_bytes(kept.read_bytes()[:1000])
+    assert parser.grammar.__wrapped__().rules == rules
+    monkeypatch.setattr(lark.Lark, "__init__", None)  # so it cannot be built again
+    assert parser.grammar.__wrapped__().rules == rules
