@@ -167,6 +167,11 @@ def printable(text: str) -> str:
     return "".join(ascii(char)[1:-1] if is_forbidden(char) else char for char in text)
 
 
+def first_line(error: BaseException) -> str:
+    """Of a library's message, which may run to pages."""
+    return printable(str(error).strip().split("\n")[0][:300])
+
+
 def is_forbidden(char: str) -> bool:
     """Control characters, line separators, lone surrogates and bidirectional overrides."""
     return (

@@ -10,7 +10,7 @@ import pandas as pd
 
 from fairpolicy._arrays import Floats, Ints, combinations
 from fairpolicy.data.cells import Cells
-from fairpolicy.data.columns import find_column, heading_key, purpose_of
+from fairpolicy.data.columns import find_column, find_heading, heading_key, purpose_of
 from fairpolicy.data.groups import GroupCoder, Treatment
 from fairpolicy.data.layout import Layout, layout_of, recorded, unused_features
 from fairpolicy.data.needs import Needs
@@ -75,11 +75,9 @@ class Arrays:
 
     def column(self, name: str, statement: str) -> str:
         """The table's name for a column that a statement of the policy reads."""
-        names, wanted = list(self.table), self.settings.renamed(name)
-        key = match_key if match_key(wanted) in map(match_key, names) else heading_key
+        wanted = self.settings.renamed(name)
         fix = f'pass it as values={{"{wanted}": …}}'
-        lacks, purpose = "the input has no column", f"the policy's {statement}"
-        return find_column(names, wanted, lacks, purpose, fix, key)
+        return find_heading(list(self.table), wanted, "the input", f"the policy's {statement}", fix)
 
     def with_tested(self, policy: TypedPolicy) -> "Arrays":
         """A role's vector stands for its column, if an `exclude` reads that and it is lacking."""
@@ -173,9 +171,9 @@ def gather(
     """`vectors` go by their roles, and `values` has other columns by name. None is left out."""
     sensitive = _features(sensitive_features, "sensitive_feature")
     control = _features(control_features, "control_feature")
-    others = [*vectors.items(), *_features(values, "value")]
-    vectors |= {name: own for name, own in others if own is not None}
-    named = [*sensitive, *control, *((name, own) for name, own in others if own is not None)]
+    given = [*vectors.items(), *_features(values, "value")]
+    others = [(name, own) for name, own in given if own is not None]
+    named = [*sensitive, *control, *others]
     _refuse_repeats([name for name, _ in named])
     columns = {name: _column(name, own) for name, own in named}
     _check_lengths(columns)
@@ -186,7 +184,7 @@ def gather(
             settings or Settings(),
             sensitive_features=tuple(name for name, _ in sensitive),
             control_features=tuple(name for name, _ in control),
-            sample_weight="sample_weight" if vectors.get("sample_weight") is not None else None,
+            sample_weight="sample_weight" if "sample_weight" in dict(others) else None,
         ),
     )
 
@@ -241,7 +239,11 @@ def _check_lengths(columns: Mapping[str, pd.Series]) -> None:
 
 
 def check_indexes(inputs: Mapping[str, Any]) -> None:
-    indexes = {n: v.index for n, v in inputs.items() if isinstance(v, pd.Series | pd.DataFrame)}
+    """Those of a dict's values too."""
+    each = dict(inputs)
+    for name, own in inputs.items():
+        each |= {f"{name}[{key}]": own[key] for key in own} if isinstance(own, Mapping) else {}
+    indexes = {n: v.index for n, v in each.items() if isinstance(v, pd.Series | pd.DataFrame)}
     names = list(indexes)
     for name in names[1:]:
         if not indexes[name].equals(indexes[names[0]]):

@@ -48,11 +48,19 @@ class Buckets:
                 self._floats[name] = np.array(numbers)
         return self._floats[name]
 
+    def marked(self, name: str, code: int = 1) -> Mask:
+        """Where a key has that code. Nowhere, if the query has no such key."""
+        return self.floats(name) == code if name in self else np.zeros(len(self), dtype=bool)
+
     def classes(self, name: str) -> np.ndarray[Any, Any]:
         """Each bucket's `class_key`."""
         if name not in self._classes:
             self._classes[name] = class_keys(self.columns[name])
         return self._classes[name]
+
+    @property
+    def rows(self) -> Floats:
+        return self.floats("rows")
 
     @property
     def people(self) -> Floats:

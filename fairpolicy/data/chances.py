@@ -1,19 +1,20 @@
 """`estimate`: each bucket is shared among the groups, by its rows' chances of being in them."""
 
+import math
 from collections.abc import Mapping
 from functools import reduce
 from itertools import combinations_with_replacement
-from operator import add, and_
+from operator import add, and_, or_
 
 import narwhals as nw
 import numpy as np
 
-from fairpolicy.data.buckets import BLANK, Buckets, flag, number, state_of
+from fairpolicy.data.buckets import Buckets, flag, number
 from fairpolicy.data.source import Frame
 from fairpolicy.language.model import Estimate
 
 ESTIMATED, STATE = "estimated", "chances_state"
-NONE_GIVEN, SOUND, UNSOUND = range(3)
+SOUND, UNSOUND = 1, 2  # and 0 where all chances are blank
 _SLACK = 0.01 + 1e-6  # chances of 32 bits that sum to 0.99 may fall a little short of it
 
 
@@ -24,12 +25,15 @@ class Chances:
         self.groups = estimate.groups
         self.numbers = {f"chance{at}": columns[name] for at, name in enumerate(estimate.columns)}
         self._pairs = list(combinations_with_replacement(range(len(self.groups)), 2))
+        self._total = reduce(add, map(number, self.numbers))
         self._shared: set[str] = set()
 
     @property
     def state(self) -> nw.Expr:
-        is_blank = reduce(and_, (state_of(alias) == BLANK for alias in self.numbers))
-        return nw.when(self._is_sound).then(SOUND).otherwise(UNSOUND * (1 - flag(is_blank)))
+        chances = list(map(number, self.numbers))
+        is_sound = reduce(and_, (own >= 0 for own in chances), (self._total - 1).abs() <= _SLACK)
+        is_given = reduce(or_, (own.abs() <= math.inf for own in chances))
+        return nw.when(is_sound.fill_null(False)).then(SOUND).otherwise(UNSOUND * flag(is_given))
 
     def scaled(self, frame: Frame) -> Frame:
         """With each chance scaled so that a row's sum to 1. Not every engine divides by 0."""
@@ -74,12 +78,3 @@ class Chances:
         """With each sum also weighted by the chance of that group."""
         again = {name: shared.columns[f"{name}_with{group}"] for name in self._shared}
         return Buckets(shared.columns | again)
-
-    @property
-    def _total(self) -> nw.Expr:
-        return reduce(add, map(number, self.numbers))
-
-    @property
-    def _is_sound(self) -> nw.Expr:
-        tests = [(self._total - 1).abs() <= _SLACK, *(number(own) >= 0 for own in self.numbers)]
-        return reduce(and_, tests).fill_null(False)

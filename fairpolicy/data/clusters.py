@@ -21,7 +21,6 @@ from fairpolicy.data.lookups import as_one_number, looked_up
 from fairpolicy.data.panel import Panel
 from fairpolicy.data.query import CLUSTER, Query
 from fairpolicy.data.source import Frame
-from fairpolicy.errors import DataError
 from fairpolicy.measures.metrics import measure_of
 from fairpolicy.measures.sums import CLUSTERS, SIZE, SPANNING, WEIGHT, Statistic, product
 
@@ -73,7 +72,7 @@ class _Clusters:
         spans = flag(nw.col("group") != nw.col("last"))
         found, cell = self._multiplied(whole.with_columns(spans=spans), ["spans"], self._products())
         overall = self._by_cell(found, cell)
-        overall[SPANNING] = add_up(cell, found.floats("rows") * found.floats("spans"), self._length)
+        overall[SPANNING] = add_up(cell, found.rows * found.floats("spans"), self._length)
         groups, shared = overall, {name: -own for name, own in overall.items()}
         if overall[SPANNING].any():
             groups, shared = self._of_pieces(with_rest)
@@ -131,7 +130,7 @@ class _Clusters:
         try:
             return found, np.array([self._cell_of[place] for place in places], dtype=np.intp)
         except KeyError:
-            raise self._mismatch() from None
+            raise self._query.changed() from None
 
     def _by_cell(self, found: Buckets, cell: Ints, prefix: str = "") -> _Totals:
         names = {own: f"{prefix}product{at}" for at, own in enumerate(self._pairs)}
@@ -147,17 +146,9 @@ class _Clusters:
 
     def _confirm(self, sizes: Floats) -> None:
         pool, length = self._panel.pool_of_cell, self._panel.length + self._panel.depth + 1
-        if (
-            abs(add_up(pool, sizes - self._panel.cells.sums[SIZE], length))
-            > 0.5 * np.bincount(pool, minlength=length) + 0.1
-        ).any():
-            raise self._mismatch()
-
-    def _mismatch(self) -> DataError:
-        return DataError(
-            f"{self._query.source.name} gave other groups when it was read again, for its clusters",
-            "check a copy that does not change, whose columns have plain types: numbers or text",
-        )
+        gaps = abs(add_up(pool, sizes - self._panel.cells.sums[SIZE], length))
+        if (gaps > 0.5 * np.bincount(pool, minlength=length) + 0.1).any():
+            raise self._query.changed()
 
     @property
     def _length(self) -> int:
@@ -220,8 +211,6 @@ def _identified(kind: nw.dtypes.DType) -> tuple[nw.Expr, nw.Expr]:
         is_blank = ~column.is_finite().fill_null(False)
     else:
         text = column.cast(nw.String).str.strip_chars().str.to_lowercase()
-        column, is_blank = (
-            text.str.replace_all(r"\.0+$", ""),
-            column.is_null() | (text == "").fill_null(True),
-        )
+        is_blank = column.is_null() | (text == "").fill_null(True)
+        column = text.str.replace_all(r"\.0+$", "")
     return nw.when(~is_blank).then(column), is_blank

@@ -56,14 +56,9 @@ def find_columns(
 ) -> Columns:
     settings = stated.settings
 
-    def find(wanted: str, purpose: str, fix: str) -> str:
-        is_there = match_key(wanted) in map(match_key, available)
-        key = match_key if is_there else heading_key
-        return find_column(available, wanted, f"{name} has no column", purpose, fix, key)
-
     def find_named(ours: str, purpose: str) -> str:
         fix = f'name the column with --column {ours}=NAME (columns={{"{ours}": …}} in Python)'
-        return find(settings.renamed(ours), purpose, fix)
+        return find_heading(available, settings.renamed(ours), name, purpose, fix)
 
     roles = {}
     needed = _roles(needs, stated)
@@ -76,7 +71,7 @@ def find_columns(
             fix = f"name the column with {option(role)}"
             if role == "y_pred" and not settings.y_pred:
                 fix += ", or give scores and a threshold, or --count and --selected"
-            column = find(getattr(settings, role) or role, purpose, fix)
+            column = find_heading(available, getattr(settings, role) or role, name, purpose, fix)
             if role in needed:
                 roles[role] = column
     if (column := roles.get("y_baseline", "")) and column in (roles.get(r) for r in _OTHERS):
@@ -102,6 +97,11 @@ def find_columns(
     own = {metric: find_named(metric, "the policy's own metric") for metric in needs.own}
     named = {name: find_named(name, f"the policy's {word}") for name, word in stated.named.items()}
     return Columns(roles, grouped, own, named)
+
+
+def find_heading(available: Sequence[str], wanted: str, table: str, purpose: str, fix: str) -> str:
+    key = match_key if match_key(wanted) in map(match_key, available) else heading_key
+    return find_column(available, wanted, f"{table} has no column", purpose, fix, key)
 
 
 def find_column(

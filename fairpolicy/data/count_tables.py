@@ -71,7 +71,7 @@ def refuse_summary(query: Query, buckets: Buckets) -> None:
 
 def forgotten_count(query: Query, buckets: Buckets) -> Iterator[str]:
     """Read as a person a row, a table of counts gives every group the same rates."""
-    name, unread, rows = query.source.name, query.unread, buckets.floats("rows")
+    name, unread, rows = query.source.name, query.unread, buckets.rows
     headed = [c for c in unread if _COUNT_LIKE.fullmatch(match_key(c).replace("_", " "))]
     is_even = len(buckets) > 2 and len(set(rows)) == 1
     if headed and is_even:

@@ -69,14 +69,15 @@ class Exclusions:
         truths = {test: self._truths(test, buckets)[0] for test in self._aliases}
         return [_joined(own.condition, truths) for own in self._stated]
 
+    def removed(self, buckets: Buckets) -> Mask:
+        return reduce(or_, self.matches(buckets), np.zeros(len(buckets), bool))
+
     def fault(self, buckets: Buckets) -> tuple[str, nw.Expr, BadValues] | None:
         """A cell that cannot be compared, in a row that no other statement removes."""
         matches = self.matches(buckets)
         for at, own in enumerate(self._stated):
             others = [other for other in range(len(matches)) if other != at]
-            removed = reduce(
-                or_, (matches[other] for other in others), np.zeros(len(buckets), bool)
-            )
+            removed = sum(matches) > matches[at]
             for test in tests_in(own.condition):
                 for bucket in np.flatnonzero(self._truths(test, buckets)[1] & ~removed)[:1]:
                     key = self._key_values(test, buckets)[bucket]

@@ -116,21 +116,14 @@ def row_statements(policy: TypedPolicy) -> tuple[object, ...] | None:
     """All that a policy in syntax 2 does to rows, which a frame's cells cannot undo."""
     conditions = tuple(own.condition.key for own in policy.exclusions)
     whens = {role: when.key for role, when in policy.whens.items()}
-    if not (
-        conditions
-        or whens
-        or policy.weight
-        or policy.merges
-        or policy.periods
-        or policy.cluster
-        or policy.estimate
-    ):
+    sampled = policy.cluster or policy.estimate
+    if not (conditions or whens or policy.weight or policy.merges or policy.periods or sampled):
         return None
     values = policy.merges, policy.splits, policy.periods, policy.expects, policy.within
     # Only under `confidence` are the decisions near a rank's edge counted.
     has_edges = isinstance(policy.whens.get("y_pred"), Rank) and policy.confidence is not None
     stated = conditions, whens, policy.weight, values, has_edges
-    if not (policy.cluster or policy.estimate):
+    if not sampled:
         return stated
     # The sums of clusters are those of particular groupings and metrics.
     return *stated, policy.cluster, policy.estimate, policy.groupings, policy.rules
@@ -166,11 +159,10 @@ def _named(cells: Cells, names: Sequence[str]) -> Cells:
     attributes = tuple(
         replace(own, name=name) for own, name in zip(cells.attributes, names, strict=True)
     )
-    census, others = (
-        cells.census and _named(cells.census, names),
-        (_named(own, names) for own in cells.others),
+    census, others = cells.census, tuple(_named(own, names) for own in cells.others)
+    return replace(
+        cells, attributes=attributes, census=census and _named(census, names), others=others
     )
-    return replace(cells, attributes=attributes, census=census, others=tuple(others))
 
 
 def refuse_row_statements(policy: TypedPolicy) -> None:

@@ -41,7 +41,7 @@ class Treatment(NamedTuple):
     def text(self, value: Any) -> str:
         """The value's group. Empty if it is unknown."""
         text = as_text(value)
-        if (key := match_key(text)) in self.merged:
+        if self.merged and (key := match_key(text)) in self.merged:
             value = text = self.merged[key] or ""
         try:
             if self.period:
@@ -61,11 +61,7 @@ class GroupCoder:
     """Learns an attribute's groups from values that stand for `people` each."""
 
     def __init__(
-        self,
-        name: str,
-        values: Sequence[Any],
-        people: Floats,
-        treatment: Treatment = Treatment(),  # noqa: B008
+        self, name: str, values: Sequence[Any], people: Floats, treatment: Treatment
     ) -> None:
         self.treatment, split, expect = treatment, treatment.split, treatment.expect
         raw, index = factorize(values)
@@ -75,11 +71,8 @@ class GroupCoder:
             text = treatment.text(value)
             keys.append(key := match_key(text))
             if key and count:
-                spelled = (
-                    value
-                    if isinstance(value, str) and value.strip() == text and not split
-                    else text
-                )
+                is_own = isinstance(value, str) and value.strip() == text and not split
+                spelled = value if is_own else text
                 spellings[key][spelled] = spellings[key].get(spelled, 0) + count
 
         listed = {match_key(label): label for label in expect.values} if expect else {}
@@ -101,12 +94,10 @@ class GroupCoder:
         self._codes = {key: code for code, key in enumerate(order)}
         self.attribute = Attribute(name, tuple(names[key] for key in order))
         self.codes: Ints = self._look_up(keys)[index]
-        merged = [quoted(sorted(counts)) for counts in spellings.values() if len(counts) > 1]
-        self.notes = (
-            [f"In {printable(name)}, one group was made of {listing(merged, 5, 'and one of')}."]
-            if merged
-            else []
-        )
+        self.notes: list[str] = []
+        if merged := [quoted(sorted(counts)) for counts in spellings.values() if len(counts) > 1]:
+            made = listing(merged, 5, "and one of")
+            self.notes.append(f"In {printable(name)}, one group was made of {made}.")
         if not expect:
             self.notes += _doubtful_names(name, {key: names[key] for key in order})
 

@@ -14,8 +14,8 @@ import ibis
 import ibis.expr.operations as ops
 import narwhals as nw
 
-from fairpolicy.data.source import _NUMBER, Frame, FrameSource, Selection
-from fairpolicy.errors import FairPolicyError, UnreachableError, printable
+from fairpolicy.data.source import NUMBER, Frame, FrameSource, Selection
+from fairpolicy.errors import FairPolicyError, UnreachableError, first_line
 
 _WHOLE_FROM = 2**53
 
@@ -30,9 +30,8 @@ def refusing(name: str) -> Iterator[None]:
         first: BaseException = error  # after a query has failed, closing its cursor fails too
         while first.__context__ and type(first.__context__).__module__ == type(error).__module__:
             first = first.__context__
-        reason = printable(str(first).strip().split("\n")[0][:300])
         hint = "check that the database can be reached and read, and run the check again"
-        raise UnreachableError(f"cannot read {name}: {reason}", hint) from None
+        raise UnreachableError(f"cannot read {name}: {first_line(first)}", hint) from None
 
 
 class IbisSource(FrameSource):
@@ -127,7 +126,7 @@ def _sqlite_cell(column: Any) -> _Cell:
     parsed = ibis.cases(
         (is_number, number),
         (text.isnull() | word.isin(["", "nan"]), None),
-        (word.re_search(_NUMBER), word.cast("float64")),
+        (word.re_search(NUMBER), word.cast("float64")),
         else_=math.inf,
     )
     is_whole = is_number & (column.typeof() == "real") & (number == number.cast("int64"))

@@ -46,7 +46,8 @@ def model_cells(
     random_state: int,
 ) -> tuple[Cells, Layout]:
     """`features` are the sensitive features and the control features. `vectors` go by role."""
-    check_indexes({"X": X, "y": y, "sensitive_features": features[0]})
+    named = {"sensitive_features": features[0], "control_features": features[1]}
+    check_indexes({"X": X, "y": y, **named, "values": values, **vectors})
     # Before the model sees them, and fails in words of its own.
     arrays = gather(*features, settings, values, y_true=y, **vectors)
     if (given := len(arrays.table)) and hasattr(X, "shape") and X.shape[0] != given:
@@ -61,8 +62,8 @@ def model_cells(
         if excluded.all():
             raise DataError("the policy excludes every row", "check that they are those you meant")
         rows = np.flatnonzero(~excluded)
-        X, features = rows_of(X, rows), (rows_of(features[0], rows), rows_of(features[1], rows))
-    model = _Model(estimator, features, random_state)
+        X, named = rows_of(X, rows), rows_of(named, rows)
+    model = _Model(estimator, named, random_state)
     predicted, pos_label = _predictions(policy, model, X, needs, settings)
     arrays = replace(arrays, settings=replace(arrays.settings, pos_label=pos_label))
     layout = arrays.layout(policy)
@@ -123,9 +124,8 @@ class _Model:
     model still makes the prediction, since a wrapper may change what its steps decide.
     """
 
-    def __init__(self, estimator: Any, features: tuple[Any, Any], seed: int) -> None:
-        self.estimator, self._seed = estimator, seed
-        self._features = {"sensitive_features": features[0], "control_features": features[1]}
+    def __init__(self, estimator: Any, features: Mapping[str, Any], seed: int) -> None:
+        self.estimator, self._features, self._seed = estimator, features, seed
         self._seeded = 0
         self.notes: list[str] = []
 
@@ -196,7 +196,8 @@ def _scores(policy: TypedPolicy, model: _Model, X: Any, pos_label: object) -> An
     if policy.whens:
         model.notes.append(f"The scores are the model's {method} for {names}.")
     if scores.ndim != 2:
-        return scores if chosen[1] else -scores  # they speak for the second class
+        turned = 1 - scores if method == "predict_proba" else -scores
+        return scores if chosen[1] else turned  # they speak for the second class
     if method != "predict_proba" and chosen.sum() > 1:
         raise DataError(
             f"the policy needs one score for {names}, and decision_function gives one for each",

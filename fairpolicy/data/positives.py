@@ -51,13 +51,13 @@ class Positives:
 
     def labels(self, buckets: Buckets) -> Mask:
         if "label" in buckets:
-            return np.asarray(buckets.floats("label") == 1)
+            return buckets.marked("label")
         return self._among(buckets, "y_true", self._positive("y_true"))
 
     def has_label(self, buckets: Buckets) -> Mask:
         """False where the outcome is blank, or is one that the policy does not list."""
         if "label" in buckets:
-            return np.asarray(buckets.floats("y_true_state") == FINITE)
+            return buckets.marked("y_true_state", FINITE)
         listed = _listed(self._whens["y_true"])
         if listed or "y_true" not in buckets:
             return self._among(buckets, "y_true", listed)
@@ -73,7 +73,7 @@ class Positives:
                 chosen = buckets.floats("decision") > lenient_first.index(value)
                 yield Cut(value if is_stated else None, chosen)
         elif "decision" in buckets:
-            yield Cut(None, buckets.floats("decision") == 1)
+            yield Cut(None, buckets.marked("decision"))
         elif "y_pred" in buckets and isinstance(when, EachClass):
             for name in when.classes:
                 yield Cut(name, self._among(buckets, "y_pred", [class_key(name)]))
@@ -93,11 +93,9 @@ class Positives:
 
     def baseline(self, buckets: Buckets) -> Mask:
         if "baseline" in buckets:
-            return np.asarray(buckets.floats("baseline") == 1)
-        is_stated = self._whens["y_baseline"]
-        return self._among(
-            buckets, "y_baseline", self._positive("y_baseline") if is_stated else ["1"]
-        )
+            return buckets.marked("baseline")
+        keys = self._positive("y_baseline") if self._whens["y_baseline"] else ["1"]
+        return self._among(buckets, "y_baseline", keys)
 
     def _check_baseline(self, measured: Buckets, found: dict[str, dict[str, str]]) -> None:
         fix = "have the policy say which are positive, with `positive baseline when`"
@@ -108,10 +106,8 @@ class Positives:
             raise DataError(problem, "have the policy divide them, with `positive outcome when`")
         if self._whens["y_baseline"]:
             return
-        values = dict.fromkeys(measured.columns["y_baseline"])
-        if others := [value for value in values if class_key(value) not in {"0", "1"}]:
-            bad = BadValues(others, "neither 0 nor 1", f"write 1 for a positive decision, or {fix}")
-            raise screening.placed(self._query, "y_baseline", bad)
+        hint = f"write 1 for a positive decision, or {fix}"
+        self._refuse_others("y_baseline", measured, ("0", "1"), "neither 0 nor 1", hint)
         column = quoted([self._query.columns.roles["y_baseline"]])
         if self._key == "0" or _makes_one_negative(self._whens["y_pred"]):
             raise DataError(
@@ -135,21 +131,19 @@ class Positives:
         if isinstance(when, Classes) and (
             both := set(self._positive(role)) & set(map(class_key, when.negative))
         ):
-            raise DataError(
-                f"the policy's `when` has {quoted(both)} on both sides", "true is 1, and false is 0"
-            )
+            problem = f"the policy's `when` has {quoted(both)} on both sides"
+            raise DataError(problem, "true is 1, and false is 0")
         if listed := _listed(when):
-            others = [
-                value
-                for value in dict.fromkeys(measured.columns[role])
-                if class_key(value) not in listed
-            ]
-            if others:
-                hint = f"it lists {quoted(listed, 20)}; correct the data, or have the policy list "
-                hint += "or exclude it"
-                raise screening.placed(
-                    self._query, role, BadValues(others, "on no side of the policy's `when`", hint)
-                )
+            hint = f"it lists {quoted(listed, 20)}; correct the data, or have the policy list "
+            hint += "or exclude it"
+            self._refuse_others(role, measured, listed, "on no side of the policy's `when`", hint)
+
+    def _refuse_others(
+        self, role: str, measured: Buckets, keys: Sequence[str], problem: str, hint: str
+    ) -> None:
+        values = dict.fromkeys(measured.columns[role])
+        if others := [value for value in values if class_key(value) not in keys]:
+            raise screening.placed(self._query, role, BadValues(others, problem, hint))
 
     def _refuse_doubt(self, found: dict[str, dict[str, str]]) -> None:
         """A model's 1 is usually the outcome's 1, which the policy may have made the negative."""

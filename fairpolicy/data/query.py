@@ -30,9 +30,10 @@ from fairpolicy.data.buckets import (
     state_of,
 )
 from fairpolicy.data.chances import ESTIMATED, STATE, Chances
-from fairpolicy.data.columns import Columns
+from fairpolicy.data.columns import find_columns
 from fairpolicy.data.dates import Dates
 from fairpolicy.data.exclusions import Exclusions
+from fairpolicy.data.layout import Layout, recorded
 from fairpolicy.data.needs import Needs
 from fairpolicy.data.roles import Roles
 from fairpolicy.data.source import Frame, Source
@@ -55,8 +56,9 @@ class Query:
     late: tuple[str, ...] = ()  # those in which a blank is dropped, since it is yet to come
 
     def __init__(
-        self, source: Source, columns: Columns, needs: Needs, policy: TypedPolicy, roles: Roles
+        self, source: Source, policy: TypedPolicy, layout: Layout, needs: Needs, roles: Roles
     ) -> None:
+        columns = find_columns(source.columns, source.name, recorded(policy, layout), needs, roles)
         self.source, self.columns, self.needs, self.roles = source, columns, needs, roles
         self.aliases = {name: f"attribute{at}" for at, name in enumerate(columns.attributes)}
         self._own = {name: f"own{at}" for at, name in enumerate(columns.own)}
@@ -67,9 +69,8 @@ class Query:
         as_numbers["y_baseline"] = isinstance(roles.baseline, Cutoffs)
         self.classes = sorted(r for r in needs.classes & columns.roles.keys() if not as_numbers[r])
         numeric = (r for r in columns.roles if r not in self.classes or r in needs.numbers)
-        measured = {r: columns.roles[r] for r in numeric} | {
-            self._own[n]: c for n, c in columns.own.items()
-        }
+        measured = {role: columns.roles[role] for role in numeric}
+        measured |= {self._own[name]: column for name, column in columns.own.items()}
         self.numbers = list(measured)
         self.unread = [column for column in source.columns if column not in columns.read.values()]
         self.exclusions = Exclusions(policy.exclusions, columns.named, roles.settings.date_format)
@@ -83,9 +84,8 @@ class Query:
             selection.values[CLUSTER] = columns.named[policy.cluster]
         self.chances = Chances(policy.estimate, columns.named) if policy.estimate else None
         selection.numbers.update(self.chances.numbers if self.chances else {})
-        self._frame = source.select(selection)
-        self.schema = self._frame.collect_schema()
-        self.is_lazy = isinstance(self._frame, nw.LazyFrame)
+        self.frame: Frame = source.select(selection)
+        self.schema = self.frame.collect_schema()
         self._bands: dict[str, list[str]] = {}
         self._dates: dict[str, Dates] = {}
         with source.reading():
@@ -98,16 +98,22 @@ class Query:
             if policy.estimate and self.chances:
                 self.aliases[policy.estimate.attribute] = ESTIMATED
                 self.keys[STATE] = self.chances.state
-                self._frame = self.chances.scaled(self._frame)
-
-    @property
-    def frame(self) -> Frame:
-        return self._frame
+                self.frame = self.chances.scaled(self.frame)
 
     @property
     def score(self) -> nw.Expr:
         """Turned round if need be, so that a high one is positive."""
         return number("y_score") * -1 if self.roles.low_is_good else number("y_score")
+
+    def provenance(self) -> dict[str, Any]:
+        return self.source.provenance() | {"columns": self.columns.read}
+
+    def changed(self) -> DataError:
+        """For a later query that finds other people, as in a live table or a random sample."""
+        return DataError(
+            f"{self.source.name} gave other groups when it was read again",
+            "check a copy that does not change, whose columns have plain types: numbers or text",
+        )
 
     def values_of(self, attribute: str, buckets: Buckets) -> list[Any]:
         """Each bucket's value, the label of its band, or a day of its period."""
@@ -149,8 +155,7 @@ class Query:
         buckets = self._run(keys, summed, extremes, limit=most + 1)
         if len(buckets) > most:
             raise self._too_many(buckets, most)
-        frame = self._frame
-        if isinstance(frame, nw.DataFrame) and (lost := len(frame) - buckets.floats("rows").sum()):
+        if isinstance(self.frame, nw.DataFrame) and (lost := len(self.frame) - buckets.rows.sum()):
             raise DataError(
                 f"the {self.source.name} lost {counted(lost, 'row')} when it was grouped",
                 "give the columns plain types, numbers or text, or upgrade its library",
@@ -192,7 +197,7 @@ class Query:
         computed = keys | summed | {f"of_{name}": value for name, value in extremes.items()}
         added = {name: value for name, value in computed.items() if name not in self.schema}
         with self.source.reading():
-            frame = self._frame if where is None else self._frame.filter(where)
+            frame = self.frame if where is None else self.frame.filter(where)
             frame = frame.with_columns(**added) if added else frame
             if frame.implementation.is_pandas() and not (summed or extremes):
                 from fairpolicy.data.counting import count_rows
@@ -278,11 +283,8 @@ class Query:
             # A merge comes first, and may name any one day.
             dates = Dates(alias, self.schema[alias], self.roles.settings.date_format)
             self._dates[alias] = dates
-            return {
-                f"{alias}_key": dates.by_period(
-                    "day" if merged else period.unit, self._frame.implementation
-                )
-            }
+            unit = "day" if merged else period.unit
+            return {f"{alias}_key": dates.by_period(unit, self.frame.implementation)}
         keys = {alias: nw.col(alias)} if alias in self.schema else {}
         if (split := policy.split_of(name)) and f"{alias}_number" in self.schema:
             self._bands[alias] = [*split.labels, *merged]

@@ -27,8 +27,7 @@ def excluded_rows(policy: TypedPolicy, arrays: Arrays) -> Mask:
     frame = source.select(exclusions.selection)
     with source.reading():
         keys = source.fetch(frame.select(**exclusions.keys(source, frame.collect_schema())))
-    rows = Buckets(keys | {"rows": [1] * len(arrays.table)})
-    return np.asarray(np.any(exclusions.matches(rows), axis=0))
+    return exclusions.removed(Buckets(keys | {"rows": [1] * len(arrays.table)}))
 
 
 def numbers_in(values: pd.Series) -> Floats:

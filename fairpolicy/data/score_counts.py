@@ -57,7 +57,7 @@ def _count(
 ) -> ScoreCounts:
     key = score = query.score
     low, high = float(ranges[0][0]), float(ranges[-1][1])
-    if query.is_lazy and rows > MAX_EXACT_ROWS and high > low:
+    if isinstance(query.frame, nw.LazyFrame) and rows > MAX_EXACT_ROWS and high > low:
         scale = max(abs(low), abs(high))  # keeps the width finite and above zero
         width = high / scale - low / scale
         key = ((score / scale - low / scale) / width * bins).cast(nw.Int64)
@@ -72,7 +72,7 @@ def _count(
     np.minimum.at(lows, level, buckets.floats("min_y_score"))
     np.maximum.at(highs, level, buckets.floats("max_y_score"))
     entries, index = combinations(np.column_stack([level, cell, positive, baseline]))
-    totals = (buckets.floats("rows"), *map(buckets.weighed, range(3)))
+    totals = (buckets.rows, *map(buckets.weighed, range(3)))
     counted, people, weight, w2_weight = (add_up(index, own, len(entries)) for own in totals)
     return ScoreCounts(
         entries[:, 1],

@@ -26,7 +26,7 @@ from fairpolicy.language.rows import Cutoffs
 
 def blanks(query: Query, buckets: Buckets) -> dict[str, Mask]:
     """For each column that is read, other than attributes: the buckets where it is blank."""
-    found = {a: buckets.floats(f"{a}_state") == BLANK for a in query.numbers}
+    found = {a: buckets.marked(f"{a}_state", BLANK) for a in query.numbers}
     return found | {role: buckets.classes(role) == "" for role in query.classes}
 
 
@@ -39,7 +39,7 @@ def complete(query: Query, buckets: Buckets) -> Mask:
 
 
 def screen(query: Query, buckets: Buckets, aliases: Container[str]) -> None:
-    rows, needs = buckets.floats("rows"), query.needs
+    rows, needs = buckets.rows, query.needs
     for alias in filter(aliases.__contains__, query.numbers):
         state = buckets.floats(f"{alias}_state")
         if bad := rows[state == NOT_A_NUMBER].sum():
@@ -101,13 +101,13 @@ def refuse_other_scale(query: Query, buckets: Buckets) -> None:
 
 
 def refuse_unsound_chances(query: Query, buckets: Buckets) -> None:
-    unsound = (buckets.floats(STATE) == UNSOUND) & (buckets.people > 0) if query.chances else None
-    if query.chances and unsound is not None and unsound.any():
+    unsound = buckets.marked(STATE, UNSOUND) & (buckets.people > 0)
+    if query.chances and unsound.any():
         names = list(query.chances.numbers.values())
         found = query.place("chance0", query.keys[STATE] == UNSOUND)
         raise DataError(
             f"{query.source.name}: the chances in {quoted(names, len(names))} are not numbers from "
-            f"0 that sum to 1, in {counted(buckets.floats('rows')[unsound].sum(), 'row')}"
+            f"0 that sum to 1, in {counted(buckets.rows[unsound].sum(), 'row')}"
             + (f", first at {found[0]}" if found else ""),
             "give every group's chance, as 0.25 and not 25; their sum may be off by 0.01. Where "
             "they are not known, leave all of them blank",
@@ -128,7 +128,7 @@ def refuse_bad_counts(query: Query, read: Buckets, kept: Buckets) -> None:
             hint = f"a count is a number of people; for weights use {option('sample_weight')}"
             hint = hint if role == "count" else "give the number of people, and not their share"
             raise refusal(query, role, is_fractional(role), "is not a whole number", hint)
-    if "too_many" in kept and kept.floats("too_many").any():
+    if kept.marked("too_many").any():
         problem = f"has more people than {quoted([query.columns.roles['count']])}"
         hint = "those selected are among those counted; are the two columns swapped?"
         raise refusal(query, "selected", number("selected") > number("count"), problem, hint)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Annotated, Any, NamedTuple, Self
 
-from fairpolicy.errors import DataError
+from fairpolicy.errors import DataError, quoted
 from fairpolicy.language.names import match_key
 
 
@@ -84,6 +84,10 @@ class Settings:
                 "for arrays use policy.check(policy.frame(y_true=…, y_pred=…, "
                 "sensitive_features=…))",
             )
+        for ours, theirs in self.columns.items():
+            if (first := self.renamed(ours)) != theirs:
+                problem = f"{quoted([ours])} is one column, and was given {quoted([first, theirs])}"
+                raise DataError(problem, "letter case makes no difference to a name")
         threshold: object = self.threshold
         if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):
             raise DataError(f"the threshold {threshold!r} is not a finite number", "try 0.5")

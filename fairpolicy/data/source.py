@@ -11,12 +11,12 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from fairpolicy.errors import DataError, FairPolicyError, printable, quoted
+from fairpolicy.errors import DataError, FairPolicyError, first_line, quoted
 from fairpolicy.language.names import match_key
 
 Frame = nw.DataFrame[Any] | nw.LazyFrame[Any]
 
-_NUMBER = r"^[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
+NUMBER = r"^[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
 _PLAIN_VALUES = "each column that is read needs plain values: numbers or text"
 
 
@@ -184,7 +184,7 @@ class FrameSource(Source):
         except FairPolicyError:
             raise
         except Exception as error:  # the libraries share no base class
-            reason = printable(str(error).strip().split("\n")[0][:300])
+            reason = first_line(error)
             raise DataError(f"cannot read the {self.name}: {reason}", _PLAIN_VALUES) from error
 
     def _picked(self, selection: Selection) -> list[nw.Expr]:
@@ -229,9 +229,9 @@ class FrameSource(Source):
 
     def _raw(self, name: str) -> nw.Expr:
         column, kind = self._column(name), self._schema[name]
-        if _is_zoned(kind) and not self._frame.implementation.is_spark_like():
+        engine = self._frame.implementation
+        if _is_zoned(kind) and not engine.is_spark_like():
             # A database takes a time apart in its session's zone, and its text names that zone.
-            engine = self._frame.implementation
             is_database = engine.is_duckdb() or engine.is_ibis()
             return column.cast(nw.String) if is_database else column.dt.convert_time_zone("UTC")
         return column.cast(nw.String) if isinstance(kind, nw.Categorical | nw.Enum) else column
@@ -245,7 +245,7 @@ class FrameSource(Source):
             other = nw.when(blank).then(nw.lit("NaN")).otherwise(nw.lit("Infinity"))
             if isinstance(kind, nw.Object):  # Python's own values, of any types
                 text = text.str.replace("^True$", "1").str.replace("^False$", "0")
-            column = nw.when(text.str.contains(_NUMBER)).then(text).otherwise(other)
+            column = nw.when(text.str.contains(NUMBER)).then(text).otherwise(other)
         return column.cast(nw.Float64)
 
 
@@ -253,13 +253,10 @@ def _with_distinct_names(native: Any) -> tuple[list[str] | None, Any]:
     """Numbers the columns where narwhals could not tell them apart, and gives their headings."""
     kinds = nw.dependencies
     # Spark takes "a.b" for a field of "a".
-    is_spark = any(
-        test(native)
-        for test in (
-            kinds.is_pyspark_dataframe,
-            kinds.is_pyspark_connect_dataframe,
-            kinds.is_sqlframe_dataframe,
-        )
+    is_spark = (
+        kinds.is_pyspark_dataframe(native)
+        or kinds.is_pyspark_connect_dataframe(native)
+        or kinds.is_sqlframe_dataframe(native)
     )
     is_arrow, is_duckdb = kinds.is_pyarrow_table(native), kinds.is_duckdb_relation(native)
     if not (is_spark or is_arrow or is_duckdb or kinds.is_pandas_like_dataframe(native)):

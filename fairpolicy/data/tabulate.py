@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial, reduce
-from operator import or_
+from functools import cached_property, partial
 
 import numpy as np
 
-from fairpolicy._arrays import Floats, Ints, Mask, combinations
+from fairpolicy._arrays import Floats, Ints, Mask, add_up, combinations
 from fairpolicy.data import count_tables, screening
 from fairpolicy.data.buckets import Buckets
 from fairpolicy.data.cells import DROPPED, EXCLUDED, WEIGHTLESS, Cells, excluded_by
 from fairpolicy.data.census import census_of, dropped_notes, idle_notes
 from fairpolicy.data.clusters import Measured, cluster_sums
-from fairpolicy.data.columns import find_columns
 from fairpolicy.data.groups import GroupCoder, Treatment
-from fairpolicy.data.layout import Layout, recorded
+from fairpolicy.data.layout import Layout
 from fairpolicy.data.needs import Needs
 from fairpolicy.data.panel import Panel
 from fairpolicy.data.positives import Cut, Positives
@@ -54,10 +52,8 @@ def tabulate(
     roles: Roles,
     whole_counts: bool = True,
 ) -> Cells:
-    columns = find_columns(source.columns, source.name, recorded(policy, layout), needs, roles)
-    return Tabulation(
-        Query(source, columns, needs, policy, roles), policy, layout, whole_counts
-    ).cells()
+    query = Query(source, policy, layout, needs, roles)
+    return Tabulation(query, policy, layout, whole_counts).cells()
 
 
 class Tabulation:
@@ -98,17 +94,19 @@ class Tabulation:
         self._codes = distinct.astype(np.intp)
         self._positives, self._top = Positives(query, self._measured), None
         if query.thresholded and isinstance(query.roles.decision, Rank):
-            strata = [
-                [*map(match_key, layout.attributes)].index(match_key(name))
-                for name in layout.strata
-            ]
+            keys = [*map(match_key, layout.attributes)]
+            strata = [keys.index(match_key(name)) for name in layout.strata]
             self._top = Top(query.roles.decision, combinations(self._codes[:, strata])[1])
 
     def cells(self) -> Cells:
         query, measured, needs, scores = self._query, self._measured, self._query.needs, None
         if needs.ranks or needs.median or self._top:
-            rows = self._read.floats("rows").sum()
-            scores = count_scores(query, measured, rows, self._classify, self._exact)
+            scores = count_scores(
+                query, measured, self._read.rows.sum(), self._classify, self._exact
+            )
+            people = np.concatenate([scores.people, -measured.people])
+            if (abs(add_up(np.concatenate([scores.cell, self._cell]), people, 0)) > 0.5).any():
+                raise query.changed()
         cuts = list(self._positives.cuts(measured))
         if self._top and scores:
             cuts = self._top.cuts(scores, self._policy.confidence)
@@ -125,14 +123,9 @@ class Tabulation:
             estimated=self._policy.estimate.attribute if self._policy.estimate else None,
         )
         first, *others = (self._at_cutoff(shared, cut, scores) for cut in cuts)
-        notes = list(self._notes(cuts, scores, census))
-        provenance = query.source.provenance() | {"columns": query.columns.read}
-        return replace(
-            first,
-            others=tuple(others),
-            notes=(*query.source.notes(), *notes),
-            provenance=provenance,
-        )
+        own = list(self._notes(cuts, scores, census))  # which may query the source
+        notes = (*query.source.notes(), *own)
+        return replace(first, others=tuple(others), notes=notes, provenance=query.provenance())
 
     def _at_cutoff(self, shared: Cells, cut: Cut, scores: ScoreCounts | None) -> Cells:
         sums = self._sums(cut, scores)
@@ -154,7 +147,7 @@ class Tabulation:
         query, totals = self._query, self._totals(buckets)
         screening.screen(query, buckets, {"count"})  # even of excluded rows, which a cap counts
         screening.refuse_unreadable(query, buckets.take(~totals))
-        kept = buckets.take(~self._excluded(buckets))
+        kept = buckets.take(~query.exclusions.removed(buckets))
         screening.screen(query, kept, {*query.numbers, *query.classes})
         screening.refuse_other_scale(query, kept)
         screening.refuse_unsound_chances(query, kept.take(~self._totals(kept)))
@@ -186,19 +179,9 @@ class Tabulation:
             if "count" in self._query.columns.roles and not self._policy.expect_of(name)
         }
 
-    def _excluded(self, buckets: Buckets) -> Mask:
-        return reduce(or_, self._query.exclusions.matches(buckets), np.zeros(len(buckets), bool))
-
-    def _weightless(self, buckets: Buckets) -> Mask:
-        return (
-            buckets.floats("weightless") == 1
-            if "weightless" in buckets
-            else np.zeros(len(buckets), bool)
-        )
-
     def _measurable(self, buckets: Buckets) -> Mask:
         complete = screening.complete(self._query, buckets)
-        return complete & ~self._weightless(buckets) if self._policy.syntax > 1 else complete
+        return complete & ~buckets.marked("weightless") if self._policy.syntax > 1 else complete
 
     def _coder(self, name: str) -> GroupCoder:
         values, treatment = self._query.values_of(name, self._kept), self._treatments[name]
@@ -212,13 +195,16 @@ class Tabulation:
             raise screening.placed(self._query, self._query.aliases[name], bad) from None
 
     def _counted(self, buckets: Buckets) -> Mask:
-        return self._measurable(buckets) & ~self._totals(buckets) & ~self._excluded(buckets)
+        left_out = self._totals(buckets) | self._query.exclusions.removed(buckets)
+        return self._measurable(buckets) & ~left_out
 
     def _classify(self, buckets: Buckets) -> tuple[Buckets, Ints, Mask, Mask]:
         buckets = self._select(buckets)
         own = buckets.take(self._counted(buckets))
         codes = [coder.encode(self._query.values_of(n, own)) for n, coder in self._coders.items()]
-        _, index = combinations(np.vstack([self._codes, np.column_stack(codes)]))
+        cells, index = combinations(np.vstack([self._codes, np.column_stack(codes)]))
+        if len(cells) > len(self._codes):
+            raise self._query.changed()
         positives = self._positives
         return own, index[len(self._codes) :], positives.labels(own), positives.baseline(own)
 
@@ -227,53 +213,38 @@ class Tabulation:
             yield counts.median_at()
         yield from self._top.at_edges(counts) if self._top else ()
 
-    def _rows(
-        self, cut: Cut, scores: ScoreCounts | None, statistic: Statistic
-    ) -> tuple[Rows, Ints]:
-        """What the statistic is summed from, and the cell of each."""
-        query, measured = self._query, self._measured
-        if scores and statistic.reads("above_median"):
-            return scores.by_median(), scores.cell
-        if scores and self._top and statistic.reads("decision", "correct"):
-            return scores.by_decision(cut.chosen), scores.cell
-        facts = self._positives.facts(
-            measured, next(self._positives.cuts(measured)) if self._top else cut
-        )
-        bins = measured.floats("bin") if "bin" in measured else None
-        return Rows(
-            facts,
-            lambda term: query.total(measured, term, facts["label"]),
-            bins,
-            query.roles.low_is_good,
-        ), self._cell
+    def _rows(self, cut: Cut, buckets: Buckets) -> Rows:
+        """`buckets` are those that are measured, or the same with other sums."""
+        own = next(self._positives.cuts(buckets)) if self._top else cut
+        facts = self._positives.facts(self._measured, own)
+        total = partial(self._query.total, buckets, label=facts["label"])
+        bins = buckets.floats("bin") if "bin" in buckets else None
+        return Rows(facts, total, bins, self._query.roles.low_is_good)
 
     def _sums(self, cut: Cut, scores: ScoreCounts | None) -> dict[Statistic, Floats]:
-        def summed(statistic: Statistic, chosen: Mask = cut.chosen) -> Floats:
-            rows, cell = self._rows(cut._replace(chosen=chosen), scores, statistic)
-            return statistic.merged(statistic.of(rows), cell, len(self._codes))
+        query, measured = self._query, self._rows(cut, self._measured)
 
-        has_labels = "y_true" in self._query.needs.classes and self._positives.is_known
+        def summed(own: Statistic, chosen: Mask = cut.chosen, rows: Rows = measured) -> Floats:
+            cell = self._cell
+            if scores and own.reads("above_median"):
+                rows, cell = scores.by_median(), scores.cell
+            elif scores and self._top and own.reads("decision", "correct"):
+                rows, cell = scores.by_decision(chosen), scores.cell
+            return own.merged(own.of(rows), cell, len(self._codes))
+
+        has_labels = "y_true" in query.needs.classes and self._positives.is_known
         people = [SIZE, POSITIVES, NEGATIVES] if has_labels else [SIZE]
-        sums = {own: summed(own) if self._query.chances else summed(own).round() for own in people}
-        pairings = self._query.needs.pairings("weight" in self._measured)
-        for own in (*self._query.statistics, *pairings):
+        sums = {own: summed(own) if query.chances else summed(own).round() for own in people}
+        for own in (*query.statistics, *query.needs.pairings("weight" in self._measured)):
             sums[own] = summed(own)
             for side, chosen in enumerate(cut.nearby if own.reads("decision", "correct") else ()):
                 sums[own.nearby(side)] = summed(own, chosen)
-        return sums | dict(self._times_chances(cut))
-
-    def _times_chances(self, cut: Cut) -> Iterator[tuple[Statistic, Floats]]:
-        query = self._query
-        for at, group in enumerate(query.chances.groups if query.chances else ()):
-            assert query.chances is not None
-            buckets = query.chances.times_chance(self._measured, at)
-            rows = self._rows(cut, None, SIZE)[0]
-            rows = rows._replace(total=partial(query.total, buckets, label=rows.facts["label"]))
-            for own in (own for own in query.statistics if own.term.merge == "sum"):
-                yield (
-                    own.times_chance(group),
-                    own.merged(own.of(rows), self._cell, len(self._codes)),
-                )
+        if query.chances:
+            added = [own for own in query.statistics if own.term.merge == "sum"]
+            for at, group in enumerate(query.chances.groups):
+                rows = self._rows(cut, query.chances.times_chance(self._measured, at))
+                sums |= {own.times_chance(group): summed(own, rows=rows) for own in added}
+        return sums
 
     def alike_among(self, sets_of_cells: Sequence[Mask]) -> list[list[frozenset[str]]]:
         """For each cut-off and each set, the inputs that are the same in all of its rows."""
@@ -299,9 +270,9 @@ class Tabulation:
 
     def _census(self) -> Cells | None:
         read, query = self._read, self._query
-        excluded, measurable = self._excluded(read), self._measurable(read)
+        excluded, measurable = query.exclusions.removed(read), self._measurable(read)
         left_out = {EXCLUDED: excluded, DROPPED: ~excluded & ~measurable}
-        left_out[WEIGHTLESS] = ~excluded & measurable & self._weightless(read)
+        left_out[WEIGHTLESS] = ~excluded & measurable & read.marked("weightless")
         if not (self._matches or any(read.people[mask].any() for mask in left_out.values())):
             return None
         # An outcome that is in doubt counts as both, so that no group is ignored for lack of it.
@@ -318,12 +289,15 @@ class Tabulation:
         yield from self._on_totals
         yield from (note for coder in self._coders.values() for note in coder.notes)
         yield from self._positives.notes
-        rows = (self._rows(cut, scores, Statistic("", tally="correct"))[0] for cut in cuts)
+        by_decision = scores.by_decision if scores and self._top else None
+        rows = (
+            by_decision(cut.chosen) if by_decision else self._rows(cut, measured) for cut in cuts
+        )
         facts = [own.facts for own in rows]
         yield from symptoms(query, measured, self._positives.labels(measured), facts)
         if not self._settings.count:
             yield from count_tables.forgotten_count(query, self._all)
-        has_zeros = self._policy.syntax > 1 and self._weightless(self._kept).any()
+        has_zeros = self._policy.syntax > 1 and self._kept.marked("weightless").any()
         yield from dropped_notes(
             None if query.late else census,
             "a blank value or a weight of 0" if has_zeros else "a blank value",

@@ -11,7 +11,7 @@ from fairpolicy._arrays import Floats, Ints, Mask, add_up
 from fairpolicy.data import screening
 from fairpolicy.data.buckets import Buckets
 from fairpolicy.data.cells import DROPPED, UNKNOWN, Attribute, Cells
-from fairpolicy.data.columns import find_columns, wanted_columns
+from fairpolicy.data.columns import wanted_columns
 from fairpolicy.data.groups import Treatment
 from fairpolicy.data.layout import Layout
 from fairpolicy.data.needs import Needs
@@ -75,16 +75,15 @@ def read_timeline(
     needs = Needs(policy.metrics, spread=True)
     roles = roles_of(policy, needs, settings)
     with open_source(data, wanted_columns(layout.attributes, needs, roles), settings) as source:
-        columns = find_columns(source.columns, source.name, layout.attributes, needs, roles)
-        query = Query(source, columns, needs, policy, roles)
+        query = Query(source, policy, layout, needs, roles)
         query.late = ("y_true",)
         reader = _Reader(query, policy, layout, periods)
         read = query.sums()
         screening.screen(query, read, {"count"})
         inside = reader.inside(read)
         complete = decided = reader.series(query, inside)
-        excluded = np.any([np.zeros(len(inside), bool), *query.exclusions.matches(inside)], axis=0)
-        people, period = inside.people * ~excluded, reader.periods_of(inside) - UNKNOWN
+        people = inside.people * ~query.exclusions.removed(inside)
+        period = reader.periods_of(inside) - UNKNOWN
         waiting = people * screening.blanks(query, inside).get("y_true", False)
         if waiting.any():
             decided = reader.series(_without_outcomes(query), inside)
@@ -96,7 +95,7 @@ def read_timeline(
             add_up(period, waiting, len(periods) + 1)[1:],
             round(undated),
             round(read.people.sum() - inside.people.sum()),
-            source.provenance() | {"columns": columns.read},
+            query.provenance(),
         )
 
 
@@ -159,8 +158,6 @@ def _only(cells: Cells, chosen: Mask, policy: TypedPolicy) -> Cells:
         if match_key(own.name) not in expected:
             present = np.unique(codes[:, at][codes[:, at] != UNKNOWN])
             attributes[at] = Attribute(own.name, tuple(own.labels[code] for code in present))
-            codes[:, at] = np.where(
-                codes[:, at] == UNKNOWN, UNKNOWN, present.searchsorted(codes[:, at])
-            )
+            codes[:, at] = np.append(UNKNOWN, present).searchsorted(codes[:, at]) - 1
     sums = {statistic: values[chosen] for statistic, values in cells.sums.items()}
     return replace(cells, attributes=tuple(attributes), codes=codes, sums=sums, scores=None)

@@ -107,7 +107,7 @@ def _halves(values: Sequence[str], group: Ints, people: Floats) -> Iterator[str]
 def _unread(query: Query, buckets: Buckets) -> Iterator[tuple[str, list[str], Ints, Floats]]:
     """Each unread column of few values, with the people who have each value in each group."""
     source, most_rows = query.source, _MOST_CELLS // (len(query.unread) or 1)
-    if buckets.floats("rows").sum() > most_rows or not (readable := readable_unread(query)):
+    if buckets.rows.sum() > most_rows or not (readable := readable_unread(query)):
         return
     groups = {f"group{at}": name for at, name in enumerate(query.columns.attributes.values())}
     for name in readable:

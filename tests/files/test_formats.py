@@ -15,6 +15,7 @@ import pytest
 
 from fairpolicy import DataError
 from fairpolicy.data.files import progress
+from fairpolicy.data.files.source import FileSource
 from tests.files.open_document import ods_parts
 
 ROWS = [["g", "y_pred"], ["a", 1], ["a", 0.0], ["b", True]]
@@ -262,3 +263,51 @@ def test_progress_is_drawn_on_a_terminal_and_wiped(monkeypatch):
             shown += os.read(screen, 1000)
     os.close(screen)
     assert b"Reading t[b].csv: 42%" in shown
+
+
+def test_a_second_header_in_a_sheet_is_refused_in_any_order(read):
+    first = [["g", "y_true", "y_pred"], ["a", 1, 1], ["b", 1, 1]]
+    swapped = [["g", "y_pred", "y_true"], ["a", 1, 1], ["b", 0, 1]]  # b's 1 of 2 would be 2 of 2
+    with pytest.raises(DataError, match="row 4: the header stands here again"):
+        read(workbook(Data=first + swapped), pos_label=1)
+
+
+def test_headings_may_be_values_too(read):
+    rows = [["g", "hired"], ["g", "hired"], ["g", "no"], ["h", "hired"]]
+    assert read(workbook(Data=rows), y_pred="hired", pos_label="hired")[0] == {"g": 0.5, "h": 1}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
+@pytest.mark.parametrize("target", ["run", "run/part.parquet"])
+def test_a_link_within_a_folder_cannot_double_its_people(read, tmp_path, target):
+    parquet(tmp_path / "t/run/part.parquet", g=["a", "a", "b"], y_pred=[1, 0, 1])
+    (tmp_path / "t/latest").symlink_to(target)
+    with pytest.raises(DataError, match=r'"run/part\.parquet" are one and the same file'):
+        read(tmp_path / "t")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
+def test_partitions_may_link_to_one_file_in_a_store(read, tmp_path):
+    stored = parquet(tmp_path / "store", y_pred=[1, 0])
+    for group in "ab":
+        (tmp_path / f"t/g={group}").mkdir(parents=True)
+        (tmp_path / f"t/g={group}/part.parquet").symlink_to(stored)
+    assert read(tmp_path / "t", "size")[0] == {"a": 2, "b": 2}
+
+
+def test_a_file_that_changes_while_it_is_read_is_refused(read, write, monkeypatch):
+    path, select = write("growing.csv", CSV), FileSource.select
+
+    def after_a_new_row(source, selection):
+        source.provenance()  # waits for the digest
+        path.write_text(CSV + "b,0\n")
+        return select(source, selection)
+
+    monkeypatch.setattr(FileSource, "select", after_a_new_row)
+    with pytest.raises(DataError, match="changed while it was read"):
+        read(path)
+
+
+def test_two_spellings_of_a_name_cannot_have_two_columns(read):
+    with pytest.raises(DataError, match='"G" is one column, and was given "x" and "y"'):
+        read("x,y,y_pred\na,b,1\n", columns={"g": "x", "G": "y"})

@@ -16,7 +16,7 @@ from fairpolicy.data.files.table import Request, Table
 from fairpolicy.data.files.text import TextFile
 from fairpolicy.data.settings import Settings
 from fairpolicy.data.source import Source
-from fairpolicy.errors import DataError, printable, quoted
+from fairpolicy.errors import DataError, first_line, printable, quoted
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
@@ -34,7 +34,7 @@ def open_file(path: str, wanted: Sequence[str], settings: Settings) -> Iterator[
         stack.enter_context(progress.progress(name, connection.query_progress))
         stored = storage.stored(path, name, scratch)
         files, notes = parquet.files_in(stored, name) if stored.is_dir() else ([stored], [])
-        sha256 = stack.enter_context(storage.hashing(files))
+        sha256 = stack.enter_context(storage.hashing(files, name))
         request = Request(name, wanted, settings, connection, scratch)
         if stored.is_dir():
             yield FileSource(parquet.Parquet(request, files, stored, notes), sha256)
@@ -84,7 +84,7 @@ def _refusing(name: str) -> Iterator[None]:
             "check the file's permissions, and that the folder for temporary files has room",
         ) from None
     except (duckdb.Error, UnicodeError) as error:
-        reason = printable(str(error).strip().split("\n")[0][:300])
+        reason = first_line(error)
         hint = "the file may be damaged; write it again"
         if "Int96" in reason:  # Spark's own arithmetic overflows on the farthest dates
             hint = "correct the dates that lie over 280,000 years off, or store the column as text"

@@ -65,10 +65,7 @@ class Delimited(Table):
             if len(cells) != self._width or not rows.is_empty(cells[len(self.names) :]):
                 return self._ragged(line, len(cells))
             if self._compared and all(cells[at] == self._headings[at] for at in self._compared):
-                return DataError(
-                    f"{self.name}, line {line}: the header stands here again",
-                    "remove it; when files are joined, only the first keeps its header",
-                )
+                return rows.second_header(f"{self.name}, line {line}")
         return None
 
     def _find_header(self) -> tuple[Records, rows.Header]:

@@ -24,8 +24,6 @@ _HINT = 'write one object a line, as in {"sex": "female", "y_pred": 1}'
 
 
 class JsonLines(Table):
-    """A key that an object lacks is blank there, as are null and NaN."""
-
     mark = PLAIN
 
     def __init__(self, request: Request, text: TextFile) -> None:

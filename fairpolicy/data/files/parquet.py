@@ -8,6 +8,8 @@ over 280,000 years off, where Spark's own arithmetic overflows.
 
 import os
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -55,8 +57,21 @@ def files_in(folder: Path, name: str) -> tuple[list[Path], list[str]]:
         raise DataError(
             f"{name} is a folder with no Parquet files", "for any other format, name one file"
         )
+    _refuse_second_names(files, folder, name)
     left = {"what is not Parquet": others, "Parquet under names that start with `_` or `.`": hidden}
     return files, [f"Skipped {what}: {quoted(names)}." for what, names in left.items() if names]
+
+
+def _refuse_second_names(files: Sequence[Path], folder: Path, name: str) -> None:
+    """A link such as `latest`. Links to one file outside may be a store's equal files."""
+    first, root = dict[Path, Path](), folder.resolve()
+    for file in files:
+        if root not in (real := file.resolve()).parents:
+            real = file.parent.resolve() / file.name
+        if first.setdefault(real, file) != file:
+            both = quoted(own.relative_to(folder).as_posix() for own in (first[real], file))
+            hint = "remove the link, or its people would count twice"
+            raise DataError(f"{name}: {both} are one and the same file", hint)
 
 
 def _is_hidden(path: Path) -> bool:
@@ -89,6 +104,8 @@ class Parquet(Table):
         )
         # Some writers store a wrong minimum or maximum, and DuckDB would answer from those.
         request.connection.execute(f"SET disabled_optimizers = '{_BY_STATISTICS}'")
+        # Each step of building a query would read the footer again, and keep its own copy.
+        request.connection.execute("SET parquet_metadata_cache = true")
         try:
             relation = request.connection.sql(f"FROM {self._rows}")
         except RuntimeError:  # DuckDB could not hand a name to Python
@@ -162,14 +179,14 @@ class Parquet(Table):
 
         DuckDB renames a repeated name to NAME_1, and a true NAME_1 to make room for that.
         """
-        node = "(name, coalesce(num_children, 0), coalesce(logical_type, '') LIKE 'Float16%')"
-        trees = (
-            f"SELECT file_name, list({node} ORDER BY column_id) AS tree "
-            f"FROM parquet_schema({self._list}) GROUP BY 1"
-        )
         connection = self.request.connection
-        query = f"SELECT min(file_name), tree FROM ({trees}) GROUP BY 2"
-        for file, tree in connection.execute(query).fetchall():
+        nodes = connection.execute(
+            "SELECT file_name, name, coalesce(num_children, 0), "
+            f"coalesce(logical_type, '') LIKE 'Float16%' FROM parquet_schema({self._list})"
+        )
+        by_file = groupby(iter(nodes.fetchone, None), itemgetter(0))
+        trees = {tuple(node[1:] for node in tree): file for file, tree in by_file}
+        for tree, file in trees.items():
             rows = f"FROM read_parquet({file_literal(Path(file))}, hive_partitioning = false)"
             columns, nested = iter(connection.sql(rows).columns), 0
             for heading, children, is_half in tree[1:]:

@@ -82,6 +82,11 @@ def no_header(place: str, subject: str) -> DataError:
     )
 
 
+def second_header(place: str) -> DataError:
+    hint = "remove it; when files are joined, only the first keeps its header"
+    return DataError(f"{place}: the header stands here again", hint)
+
+
 def too_long(place: str) -> DataError:
     return DataError(
         f"{place}: the row takes more than {LONGEST_ROW // 10**6} MB",

@@ -61,9 +61,9 @@ def first_bytes(path: Path) -> bytes:
 
 
 @contextmanager
-def hashing(files: Sequence[Path]) -> Iterator[Callable[[], str]]:
+def hashing(files: Sequence[Path], name: str) -> Iterator[Callable[[], str]]:
     """Starts on the SHA-256 of the files' bytes, end to end, and gives a call that waits for it."""
-    abandoned = threading.Event()
+    abandoned, before = threading.Event(), _versions(files)
 
     def digest() -> str:
         state = hashlib.sha256()
@@ -73,11 +73,24 @@ def hashing(files: Sequence[Path]) -> Iterator[Callable[[], str]]:
                     state.update(block)
         return state.hexdigest()
 
+    def confirmed() -> str:
+        found = hashed.result()
+        if _versions(files) != before:  # the digest would not be that of the rows judged
+            raise DataError(
+                f"{name} changed while it was read", "check a copy, or wait until it is written"
+            )
+        return found
+
     with ThreadPoolExecutor(1) as pool:
         try:
-            yield pool.submit(digest).result
+            hashed = pool.submit(digest)
+            yield confirmed
         finally:
             abandoned.set()
+
+
+def _versions(files: Sequence[Path]) -> list[tuple[int, int]]:
+    return [(own.st_size, own.st_mtime_ns) for own in map(Path.stat, files)]
 
 
 def _copy(stream: IO[bytes] | gzip.GzipFile, target: Path) -> Path:

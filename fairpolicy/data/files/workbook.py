@@ -58,6 +58,7 @@ class Workbook(Table):
         self._rows = [row for row in below.items() if not rows.is_empty(row[1])]
         empty = [line for line, cells in below.items() if rows.is_empty(cells)]
         self.notes += [*header.notes("row"), *rows.empty_notes(empty, "row")]
+        self._refuse_second_header(set(self._cells[header.line - top - 1]))
         self._copies: dict[tuple[int, ...], Path] = {}
 
     def scan(self, positions: Sequence[int]) -> tuple[str, list[Field]]:
@@ -78,6 +79,13 @@ class Workbook(Table):
 
     def place(self, row: int) -> str:
         return f"row {self._rows[row][0]}"
+
+    def _refuse_second_header(self, headings: set[object]) -> None:
+        """In any order. A heading that is also a value, as `hired` may be, shows in other rows."""
+        again = [line for line, cells in self._rows if set(cells) == headings]
+        others = (cells for _, cells in self._rows if set(cells) != headings)
+        if again and all(map((headings - {""}).isdisjoint, others)):
+            raise rows.second_header(f"{self.name}, row {again[0]}")
 
     def _choose(self, book: CalamineWorkbook) -> _Sheet:
         names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
@@ -138,11 +146,8 @@ class Workbook(Table):
         for (first, column), (last, _) in merged:
             if first >= self._sheet.header.line and 0 <= column - left < len(self._cells[0]):
                 spanned = self._cells[first - top : last - top + 1]
-                if (
-                    len(spanned) > 1
-                    and isinstance(label := spanned[0][column - left], str)
-                    and label
-                ):
+                label = spanned[0][column - left] if len(spanned) > 1 else ""
+                if label and isinstance(label, str):
                     filled += 1
                     for row in spanned:
                         if any(cell != "" for cell in row):
