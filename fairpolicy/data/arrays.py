@@ -218,10 +218,9 @@ def _features(features: Any, prefix: str) -> list[tuple[str, Any]]:
 def _column(name: str, values: Any) -> pd.Series:
     if isinstance(values, pd.Series):
         return values.reset_index(drop=True)
-    # A list stays a list: numpy would turn a NaN among texts into the text "nan".
-    array = (
-        np.array(values, dtype=object) if isinstance(values, list | tuple) else np.asarray(values)
-    )
+    # numpy would turn a NaN in a list of texts into "nan", and show what a mask hides.
+    kind = object if isinstance(values, list | tuple) else None
+    array = values if np.ma.isMaskedArray(values) else np.asarray(values, kind)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:

@@ -98,10 +98,10 @@ def first_met(cases: Sequence[tuple[nw.Expr, int]], default: int = 0) -> nw.Expr
 
 
 def is_fractional(alias: str) -> nw.Expr:
-    return number(alias) != number(alias).round(0)
+    return (number(alias) != number(alias).round(0)) & number(alias).is_finite()
 
 
-def compared(alias: str, symbol: str, edge: float) -> nw.Expr:
+def compared(alias: str, symbol: str, edge: float | nw.Expr) -> nw.Expr:
     """Not true of a blank. The second test is for engines that rank NaN above every number."""
     holds: nw.Expr = COMPARISONS[symbol](number(alias), edge)
     return holds if symbol[0] == "<" else holds & number(alias).is_finite()

@@ -23,6 +23,7 @@ from fairpolicy.data.buckets import (
     FINITE,
     WEIGHTS,
     Buckets,
+    compared,
     first_met,
     flag,
     is_fractional,
@@ -274,7 +275,7 @@ class Query:
         if "sample_weight" in self.numbers:
             keys["weightless"] = flag(number("sample_weight") == 0)
         if "selected" in self.numbers:
-            keys["too_many"] = flag(number("selected") > number("count"))
+            keys["too_many"] = flag(compared("selected", ">", number("count")))
         return keys
 
     def _attribute_keys(self, policy: TypedPolicy, name: str) -> dict[str, nw.Expr]:

@@ -131,7 +131,7 @@ def refuse_bad_counts(query: Query, read: Buckets, kept: Buckets) -> None:
     if kept.marked("too_many").any():
         problem = f"has more people than {quoted([query.columns.roles['count']])}"
         hint = "those selected are among those counted; are the two columns swapped?"
-        raise refusal(query, "selected", number("selected") > number("count"), problem, hint)
+        raise refusal(query, "selected", query.keys["too_many"] == 1, problem, hint)
 
 
 def placed(query: Query, alias: str, bad: BadValues) -> DataError:

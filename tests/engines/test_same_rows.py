@@ -3,6 +3,8 @@
 import duckdb
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 import fairpolicy
@@ -60,3 +62,19 @@ def test_a_table_that_changes_between_two_queries_is_refused(monkeypatch, group)
     )
     with pytest.raises(DataError, match="gave other groups when it was read again"):
         policy.check(connection.table("t"))
+
+
+def test_what_a_mask_hides_is_blank():
+    policy = fairpolicy.parse("groups g require min(selection_rate) >= 1")
+    hidden = np.ma.array([1, 1, 1, 1], mask=[0, 1, 0, 0])
+    with pytest.raises(DataError, match="is blank in 1 row, first at position 1"):
+        policy.frame(y_true=np.ones(4), y_pred=hidden, sensitive_features=PEOPLE["g"])
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_nan_selected_is_blank_as_in_a_file(table):
+    data = table({"g": ["a", "b", "c"], "n": [10, 10, 10], "s": [5.0, 6.0, np.nan]})
+    policy = fairpolicy.parse("groups g require min(selection_rate) >= 0.5")
+    result = policy.check(data, count="n", selected="s", drop_incomplete=True).to_dict()
+    assert [group["metrics"]["selection_rate"] for group in result["groups"]] == [0.5, 0.6]
+    assert result["verdict"] == "inconclusive"

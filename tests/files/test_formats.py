@@ -311,3 +311,10 @@ def test_a_file_that_changes_while_it_is_read_is_refused(read, write, monkeypatc
 def test_two_spellings_of_a_name_cannot_have_two_columns(read):
     with pytest.raises(DataError, match='"G" is one column, and was given "x" and "y"'):
         read("x,y,y_pred\na,b,1\n", columns={"g": "x", "G": "y"})
+
+
+def test_files_of_different_precisions_get_a_note(read, tmp_path):
+    parquet(tmp_path / "t/1.parquet", g=["a"], y_score=pa.array([0.9], pa.float32()))
+    parquet(tmp_path / "t/2.parquet", g=["b"], y_score=[0.9])
+    notes = read(tmp_path / "t", threshold=0.9)[1]["notes"]
+    assert sum('store "y_score" at different precisions' in note for note in notes) == 1

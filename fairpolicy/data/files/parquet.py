@@ -114,18 +114,26 @@ class Parquet(Table):
         self._partitions = [_partition(file, folder) for file in files] if folder else []
         keys = dict.fromkeys(key for partition in self._partitions for key in partition)
         self._columns = [*self._types, *(key for key in keys if key not in self._types)]
-        self._stored: dict[str, set[tuple[str, bool]]] = {}
-        for column, heading, is_half in self._schemas():
-            self._stored.setdefault(column.lower(), set()).add((heading, is_half))
+        self._stored: dict[str, set[tuple[str, int]]] = {}
+        for column, heading, bits in self._schemas():
+            self._stored.setdefault(column.lower(), set()).add((heading, bits))
         self.names = [self._heading(column) for column in self._columns]
 
     def scan(self, positions: Sequence[int]) -> tuple[str, list[Field]]:
         return self._rows, [self._field(self._columns[at]) for at in positions]
 
     def precision(self, position: int) -> type[np.floating[Any]]:
-        if self._types.get(column := self._columns[position]) != "float":
+        column = self._columns[position]
+        widths = {bits for _, bits in self._stored.get(column.lower(), ())}
+        mixed = (
+            f"The files store {quoted([column])} at different precisions, so a value that equals "
+            "a cut-off may fall on either side of it. Store it alike in all of them."
+        )
+        if len(widths) > 1 and mixed not in self.notes:
+            self.notes.append(mixed)
+        if self._types.get(column) != "float":
             return np.float64
-        return np.float16 if all(half for _, half in self._stored[column.lower()]) else np.float32
+        return np.float16 if widths == {16} else np.float32
 
     def place(self, row: int) -> str:
         for file in self._files:
@@ -174,24 +182,25 @@ class Parquet(Table):
             )
         return column if column in headings else min(headings, default=column)
 
-    def _schemas(self) -> Iterator[tuple[str, str, bool]]:
-        """DuckDB's name for each column, the file's own, and whether it holds float16.
+    def _schemas(self) -> Iterator[tuple[str, str, int]]:
+        """DuckDB's name for each column, the file's own, and the bits of a float in it.
 
         DuckDB renames a repeated name to NAME_1, and a true NAME_1 to make room for that.
         """
         connection = self.request.connection
         nodes = connection.execute(
-            "SELECT file_name, name, coalesce(num_children, 0), "
-            f"coalesce(logical_type, '') LIKE 'Float16%' FROM parquet_schema({self._list})"
+            "SELECT file_name, name, coalesce(num_children, 0), CASE WHEN type = 'FLOAT' THEN 32 "
+            "WHEN logical_type LIKE 'Float16%' THEN 16 ELSE 64 END "
+            f"FROM parquet_schema({self._list})"
         )
         by_file = groupby(iter(nodes.fetchone, None), itemgetter(0))
         trees = {tuple(node[1:] for node in tree): file for file, tree in by_file}
         for tree, file in trees.items():
             rows = f"FROM read_parquet({file_literal(Path(file))}, hive_partitioning = false)"
             columns, nested = iter(connection.sql(rows).columns), 0
-            for heading, children, is_half in tree[1:]:
+            for heading, children, bits in tree[1:]:
                 if not nested and (column := next(columns, None)):
-                    yield column, heading, is_half
+                    yield column, heading, bits
                 nested = max(nested - 1, 0) + children
 
 
