@@ -80,21 +80,27 @@ def run_batch(seed):
         policy = generate.policy(source, setting)
         typed = fairpolicy.parse(policy.text)._typed
         for table in tables:
-            try:
-                yield assert_agrees(policy, table.naive, partial(table.answers, typed))
-            except AssertionError as difference:
-                print(f"seed {seed}:", *difference.args[0], sep="\n", flush=True)
-                yield "DIFFERENT"
+            answers = partial(table.answers, typed)
+            yield verdict_or_difference(seed, assert_agrees, policy, table.naive, answers)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def verdict_or_difference(seed, compare, *arguments):
+    try:
+        return compare(*arguments)
+    except AssertionError as difference:
+        print(f"seed {seed}:", *difference.args[0], sep="\n", flush=True)
+        return "DIFFERENT"
+
+
+def main(run_batch, description):
+    """Runs a batch for each seed, until enough cases have had a verdict."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("cases", type=int)
     parser.add_argument("--first-seed", type=int, default=0)
     arguments = parser.parse_args()
     tally = Counter()
     seed = arguments.first_seed
-    while tally.total() - tally["refused"] < arguments.cases:
+    while tally.total() - tally["refused"] - tally["not compared"] < arguments.cases:
         tally.update(run_batch(seed))
         seed += 1
         print(f"{tally.total():,} cases: {dict(tally)}", flush=True)
@@ -102,4 +108,4 @@ def main():
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(main(run_batch, __doc__))

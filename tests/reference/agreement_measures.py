@@ -4,8 +4,6 @@ python -m tests.reference.agreement_measures 100000
 """
 
 import random
-import sys
-from collections import Counter
 from dataclasses import replace
 from functools import partial
 
@@ -81,12 +79,9 @@ def run_batch(seed, tables=20, policies=100):
         policy = Policy(**vars(generate.policy(source, setting, maker)))
         typed = fairpolicy.parse(policy.text)._typed
         for table in made:
-            yield agreement.assert_agrees(policy, table.naive, partial(table.answers, typed))
+            compared = policy, table.naive, partial(table.answers, typed)
+            yield agreement.verdict_or_difference(seed, agreement.assert_agrees, *compared)
 
 
 if __name__ == "__main__":
-    tally, seed = Counter(), 0
-    while tally.total() - tally["refused"] < int(sys.argv[1]):
-        tally.update(run_batch(seed))
-        seed += 1
-    print(f"no difference in {tally.total():,} cases: {dict(tally)}")
+    raise SystemExit(agreement.main(run_batch, __doc__))

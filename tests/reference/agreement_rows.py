@@ -3,12 +3,10 @@
 python -m tests.reference.agreement_rows 20000
 """
 
-import argparse
 import csv
 import io
 import random
 import tempfile
-from collections import Counter
 from fractions import Fraction as F
 from pathlib import Path
 
@@ -19,7 +17,7 @@ import pyarrow.parquet as pq
 
 import fairpolicy
 from tests.reference import generate_rows, naive, naive_rows
-from tests.reference.agreement import same
+from tests.reference.agreement import main, same, verdict_or_difference
 
 FORMS = [*["polars"] * 5, *["pandas", "arrow", "csv"] * 2, "polars-lazy", "duckdb", "parquet"]
 # An `owa` with the wrong number of weights, and guards against a column that is not what it seems.
@@ -67,7 +65,7 @@ def stored(rows, form, typed, folder):
     return path
 
 
-def _by_place(entries, key):
+def by_place(entries, key):
     """A rank that no tie crosses has one entry, which stands for both readings."""
     found = {}
     for entry in entries:
@@ -98,17 +96,24 @@ def _expected(policy, rows):
         return repr(refusal)
 
 
+def same_scores(found, expected):
+    return found.keys() == expected.keys() and all(same(found[at], expected[at]) for at in found)
+
+
+def worst(verdicts):
+    return min(verdicts, key=["fail", "inconclusive", "pass"].index)
+
+
 def _difference(result, expected):
     verdicts, scores, account, excluded = expected
-    found = _by_place(result["scores"], "value")
-    if found.keys() != scores.keys() or not all(same(found[at], scores[at]) for at in scores):
+    found = by_place(result["scores"], "value")
+    if not same_scores(found, scores):
         return "scores", found, scores
     rows = tuple(result["accounts"][0].values())[1:]
     totals = [sum(lost for lost, _ in shares.values()) for shares in excluded]
-    worst = min(verdicts.values(), key=["fail", "inconclusive", "pass"].index)
     pairs = {
-        "verdicts": (_by_place(result["rules"], "verdict"), verdicts),
-        "verdict": (result["verdict"], worst),
+        "verdicts": (by_place(result["rules"], "verdict"), verdicts),
+        "verdict": (result["verdict"], worst(verdicts.values())),
         "account": (rows, account),
         "excluded": ([entry["rows"] for entry in result["excluded"]], totals),
         "excluded by group": (list(map(_shares, result["excluded"])), excluded),
@@ -141,23 +146,11 @@ def run_case(seed, folder):
     return result["verdict"]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", type=int)
-    parser.add_argument("--first-seed", type=int, default=0)
-    arguments = parser.parse_args()
-    tally = Counter()
+def run_batch(seed, cases=500):
     with tempfile.TemporaryDirectory() as folder:
-        for seed in range(arguments.first_seed, arguments.first_seed + arguments.cases):
-            try:
-                tally[run_case(seed, Path(folder))] += 1
-            except AssertionError as difference:
-                print("DIFFERENT", *difference.args[0], sep="\n", flush=True)
-                tally["DIFFERENT"] += 1
-            if tally.total() % 500 == 0 or tally.total() == arguments.cases:
-                print(f"{tally.total():,} cases: {dict(tally)}", flush=True)
-    return 1 if tally["DIFFERENT"] else 0
+        for own in range(seed * cases, (seed + 1) * cases):
+            yield verdict_or_difference(own, run_case, own, Path(folder))
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(main(run_batch, __doc__))

@@ -134,9 +134,13 @@ def setting(random):
     )
 
 
-def policy(random, setting):
+def metrics_under(setting):
     stated = setting.outcome or setting.decision
-    metrics = [name for name in generate.METRICS if not (stated and name in REGRESSION)]
+    return [name for name in generate.METRICS if not (stated and name in REGRESSION)]
+
+
+def policy(random, setting, metrics=None):
+    metrics = metrics or metrics_under(setting)
     made = generate.policy(random, setting, _Maker(random, setting, metrics))
     if random.random() < 0.4:  # holds wherever it is defined, so that an obstacle shows
         lax = ("test", ">=", ("overall", ("metric", random.choice(metrics))), ("number", F(0)))

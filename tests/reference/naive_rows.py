@@ -27,6 +27,10 @@ class Refused(Exception):
     """The table holds something that the policy makes an error."""
 
 
+def metrics_of(policy):
+    return naive.reads(policy.score) | naive.reads(policy.rule)
+
+
 def reads_decisions(metrics):
     return bool(metrics - _NO_DECISION - naive.COUNTS)
 
@@ -116,11 +120,12 @@ class Judged:
 
 
 class Audit:
-    """One policy on one table."""
+    """One policy on one table. Any other that reads only these `metrics` may take its place."""
 
-    def __init__(self, policy, rows):
+    def __init__(self, policy, rows, metrics=None):
         self.policy, self.setting = policy, policy.setting
-        self.metrics = naive.reads(policy.score) | naive.reads(policy.rule)
+        self.metrics = metrics or metrics_of(policy)
+        self.data, self.blocked = {}, {}
         self.when = self.setting.decision or ("classes",)
         self.by_score = self.when[0] not in {"classes", "each"}
         self.needed = (*self.setting.grouping, *["c"] * self.setting.within)
@@ -285,12 +290,17 @@ class Audit:
     def answers(self):
         """The verdicts and the scores, each by stratum and cut-off."""
         policy, verdicts, scores = self.policy, {}, {}
+        read, dropped = naive.reads(policy.rule), len(self.included) - len(self.complete)
+        leaves_out = policy.least_size, policy.least_stratum_share, policy.unknown_share
         for cutoff in self.cutoffs():
-            rows = list(self.judged(cutoff))
-            data = naive.Data(rows, self.setting, len(self.included) - len(self.complete))
-            at = {True: cutoff, False: None}
-            for stratum, verdict in data.verdicts(policy, bool(self.obstacles(rows))).items():
-                verdicts[stratum, at[reads_decisions(naive.reads(policy.rule))]] = verdict
+            if cutoff not in self.data:
+                self.data[cutoff] = naive.Data(list(self.judged(cutoff)), self.setting, dropped)
+            data, at = self.data[cutoff], {True: cutoff, False: None}
+            key = cutoff, leaves_out, reads_decisions(read), bool(read & SCORED)
+            if key not in self.blocked:
+                self.blocked[key] = bool(self.obstacles(data.rows))
+            for stratum, verdict in data.verdicts(policy, self.blocked[key]).items():
+                verdicts[stratum, at[reads_decisions(read)]] = verdict
             for stratum, score in data.scores(policy).items():
                 scores[stratum, at[reads_decisions(naive.reads(policy.score))]] = score
         return verdicts, scores

@@ -124,4 +124,5 @@ def test_blanking_an_attribute_never_passes_unless_the_policy_allows_it(case):
 
 def test_standardized_and_controlled_comparisons():
     batches = (agreement_measures.run_batch(seed, tables=4, policies=25) for seed in range(8))
-    assert {verdict for batch in batches for verdict in batch} >= {"pass", "fail", "inconclusive"}
+    verdicts = {verdict for batch in batches for verdict in batch}
+    assert verdicts - {"refused"} == {"pass", "fail", "inconclusive"}
