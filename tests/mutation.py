@@ -1,23 +1,29 @@
 """Changes the code one operator at a time, and lists the changes that no test notices.
 
-python -m tests.mutation MODULE... --tests PYTEST_ARGUMENT...
+    python -m tests.mutation [--seconds 10] MODULE... --tests PYTEST_ARGUMENT...
 
-Each mutant lives in a forked process only: no file is written. Needs a system with `fork`.
+A first run finds which tests reach which line. A mutant then meets the tests that reach it, for at
+most `--seconds`. It lives in a forked process only, so no file is written. Needs `fork`.
 """
 
 import argparse
 import ast
 import copy
+import gc
 import importlib
-import importlib.machinery
+import multiprocessing
 import os
-import signal
 import sys
+import threading
+import time
+import types
+from collections import Counter
 from pathlib import Path
 
 import pytest
+from _pytest.runner import runtestprotocol
 
-SECONDS_A_MUTANT = 600
+SECONDS_TO_HANG = 60
 SWAPS = {
     ast.Lt: ast.LtE,
     ast.LtE: ast.Lt,
@@ -25,6 +31,8 @@ SWAPS = {
     ast.GtE: ast.Gt,
     ast.Eq: ast.NotEq,
     ast.NotEq: ast.Eq,
+    ast.Is: ast.IsNot,
+    ast.IsNot: ast.Is,
     ast.In: ast.NotIn,
     ast.NotIn: ast.In,
     ast.And: ast.Or,
@@ -36,6 +44,7 @@ SWAPS = {
     ast.Div: ast.Mult,
 }
 NAMES = {"any": "all", "all": "any", "min": "max", "max": "min", "low": "high", "high": "low"}
+NAMES |= {"HIGH": "LOW", "LOW": "HIGH", "FAILS": "HOLDS", "UNSETTLED": "HOLDS", "HOLDS": "FAILS"}
 NAMES |= {"FAIL": "PASS", "INCONCLUSIVE": "PASS", "WAIVED": "PASS", "PASS": "FAIL"}
 
 
@@ -48,6 +57,8 @@ def mutated(node):
         changed.ops = [SWAPS[type(node.ops[0])](), *node.ops[1:]]
     elif isinstance(node, ast.BoolOp | ast.BinOp | ast.AugAssign) and type(node.op) in SWAPS:
         changed.op = SWAPS[type(node.op)]()
+    elif isinstance(node, ast.If):
+        changed.test = ast.copy_location(ast.Constant(False), node.test)
     elif isinstance(node, ast.Constant) and isinstance(node.value, bool):
         changed.value = not node.value
     elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and node.id in NAMES:
@@ -59,54 +70,152 @@ def mutated(node):
     return changed
 
 
-def places(node):
-    """Annotations, and options that only guard against slips, are left alone."""
-    if isinstance(node, ast.keyword) and node.arg in {"frozen", "strict"}:
+def places(node, in_function=False):
+    """Within functions. Annotations, messages, and guards against slips are left alone."""
+    is_guard = isinstance(node, ast.keyword) and node.arg in {"frozen", "strict"}
+    if is_guard or isinstance(node, ast.Assert | ast.JoinedStr):
         return
     for field, value in ast.iter_fields(node):
+        inside = in_function or (isinstance(node, ast.FunctionDef) and field == "body")
         for child in value if isinstance(value, list) else [value]:
             if isinstance(child, ast.AST) and field not in {"annotation", "returns"}:
-                yield child
-                yield from places(child)
+                yield from [child] * inside
+                yield from places(child, inside)
 
 
-def survives(path, tree, target, tests):
-    if child := os.fork():
-        return os.waitpid(child, 0)[1] == 0
+def codes_in(code):
+    for own in code.co_consts:
+        if isinstance(own, types.CodeType):
+            yield own
+            yield from codes_in(own)
+
+
+def install(path, tree, target, functions):
+    """Gives the module's functions the mutant's code."""
 
     class Swap(ast.NodeTransformer):
         def visit(self, node):
             return mutated(node) if node is target else self.generic_visit(node)
 
-    loader = importlib.machinery.SourceFileLoader
-    code, original = compile(Swap().visit(tree), path, "exec"), loader.get_code
-    loader.get_code = lambda self, name: code if self.path == str(path) else original(self, name)
-    signal.alarm(SECONDS_A_MUTANT)
-    for stream in (1, 2):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-    return os._exit(pytest.main(["-x", "-q", "--tb=no", "-p", "no:cacheprovider", *tests]))
+    changed = codes_in(compile(Swap().visit(tree), path, "exec"))
+    codes = {(own.co_qualname, own.co_firstlineno): own for own in changed}
+    for function in functions:
+        old = function.__code__
+        function.__code__ = codes.get((old.co_qualname, old.co_firstlineno), old)
+
+
+def forked(work, seconds=None):
+    """What `work` yields in a silent child process. It is stopped if it hangs."""
+    ours, theirs = multiprocessing.Pipe(duplex=False)
+    if not (child := os.fork()):
+        try:
+            for stream in (1, 2):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+            for found in work():
+                theirs.send(found)
+        finally:
+            os._exit(0)
+    theirs.close()
+    try:
+        while ours.poll(seconds):
+            yield ours.recv()
+    except EOFError:
+        pass
+    finally:
+        os.kill(child, 9)
+        os.waitpid(child, 0)
+
+
+def passes(test, following):
+    return not any(report.failed for report in runtestprotocol(test, False, following))
+
+
+class Mutation:
+    """A pytest plugin that takes the place of the loop over tests."""
+
+    def __init__(self, paths, seconds):
+        self.paths, self.seconds, self.kills = paths, seconds, Counter()
+
+    def pytest_runtestloop(self, session):
+        self.tests = session.items
+        self.reach = dict(enumerate(forked(self.traced)))
+        if failed := [self.tests[at].nodeid for at, own in self.reach.items() if not own]:
+            sys.exit(f"these tests fail without any mutant: {failed}")
+        for path in self.paths:
+            self.try_module(path)
+        return True
+
+    def traced(self):
+        """For each test, its time and the lines that it reaches."""
+
+        def trace(frame, event, _):
+            if frame.f_code.co_filename not in self.paths:
+                return None
+            lines.add((frame.f_code.co_filename, frame.f_lineno))
+            return trace
+
+        threading.settrace(trace)
+        for test, following in zip(self.tests, [*self.tests[1:], None], strict=True):
+            lines, start = set(), time.process_time()
+            sys.settrace(trace)
+            yield passes(test, following) and (time.process_time() - start, frozenset(lines))
+
+    def chosen(self, path, line):
+        """Those that killed before come first, and then the quickest of each path through it."""
+        reaching = [at for at, (_, lines) in self.reach.items() if (path, line) in lines]
+        seen, order = Counter(), {}
+        for at in sorted(reaching, key=lambda at: self.reach[at][0]):
+            seconds, lines = self.reach[at]
+            seen[lines] += 1
+            order[at] = -self.kills[at] / (seconds + 0.05), seconds * seen[lines] ** 2
+        return sorted(order, key=order.get)
+
+    def try_module(self, path):
+        tree = ast.parse(Path(path).read_text(encoding="utf-8"))
+        live = (own for own in gc.get_objects() if type(own) is types.FunctionType)
+        functions = [own for own in live if own.__code__.co_filename == path]
+        targets, survivors = [node for node in places(tree) if mutated(node)], 0
+        for target in targets:
+            line = (target.test if isinstance(target, ast.If) else target).lineno
+            chosen = self.chosen(path, line)
+
+            def work(target=target, chosen=chosen):
+                install(path, tree, target, functions)
+                tests, start = [self.tests[at] for at in chosen], time.process_time()
+                for at, test, following in zip(chosen, tests, [*tests[1:], None], strict=False):
+                    if not passes(test, following):
+                        yield "killed", at
+                    if time.process_time() - start > self.seconds:
+                        yield "survived", chosen.index(at) + 1
+                yield "survived", len(chosen)
+
+            match next(forked(work, SECONDS_TO_HANG + 4 * self.seconds), ("hung", None)):
+                case "killed", test:
+                    self.kills[test] += 1
+                case "survived", tried:
+                    survivors += 1
+                    old, new = (
+                        ast.unparse(own).split("\n")[0] for own in (target, mutated(target))
+                    )
+                    place = f"{Path(path).name}:{line}, {tried} of {len(chosen)} tests"
+                    print(f"{place}: {old}  ->  {new}", flush=True)
+        print(f"{Path(path).name}: {survivors} of {len(targets)} mutants survive", flush=True)
 
 
 def main():
     split = sys.argv.index("--tests")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("modules", nargs="+", type=Path)
-    modules, tests = parser.parse_args(sys.argv[1:split]).modules, sys.argv[split + 1 :]
-    for library in ("pandas", "scipy.stats", "fairlearn.metrics", "narwhals", "hypothesis", "lark"):
+    parser.add_argument("--seconds", type=float, default=10)
+    arguments = parser.parse_args(sys.argv[1:split])
+    for module in arguments.modules:
+        importlib.import_module(".".join(module.with_suffix("").parts))
+    for library in ("pandas", "scipy.stats", "fairlearn.metrics", "fairpolicy.policy"):
         importlib.import_module(library)  # once, rather than in each mutant
-    for path in map(Path.resolve, modules):
-        tree = ast.parse(path.read_text(encoding="utf-8"))
-        if not survives(path, tree, None, tests):
-            sys.exit("the tests fail without any mutant")
-        targets = [node for node in places(tree) if mutated(node)]
-        survivors = 0
-        for target in targets:
-            if survives(path, tree, target, tests):
-                survivors += 1
-                change = f"{ast.unparse(target)}  ->  {ast.unparse(mutated(target))}"
-                print(f"{path.name}:{target.lineno}: {change}", flush=True)
-        print(f"{path.name}: {survivors} of {len(targets)} mutants survive", flush=True)
+    paths = dict.fromkeys(str(module.resolve()) for module in arguments.modules)
+    options = ["-q", "-s", "--tb=no", "-p", "no:cacheprovider", *sys.argv[split + 1 :]]
+    return pytest.main(options, [Mutation(paths, arguments.seconds)])
 
 
 if __name__ == "__main__":
-    main()
+    raise SystemExit(main())

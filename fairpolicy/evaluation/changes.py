@@ -14,116 +14,50 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fairpolicy._arrays import Floats, Ints
-from fairpolicy.evaluation.evaluator import Evaluator, combine
+from fairpolicy._arrays import Floats
+from fairpolicy.evaluation.evaluator import Evaluator
+from fairpolicy.evaluation.pairing import paired_terms, terms_of
+from fairpolicy.evaluation.slopes import Factor, Linear, Nudged, contrast, value_of
 from fairpolicy.inference.contrasts import Estimate
-from fairpolicy.inference.linear import reach
-from fairpolicy.inference.means import HIGH, LOW, Range, widened
+from fairpolicy.inference.means import HIGH, LOW
 from fairpolicy.language import expressions as typed
 from fairpolicy.language.baselines import (
     has_no_baseline,
     is_baseline_of,
     on_baseline,
-    reads_baseline,
 )
 from fairpolicy.language.expressions import Expression
-from fairpolicy.language.metrics import TALLIES
 from fairpolicy.measures.aggregations import aggregator_of
 from fairpolicy.measures.comparisons import Comparer, Pool, comparer_of
-from fairpolicy.measures.metrics import Proportion, measure_of
+from fairpolicy.measures.metrics import Proportion
 from fairpolicy.measures.modes import Gap, Ratio, Shortfall, Signed
 from fairpolicy.measures.pairs import FEW_GROUPS
-from fairpolicy.measures.sums import MAX_WEIGHT, SIZE, WEIGHT, Statistic, Sums, joint_tallies
+from fairpolicy.measures.sums import MAX_WEIGHT, SIZE, WEIGHT, Statistic, joint_tallies
 
 if TYPE_CHECKING:
     from fairpolicy.evaluation.bounds import Bounds
 
-_Factor = Floats | float
 # The limits of one model's candidates for an extreme, along the last axis, at a risk and on a side.
 _Candidates = Callable[[Expression, float, int], Floats]
 _PAIRED = 0.8  # of an extreme's risk; the rest rules out candidates that are far from it
-_STEADY = 0.5  # the least that a divisor's low limit must be of it, for a ratio to be near linear
 _HALVINGS = 24
 _FORWARD, _BACKWARD = (0, 1), (1, 0)  # the order of a comparison's two sides
 _SMOOTH = typed.Metric | typed.Number | typed.Arithmetic | typed.Transform
 
 
-@lru_cache(1 << 12)
-def _terms(node: Expression) -> dict[Expression, float]:
-    """The node as a sum of multiples."""
-    if not isinstance(node, typed.Arithmetic):
-        return {node: 1.0}
-    found: dict[Expression, float] = defaultdict(float)
-    parts = list(zip(("+", *node.operators), node.operands, strict=True))
-    if node.operators[0] in "+-":
-        for symbol, operand in parts:
-            for term, multiple in _terms(operand).items():
-                found[term] += multiple if symbol == "+" else -multiple
-        return dict(found)
-    varying = [(symbol, own) for symbol, own in parts if own.metrics]
-    ones = tuple(typed.Number(1.0) if own.metrics else own for own in node.operands)
-    scale = typed.constant_value(typed.Arithmetic(ones, node.operators))
-    if len(varying) != 1 or varying[0][0] == "/" or not scale:
-        return {node: 1.0}
-    return {term: multiple * scale for term, multiple in _terms(varying[0][1]).items()}
-
-
-def paired_terms(node: Expression) -> list[Expression]:
-    """Each `x` that the node sets against `baseline(x)`, by a difference."""
-    terms = _terms(node) if reads_baseline(node) else {}
-    new = (term for term in terms if not reads_baseline(term))
-    return [term for term in new if terms[term] * terms.get(on_baseline(term), 0) < 0]
-
-
-@lru_cache(1 << 12)
-def paired_difference(one: Expression, other: Expression) -> Expression | None:
-    """`one - other`, if the pairing reaches from the one to the other."""
-    if one.reads_only_counts or other.reads_only_counts:
-        return None
-    difference = typed.Arithmetic((one, other), ("-",))
-    return difference if paired_terms(difference) else None
-
-
-class _Linear(NamedTuple):
-    """A value under the model and under the baseline, and how one more row moves each.
-
-    `slopes` and `rows`, which holds squared weights, have a first axis for the kinds of row, and
-    `moves` one for the ends of the range of a cut-off that is an estimate.
-    """
-
-    new: Floats
-    old: Floats
-    new_slopes: Floats
-    old_slopes: Floats
-    rows: Floats
-    largest: Floats
-    moves: Floats
-
-    def take(self, columns: Ints) -> _Linear:
-        return _Linear(*(own.take(columns, axis=-1) for own in self))
-
-    def reach(self, new: _Factor, old: _Factor, risk: float, side: int) -> Floats:
-        """The distance to a limit of `new` times the one value less `old` times the other."""
-        worth = (new * self.new_slopes - old * self.old_slopes) * (1 if side == HIGH else -1)
-        step = worth.max(axis=0, initial=0) * self.largest
-        distance = reach((self.rows * worth**2).sum(axis=0), step, risk)
-        return widened(Range(distance, distance), new * self.moves, risk).high
-
-
 class Changes:
     def __init__(self, bounds: Bounds, evaluator: Evaluator) -> None:
         self._bounds, self._evaluator = bounds, evaluator
-        self._linears: dict[tuple[Expression, Pool], _Linear | None] = {}
+        self._linears: dict[tuple[Expression, Pool], Linear | None] = {}
         sums, is_weighted = evaluator.panel.cells.sums, evaluator.panel.cells.weighted
         kinds = (own for labels in (True, False) for own in joint_tallies(labels))
         self._kinds = [own for own in kinds if (own.twice_weighted if is_weighted else own) in sums]
 
-    def of_arithmetic(self, node: typed.Arithmetic, risk: float, side: int, pool: Pool) -> _Factor:
+    def of_arithmetic(self, node: typed.Arithmetic, risk: float, side: int, pool: Pool) -> Factor:
         if not self._kinds:
             return np.nan
         if node.operators == ("/",):
@@ -134,10 +68,10 @@ class Changes:
                 return 1 / self._quotient(below, risk, 1 - side, pool)
         if not (paired := paired_terms(node)):
             return np.nan
-        terms = dict(_terms(node))
+        terms = dict(terms_of(node))
         factors = {new: -terms.pop(on_baseline(new)) / terms[new] for new in paired}
         risk /= sum(not term.reads_only_counts for term in terms)
-        total: _Factor = 0.0
+        total: Factor = 0.0
         for term, multiple in terms.items():
             end = side if multiple > 0 else 1 - side
             if term in factors:
@@ -164,7 +98,7 @@ class Changes:
         return block.of(node).value if pool == "groups" else block.pooled(node, pool)
 
     def _limit(
-        self, new: Expression, factor: _Factor, risk: float, side: int, pool: Pool = "groups"
+        self, new: Expression, factor: Factor, risk: float, side: int, pool: Pool = "groups"
     ) -> Floats:
         if new.reads_only_counts:
             return self._value(new, pool) * (1 - factor)
@@ -182,7 +116,7 @@ class Changes:
         return self._value(new, pool) * np.nan if found is None else found
 
     def _aggregation(
-        self, node: typed.Aggregation, factor: _Factor, risk: float, side: int
+        self, node: typed.Aggregation, factor: Factor, risk: float, side: int
     ) -> Floats | None:
         block, aggregator = self._evaluator, aggregator_of(node)
         has_pairs = any(own.shape is typed.Shape.PAIR for own in node.operands)
@@ -215,7 +149,7 @@ class Changes:
         worst: int,
         paired: Floats,
         candidates: _Candidates,
-        factor: _Factor,
+        factor: Factor,
         risk: float,
         side: int,
     ) -> Floats:
@@ -237,7 +171,7 @@ class Changes:
         return np.asarray(np.fmax(paired, apart).min(axis=-1))
 
     def _comparison(
-        self, node: typed.Comparison, factor: _Factor, risk: float, side: int
+        self, node: typed.Comparison, factor: Factor, risk: float, side: int
     ) -> Floats | None:
         block = self._evaluator
         comparer = comparer_of(node, block)
@@ -273,7 +207,7 @@ class Changes:
                     estimates(of, at)[second] for of in (node, on_baseline(node)) if mode.divides
                 ]
                 limits.append(
-                    _contrast(linears[first], linears[second], divisors, each_factor, at, side)
+                    contrast(linears[first], linears[second], divisors, each_factor, at, side)
                 )
             level = mode.of_equals * (1 - each_factor)
             return np.concatenate([np.where(is_itself, level, own) for own in limits], axis=-1)
@@ -290,7 +224,7 @@ class Changes:
         worst = HIGH if isinstance(mode, Gap) else LOW
         return self._extreme(node, worst, paired(risk * _PAIRED), candidates, factor, risk, side)
 
-    def _sides(self, comparer: Comparer) -> list[_Linear]:
+    def _sides(self, comparer: Comparer) -> list[Linear]:
         """Both sides of each value, or none."""
         if comparer.node.controls:
             return self._of_layers(comparer)
@@ -298,12 +232,12 @@ class Changes:
         operand = comparer.node.operand
         return [own.take(at) for pool, at in sides if (own := self._linear(operand, pool))]
 
-    def _of_layers(self, comparer: Comparer) -> list[_Linear]:
+    def _of_layers(self, comparer: Comparer) -> list[Linear]:
         """None where the decisions choose the denominator, and so the layers' weights."""
         block, node, old = self._evaluator, comparer.node, on_baseline(comparer.node)
         assert isinstance(old, typed.Comparison)
         nobody: dict[Statistic, Floats] = defaultdict(lambda: np.zeros(()))
-        each = [_Nudged(nobody, kind, np.ones(())) for kind in self._kinds]
+        each = [Nudged(nobody, kind, np.ones(())) for kind in self._kinds]
         # For each kind of row: whether it is an event, and whether it is in the denominator.
         (ours, among), (theirs, before) = (
             np.array([Proportion(of.metrics[0]).counts(row) for row in each]).T[..., None, None]
@@ -326,13 +260,13 @@ class Changes:
             near = np.array([block.combined(node, edge).sides[at].rate for edge in (None, *edges)])
             moves = (near - own.rate) / np.sqrt(growth)
             found.append(
-                _Linear._make(
+                Linear._make(
                     [own.rate, other.rate, *slopes, rows, own.largest_weight / growth, moves]
                 )
             )
         return found
 
-    def _linear(self, new: Expression, pool: Pool) -> _Linear | None:
+    def _linear(self, new: Expression, pool: Pool) -> Linear | None:
         """None unless it is smooth arithmetic on a pool's own tallies."""
         if (new, pool) not in self._linears:
             is_smooth = all(isinstance(node, _SMOOTH) for node in typed.walk(new))
@@ -340,65 +274,19 @@ class Changes:
             self._linears[new, pool] = self._linearised(new, pool) if is_smooth else None
         return self._linears[new, pool]
 
-    def _linearised(self, new: Expression, pool: Pool) -> _Linear:
+    def _linearised(self, new: Expression, pool: Pool) -> Linear:
         sums, growth = self._evaluator.pools(pool), self._bounds.growth(pool)
         step, both = sums[WEIGHT] / sums[SIZE] / 100, (new, on_baseline(new))
 
         def slope(node: Expression, kind: Statistic) -> Floats:
-            up, down = (_value_of(node, _Nudged(sums, kind, own)) for own in (step, -step))
+            up, down = (value_of(node, Nudged(sums, kind, own)) for own in (step, -step))
             return (up - down) / (2 * step)
 
         values = [self._evaluator.pooled(node, pool) for node in both]
         slopes = [np.array([slope(node, kind) for kind in self._kinds]) for node in both]
         rows = np.array([sums[kind.twice_weighted] for kind in self._kinds]) / growth
         edges = [*map(sums.near, (LOW, HIGH))] if any(map(sums.has_edge, new.metrics)) else []
-        moves = np.array([_value_of(new, own) for own in (sums, *edges)]) - _value_of(new, sums)
-        return _Linear._make(
+        moves = np.array([value_of(new, own) for own in (sums, *edges)]) - value_of(new, sums)
+        return Linear._make(
             [*values, *slopes, rows, sums[MAX_WEIGHT] / growth, moves / np.sqrt(growth)]
         )
-
-
-def _contrast(
-    a: _Linear, b: _Linear, divisors: list[Estimate], factor: Floats, risk: float, side: int
-) -> Floats:
-    """For a - b, or with the `divisors` of both models for a / b."""
-    if divisors:
-        new, old = a.new / b.new, a.old / b.old
-        own = a.reach(1 / b.new, factor / b.old, risk, side)
-        other = b.reach(new / b.new, factor * old / b.old, risk, 1 - side)
-        for below, above in zip(divisors, (a.new, a.old), strict=True):
-            own = np.where((below.low > _STEADY * below.point) & (above >= 0), own, np.nan)
-    else:
-        new, old = a.new - b.new, a.old - b.old
-        own, other = a.reach(1.0, factor, risk, side), b.reach(1.0, factor, risk, 1 - side)
-    return np.asarray(new - factor * old + np.hypot(own, other) * (1 if side == HIGH else -1))
-
-
-class _Nudged:
-    """The sums with `step` more rows of one kind."""
-
-    def __init__(self, sums: Sums, kind: Statistic, step: Floats) -> None:
-        self._sums, self._step, facts = sums, step, dict(TALLIES[kind.tally or ""].facts)
-        for model in ("", "baseline_") if "label" in facts else ():
-            facts[f"{model}correct"] = facts[f"{model}decision"] == facts["label"]
-        self._facts = {fact: np.bool_(truth) for fact, truth in facts.items()}
-
-    def __getitem__(self, statistic: Statistic) -> Floats:
-        grows = bool(statistic.tally and statistic.holds(self._facts))
-        return self._sums[statistic] + self._step * grows
-
-
-def _value_of(root: Expression, sums: Sums) -> Floats:
-    known: dict[typed.Node, Floats] = {}
-
-    def value(node: typed.Node) -> Floats:
-        if isinstance(node, typed.Number):
-            return np.array(node.value)
-        if node not in known and isinstance(node, typed.Metric):
-            known[node] = measure_of(node).value(sums)
-        elif node not in known:
-            assert isinstance(node, Expression)
-            known[node] = combine(node, [*map(value, node.children)])
-        return known[node]
-
-    return value(root)

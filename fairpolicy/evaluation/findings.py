@@ -7,10 +7,10 @@ import numpy as np
 
 from fairpolicy._arrays import Floats, Ints
 from fairpolicy.evaluation.bounds import is_exact
-from fairpolicy.evaluation.changes import paired_difference
 from fairpolicy.evaluation.evaluator import Evaluator
 from fairpolicy.evaluation.logic import FAILS, HOLDS, UNSETTLED, Logic
 from fairpolicy.evaluation.outcome import INCONCLUSIVE, VERDICTS, Claim, Finding, Interval
+from fairpolicy.evaluation.pairing import paired_difference
 from fairpolicy.evaluation.witnesses import Witness, witnesses
 from fairpolicy.evaluation.wording import figure, listed
 from fairpolicy.inference.means import HIGH, LOW

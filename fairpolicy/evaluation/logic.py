@@ -9,9 +9,9 @@ import numpy as np
 
 from fairpolicy._arrays import Floats, Ints, Mask
 from fairpolicy.evaluation.bounds import Bounds, is_exact
-from fairpolicy.evaluation.changes import paired_difference
 from fairpolicy.evaluation.controls import too_few
 from fairpolicy.evaluation.evaluator import Evaluator
+from fairpolicy.evaluation.pairing import paired_difference
 from fairpolicy.inference.means import HIGH, LOW
 from fairpolicy.language.expressions import TOLERANCE, Condition, Expression, Inequality, Junction
 from fairpolicy.measures.values import joint_applies

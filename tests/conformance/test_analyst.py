@@ -101,7 +101,8 @@ def test_rows_that_are_kept_from_monitoring(column, value, says):
 @pytest.mark.parametrize("small", ["size < 30", "share < 1%", "positives < 30"])
 @pytest.mark.parametrize(("renamed", "verdict"), [(600, "inconclusive"), (19, "pass")])
 def test_a_group_name_for_each_excluded_row(groups, small, renamed, verdict):
-    policy = fairpolicy.parse(f"""syntax 2 groups {groups} ignore groups where {small} because "Few."
+    policy = fairpolicy.parse(f"""syntax 2 groups {groups}
+        ignore groups where {small} because "Few."
         exclude rows where status in "withdrawn" up to 40% because "No decision."
         require max(one_vs_rest(selection_rate)) <= 0.5""")
     third = pd.DataFrame({"g": [f"x{n}" for n in range(renamed)], "y_pred": 0})
