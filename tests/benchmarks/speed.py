@@ -4,7 +4,7 @@
     python tests/benchmarks/speed.py pandas groups      some of them
     python tests/benchmarks/speed.py --cpu              processor time, for a busy machine
 
-It needs Linux or macOS, and 1 GB in the folder for temporary files.
+It needs Linux or macOS, and 2 GB in the folder for temporary files.
 """
 
 import argparse
@@ -180,10 +180,6 @@ def within(case, ours, name, peer, most):
     row(case, f"{ours:.3f} s", f"{name}, {peer:.3f} s", result, target, ratio <= most)
 
 
-def memory(case, megabytes, most=500):
-    row(f"{case}, peak memory", f"{megabytes:.0f} MB", "", "", f"under {most} MB", megabytes < most)
-
-
 class Benchmark:
     def __init__(self, folder, cpu, runs):
         self.folder, self.cpu, self.runs = folder, cpu, runs
@@ -229,21 +225,26 @@ class Benchmark:
         for suffix, kind in (("csv", "CSV"), ("parquet", "Parquet")):
             small = write(self.folder / f"small.{suffix}", 10_000)
             path = write(self.folder / f"large.{suffix}", 10_000_000)
-            ours = self.least(AFTER_START_UP, self.policy, small, path)
-            bare = self.least(BARE_DUCKDB, BASE_QUERY.format(path))
-            case = f"10 million rows of {kind}"
-            within(f"{case}, after start-up", ours, "one DuckDB group-by", bare, 1.5)
-            memory(case, self.command(path)[1])
+            self.on_file(f"10 million rows of {kind}", self.policy, small, path, BASE_QUERY, 1.5)
+
+    def on_file(self, case, policy, small, path, query, most):
+        ours = self.least(AFTER_START_UP, policy, small, path)
+        bare = self.least(BARE_DUCKDB, query.format(path))
+        within(f"{case}, after start-up", ours, "one DuckDB query", bare, most)
+        self.whole_command(case, path, policy)
+
+    def whole_command(self, case, path, policy=None, most=500):
+        seconds, peak = self.command(path, policy)
+        cost = f"{seconds:.2f} s and {peak:.0f} MB"
+        row(f"{case}, the whole command", cost, "", "", f"under {most} MB", peak < most)
+        return seconds
 
     def against_duckdb(self, case, text, more, query, most=1.5):
         """A policy on 10 million rows of Parquet, against a query for the same sums."""
         (policy := self.folder / "case.fair").write_text(text)
         small = write(self.folder / "small.parquet", 100_000, more)
         path = write(self.folder / "case.parquet", 10_000_000, more)
-        ours = self.least(AFTER_START_UP, policy, small, path)
-        bare = self.least(BARE_DUCKDB, query.format(path))
-        within(f"{case}, after start-up", ours, "one DuckDB query", bare, most)
-        memory(case, self.command(path, policy)[1])
+        self.on_file(case, policy, small, path, query, most)
 
     def audit(self):
         more = """CASE WHEN hash(range, 1) % 10 = 0 THEN 'withdrawn' ELSE 'decided' END AS status,
@@ -284,10 +285,12 @@ class Benchmark:
         self.against_duckdb(case, CLUSTERED, more, CLUSTERED_QUERY, most=2)
 
     def scale(self):
-        smaller, _ = self.command(write(self.folder / "large.parquet", 10_000_000))
-        ours, megabytes = self.command(write(self.folder / "huge.parquet", 100_000_000))
-        within("100 million rows of Parquet", ours, "10 million", smaller, 11)
-        memory("100 million rows of Parquet", megabytes)
+        before = self.command(write(self.folder / "large.parquet", 10**7))[0], "10 million"
+        for rows, name in ((10**8, "100 million"), (10**9, "1 billion")):
+            case = f"{name} rows of Parquet"
+            ours = self.whole_command(case, write(self.folder / "large.parquet", rows))
+            within(case, ours, before[1], before[0], 11)
+            before = ours, name
 
     def groups(self):
         base = self.check(BASE, table(1_000_000))
@@ -315,7 +318,7 @@ class Benchmark:
         within(case, ours, "no `confidence`", self.check(plain, data), 10)
         (policy := self.folder / "pairs.fair").write_text(f"{plain} confidence 95%")
         data.to_parquet(self.folder / "pairs.parquet")
-        memory(case, self.command(self.folder / "pairs.parquet", policy)[1], 300)
+        self.whole_command(case, self.folder / "pairs.parquet", policy, 300)
 
 
 def main():
