@@ -14,6 +14,7 @@ from fairpolicy._arrays import Floats
 
 LOW, HIGH = 0, 1  # the sides of a Range
 EDGE_ERRORS = 2.5  # the least that an estimated cut-off is moved, to see what a metric does
+_FEW = 200
 Support = tuple[Floats | float, Floats | float]
 
 
@@ -40,8 +41,6 @@ def mean_limits(
     growth: Floats | float = 1.0,
 ) -> Range:
     """Each limit is wrong with a chance of at most `risk`. `growth` multiplies the rows."""
-    from scipy.special import betaincinv
-
     least, width = support[0], support[1] - support[0]
     with np.errstate(all="ignore"):
         once, twice = growth / largest_weight, growth / largest_weight / largest_weight
@@ -58,11 +57,21 @@ def mean_limits(
             rows = np.maximum(mean * (1 - mean) / variance - 1, 1e-9)
             # Both ends are found as lower tails, which stay accurate for a tiny risk.
             near = np.abs(end - mean)
-            tail = np.where(near > 1e-15, betaincinv(near * rows, (1 - near) * rows, risk), 0)
+            tail = np.where(near > 1e-15, _quantile(near * rows, (1 - near) * rows, risk), 0)
             limits.append(np.abs(end - np.nan_to_num(tail)))
         point = total / weight
     low, high = np.fmin(limits[0], point), np.fmax(limits[1], point)
     return Range(least + width * low, least + width * high)
+
+
+def _quantile(a: Floats, b: Floats, risk: float) -> Floats:
+    """Of Beta distributions, each found once: it is slow, and many groups have equal counts."""
+    from scipy.special import betaincinv
+
+    if a.size < _FEW:
+        return np.asarray(betaincinv(a, b, risk))
+    distinct, places = np.unique((a + 1j * b).ravel(), return_inverse=True)
+    return np.asarray(betaincinv(distinct.real, distinct.imag, risk)[places].reshape(a.shape))
 
 
 def widened(limits: Range, moves: Iterable[Floats], risk: float) -> Range:
