@@ -1,17 +1,14 @@
 """The result of monitoring, as users hold it and as it is stored."""
 
-import json
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from fairpolicy.errors import DataError, VerdictError, printable
+from fairpolicy.errors import VerdictError
 from fairpolicy.monitoring import text
 from fairpolicy.monitoring.opening import data_line, opening, result_text, rule_title
 from fairpolicy.monitoring.outcome import SCHEMA, Monitored, verdict_of_period, verdict_of_span
-from fairpolicy.report.json import as_dict, render, showing
+from fairpolicy.report.json import Reader, as_dict, render, showing
 
 FORMATS = ("text", "json", "html")
 
@@ -81,9 +78,9 @@ class Monitoring:
         return page(self._outcome, whole=False)
 
     def _render(self, form: str, colour: bool = False) -> str:
-        if form == "json":
-            return render(self.to_dict())
         with showing(self._file):
+            if form == "json":
+                return render(self.to_dict())
             return page(self._outcome) if form == "html" else text.render(self._outcome, colour)
 
 
@@ -108,20 +105,9 @@ def page(outcome: Monitored, whole: bool = True) -> str:
 
 
 def restored(stored: bytes, name: str) -> Monitored:
-    """From what `--format json` wrote. This finds damage, and not forgery."""
-    try:
-        plain = json.loads(stored)
-        if isinstance(plain, dict) and plain.get("schema", SCHEMA) != SCHEMA:
-            problem = f"{name} has schema {plain['schema']}, and this release reads {SCHEMA}"
-            raise DataError(printable(problem), "upgrade fairpolicy")
-        outcome = msgspec.convert(plain, Monitored)
-        _check_whole(outcome)
-    except DataError:  # it is a ValueError too
-        raise
-    except (ValueError, RecursionError) as error:
-        problem = printable(f"{name} is damaged, or is no result of monitoring: {error}")
-        raise DataError(problem, "restore it, or run `fairpolicy monitor` again") from None
-    return outcome
+    """From what `--format json` wrote."""
+    what, writer = "a result of monitoring", "`fairpolicy monitor --format json`"
+    return Reader(Monitored, SCHEMA, {"periods"}, _check_whole, what, writer).parse(stored, name)[0]
 
 
 def _check_whole(outcome: Monitored) -> None:

@@ -1,11 +1,12 @@
-"""The result as JSON, written and read back."""
+"""Results as JSON, written and read back."""
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
@@ -13,8 +14,8 @@ from fairpolicy.errors import DataError, FairPolicyError, printable
 from fairpolicy.evaluation.outcome import SCHEMA, Outcome, overall_verdict
 
 Plain = dict[str, Any]
-MOST_BYTES = 1 << 30
-_WRITE = "a result is what `fairpolicy check --format json` writes"
+_Record = TypeVar("_Record", bound=msgspec.Struct)
+_MOST_BYTES = 1 << 30
 
 
 def as_dict(outcome: msgspec.Struct) -> Plain:
@@ -25,30 +26,55 @@ def render(plain: Plain) -> str:
     return json.dumps(plain, indent=2, allow_nan=False)
 
 
-def read(path: str | os.PathLike[str]) -> tuple[Outcome, Plain]:
-    """Also the file's own contents, with any keys that a later release has added."""
-    name = printable(os.fspath(path))
-    try:
-        with Path(path).open("rb") as file:
-            stored = file.read(MOST_BYTES + 1)
-        if len(stored) > MOST_BYTES:
-            raise DataError(f"{name} is larger than 1 GB, the limit for a result", _WRITE)
-        plain = json.loads(stored, parse_constant=_not_a_number)
-        if not isinstance(plain, dict) or not {"schema", "verdict", "rules"} <= plain.keys():
-            raise DataError(f"{name} is not the result of a check", _WRITE)
-        if isinstance(plain["schema"], int) and plain["schema"] > SCHEMA:
-            problem = f"{name} has schema {plain['schema']}, and this release reads {SCHEMA}"
-            raise DataError(problem, "upgrade fairpolicy")
-        outcome = msgspec.convert(plain, Outcome)
-        _check_whole(outcome)
-    except DataError:  # it is a ValueError too
-        raise
-    except OSError as error:
-        raise DataError(f"cannot read {name}: {error.strerror}", _WRITE) from None
-    except (ValueError, RecursionError) as error:
-        problem = f"{name} is damaged, or is no result: {printable(str(error))}"
-        raise DataError(problem, f"restore it, or run the check again; {_WRITE}") from None
-    return outcome, plain
+@dataclass(frozen=True)
+class Reader(Generic[_Record]):
+    """Of one stored format. A file without its `keys` is something else, and is not damaged.
+
+    `check_whole` raises ValueError. Nothing is signed here, so it finds damage, and not forgery.
+    Each method also gives the file's own contents, with any keys that a later release has added.
+    """
+
+    record: type[_Record]
+    schema: int
+    keys: set[str]
+    check_whole: Callable[[_Record], None]
+    what: str
+    writer: str
+
+    def read(self, path: str | os.PathLike[str]) -> tuple[_Record, Plain]:
+        name = printable(os.fspath(path))
+        try:
+            with Path(path).open("rb") as file:
+                stored = file.read(_MOST_BYTES + 1)
+        except OSError as error:
+            raise DataError(f"cannot read {name}: {error.strerror}", self._hint) from None
+        if len(stored) > _MOST_BYTES:
+            raise DataError(f"{name} is larger than 1 GB, the limit for {self.what}", self._hint)
+        return self.parse(stored, name)
+
+    def parse(self, stored: bytes, name: str) -> tuple[_Record, Plain]:
+        name = printable(name)
+        try:
+            plain = json.loads(stored, parse_constant=_not_a_number)
+            if not isinstance(plain, dict) or not {"schema", *self.keys} <= plain.keys():
+                raise DataError(f"{name} is not {self.what}", self._hint)
+            if isinstance(schema := plain["schema"], int) and schema > self.schema:
+                problem = f"{name} has schema {schema}, and this release reads {self.schema}"
+                raise DataError(problem, "upgrade fairpolicy")
+            record = msgspec.convert(plain, self.record)
+            if schema != self.schema:
+                raise ValueError(f"there is no schema {schema}")
+            self.check_whole(record)
+        except DataError:  # it is a ValueError too
+            raise
+        except (ValueError, RecursionError) as error:
+            problem = f"{name} is damaged, or is not {self.what}: {printable(str(error))}"
+            raise DataError(problem, f"restore it, or make it again with {self.writer}") from None
+        return record, plain
+
+    @property
+    def _hint(self) -> str:
+        return f"name a file that {self.writer} wrote"
 
 
 @contextmanager
@@ -67,13 +93,10 @@ def _not_a_number(word: str) -> None:
     raise ValueError(f"it holds {word}")
 
 
-def _check_whole(outcome: Outcome) -> None:
-    """Nothing is signed here, so this finds damage, and not forgery."""
+def check_whole(outcome: Outcome) -> None:
     required = {result.verdict for result in outcome.rules if result.level == "require"}
     if outcome.verdict != overall_verdict(required):
         raise ValueError(f'its verdict is "{outcome.verdict}", which its rules do not give')
-    if outcome.schema != SCHEMA:
-        raise ValueError(f"there is no schema {outcome.schema}")
     numbers = {result.number for result in outcome.rules}
     charted = {gauge.result for gauge in outcome.charts.gauges} - {None}
     if outcome.about.text and numbers != set(range(len(outcome.about.rules))):
@@ -84,3 +107,13 @@ def _check_whole(outcome: Outcome) -> None:
         raise ValueError("a story belongs to no rule")
     if any(len(own.group) != len(own.grouping) for own in outcome.groups):
         raise ValueError("a group does not fit its grouping")
+
+
+read = Reader(
+    Outcome,
+    SCHEMA,
+    {"verdict", "rules"},
+    check_whole,
+    "the result of a check",
+    "`fairpolicy check --format json`",
+).read

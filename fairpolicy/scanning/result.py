@@ -30,7 +30,7 @@ class Scan:
 
     def to_dict(self) -> dict[str, Any]:
         """The scan as `--format json` gives it."""
-        return dict(msgspec.to_builtins(self._record))
+        return json.as_dict(self._record)
 
     def to_html(self) -> str:
         """One self-contained page."""

@@ -119,6 +119,7 @@ def frozen_case():
         ('"verdict": "fail"', '"verdict": "pass"', "a verdict that its rules do not give"),
         ('"schema": 1', '"schema": 2', "upgrade fairpolicy"),
         ('"periods": [', '"periods": ', "is damaged"),
+        ('"level": 0.95', '"level": NaN', "it holds NaN"),
     ],
 )
 def test_a_damaged_result_is_refused(cli, tmp_path, old, new, said):

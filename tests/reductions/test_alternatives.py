@@ -277,6 +277,10 @@ def test_the_frozen_record_opens_whole():
         (lambda record: record["candidates"].pop(1), "a candidate is missing"),
         (lambda record: record.update(chosen=999), "names no candidate"),
         (lambda record: record["confirmation"].update(error=9), "its figures do not give"),
+        (
+            lambda record: record["confirmation"]["result"]["rules"][0].update(verdict="fail"),
+            "its rules do not give",
+        ),
         (lambda record: record["design"].update(tolerance=float("nan")), "is damaged"),
     ],
 )

@@ -1,20 +1,15 @@
 """The record of a search. It is a stored format: keys may be added, and none is ever changed."""
 
-import json
 import os
-from pathlib import Path
 from typing import Literal
 
-import msgspec
 from msgspec import Struct
 
-from fairpolicy.errors import DataError, printable
 from fairpolicy.evaluation.outcome import Identity, Outcome, Verdict
+from fairpolicy.report import json
 
 FORMAT, SCHEMA = "fairpolicy-alternatives", 1
 Status = Literal["found", "no_gain", "not_confirmed", "not_found"]
-_MOST_BYTES = 1 << 28
-_WRITE = 'a record is what search_alternatives(…).write("search.json") writes'
 
 
 class Standing(Struct, kw_only=True):
@@ -123,32 +118,14 @@ def status_of(confirmation: Confirmation | None, tolerance: float) -> Status:
 
 
 def read(path: str | os.PathLike[str]) -> Record:
-    name = printable(os.fspath(path))
-    try:
-        with Path(path).open("rb") as file:
-            stored = file.read(_MOST_BYTES + 1)
-        if len(stored) > _MOST_BYTES:
-            raise DataError(f"{name} is larger than 256 MB, the limit for a record", _WRITE)
-        plain = json.loads(stored, parse_constant=int)  # which refuses NaN and Infinity
-        if not isinstance(plain, dict) or plain.get("format") != FORMAT:
-            raise DataError(f"{name} is not the record of a search", _WRITE)
-        if plain.get("schema") != SCHEMA:
-            problem = f"{name} has schema {plain.get('schema')!r}, and this release reads {SCHEMA}"
-            raise DataError(problem, "upgrade fairpolicy")
-        record = msgspec.convert(plain, Record)
-        _check_whole(record)
-    except DataError:
-        raise
-    except OSError as error:
-        raise DataError(f"cannot read {name}: {error.strerror}", _WRITE) from None
-    except (ValueError, RecursionError) as error:
-        problem = f"{name} is damaged, or is no record: {printable(str(error))}"
-        raise DataError(problem, f"restore it, or search again; {_WRITE}") from None
-    return record
+    what, writer = "the record of a search", 'search_alternatives(…).write("search.json")'
+    keys = {"format", "candidates"}
+    return json.Reader(Record, SCHEMA, keys, _check_whole, what, writer).read(path)[0]
 
 
 def _check_whole(record: Record) -> None:
-    """Nothing is signed here, so this finds damage, and not forgery."""
+    if record.format != FORMAT:
+        raise ValueError(f"its format is not {FORMAT}")
     numbers, confirmation = list(range(len(record.candidates))), record.confirmation
     if [own.number for own in record.candidates] != numbers:
         raise ValueError("a candidate is missing")
@@ -156,7 +133,9 @@ def _check_whole(record: Record) -> None:
         raise ValueError("it names no candidate as the chosen or the nearest one")
     if record.candidates[0].score is None:
         raise ValueError("the original has no score")
-    if confirmation and confirmation.chosen.verdict != confirmation.result.verdict:
-        raise ValueError("its confirming check has two verdicts")
+    if confirmation:
+        json.check_whole(confirmation.result)
+        if confirmation.chosen.verdict != confirmation.result.verdict:
+            raise ValueError("its confirming check has two verdicts")
     if record.status != status_of(confirmation, record.design.tolerance):
         raise ValueError(f'its status is "{record.status}", which its figures do not give')

@@ -13,7 +13,7 @@ from fairpolicy._files import write_atomically
 from fairpolicy.errors import DataError, printable, quoted
 from fairpolicy.reductions.alternatives import record, words
 from fairpolicy.report import json, table
-from fairpolicy.result import Result, _Stored
+from fairpolicy.result import Result, result_of
 
 
 class Alternatives:
@@ -58,11 +58,8 @@ class Alternatives:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Alternatives:
         """Read a record that `write` stored, in any release so far. It holds no models."""
-        own, result = record.read(_path(path)), None
-        if own.confirmation:
-            outcome = own.confirmation.result
-            result = Result(_Stored(outcome, json.as_dict(outcome)))
-        return cls(own, None, result)
+        own = record.read(_path(path))
+        return cls(own, None, result_of(own.confirmation.result) if own.confirmation else None)
 
     @property
     def candidates_(self) -> pd.DataFrame:
@@ -72,7 +69,7 @@ class Alternatives:
 
     def to_dict(self) -> dict[str, Any]:
         """The record. Undefined values are None."""
-        return dict(msgspec.to_builtins(self._record))
+        return json.as_dict(self._record)
 
     def to_html(self) -> str:
         """One self-contained page."""
