@@ -9,10 +9,11 @@ from fairpolicy.data.cells import Cutoff
 from fairpolicy.errors import counted
 from fairpolicy.evaluation.figures import Style
 from fairpolicy.evaluation.outcome import FAIL
-from fairpolicy.evaluation.wording import WORST_FIRST, group_text, plain_place
+from fairpolicy.evaluation.wording import WORST_FIRST, group_text
 from fairpolicy.language.english import LIMITS
 from fairpolicy.language.units import Unit
 from fairpolicy.monitoring.outcome import Monitored, Rates, Rule, Watched
+from fairpolicy.report import words
 from fairpolicy.report.axis import Axis
 from fairpolicy.report.pages import LINES
 
@@ -68,8 +69,7 @@ def of_rule(outcome: Monitored, rule: Rule) -> tuple[list[Drawn], int]:
 
     drawn = []
     for results in sorted(shown, key=standing)[:MOST_PLACES]:
-        any_one = next(iter(results.values()))
-        place = plain_place(any_one.grouping, any_one.stratum, any_one.cutoff)
+        place = words.place(next(iter(results.values())))
         drawn.append(Drawn(place, results.get(last), list(_of_parts(outcome, rule, results))))
     return drawn, len(shown)
 
@@ -111,7 +111,7 @@ def of_groups(outcome: Monitored) -> tuple[list[Chart], int]:
         :MOST_PLACES
     ]:
         any_one = next(iter(next(iter(places[place].values())).values()))
-        where = plain_place(any_one.grouping, any_one.stratum, any_one.cutoff)
+        where = words.place(any_one)
         for name, column in outcome.columns.items():
             lines = {
                 group: [own[at].metrics.get(name) if at in own else None for at in periods]

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import takewhile
-from pathlib import PureWindowsPath
 
 from fairpolicy.errors import counted, listing, printable
 from fairpolicy.evaluation.figures import Style
 from fairpolicy.evaluation.outcome import FAIL, INCONCLUSIVE, PASS
-from fairpolicy.evaluation.wording import capitalised, group_text, plain_place, spoken
+from fairpolicy.evaluation.wording import capitalised, group_text, spoken
 from fairpolicy.language.english import percent
 from fairpolicy.monitoring.entries import window_text
 from fairpolicy.monitoring.outcome import LEFT_OUT, Monitored, Period, Rule, Story, Watched
@@ -59,11 +58,11 @@ def result_text(outcome: Monitored, result: Watched, rule: Rule) -> str:
 
 
 def data_line(outcome: Monitored) -> str:
-    span, source = outcome.span, str(outcome.evidence.data.get("source", "the data"))
+    span, source = outcome.span, words.source_text(outcome.evidence, path=False)
     people = counted(sum(own.people for own in outcome.periods), "person", "people")
     risk = percent(round(1 - outcome.confidence.level, 12))
     return printable(
-        f"As of {outcome.as_of}, on {PureWindowsPath(source).name or source}: {people} in "
+        f"As of {outcome.as_of}, on {source}: {people} in "
         f"{len(outcome.periods):,} of {counted(span.periods, span.unit)}. For a rule that the "
         f"model meets, the chance of any false alarm from {span.start} until {span.until} is at "
         f"most {risk}."
@@ -159,7 +158,7 @@ def _of_period(outcome: Monitored, period: Period) -> Iterator[Told]:
 
 def _told(outcome: Monitored, period: Period, story: Story) -> Told:
     result = period.rules[story.result]
-    place = plain_place(result.grouping, result.stratum, result.cutoff)
+    place = words.place(result)
     said = " ".join(story.sentences)
     over = window_text(result.window, outcome.span.unit) if result.window else f"In {period.period}"
     said = f"{over}: {said[0].lower()}{said[1:]}" if said else ""

@@ -2,8 +2,6 @@
 
 from itertools import groupby
 
-import click
-
 from fairpolicy.errors import printable
 from fairpolicy.evaluation.outcome import FAIL, INCONCLUSIVE, PASS, WAIVED
 from fairpolicy.evaluation.wording import WORST_FIRST, place_text
@@ -11,7 +9,7 @@ from fairpolicy.monitoring.opening import data_line, opening
 from fairpolicy.monitoring.outcome import LEFT_OUT, Cause, Monitored, Period
 from fairpolicy.report import words
 from fairpolicy.report.table import SEE_JSON, Table, align
-from fairpolicy.report.text import COLOURS
+from fairpolicy.report.text import opening_blocks
 
 _MOST_RUNS, _MOST_RESULTS = 30, 20
 _CAUSES: dict[Cause, str] = {
@@ -27,18 +25,9 @@ _STATES = {FAIL: "alarm", INCONCLUSIVE: "inconclusive", PASS: "pass"}
 
 
 def render(outcome: Monitored, colour: bool = False) -> str:
-    own, table = opening(outcome), history(outcome)
-    label = click.style(own.label, fg=COLOURS.get(own.tone), bold=True) if colour else own.label
-    findings = [list(told) for told in own.findings]
+    table = history(outcome)
     blocks = [
-        [
-            f"{label}  {printable(outcome.title)}",
-            own.verdict,
-            *(f"Caution: {c}" for c in own.cautions),
-        ],
-        *findings[:1],
-        [f"What next: {own.next_step}", *own.reservations],
-        *findings[1:],
+        *opening_blocks(opening(outcome), outcome.title, colour),
         *map(_results, outcome.periods[-1:]),
         list(align([table.header, *table.rows[-_MOST_RUNS:]])) if table.rows else [],
         [f"Earlier periods are left out; {SEE_JSON}."] if len(table.rows) > _MOST_RUNS else [],

@@ -5,18 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from fairpolicy.data.subgroups import name_of
 from fairpolicy.errors import printable
 from fairpolicy.evaluation.figures import Style
-from fairpolicy.evaluation.outcome import Group, GroupTable, Outcome, Placed
+from fairpolicy.evaluation.outcome import Group, GroupTable, Outcome
 from fairpolicy.evaluation.wording import (
     figure,
     group_text,
-    plain_place,
     searched_text,
     worst_first,
 )
 from fairpolicy.language.names import grouping_key
 from fairpolicy.language.units import Unit
 from fairpolicy.report.table import Table, cut_short
-from fairpolicy.report.words import interval_title, rule_title
+from fairpolicy.report.words import interval_title, place, rule_title
 
 _WORST = (
     "They are in the order of their limits, which allow for the number judged. Near copies of one "
@@ -81,15 +80,10 @@ def worst_subgroups(outcome: Outcome, most: int) -> Iterator[Table]:
         notes += [_WORST] if worst else []
         names = [printable(name_of(own.group)) for own in worst]
         columns = [own for own in columns if any(own[1]) and own[0] not in unused]
-        where = plain_place(result.grouping, result.stratum, result.cutoff)
-        title = f"Worst subgroups for {rule_title(outcome, result)}, by {where}"
+        title = f"Worst subgroups for {rule_title(outcome, result)}, by {place(result)}"
         yield _table(title, names, columns, notes)
     if len(results) > most:
         yield Table("Other results", [], [], notes=cut_short(len(results), most, "such tables"))
-
-
-def place(own: Placed) -> str:
-    return plain_place(own.grouping, own.stratum, own.cutoff)
 
 
 def span_text(ends: Sequence[float | None] | None, unit: Unit) -> str:

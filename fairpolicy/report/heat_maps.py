@@ -7,7 +7,7 @@ from fairpolicy.evaluation.outcome import GroupTable, Outcome
 from fairpolicy.evaluation.wording import figure, group_text
 from fairpolicy.language.names import match_key
 from fairpolicy.language.units import Unit
-from fairpolicy.report.group_tables import place
+from fairpolicy.report.words import place
 
 _MOST_MAPS = 3
 _MOST_COLUMNS = 25

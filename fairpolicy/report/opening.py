@@ -147,9 +147,8 @@ def _findings(outcome: Outcome) -> Iterator[Told]:
 
 
 def _told(result: RuleResult, story: Story) -> Told:
-    place = plain_place(result.grouping, result.stratum, result.cutoff)
     said = printable(" ".join([*story.sentences, *story.missing]))
-    return Told(lead(result.level, result.verdict, place, story.worse_off), said)
+    return Told(lead(result.level, result.verdict, words.place(result), story.worse_off), said)
 
 
 def lead(level: str, verdict: RuleVerdict, place: str, worse_off: str | None) -> str:

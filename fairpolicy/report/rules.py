@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from fairpolicy.evaluation.outcome import FAIL, PASS, Gauge, Outcome, RuleResult
-from fairpolicy.evaluation.wording import WORST_FIRST, place_text, plain_place, worst_first
+from fairpolicy.evaluation.wording import WORST_FIRST, place_text, worst_first
 from fairpolicy.report import words
 from fairpolicy.report.opening import is_formality
 from fairpolicy.report.table import Table, cut_short
@@ -67,7 +67,7 @@ def rules(outcome: Outcome, most: int) -> Iterator[Rule]:
 def _entry(outcome: Outcome, at: int) -> Entry:
     result = outcome.rules[at]
     story = next((own for own in outcome.stories if own.result == at), None)
-    place = plain_place(result.grouping, result.stratum, result.cutoff)
+    place = words.place(result)
     gauges = [own for own in outcome.charts.gauges if own.result == at]
     if is_formality(outcome, result):
         return Entry(None, place, "", [], gauges)

@@ -21,7 +21,7 @@ from fairpolicy.evaluation.outcome import (
 )
 from fairpolicy.evaluation.wording import figure, finding_text, group_text, place_text, worst_first
 from fairpolicy.report import group_tables, sections, words
-from fairpolicy.report.opening import QUALIFIED, is_formality, opening
+from fairpolicy.report.opening import QUALIFIED, Opening, is_formality, opening
 from fairpolicy.report.rules import by_rule, tally
 from fairpolicy.report.table import SEE_JSON, align, lines
 
@@ -36,7 +36,7 @@ _Style = Callable[..., str]
 def render(outcome: Outcome, colour: bool = False) -> str:
     style: _Style = click.style if colour else _plain
     notes = [f"Note: {printable(note)}" for note in outcome.plain_notes]
-    blocks = [*_opening(outcome, style), notes, *_rules(outcome, outcome.rules, style)]
+    blocks = [*_opening(outcome, colour), notes, *_rules(outcome, outcome.rules, style)]
     blocks.append(list(_scores(outcome)))
     blocks += (list(lines(own)) for own in group_tables.worst_subgroups(outcome, _MOST_TABLES))
     blocks += [list(_groups(outcome, table)) for table in outcome.tables[:_MOST_TABLES]]
@@ -50,7 +50,7 @@ def render(outcome: Outcome, colour: bool = False) -> str:
 
 def render_failures(outcome: Outcome) -> str:
     """The verdict and only the required rules that keep it from being a pass."""
-    said = [line for block in _opening(outcome, _plain) for line in block]
+    said = [line for block in _opening(outcome, colour=False) for line in block]
     blocking = [
         result
         for result in outcome.rules
@@ -69,19 +69,20 @@ def _rules(outcome: Outcome, results: list[RuleResult], style: _Style) -> list[l
     return [list(_rule(outcome, same, style)) for same in by_rule(results)]
 
 
-def _opening(outcome: Outcome, style: _Style) -> Iterator[list[str]]:
-    own = opening(outcome)
+def opening_blocks(own: Opening, title: str, colour: bool) -> Iterator[list[str]]:
+    style: _Style = click.style if colour else _plain
     label = style(own.label, fg=COLOURS.get(own.tone), bold=True)
     cautions = (style(f"Caution: {text}", fg="yellow") for text in own.cautions)
-    yield [
-        f"{label}  {printable(outcome.title)}, on {words.data_text(outcome)}",
-        own.verdict,
-        *cautions,
-    ]
+    yield [f"{label}  {printable(title)}", own.verdict, *cautions]
     findings = [[style(told.lead, bold=True), told.text] for told in own.findings]
     yield from findings[:1]
     yield [f"{style('What next:', bold=True)} {own.next_step}", *own.reservations]
     yield from findings[1:]
+
+
+def _opening(outcome: Outcome, colour: bool) -> Iterator[list[str]]:
+    title = f"{outcome.title}, on {words.data_text(outcome)}"
+    return opening_blocks(opening(outcome), title, colour)
 
 
 def _rule(outcome: Outcome, results: list[RuleResult], style: _Style) -> Iterator[str]:

@@ -16,6 +16,7 @@ from fairpolicy.evaluation.outcome import (
     WAIVED,
     Evidence,
     Outcome,
+    Placed,
     RuleResult,
     Unknown,
 )
@@ -49,9 +50,17 @@ _SETTINGS = {
 _STATES = {FAIL: "failed", INCONCLUSIVE: "inconclusive", WAIVED: "waived", PASS: "passed"}
 
 
+def place(own: Placed | RuleResult) -> str:
+    return plain_place(own.grouping, own.stratum, own.cutoff)
+
+
+def source_text(evidence: Evidence, path: bool) -> str:
+    source = printable(str(evidence.data.get("source", "the data")))
+    return source if path else PureWindowsPath(source).name or source  # it knows both separators
+
+
 def data_text(outcome: Outcome, path: bool = True) -> str:
-    source = printable(str(outcome.evidence.data.get("source", "the data")))
-    source = source if path else PureWindowsPath(source).name or source  # it knows both separators
+    source = source_text(outcome.evidence, path)
     if outcome.people is None:
         return source
     people = counted(outcome.people + outcome.excluded_rows, "person", "people")

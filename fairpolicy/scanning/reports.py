@@ -1,15 +1,15 @@
 """A scan as text and as a page."""
 
 from collections.abc import Iterator
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import NamedTuple
 
 from fairpolicy.data.subgroups import name_of
 from fairpolicy.errors import counted, listing, printable
 from fairpolicy.evaluation.figures import Style
-from fairpolicy.evaluation.outcome import Gauge, Mark
 from fairpolicy.report import sections, words
 from fairpolicy.report.axis import Axis
+from fairpolicy.report.opening import MEASURED, QUALIFIED, Opening, Told
 from fairpolicy.report.pages import fill
 from fairpolicy.report.table import cut_short
 from fairpolicy.scanning import sentences
@@ -59,6 +59,7 @@ def page(record: Record, whole: bool = True) -> str:
         Path(__file__).parent / "templates",
         whole=whole,
         record=record,
+        opening=_opening(record),
         data=_data(record, path=False),
         told=record.findings[:_MOST_TOLD],
         untold=cut_short(len(record.findings), _MOST_TOLD, "findings"),
@@ -74,10 +75,22 @@ def page(record: Record, whole: bool = True) -> str:
     )
 
 
+def _opening(record: Record) -> Opening:
+    """With no finding, what could have been missed is the news."""
+    return Opening(
+        QUALIFIED if record.findings else MEASURED,
+        sentences.label(record),
+        sentences.summary(record),
+        record.cautions,
+        [Told(sentences.lead(own), " ".join(own.sentences)) for own in record.findings[:1]],
+        sentences.next_step(record),
+        [] if record.findings else _blind_spots(record),
+    )
+
+
 def _data(record: Record, path: bool) -> str:
-    source = str(record.evidence.data.get("source", "the data"))
-    source = source if path else PureWindowsPath(source).name or source
-    return f"{source} ({counted(record.people, 'person', 'people')})"
+    people = counted(record.people, "person", "people")
+    return f"{words.source_text(record.evidence, path)} ({people})"
 
 
 def _notes(record: Record) -> list[str]:
@@ -101,7 +114,5 @@ def _charts(record: Record) -> Iterator[_Chart]:
     told = list(enumerate(record.findings[:_MOST_TOLD], 1))
     for own in record.metrics:
         if rows := [(at, finding) for at, finding in told if finding.metric == own.metric]:
-            marks = [Mark("", None, f.difference, None, f.interval, "") for _, f in rows]
-            marks.append(Mark("", None, 0.0, None, None, ""))
-            axis = Axis([Gauge([], {}, None, "", marks, len(marks), 0, None)])
+            axis = Axis(others=[0.0, *(n for _, f in rows for n in (f.difference, *f.interval))])
             yield _Chart(own.title, Style(own.unit), axis, rows)
