@@ -3,27 +3,23 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from matplotlib.ticker import MaxNLocator
-
 from fairpolicy.reductions.alternatives import words
 from fairpolicy.reductions.alternatives.record import Record
+from fairpolicy.report.axis import Axis
 from fairpolicy.report.pages import fill
 
 _WIDTH, _HEIGHT = 480, 260
 
 
-class _Scale:
-    """From figures to the picture's units, with round ticks that cover them."""
+class _Scale(Axis):
+    """From figures to the picture's units."""
 
     def __init__(self, figures: list[float], start: int, end: int) -> None:
-        low, high = min(figures), max(figures)
-        room = (high - low) / 20 or 0.01
-        ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low - room, high + room)
-        self.ticks, self._start, self._end = [float(f"{t:.10g}") for t in ticks], start, end
+        super().__init__(others=figures)
+        self._start, self._end = start, end
 
     def __call__(self, figure: float) -> float:
-        share = (figure - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
-        return round(self._start + share * (self._end - self._start), 1)
+        return round(self._start + self.percent(figure) / 100 * (self._end - self._start), 1)
 
 
 class _Point(NamedTuple):
@@ -48,17 +44,10 @@ def render(record: Record, whole: bool = True) -> str:
         Path(__file__).parent / "templates",
         whole=whole,
         record=record,
-        badge=words.BADGES[record.status],
-        findings=list(words.findings(record)),
-        confirmation=words.confirmation(record),
+        words=words,
         chart=_chart(record),
         width=_WIDTH,
         height=_HEIGHT,
-        disparity=words.DISPARITY,
-        front=words.front(record),
-        proxies=words.proxies(record),
-        candidates=words.candidates(record, "Every candidate", record.candidates),
-        method=list(words.method(record)),
     )
 
 

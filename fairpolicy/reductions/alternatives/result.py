@@ -11,7 +11,7 @@ import pandas as pd
 
 from fairpolicy._files import write_atomically
 from fairpolicy.errors import DataError, printable, quoted
-from fairpolicy.reductions.alternatives import record, words
+from fairpolicy.reductions.alternatives import page, record, words
 from fairpolicy.report import json, table
 from fairpolicy.result import Result, result_of
 
@@ -37,14 +37,10 @@ class Alternatives:
 
     Examples
     --------
-    >>> import pandas as pd
     >>> from sklearn.naive_bayes import GaussianNB
     >>> from fairpolicy.reductions import search_alternatives
-    >>> credit = pd.read_csv("german_credit.csv")
-    >>> X, y, A = credit[["duration", "age"]], credit.risk, credit[["sex"]]
-    >>> search = search_alternatives(
-    ...     GaussianNB(), "demographic-parity", X, y, sensitive_features=A, random_state=0
-    ... )
+    >>> X, y, A = [[0], [1]] * 20, [0, 1] * 20, {"sex": list("ffmm") * 10}
+    >>> search = search_alternatives(GaussianNB(), "demographic-parity", X, y, sensitive_features=A)
     >>> search.write("search.json")
     >>> Alternatives.load("search.json").to_dict() == search.to_dict()
     True
@@ -73,7 +69,7 @@ class Alternatives:
 
     def to_html(self) -> str:
         """One self-contained page."""
-        return self._page(whole=True)
+        return page.render(self._record)
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Write the record to a `.json` file, or the page to an `.html` one."""
@@ -94,12 +90,7 @@ class Alternatives:
         return f"<Alternatives {self.status_}: {printable(next(words.findings(self._record)))}>"
 
     def _repr_html_(self) -> str:
-        return self._page(whole=False)
-
-    def _page(self, whole: bool) -> str:
-        from fairpolicy.reductions.alternatives import page  # it loads matplotlib
-
-        return page.render(self._record, whole)
+        return page.render(self._record, whole=False)
 
 
 def _path(path: Any) -> Path:
