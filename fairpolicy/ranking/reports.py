@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 from string import ascii_uppercase
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,23 @@ from fairpolicy.report.opening import standing
 from fairpolicy.report.table import Table, lines
 
 _MOST_CHARTED = 12
+
+
+class _Track(NamedTuple):
+    """A model's line. Each of its `stops` is a design and a row."""
+
+    letter: str
+    name: str
+    stops: list[tuple[int, int]]
+
+
+class _Chart(NamedTuple):
+    """`own` marks the policy's designs. A tie is a design, its first row and how many rows."""
+
+    own: list[bool]
+    ties: list[tuple[int, int, int]]
+    hidden: int
+    models: list[_Track]
 
 
 def headline(study: Study) -> str:
@@ -70,14 +87,9 @@ def as_html(study: Study, whole: bool) -> str:
         verdicts=sections.verdicts(study),
         changes=sections.changes(study, english=True),
         tones=[standing(own)[0] for own in study.outcomes.values()],
+        sections=sections,
         rankings=[
-            {
-                "title": sections.title(ranking, english=True),
-                "winner": sections.winner(ranking),
-                "chart": _rank_chart(ranking),
-                "tables": _tables(study, ranking, english=True),
-            }
-            for ranking in study.rankings
+            (own, _rank_chart(own), _tables(study, own, english=True)) for own in study.rankings
         ],
         notes=[*study.notes, sections.CAVEAT, words.stamp(study.first)],
     )
@@ -91,7 +103,7 @@ def _tables(study: Study, ranking: Ranking, english: bool = False) -> list[Table
     ]
 
 
-def _rank_chart(ranking: Ranking) -> dict[str, Any] | None:
+def _rank_chart(ranking: Ranking) -> _Chart | None:
     """A line a model, from design to design. Tied models stand one below the other, bracketed."""
     if not ranking.winners:
         return None
@@ -106,16 +118,13 @@ def _rank_chart(ranking: Ranking) -> dict[str, Any] | None:
         rows[design, order] = np.arange(len(order))
         _, starts, counts = np.unique(ranks[order], return_index=True, return_counts=True)
         ties += [(design, at, count) for at, count in zip(starts, counts, strict=True) if count > 1]
-    return {
-        "own": [bool(design.names) for design in ranking.contest.designs],
-        "ties": ties,
-        "hidden": len(ranking.models) - len(charted),
-        "models": [
-            {
-                "letter": letter,
-                "name": ranking.models[model],
-                "stops": [(at, int(row)) for at, row in enumerate(own) if not np.isnan(row)],
-            }
-            for letter, model, own in zip(ascii_uppercase, charted, rows.T, strict=False)
-        ],
-    }
+    tracks = [
+        _Track(
+            letter,
+            ranking.models[model],
+            [(at, int(row)) for at, row in enumerate(own) if not np.isnan(row)],
+        )
+        for letter, model, own in zip(ascii_uppercase, charted, rows.T, strict=False)
+    ]
+    in_policy = [bool(design.names) for design in ranking.contest.designs]
+    return _Chart(in_policy, ties, len(ranking.models) - len(charted), tracks)

@@ -53,19 +53,18 @@ def shortfalls(results: Mapping[str, Result]) -> pd.DataFrame:
 def _shortfalls(results: Mapping[str, Result]) -> Iterator[tuple[_Shortfall, str]]:
     """Each with its place as a warning names it."""
     for part, result in results.items():
-        for rule in result.to_dict()["rules"]:
-            if rule["level"] != "require" or rule["verdict"] == "pass":
+        for rule in result._outcome.rules:
+            if rule.level != "require" or rule.verdict == "pass":
                 continue
-            grouping, verdict = rule["grouping"], rule["verdict"]
-            strata = [f"{name} = {value}" for name, value in rule["stratum"].items()]
-            value, limit = (np.nan if rule[k] is None else rule[k] for k in ("value", "limit"))
-            distance = abs(value - limit) if verdict == "fail" else np.nan
-            where = ", ".join([" * ".join(grouping), *strata])
+            strata = [f"{name} = {value}" for name, value in rule.stratum.items()]
+            value, limit = (np.nan if own is None else own for own in (rule.value, rule.limit))
+            distance = abs(value - limit) if rule.verdict == "fail" else np.nan
+            where = ", ".join([" * ".join(rule.grouping), *strata])
             yield (
                 _Shortfall(
-                    part, rule["name"], where, verdict, value, limit, distance, rule["reason"]
+                    part, rule.name, where, rule.verdict, value, limit, distance, rule.reason
                 ),
-                _place(grouping, rule["decided_by"][:_MOST_GROUPS], rule["stratum"]),
+                _place(rule.grouping, rule.decided_by[:_MOST_GROUPS], rule.stratum),
             )
 
 

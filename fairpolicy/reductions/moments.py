@@ -22,16 +22,7 @@ class LinearMoment(Moment):  # type: ignore[misc]
         self._measure, self._factors, self._limits, self._goal = measure, factors, limits, goal
         return self
 
-    def load_data(
-        self,
-        X: Any,
-        y: Any,
-        *,
-        sensitive_features: Any = None,
-        control_features: Any = None,
-        sample_weight: Any = None,
-        values: Any = None,
-    ) -> None:
+    def load_data(self, X: Any, y: Any, *_: Any, **features: Any) -> None:
         """The measure already holds the groups and the weights."""
         super().load_data(X, pd.Series(self._measure.y))
 

@@ -29,7 +29,19 @@ _STEP = 5.0
 _SMOOTHING = 0.7  # the share of the last weights that is kept, so that the duals do not oscillate
 _PATIENCE = 12
 _SMALLEST_GAIN = 1e-9
-QUIET_SECONDS = 10
+_QUIET_SECONDS = 10
+
+
+class Progress:
+    """Prints the count of fits: by default, only once they have taken a while."""
+
+    def __init__(self, max_fits: int, verbose: bool | None) -> None:
+        self._max_fits, self._verbose, self._started = max_fits, verbose, time.monotonic()
+
+    def tell(self, fits: int) -> None:
+        seconds = time.monotonic() - self._started
+        if seconds > _QUIET_SECONDS if self._verbose is None else self._verbose:
+            print(f"fit {fits} of at most {self._max_fits}, {seconds:.0f} s", file=sys.stderr)
 
 
 class Search:
@@ -39,8 +51,7 @@ class Search:
         self, pool: Pool, solver: Solver, overall: Floats, max_fits: int, verbose: bool | None
     ) -> None:
         self._pool, self._solver, self._overall = pool, solver, overall
-        self._max_fits, self._verbose = max_fits, verbose
-        self._started = time.monotonic()
+        self._max_fits, self._progress = max_fits, Progress(max_fits, verbose)
         self._centre = self._unit(overall)
 
     def warm_up(self) -> None:
@@ -82,9 +93,8 @@ class Search:
     def respond(self, row_weights: Floats) -> Floats:
         before = self._pool.learner.calls
         predictions = self._pool.respond(row_weights)
-        seconds, fits = time.monotonic() - self._started, self._pool.learner.calls
-        if fits > before and (seconds > QUIET_SECONDS if self._verbose is None else self._verbose):
-            print(f"fit {fits} of at most {self._max_fits}, {seconds:.0f} s", file=sys.stderr)
+        if self._pool.learner.calls > before:
+            self._progress.tell(self._pool.learner.calls)
         return predictions
 
     def _improve(self, level: int, most_fits: float) -> None:

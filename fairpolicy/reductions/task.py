@@ -121,8 +121,8 @@ class Task:
     def passes_trained(self, chance: Floats) -> bool:
         """Whether the checker passes each rule that is trained in full."""
         trained = {constraint.rule.name for constraint in self.constraints} - self.untrained.keys()
-        rules = self.sample.check(chance).to_dict()["rules"]
-        return all(r["verdict"] in {"pass", "waived"} for r in rules if r["name"] in trained)
+        rules = self.sample.check(chance)._outcome.rules
+        return all(r.verdict in {"pass", "waived"} for r in rules if r.name in trained)
 
     def leave_out(self, rule: Rule, part: ex.Condition, reason: str) -> None:
         reason = reason if part == rule.condition else f"its part `{part.text}`: {reason}"

@@ -1,7 +1,5 @@
 """Spends a budget of fits on candidates, then chooses one and confirms it."""
 
-import sys
-import time
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,7 @@ from fairpolicy.errors import DataError
 from fairpolicy.reductions.alternatives.bench import Replay, standing
 from fairpolicy.reductions.alternatives.record import Candidate, Confirmation, is_within
 from fairpolicy.reductions.alternatives.trials import Change, Trials
-from fairpolicy.reductions.search import QUIET_SECONDS
+from fairpolicy.reductions.search import Progress
 from fairpolicy.result import Result
 
 _PLANNED_SHARE = 2 / 3  # of the budget; the rest follows up on the nearest candidate
@@ -25,7 +23,7 @@ class Exploration:
         self, trials: Trials, tolerance: float, max_fits: int, verbose: bool | None
     ) -> None:
         self._trials, self._space, self._tolerance = trials, trials.space, tolerance
-        self._max_fits, self._verbose, self._started = max_fits, verbose, time.monotonic()
+        self._progress = Progress(max_fits, verbose)
         self._folds, self._plan = int(trials.fold.max()) + 1, trials.space.plan()
         self._changes: list[Change] = []
         self.candidates: list[Candidate] = []
@@ -124,11 +122,7 @@ class Exploration:
                 own.within_tolerance = is_within(
                     own.score, self.candidates[0].score, self._tolerance
                 )
-            seconds = time.monotonic() - self._started
-            if seconds > QUIET_SECONDS if self._verbose is None else self._verbose:
-                print(
-                    f"fit {self.fits} of at most {self._max_fits}, {seconds:.0f} s", file=sys.stderr
-                )
+            self._progress.tell(self.fits)
         return len(new)
 
     def _mark_front(self) -> None:
