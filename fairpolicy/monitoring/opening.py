@@ -11,12 +11,13 @@ from fairpolicy.language.english import percent
 from fairpolicy.monitoring.entries import window_text
 from fairpolicy.monitoring.outcome import LEFT_OUT, Monitored, Period, Rule, Story, Watched
 from fairpolicy.report import words
-from fairpolicy.report.opening import QUALIFIED, Opening, Told, lead
+from fairpolicy.report.opening import MEASURED, QUALIFIED, Opening, Told, lead, standing_of_pass
 
 _NEXT = {
     FAIL: "Ask the model's owner what changed at that time, and to put it right.",
     INCONCLUSIVE: "Do not take this for a pass. Ask for what is missing, and monitor again.",
     QUALIFIED: "Weigh what is noted here before you rely on this pass, and keep monitoring.",
+    MEASURED: "Weigh the figures yourself. For an alarm to be possible, add a limit to the policy.",
     PASS: "Keep monitoring.",
 }
 _RENEW = "Renew the policy with a new span, and have it approved again."
@@ -80,8 +81,7 @@ def _standing(outcome: Monitored) -> tuple[str, str]:
         "CAUTIONS": bool(outcome.cautions),
         "RULES NOT MONITORED": any(own.level == "require" for own in outcome.not_monitored),
     }
-    blemishes = listing([name for name, applies in marks.items() if applies], 5, last="AND")
-    return (QUALIFIED, f"PASS WITH {blemishes}") if blemishes else (PASS, "PASS")
+    return standing_of_pass(marks, outcome.has_mark)
 
 
 def _verdict(outcome: Monitored) -> str:
@@ -99,6 +99,8 @@ def _verdict(outcome: Monitored) -> str:
         return f"The model does not meet this policy in {last}."
     if outcome.verdict == INCONCLUSIVE:
         return f"These data cannot show that the model meets this policy in {last}."
+    if not outcome.has_mark:
+        return "No required rule that is monitored sets a pass mark, so no alarm can be raised."
     if any(own.waiver and own.level == "require" for own in outcome.periods[-1].rules):
         return f"In {last}, the model passes only by a waiver."
     return f"In {last}, the model meets the rules that are monitored."
@@ -131,7 +133,7 @@ def _history(outcome: Monitored) -> Iterator[str]:
             yield f"There was an earlier alarm, in {first}."
         else:
             yield f"There were {len(earlier):,} earlier alarms, between {first} and {last}."
-    elif outcome.periods and not alarms:
+    elif outcome.periods and outcome.has_mark and not alarms:
         yield "There has been no alarm."
 
 
@@ -150,7 +152,8 @@ def _of_period(outcome: Monitored, period: Period) -> Iterator[Told]:
     stories = [own for own in outcome.stories if own.period == period.period]
     unmet = [own for own in stories if period.rules[own.result].verdict != PASS]
     by_text: dict[str, Told] = {}
-    for story in unmet or stories[:1]:
+    judged = [own for own in stories if not outcome.is_formality(period.rules[own.result])]
+    for story in unmet or judged[:1]:
         told = _told(outcome, period, story)
         by_text.setdefault(told.text, told)
     return iter(by_text.values())

@@ -11,6 +11,7 @@ from msgspec import Struct
 from fairpolicy.evaluation.outcome import (
     FAIL,
     INCONCLUSIVE,
+    PASS,
     Column,
     Confidence,
     Evidence,
@@ -126,7 +127,10 @@ class Part(Struct):
 
 
 class Rule(Struct):
-    """What is monitored of the policy's rule of that `number`."""
+    """What is monitored of the policy's rule of that `number`.
+
+    With `no_pass_mark`, any defined value meets it.
+    """
 
     name: str
     number: int
@@ -135,6 +139,7 @@ class Rule(Struct):
     because: str | None
     parts: list[Part]
     metrics: list[str]
+    no_pass_mark: bool = False
 
 
 class Unwatched(Struct):
@@ -182,6 +187,15 @@ class Monitored(Struct, kw_only=True):
     @property
     def alarms(self) -> list[Period]:
         return [own for own in self.periods if own.verdict == FAIL]
+
+    @property
+    def has_mark(self) -> bool:
+        return any(own.level == "require" and not own.no_pass_mark for own in self.monitored)
+
+    def is_formality(self, result: Watched) -> bool:
+        """Whether its pass says only that there was a value."""
+        is_open = any(own.no_pass_mark for own in self.monitored if own.number == result.number)
+        return is_open and result.verdict == PASS
 
 
 def verdict_of_period(rules: list[Watched]) -> Verdict:

@@ -31,7 +31,7 @@ from fairpolicy.language.english import describe, describe_rule
 from fairpolicy.language.expressions import Condition, Inequality, Junction, Metric
 from fairpolicy.language.statements import STATEMENTS, terms
 from fairpolicy.language.statements.monitoring import unwatched_parts
-from fairpolicy.language.units import unit_of
+from fairpolicy.language.units import sets_no_mark, unit_of
 from fairpolicy.measures.sums import SIZE
 from fairpolicy.monitoring import outcome as out
 from fairpolicy.monitoring.entries import Entries, Entry
@@ -150,7 +150,8 @@ def _described(plan: Plan) -> Iterator[out.Rule]:
         ]
         english = describe_rule(plan.watched, rule)
         metrics = [own.name for own in rule.condition.metrics]
-        yield out.Rule(rule.name, number, _level(rule.level), english, rule.because, parts, metrics)
+        level, no_mark = _level(rule.level), sets_no_mark(rule.condition)
+        yield out.Rule(rule.name, number, level, english, rule.because, parts, metrics, no_mark)
 
 
 def _inequalities(condition: Condition) -> Iterator[Inequality]:

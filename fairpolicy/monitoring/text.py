@@ -1,9 +1,10 @@
 """The result of monitoring for a terminal, and the table of periods that the page has too."""
 
+from collections.abc import Iterator
 from itertools import groupby
 
 from fairpolicy.errors import printable
-from fairpolicy.evaluation.outcome import FAIL, INCONCLUSIVE, PASS, WAIVED
+from fairpolicy.evaluation.outcome import FAIL, PASS, WAIVED
 from fairpolicy.evaluation.wording import WORST_FIRST, place_text
 from fairpolicy.monitoring.opening import data_line, opening
 from fairpolicy.monitoring.outcome import LEFT_OUT, Cause, Monitored, Period
@@ -21,14 +22,13 @@ _CAUSES: dict[Cause, str] = {
     "outside_limit": "too close to the limit to tell",
     "too_few": "too close to the limit to tell",
 }
-_STATES = {FAIL: "alarm", INCONCLUSIVE: "inconclusive", PASS: "pass"}
 
 
 def render(outcome: Monitored, colour: bool = False) -> str:
     table = history(outcome)
     blocks = [
         *opening_blocks(opening(outcome), outcome.title, colour),
-        *map(_results, outcome.periods[-1:]),
+        *(list(_results(outcome, last)) for last in outcome.periods[-1:]),
         list(align([table.header, *table.rows[-_MOST_RUNS:]])) if table.rows else [],
         [f"Earlier periods are left out; {SEE_JSON}."] if len(table.rows) > _MOST_RUNS else [],
         [f"Note: {printable(note)}" for note in plain_notes(outcome)],
@@ -47,11 +47,13 @@ def plain_notes(outcome: Monitored) -> list[str]:
 
 def history(outcome: Monitored) -> Table:
     """A row for each run of periods that fared alike."""
-    rows = []
+    rows, states = [], {FAIL: "alarm"} | ({} if outcome.has_mark else {PASS: "measured"})
     for (verdict, why), run in groupby(outcome.periods, key=lambda own: (own.verdict, _why(own))):
         first, *rest = periods = list(run)
         name = f"{first.period} to {rest[-1].period}" if rest else first.period
-        rows.append([name, _STATES[verdict], f"{sum(own.people for own in periods):,}", why])
+        rows.append(
+            [name, states.get(verdict, verdict), f"{sum(own.people for own in periods):,}", why]
+        )
     return Table("The periods", ["Period", "Verdict", "People", "Why"], rows, figures=[2])
 
 
@@ -66,14 +68,10 @@ def _why(period: Period) -> str:
     return "; ".join(dict.fromkeys(_CAUSES[cause] for own in worst for cause in own.causes))
 
 
-def _results(period: Period) -> list[str]:
+def _results(outcome: Monitored, period: Period) -> Iterator[str]:
     rules = sorted(period.rules, key=lambda own: WORST_FIRST.index(own.verdict))
-    lines = [
-        printable(
-            f"{words.SIGNS[own.verdict]} {own.level} {own.name}, {place_text(own)}: {own.reason}"
-        )
-        for own in rules[:_MOST_RESULTS]
-    ]
-    return lines + (
-        [f"and {len(rules) - len(lines):,} more; {SEE_JSON}"] if rules[len(lines) :] else []
-    )
+    for own in rules[:_MOST_RESULTS]:
+        sign = "computed:" if outcome.is_formality(own) else words.SIGNS[own.verdict]
+        yield printable(f"{sign} {own.level} {own.name}, {place_text(own)}: {own.reason}")
+    if hidden := rules[_MOST_RESULTS:]:
+        yield f"and {len(hidden):,} more; {SEE_JSON}"

@@ -12,7 +12,7 @@ from fairpolicy.ranking import sections
 from fairpolicy.ranking.ranks import Ranking
 from fairpolicy.ranking.study import Study
 from fairpolicy.report import markdown, words
-from fairpolicy.report.opening import standing
+from fairpolicy.report.opening import MEASURED, has_mark, standing
 from fairpolicy.report.table import Table, lines
 
 _MOST_CHARTED = 12
@@ -36,7 +36,10 @@ class _Chart(NamedTuple):
 
 
 def headline(study: Study) -> str:
-    counts = Counter(outcome.verdict for outcome in study.outcomes.values())
+    counts = Counter(
+        MEASURED if own.verdict == "pass" and not has_mark(own) else own.verdict
+        for own in study.outcomes.values()
+    )
     tally = listing([f"{count} {verdict}" for verdict, count in sorted(counts.items())])
     firsts = (ranking.undisputed for ranking in study.rankings if ranking.winners)
     everywhere = set(study.outcomes).intersection(*firsts)

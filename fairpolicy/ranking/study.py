@@ -11,7 +11,7 @@ from fairpolicy.evaluation.wording import group_text, place_text
 from fairpolicy.language.expressions import Inequality
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import grouping_key, grouping_text, match_key
-from fairpolicy.language.units import Unit, sets_no_mark, unit_of
+from fairpolicy.language.units import Unit, unit_of
 from fairpolicy.ranking.designs import contests
 from fairpolicy.ranking.ranks import Ranking, rank
 from fairpolicy.report import words
@@ -111,13 +111,13 @@ def _lines(policy: TypedPolicy, outcomes: Mapping[str, Outcome]) -> list[Line]:
                 lines[key].unit = unit_of(policy.definitions[of.name])
             elif isinstance(condition := policy.rules[of.number].condition, Inequality):
                 lines[key].unit, lines[key].limit = unit_of(condition.left), of.limit
-                lines[key].has_pass_mark = not sets_no_mark(condition)
         return lines[key]
 
     for model, outcome in outcomes.items():
         for result in outcome.rules:
             own = line(result.level, result, result.number)
             own.verdicts[model] = result.verdict
+            own.has_pass_mark = result.number not in outcome.about.no_pass_mark
             if not result.parts:
                 own.values[model] = result.value
         for score in outcome.scores:

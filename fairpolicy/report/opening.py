@@ -1,7 +1,7 @@
 """What every report opens with: the verdict, who is worse off, by how much, and what to do next."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from fairpolicy.errors import counted, listing, printable
@@ -61,7 +61,7 @@ def opening(outcome: Outcome) -> Opening:
         _verdict(outcome),
         [words.plainly(outcome, own.text) for own in outcome.cautions],
         list(_findings(outcome)),
-        _NEXT[tone if _has_mark(outcome) else MEASURED],
+        _NEXT[tone if has_mark(outcome) else MEASURED],
         list(map(printable, _reservations(outcome))),
     )
 
@@ -75,10 +75,14 @@ def standing(outcome: Outcome) -> tuple[str, str]:
         "WARNINGS": any(own.level == "warn" and own.verdict != PASS for own in outcome.rules),
         "CAUTIONS": bool(outcome.cautions),
     }
+    return standing_of_pass(marks, has_mark(outcome))
+
+
+def standing_of_pass(marks: Mapping[str, bool], had_limit: bool) -> tuple[str, str]:
+    """`marks` name what may blemish it, and say whether each does."""
     blemishes = listing([name for name, applies in marks.items() if applies], last="AND")
-    has_mark = _has_mark(outcome)
-    tone = QUALIFIED if blemishes else PASS if has_mark else MEASURED
-    return tone, ("PASS" if has_mark else "MEASURED") + (f" WITH {blemishes}" if blemishes else "")
+    tone = QUALIFIED if blemishes else PASS if had_limit else MEASURED
+    return tone, ("PASS" if had_limit else "MEASURED") + (f" WITH {blemishes}" if blemishes else "")
 
 
 def is_formality(outcome: Outcome, result: RuleResult) -> bool:
@@ -90,7 +94,7 @@ def _judged(outcome: Outcome) -> Iterator[RuleResult]:
     return (own for own in outcome.rules if not is_formality(outcome, own))
 
 
-def _has_mark(outcome: Outcome) -> bool:
+def has_mark(outcome: Outcome) -> bool:
     return any(own.level == "require" for own in _judged(outcome))
 
 

@@ -240,3 +240,12 @@ def test_bad_input_is_refused():
 def test_what_lies_outside_the_span_is_not_read():
     data = pd.concat([feed([FAIR]), feed([FAIR], day="2020-01-01", y_pred=None, sex="unknown")])
     assert watch(data, 1).passed
+
+
+def test_a_rule_that_any_value_meets_is_measured_and_not_passed():
+    result = watch(feed([UNFAIR]), 1, "require one_vs_all(selection_rate, ratio) >= 0")
+    assert result.verdict == "pass" and str(result).startswith("MEASURED")
+    for said in (str(result), result.to_html().partition("</head>")[2]):
+        assert not any(own in said for own in ("PASS", "✓", "Within the limit", "model meets the"))
+    beside_a_limit = watch(feed([FAIR]), 1, GAP + "require selection_rate >= 0")
+    assert str(beside_a_limit).startswith("PASS  ") and str(beside_a_limit).count("✓") == 1
