@@ -15,7 +15,7 @@ from fairpolicy.evaluation.logic import FAILS, HOLDS, UNSETTLED, Logic
 from fairpolicy.evaluation.outcome import PASS, VERDICTS, WAIVED, Finding, Stratum, Waived
 from fairpolicy.evaluation.plain.phrases import Phrases, those
 from fairpolicy.evaluation.plain.stories import plainly
-from fairpolicy.evaluation.wording import finding_text
+from fairpolicy.evaluation.wording import finding_text, scope_text
 from fairpolicy.language.model import Grouping
 from fairpolicy.monitoring.outcome import Cause, Reading, Watched, Window
 from fairpolicy.monitoring.watch import NONE, Watch
@@ -66,6 +66,11 @@ class Entries:
             return [self._in_stratum(watch, at, stratum) for stratum in strata]
         said = [*(watch.obstacles[at] if watch else ()), "No group is left to judge."]
         return [self._entry(at, {}, UNSETTLED, [("not_covered", " ".join(said))])]
+
+    def by_weights(self, at: int) -> list[str]:
+        """The places where only the rule's weights let it pass."""
+        strata = self._watch.passes_by_weights(at) if self._watch else []
+        return [f"{self._rule.name} across {scope_text(self._grouping, own)}" for own in strata]
 
     def _lack(self, at: int) -> _Why | None:
         people, labels = self._timeline.people, self._plan.labels

@@ -66,7 +66,7 @@ def data_line(outcome: Monitored) -> str:
         f"As of {outcome.as_of}, on {source}: {people} in "
         f"{len(outcome.periods):,} of {counted(span.periods, span.unit)}. For a rule that the "
         f"model meets, the chance of any false alarm from {span.start} until {span.until} is at "
-        f"most {risk}."
+        f"most {risk}. {words.approval_text(outcome.approval)}"
     )
 
 

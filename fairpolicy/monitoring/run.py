@@ -10,10 +10,12 @@ from fairpolicy.data.cautions import Caution, caution
 from fairpolicy.data.cells import Cells
 from fairpolicy.data.pools import Pools
 from fairpolicy.data.timeline import Timeline
-from fairpolicy.errors import counted
+from fairpolicy.errors import counted, listing
 from fairpolicy.evaluation.about import column_of
+from fairpolicy.evaluation.cautions import cautions_on
 from fairpolicy.evaluation.evidence import METHOD, evidence_of
-from fairpolicy.evaluation.outcome import FAIL, Confidence, Evidence, Identity, Weakness
+from fairpolicy.evaluation.judge import Judgement
+from fairpolicy.evaluation.outcome import FAIL, PASS, Confidence, Evidence, Identity, Weakness
 from fairpolicy.evaluation.plain.phrases import Phrases
 from fairpolicy.evaluation.plain.stories import told
 from fairpolicy.evaluation.scope import reads
@@ -62,6 +64,8 @@ def monitored(
     alarms = [at for at, own in enumerate(periods) if own.verdict == FAIL]
     telling = dict.fromkeys([*range(len(periods))[-1:], *alarms[-1:]])
     notes = list(_notes(plan, timeline))
+    if periods and periods[-1].verdict == PASS:
+        notes += [own for own in dict.fromkeys(_cautions(watches, listings)) if own not in notes]
     assert policy.confidence is not None
     return out.Monitored(
         schema=out.SCHEMA,
@@ -189,6 +193,19 @@ def _notes(plan: Plan, timeline: Timeline) -> Iterator[str]:
         )
     if plan.policy.review_by and plan.policy.review_by < plan.day:
         yield f"The policy was due for review by {plan.policy.review_by}."
+
+
+def _cautions(watches: Watches, listings: list[Entries]) -> Iterator[Caution]:
+    """What weakens a pass in the last period, as it would weaken that of a check."""
+    plan, timeline, last = watches.plan, watches.timeline, len(watches.plan.labels) - 1
+    series = timeline.decided if watches.is_pending[last] else timeline.complete
+    if series and timeline.people[last]:
+        cells = replace(series.in_period(last, 0, plan.watched), others=())
+        no_rules = replace(plan.watched, rules=())  # a single period does not decide them
+        yield from cautions_on(Judgement(no_rules, cells, plan.layout, plan.day))
+    if places := dict.fromkeys(place for own in listings for place in own.by_weights(last)):
+        said = f"Only the weights let these pass: {listing([*places])}."
+        yield caution("passes_by_weights", f"{said} Add a rule on the widest gap, unweighted.")
 
 
 def _evidence(plan: Plan, timeline: Timeline, board: str | None) -> Evidence:

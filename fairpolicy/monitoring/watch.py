@@ -130,11 +130,24 @@ class Watch:
 
         A period that could not pass is no evidence for a later one.
         """
+        return self._proofs(weights=True)
+
+    def passes_by_weights(self, period: int) -> list[Stratum]:
+        """The strata that pass, and would not without the rule's weights."""
+        if not self.condition.weighted:
+            return []
+        holds = self._proofs(weights=False)[period] != NONE
+        for block in self.blocks_of(np.c_[: self._shape[0]] == period):
+            holds[self.places(block)[1]] &= Logic(block.unweighted).shown(self.condition, True)
+        strata = np.flatnonzero((self.verdicts[period] == HOLDS) & ~holds)
+        return [self.scope.stratum_names[at] for at in strata]
+
+    def _proofs(self, weights: bool) -> Ints:
         scope, holds = self.scope, np.zeros(self._shape, dtype=bool)
         is_clear = scope.panel.usable & np.array([not own for own in self.obstacles])
         counts = scope.windows.folded(is_clear, np.logical_and)[:, None]
         counts = counts & ~scope.in_any_group(scope.is_judged[scope.windows.end] & ~scope.is_judged)
-        for logic in self.logics_of(counts):
+        for logic in self.logics_of(counts, weights):
             holds[self.places(logic.evaluator)] = logic.shown(self.condition, True)
         return self._shortest(holds)
 
@@ -159,10 +172,10 @@ class Watch:
             ):
                 yield block.take(rows)
 
-    def logics_of(self, chosen: Mask) -> Iterator[Logic]:
+    def logics_of(self, chosen: Mask, weights: bool = True) -> Iterator[Logic]:
         for count in np.unique(self._siblings).tolist():
             for block in self.blocks_of(chosen & (self._siblings == count)[:, None]):
-                yield self._logic(block, count)
+                yield self._logic(block if weights else block.unweighted, count)
 
     def _logic(self, block: Evaluator, siblings: int) -> Logic:
         logic = Logic(block, Bounds(block), self._risk / siblings)

@@ -25,9 +25,7 @@ _EFFECTS = {True: "Allowed", False: "Not allowed: no rule on these groups can pa
 
 def data_line(outcome: Outcome) -> str:
     checked = f"Checked on {words.data_text(outcome, path=False)}, as of {outcome.evidence.as_of}."
-    if outcome.approval is None:
-        return f"{checked} No board's approval was checked."
-    return f"{checked} Approved by {outcome.approval.board}."
+    return f"{checked} {words.approval_text(outcome.approval)}"
 
 
 def scores(outcome: Outcome, most: int) -> Table:

@@ -21,6 +21,7 @@ from fairpolicy.evaluation.outcome import (
     Unknown,
 )
 from fairpolicy.evaluation.wording import capitalised, group_text, plain_place, scope_text, spoken
+from fairpolicy.governance.approval import ApprovalRecord
 from fairpolicy.language.english import percent
 from fairpolicy.language.units import Unit
 
@@ -109,6 +110,10 @@ def cautions(outcome: Outcome) -> list[str]:
 def confidence_text(outcome: Outcome) -> str | None:
     own = outcome.confidence
     return f"Judged at {own.level * 100:g}% confidence: {own.method}." if own else None
+
+
+def approval_text(record: ApprovalRecord | None) -> str:
+    return f"Approved by {record.board}." if record else "No board's approval was checked."
 
 
 def stamp(outcome: Outcome) -> str:

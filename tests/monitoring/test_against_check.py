@@ -51,6 +51,9 @@ def test_the_first_period_agrees_with_a_check(seed):
     data = ragged(rng)
     result = policy.monitor(data, as_of=monday(6))
     first = json.loads(result._render("json"))["periods"][0]
-    assert (first["verdict"] == "pass") == policy.check(data[data.day == monday(0)]).passed
+    check = policy.check(data[data.day == monday(0)])
+    assert (first["verdict"] == "pass") == check.passed
+    if check.passed:
+        assert policy.monitor(data, as_of=monday(1)).to_dict()["cautions"] == check.cautions
     assert "the feed has stopped" in str(result)
     assert "the feed has stopped" in result.to_html()

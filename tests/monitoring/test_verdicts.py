@@ -249,3 +249,31 @@ def test_a_rule_that_any_value_meets_is_measured_and_not_passed():
         assert not any(own in said for own in ("PASS", "✓", "Within the limit", "model meets the"))
     beside_a_limit = watch(feed([FAIR]), 1, GAP + "require selection_rate >= 0")
     assert str(beside_a_limit).startswith("PASS  ") and str(beside_a_limit).count("✓") == 1
+
+
+def cautions(result):
+    return [own["kind"] for own in result.to_dict()["cautions"]]
+
+
+def test_a_pass_that_only_weights_give_is_a_caution():
+    # The pairs' gaps are 0, 0.3 and 0.3, and their weights 50 : 1 : 1, scaled to a mean of 1.
+    # So the widest is 0.3 * 3 / 52 with weights.
+    rule = "require gap: max(one_vs_all(selection_rate)) weighted by size <= 0.1"
+    large = {"female": (25000, 50000), "male": (25000, 50000)}
+    result = watch(feed([large | {"other": (200, 1000)}] * 2), 2, rule)
+    assert last(result)[0]["value"] == pytest.approx(0.3 * 3 / 52)
+    assert str(result).startswith("PASS WITH CAUTIONS")
+    assert cautions(result) == ["passes_by_weights"]
+    assert cautions(watch(feed([large | {"other": (500, 1000)}] * 2), 2, rule)) == []
+
+
+def test_uneven_weights_are_a_caution():
+    # A tenth of each group weighs 100, so its effective size is 109 ** 2 / 10009 of each 10 rows.
+    data = pd.concat([feed([FAIR], w=1)] * 9 + [feed([FAIR], w=100)])
+    result = watch(data, 1, "weigh rows by w " + GAP)
+    assert (result.verdict, cautions(result)) == ("pass", ["uneven_weights"])
+    assert f"female {20000 * 109**2 / 10009 / 10:,.0f} of 20,000" in str(result)
+
+
+def test_it_says_that_no_approval_was_checked():
+    assert "No board's approval was checked." in str(watch(feed([FAIR]), 1))
