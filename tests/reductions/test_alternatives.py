@@ -289,3 +289,15 @@ def test_a_damaged_record_is_refused(damage, said, write):
     damage(record)
     with pytest.raises(DataError, match=said):
         Alternatives.load(write("s.json", json.dumps(record)))
+
+
+def test_a_pass_by_a_waiver_says_so():
+    # The decisions follow the group, so the gap is 1 and no error is made.
+    policy = fairpolicy.parse("""groups race require error_rate <= 0.5
+        require gap: max(one_vs_all(selection_rate)) <= 0.1
+        waive gap until 9999-01-01 because "Retraining." """)
+    search = searched(([[0], [1]] * 40, [0, 1] * 40, ["a", "b"] * 40), policy=policy)
+    assert search.result_.rules.value.tolist() == [0, 1]
+    for said in (str(search), search.to_html()):
+        assert "PASS WITH WAIVERS. The model passes only because 1 of its 2 checks" in said
+        assert "Gap is waived until 9999-01-01. Reason: Retraining." in said

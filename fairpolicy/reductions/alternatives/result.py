@@ -83,7 +83,7 @@ class Alternatives:
         write_atomically(path, text.encode())
 
     def __str__(self) -> str:
-        said = map(printable, [*words.findings(self._record), *self._record.notes])
+        said = map(printable, [*words.findings(self._record), *words.reservations(self._record)])
         return "\n".join([*said, "", *table.lines(words.front(self._record, costly=False))])
 
     def __repr__(self) -> str:

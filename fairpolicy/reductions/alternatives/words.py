@@ -11,10 +11,11 @@ from fairpolicy.reductions.alternatives.record import (
     Standing,
     is_within,
 )
+from fairpolicy.report.opening import opening, standing
 from fairpolicy.report.table import Table
 
 # Each status has the colour of a verdict, and a label.
-BADGES = {
+_BADGES = {
     "found": ("pass", "ALTERNATIVE FOUND"),
     "no_gain": ("measured", "NO GAIN SHOWN"),
     "not_confirmed": ("fail", "NOT CONFIRMED"),
@@ -22,7 +23,7 @@ BADGES = {
 }
 DISPARITY = (
     "Disparity is how far the worst required rule is past its limit, in that rule's own units. "
-    "Below 0, every rule is inside its limit."
+    "Below 0, every rule that is not waived is inside its limit."
 )
 _HEADER, _FIGURES = ["Candidate", "Score", "Disparity", "Worst rule", "Value", "Verdict"], (1, 2, 4)
 _MOST_PROXIES = 10
@@ -65,11 +66,28 @@ def _confirmed(record: Record, chosen: Candidate, own: Confirmation) -> Iterator
         f"On {rows} that took no part in the choice, it {_VERBS[own.chosen.verdict]}: "
         f"{_figures(own.chosen, scoring)}."
     )
+    if (check := opening(own.result)).tone != own.result.verdict:  # a pass that is not clean
+        yield f"That check reads {check.label}. {check.verdict}"
     if chosen.number:
         verb = _VERBS[own.original.verdict]
         yield f"There the original {verb}: {_figures(own.original, scoring)}."
     if not is_within(own.chosen.score, own.original.score, record.design.tolerance):
         yield f"The loss of {scoring} is beyond the tolerance, {figure(record.design.tolerance)}."
+
+
+def badge(record: Record) -> tuple[str, str]:
+    tone, label = _BADGES[record.status]
+    if tone == "pass" and record.confirmation:
+        tone = standing(record.confirmation.result)[0]
+    return tone, label
+
+
+def reservations(record: Record) -> list[str]:
+    """The search's own, then what stands beside the verdict of the confirming check."""
+    if not record.confirmation:
+        return record.notes
+    check = opening(record.confirmation.result)
+    return [*record.notes, *(f"Caution: {own}" for own in check.cautions), *check.reservations]
 
 
 def method(record: Record) -> Iterator[str]:
