@@ -10,6 +10,7 @@ import numpy as np
 
 from fairpolicy._arrays import Floats, Mask
 from fairpolicy.errors import DataError
+from fairpolicy.language import days
 from fairpolicy.language import expressions as ex
 from fairpolicy.language.model import Objective, Rule, TypedPolicy
 from fairpolicy.language.names import grouping_text
@@ -146,8 +147,9 @@ class Task:
 
     def _add(self, rule: Rule, view: int) -> None:
         sample = self.sample
+        waivers = [own for own in sample.policy.waivers if own.until >= days.today()]
         for grouping in sample.layout.groupings_of(rule):
-            waived = any(waiver.covers(rule, grouping) for waiver in sample.policy.waivers)
+            waived = any(waiver.covers(rule, grouping) for waiver in waivers)
             for scope in sample.scopes(grouping, sample.layout.strata):
                 convex = Convex(self.program, View(self.rates, view), scope)
                 stratum = scope.block.panel.strata[scope.block.strata[0]]

@@ -127,9 +127,10 @@ def test_what_the_checker_cannot_pass_is_not_met(credit, fault):
 
 def test_a_waived_rule_gives_way_to_the_others(credit):
     text = """groups sex require high: tpr >= 0.95 require low: fpr <= 0.2
-        waive {} until 9999-01-01 because "Retraining." """
-    for waived in ("high", "low"):
-        model = train(credit, text.format(waived))
+        waive {} until 9999-01-01 because "Retraining."
+        waive {} until 2020-01-01 because "It has run out." """
+    for waived, binding in (("high", "low"), ("low", "high")):
+        model = train(credit, text.format(waived, binding))
         assert model.status_ == "met"
         assert model.shortfalls_[["rule", "verdict"]].to_numpy().tolist() == [[waived, "waived"]]
 
