@@ -25,13 +25,14 @@ _RENEW = "Renew the policy with a new span, and have it approved again."
 
 def opening(outcome: Monitored) -> Opening:
     tone, label = _standing(outcome)
+    advice = _NEXT[MEASURED if outcome.verdict == PASS and not outcome.has_mark else tone]
     return Opening(
         tone,
         label,
         " ".join([_verdict(outcome), *_history(outcome)]),
         [printable(own.text) for own in outcome.cautions],
         list(_findings(outcome)),
-        _RENEW if outcome.has_ended else _NEXT[tone],
+        _RENEW if outcome.has_ended else advice,
         list(map(printable, _reservations(outcome))),
     )
 

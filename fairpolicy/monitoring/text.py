@@ -51,9 +51,8 @@ def history(outcome: Monitored) -> Table:
     for (verdict, why), run in groupby(outcome.periods, key=lambda own: (own.verdict, _why(own))):
         first, *rest = periods = list(run)
         name = f"{first.period} to {rest[-1].period}" if rest else first.period
-        rows.append(
-            [name, states.get(verdict, verdict), f"{sum(own.people for own in periods):,}", why]
-        )
+        people = sum(own.people for own in periods)
+        rows.append([name, states.get(verdict, verdict), f"{people:,}", why])
     return Table("The periods", ["Period", "Verdict", "People", "Why"], rows, figures=[2])
 
 
