@@ -6,12 +6,20 @@ from itertools import takewhile
 from fairpolicy.errors import counted, listing, printable
 from fairpolicy.evaluation.figures import Style
 from fairpolicy.evaluation.outcome import FAIL, INCONCLUSIVE, PASS
-from fairpolicy.evaluation.wording import capitalised, group_text, spoken
+from fairpolicy.evaluation.wording import capitalised, spoken
 from fairpolicy.language.english import percent
 from fairpolicy.monitoring.entries import window_text
 from fairpolicy.monitoring.outcome import LEFT_OUT, Monitored, Period, Rule, Story, Watched
 from fairpolicy.report import words
-from fairpolicy.report.opening import MEASURED, QUALIFIED, Opening, Told, lead, standing_of_pass
+from fairpolicy.report.opening import (
+    MEASURED,
+    QUALIFIED,
+    Opening,
+    Told,
+    lead,
+    not_judged,
+    standing_of_pass,
+)
 
 _NEXT = {
     FAIL: "Ask the model's owner what changed at that time, and to put it right.",
@@ -185,12 +193,7 @@ def _reservations(outcome: Monitored) -> Iterator[str]:
             for own in last.rules
             if (waiver := own.waiver)
         )
-        ignored: dict[str, dict[str, None]] = {}
-        for own in last.groups:
-            if own.because:
-                where = f" ({listing([*own.stratum.values()])})" if own.stratum else ""
-                ignored.setdefault(own.because, {})[group_text(own.group) + where] = None
-        for because, names in ignored.items():
-            yield f"Not judged on {last.period} alone: {listing([*names], 4)}. Reason: {because}"
+        ignored = ((own.because, own.group, own.stratum) for own in last.groups if own.because)
+        yield from not_judged(ignored, f" on {last.period} alone")
     yield from (note for note in outcome.notes if note.startswith(LEFT_OUT))
     yield from filter(None, [words.reading_text(outcome.evidence)])

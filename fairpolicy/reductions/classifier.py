@@ -32,7 +32,7 @@ from fairpolicy.reductions.mixture import Member, Mixture
 from fairpolicy.reductions.parameters import warn
 from fairpolicy.reductions.pools import ClassifierPool, GroupThresholdPool
 from fairpolicy.reductions.readings import Reading, decisions_of
-from fairpolicy.reductions.sample import Sample, gather_rows
+from fairpolicy.reductions.sample import Sample
 from fairpolicy.reductions.sensitive_columns import Blanking, blanking_for
 from fairpolicy.reductions.task import Aim, Task
 from fairpolicy.reductions.training import Choice, Training
@@ -96,7 +96,7 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         needed = Needs(read, False).positive_class or any("y_score" in m.kind.inputs for m in read)
         inputs = sensitive_features, control_features, sample_weight, values
         arrays, classes, positive, self._when = labelled(
-            policy, y, lambda own: gather_rows(policy, X, y, own, *inputs), self.pos_label, needed
+            policy, X, y, inputs, self.pos_label, needed
         )
         self.classes_, self._seed = classes, parameters.seed_from(self.random_state)
         self._protected = arrays.features_among(getattr(X, "columns", ()))

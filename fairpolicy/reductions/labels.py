@@ -1,6 +1,6 @@
 """The two labels that a classifier is trained on, and decides with."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
 from fairpolicy.language.rows import Classes, Cutoffs
 from fairpolicy.reductions.parameters import target_vector, two_classes
+from fairpolicy.reductions.sample import gather_rows
 
 _AS_GIVEN = "y as it was given"
 
@@ -33,14 +34,14 @@ class Labelled(NamedTuple):
 
 
 def labelled(
-    policy: TypedPolicy, y: Any, gather: Callable[[Any], Arrays], pos_label: Any, needed: bool
+    policy: TypedPolicy, X: Any, y: Any, inputs: Sequence[Any], pos_label: Any, needed: bool
 ) -> Labelled:
-    """`gather` makes the arrays from some labels. A positive class may not be `needed`."""
+    """`inputs` are the last arguments of `gather_rows`. A positive class may not be `needed`."""
     if y is None or not (policy.exclusions or policy.whens):
         classes, positive, labels = two_classes(y, pos_label, needed)
-        return Labelled(gather(labels.astype(int)), classes, positive)
+        return Labelled(gather_rows(policy, X, y, labels.astype(int), *inputs), classes, positive)
     _refuse_decisions_by_others(policy)
-    arrays = gather(y).with_tested(policy)
+    arrays = gather_rows(policy, X, y, y, *inputs).with_tested(policy)
     y, kept = arrays.table["y_true"], ~excluded_rows(policy, arrays)
     if not kept.any():
         raise DataError("the policy excludes every row", "check that they are the rows you meant")

@@ -13,7 +13,7 @@ from fairpolicy.reductions.classifier import warn_untrained
 from fairpolicy.reductions.labels import labelled
 from fairpolicy.reductions.moments import RateMoment
 from fairpolicy.reductions.parameters import typed_policy
-from fairpolicy.reductions.sample import Sample, gather_rows
+from fairpolicy.reductions.sample import Sample
 from fairpolicy.reductions.sensitive_columns import warn_of_sensitive_columns
 from fairpolicy.reductions.task import Aim, Task
 
@@ -65,9 +65,7 @@ class PolicyMoment(RateMoment):
         """fairlearn calls this, with the arguments of its `fit`."""
         policy = typed_policy(self.policy)
         inputs = sensitive_features, control_features, sample_weight, values
-        arrays, classes, positive, _ = labelled(
-            policy, y, lambda own: gather_rows(policy, X, y, own, *inputs), None, needed=False
-        )
+        arrays, classes, positive, _ = labelled(policy, X, y, inputs, None, needed=False)
         if classes.tolist() != [0, 1]:
             raise DataError(
                 f"fairlearn needs the labels 0 and 1, and they are {quoted(classes)}",

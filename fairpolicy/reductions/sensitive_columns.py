@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import narwhals as nw
@@ -49,9 +50,7 @@ def sensitive_columns(X: Any, sample: Sample) -> list[int]:
 
 def warn_of_sensitive_columns(X: Any, sample: Sample, fix: str) -> None:
     if positions := sensitive_columns(X, sample):
-        names = column_names(X)
-        columns = quoted([names[at] for at in positions], 20) if names else ""
-        columns = columns or listing([f"X[:, {at}]" for at in positions], 20)
+        columns = (quoted if column_names(X) else listing)(column_labels(X, positions), 20)
         warn(
             f"X holds the sensitive features in {columns}, so the learner may decide by them; {fix}"
         )
@@ -112,6 +111,11 @@ class Blanking:
         X = X.toarray() if sparse.issparse(X) else np.array(X, getattr(X, "dtype", object))
         X[:, self.positions] = self._values
         return X
+
+
+def column_labels(X: Any, positions: Iterable[int]) -> list[str]:
+    names = column_names(X)
+    return [names[at] if names else f"X[:, {at}]" for at in positions]
 
 
 def column_names(X: Any) -> list[str]:

@@ -1,7 +1,7 @@
 """What every report opens with: the verdict, who is worse off, by how much, and what to do next."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from fairpolicy.errors import counted, listing, printable
@@ -14,6 +14,7 @@ from fairpolicy.evaluation.outcome import (
     RuleResult,
     RuleVerdict,
     Story,
+    Stratum,
 )
 from fairpolicy.evaluation.shown import MOST_OPENING
 from fairpolicy.evaluation.wording import WORST_FIRST, group_text, plain_place
@@ -213,16 +214,24 @@ def _of_the_design(outcome: Outcome) -> Iterator[str]:
         )
 
 
-def _ignored(outcome: Outcome) -> Iterator[str]:
+def not_judged(groups: Iterable[tuple[str, list[str], Stratum]], when: str = "") -> Iterator[str]:
+    """A sentence for each reason, from each group with its reason and its stratum."""
     by_reason: dict[str, dict[str, None]] = {}
+    for because, group, stratum in groups:
+        where = f" ({listing([*stratum.values()])})" if stratum else ""
+        by_reason.setdefault(because, {})[group_text(group) + where] = None
+    for because, names in by_reason.items():
+        yield f"Not judged{when}: {listing([*names], 4)}. Reason: {because}"
+
+
+def _ignored(outcome: Outcome) -> Iterator[str]:
+    named = []
     subgroups: Counter[str] = Counter()
     for own in outcome.groups:
         if own.ignored and own.grouping in outcome.about.overlapping:
             subgroups[own.because or ""] += own.cutoff == outcome.groups[0].cutoff
         elif own.ignored:
-            where = f" ({listing([*own.stratum.values()])})" if own.stratum else ""
-            by_reason.setdefault(own.because or "", {})[group_text(own.group) + where] = None
-    for because, names in by_reason.items():
-        yield f"Not judged: {listing([*names], 4)}. Reason: {because}"
+            named.append((own.because or "", own.group, own.stratum))
+    yield from not_judged(named)
     for because, count in subgroups.items():
         yield f"Not judged: {counted(count, 'subgroup')}. Reason: {because}"

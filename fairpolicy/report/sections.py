@@ -5,17 +5,8 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import asdict, astuple
 
-from fairpolicy.evaluation.outcome import (
-    Evidenced,
-    Outcome,
-)
-from fairpolicy.evaluation.wording import (
-    capitalised,
-    figure,
-    group_text,
-    place_text,
-    plain_place,
-)
+from fairpolicy.evaluation.outcome import Evidenced, Outcome
+from fairpolicy.evaluation.wording import capitalised, figure, group_text, place_text, plain_place
 from fairpolicy.governance.approval import ApprovalRecord
 from fairpolicy.report import group_tables, words
 from fairpolicy.report.table import Table, cut_short

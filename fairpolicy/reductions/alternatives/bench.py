@@ -40,9 +40,7 @@ class Bench:
         self._reads_scores = self.decides_by_score or bool(needs.reader_of("y_score"))
         needed = cuts or needs.positive_class or self._reads_scores
         own_label = None if self.decides_by_score and typed.outcome else pos_label
-        arrays, self.classes, positive, _ = labelled(
-            typed, y, lambda own: gather_rows(typed, X, y, own, *inputs), own_label, needed
-        )
+        arrays, self.classes, positive, _ = labelled(typed, X, y, inputs, own_label, needed)
         self.sample = sample = Sample(typed, arrays)
         self.positive, count = self.classes[positive], sample.given_count
         self.measured = np.isin(np.arange(count), sample.measured(np.arange(count)))

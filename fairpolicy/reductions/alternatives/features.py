@@ -11,7 +11,7 @@ from fairpolicy.errors import DataError, did_you_mean, quoted
 from fairpolicy.reductions.alternatives.record import Proxy
 from fairpolicy.reductions.draws import columns_of, words_of
 from fairpolicy.reductions.sample import Sample
-from fairpolicy.reductions.sensitive_columns import column_names
+from fairpolicy.reductions.sensitive_columns import column_labels, column_names
 
 _BANDS = 10
 _MOST_VALUES = 200
@@ -44,7 +44,7 @@ def droppable(X: Any, drop: Any, sample: Sample) -> list[Feature]:
     for positions in _positions(drop, names, len(columns)):
         bands = pd.MultiIndex.from_arrays([_bands(columns[at]) for at in positions]).factorize()[0]
         strengths = {name: cramers_v(bands, codes) for name, codes in attributes.items()}
-        name = " + ".join(names[at] if names else f"X[:, {at}]" for at in positions)
+        name = " + ".join(column_labels(X, positions))
         attribute = max(strengths, key=strengths.__getitem__)
         features.append(Feature(positions, Proxy(name, attribute, strengths[attribute])))
     return sorted(features, key=lambda feature: -feature.proxy.strength)

@@ -30,7 +30,7 @@ from fairpolicy.reductions.draws import columns_of
 from fairpolicy.reductions.folds import can_learn, dealt
 from fairpolicy.reductions.policy_classifier import PolicyClassifier
 from fairpolicy.reductions.sample import Sample
-from fairpolicy.reductions.sensitive_columns import column_names, sensitive_columns
+from fairpolicy.reductions.sensitive_columns import column_labels, column_names, sensitive_columns
 
 _TRAINING = {"deterministic": True, "margin": "auto", "max_fits": 20, "verbose": False}
 
@@ -253,13 +253,10 @@ def _folds(sample: Sample, count: int, seed: int) -> Any:
 def _notes(model: Any, X: Any, sample: Sample) -> list[str]:
     names, notes = column_names(X), []
     hidden = {*getattr(model, "dropped", ()), *getattr(model, "hidden_columns_", ())}
-    read = [
-        names[at] if names else f"X[:, {at}]"
-        for at in sensitive_columns(X, sample)
-        if at not in hidden and not (names and names[at] in hidden)
-    ]
-    if read:
-        notes.append(f"This model still reads the sensitive features, in {quoted(read, 20)}.")
+    found = sensitive_columns(X, sample)
+    if read := [at for at in found if at not in hidden and not (names and names[at] in hidden)]:
+        columns = quoted(column_labels(X, read), 20)
+        notes.append(f"This model still reads the sensitive features, in {columns}.")
     if getattr(model, "estimates_groups_", False):
         notes.append(
             "This model's score estimates the group from other features, which can raise legal "
