@@ -1,6 +1,6 @@
 """What weakens a verdict, as a whole check shows it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from fairpolicy.evaluation.controls import controlled_in
 from fairpolicy.evaluation.doubts import of_inputs
 from fairpolicy.evaluation.judge import Judgement
 from fairpolicy.evaluation.logic import FAILS, Logic
-from fairpolicy.evaluation.outcome import FAIL, PASS, WAIVED
+from fairpolicy.evaluation.outcome import FAIL, PASS, WAIVED, RuleVerdict
 from fairpolicy.evaluation.ruling import Ruling
 from fairpolicy.evaluation.scope import Scope
 from fairpolicy.evaluation.wording import group_text, scope_text
@@ -43,14 +43,20 @@ def cautions_on(judgement: Judgement) -> Iterator[Caution]:
         yield from _small_strata(judgement, ruling)
     yield from _clusters_of_one(judgement)
     yield from dict.fromkeys(own for one in judgement.rulings for own in _deciding_controls(one))
-    if by_weights := [
+    by_weights = [
         f"{own.rule.name} across {scope_text(own.grouping, own.scope.panel.strata[at])}"
         for own in judgement.rulings
         for at in sorted(own.by_weights)
-    ]:
+    ]
+    yield from of_lenience(by_weights, judgement.required)
+
+
+def of_lenience(by_weights: Sequence[str], required: set[RuleVerdict]) -> Iterator[Caution]:
+    """From the places that only a rule's weights let pass, and the verdicts of `require`."""
+    if by_weights:
         said = f"Only the weights let these pass: {listing(by_weights)}."
         yield caution("passes_by_weights", f"{said} Add a rule on the widest gap, unweighted.")
-    if judgement.required == {WAIVED}:
+    if required == {WAIVED}:
         said = "Every required check is waived, so this pass rests on no measurement."
         yield caution("all_waived", f"{said} Require something that is not waived.")
 

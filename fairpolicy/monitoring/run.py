@@ -10,9 +10,9 @@ from fairpolicy.data.cautions import Caution, caution
 from fairpolicy.data.cells import Cells
 from fairpolicy.data.pools import Pools
 from fairpolicy.data.timeline import Timeline
-from fairpolicy.errors import counted, listing
+from fairpolicy.errors import counted
 from fairpolicy.evaluation.about import column_of
-from fairpolicy.evaluation.cautions import cautions_on
+from fairpolicy.evaluation.cautions import cautions_on, of_lenience
 from fairpolicy.evaluation.evidence import METHOD, evidence_of
 from fairpolicy.evaluation.judge import Judgement
 from fairpolicy.evaluation.outcome import FAIL, PASS, Confidence, Evidence, Identity, Weakness
@@ -65,7 +65,8 @@ def monitored(
     telling = dict.fromkeys([*range(len(periods))[-1:], *alarms[-1:]])
     notes = list(_notes(plan, timeline))
     if periods and periods[-1].verdict == PASS:
-        notes += [own for own in dict.fromkeys(_cautions(watches, listings)) if own not in notes]
+        cautions = dict.fromkeys(_cautions(watches, listings, periods[-1]))
+        notes += [own for own in cautions if own not in notes]
     assert policy.confidence is not None
     return out.Monitored(
         schema=out.SCHEMA,
@@ -195,7 +196,7 @@ def _notes(plan: Plan, timeline: Timeline) -> Iterator[str]:
         yield f"The policy was due for review by {plan.policy.review_by}."
 
 
-def _cautions(watches: Watches, listings: list[Entries]) -> Iterator[Caution]:
+def _cautions(watches: Watches, listings: list[Entries], period: out.Period) -> Iterator[Caution]:
     """What weakens a pass in the last period, as it would weaken that of a check."""
     plan, timeline, last = watches.plan, watches.timeline, len(watches.plan.labels) - 1
     series = timeline.decided if watches.is_pending[last] else timeline.complete
@@ -203,9 +204,9 @@ def _cautions(watches: Watches, listings: list[Entries]) -> Iterator[Caution]:
         cells = replace(series.in_period(last, 0, plan.watched), others=())
         no_rules = replace(plan.watched, rules=())  # a single period does not decide them
         yield from cautions_on(Judgement(no_rules, cells, plan.layout, plan.day))
-    if places := dict.fromkeys(place for own in listings for place in own.by_weights(last)):
-        said = f"Only the weights let these pass: {listing([*places])}."
-        yield caution("passes_by_weights", f"{said} Add a rule on the widest gap, unweighted.")
+    places = dict.fromkeys(place for own in listings for place in own.by_weights(last))
+    required = {own.verdict for own in period.rules if own.level == "require"}
+    yield from of_lenience([*places], required)
 
 
 def _evidence(plan: Plan, timeline: Timeline, board: str | None) -> Evidence:

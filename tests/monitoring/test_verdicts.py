@@ -189,6 +189,8 @@ def test_a_waiver_covers_its_own_days_and_a_warning_raises_no_alarm():
     waived = GAP + 'waive gap until 2026-01-26 because "Retraining."'
     assert verdicts(watch(feed([UNFAIR] * 3), 3, waived)) == "ppp"
     assert verdicts(watch(feed([UNFAIR] * 4), 4, waived)) == "ppff"
+    stopped = watch(feed([FAIR] * 2), 3, waived).to_dict()
+    assert (stopped["verdict"], stopped["cautions"][0]["kind"]) == ("pass", "all_waived")
     warned = watch(
         feed([UNFAIR]), 1, GAP.replace("require", "warn") + "require selection_rate > 0.1"
     )
