@@ -155,6 +155,20 @@ def placed(place: object) -> Iterator[None]:
         raise FairPolicyError(f"{place}: {error.message}", error.hint) from None
 
 
+@contextmanager
+def needing_extra(
+    extra: str, what: str, kind: type[FairPolicyError] = FairPolicyError
+) -> Iterator[None]:
+    """Around the imports of an extra. To install by our name could fetch a stranger's package."""
+    try:
+        yield
+    except ImportError as error:
+        raise kind(
+            f"{what} needs the `{extra}` extra, and cannot find {error.name or 'a part of it'}",
+            f'in the folder of fairpolicy\'s source, run: pip install ".[{extra}]"',
+        ) from error
+
+
 def without_password(text: str) -> str:
     """An address may be given in any argument's place, and so turn up in any error."""
     return _AFTER_USER.sub(r"\1@", _IN_QUERY.sub("", text))

@@ -1,8 +1,6 @@
-from importlib.util import find_spec
-
 import click
 
-from fairpolicy.errors import FairPolicyError
+from fairpolicy.errors import needing_extra
 
 
 @click.command("lsp")
@@ -12,11 +10,7 @@ def command() -> None:
 
     It marks errors, completes names, formats, and gives the plain English on hover.
     """
-    if find_spec("pygls") is None:
-        raise FairPolicyError(
-            "the language server needs pygls, which is not installed",
-            "install fairpolicy with its `lsp` extra, or run: pip install pygls",
-        )
-    from fairpolicy.editors.server import server
+    with needing_extra("lsp", "the language server"):
+        from fairpolicy.editors.server import server
 
     server.start_io()

@@ -1,13 +1,10 @@
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
 from fairpolicy.cli._register import register_option
 from fairpolicy.cli._shared import file_option, single_option
-from fairpolicy.errors import FairPolicyError, listing
-
-_NEEDED = ("flask", "limits", "waitress", "webauthn")
+from fairpolicy.errors import needing_extra
 
 
 @click.command("serve")
@@ -29,13 +26,9 @@ def command(
         raise click.UsageError("--demo brings its own board and register, and takes only --port")
     if not demo and board is None:
         raise click.UsageError("name the board file with --board, or try --demo")
-    if missing := [name for name in _NEEDED if find_spec(name) is None]:
-        raise FairPolicyError(
-            f"`serve` needs the `web` extra, and cannot find {listing(missing)}",
-            'in the folder of fairpolicy\'s source, run: pip install ".[web]"',
-        )
-    from fairpolicy.web.demo import serve_demo
-    from fairpolicy.web.server import serve
+    with needing_extra("web", "`serve`"):
+        from fairpolicy.web.demo import serve_demo
+        from fairpolicy.web.server import serve
 
     if board is None:
         serve_demo(port, click.echo)

@@ -11,12 +11,18 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fairpolicy.data.settings import option
-from fairpolicy.errors import DataError, did_you_mean, printable, quoted, without_password
+from fairpolicy.errors import (
+    DataError,
+    did_you_mean,
+    needing_extra,
+    printable,
+    quoted,
+    without_password,
+)
 
 if TYPE_CHECKING:
     from fairpolicy.data.source import Source
@@ -46,16 +52,12 @@ def database_file(address: str) -> Path | None:
 @contextmanager
 def open_database(address: str, table: str | None) -> Iterator[Source]:
     """All its queries see the table as it stood at one moment."""
-    if find_spec("ibis") is None:
-        raise DataError(
-            "a database is read through Ibis, which is not installed",
-            'install fairpolicy with its `sql` extra: pip install ".[sql]" in its folder',
-        )
-    from fairpolicy.data.ibis_source import IbisSource, refusing
+    with needing_extra("sql", "a database", DataError):
+        from fairpolicy.data.ibis_source import IbisSource, refusing
 
     name = printable(without_password(address))
     with ExitStack() as stack:
-        with refusing(name):
+        with refusing(name), needing_extra("sql", "this database", DataError):
             backend = _connect(address, stack)
             found = _table(backend, name, table)
             if backend.name == "sqlite":  # only now, since Ibis commits when it reads a schema

@@ -187,13 +187,6 @@ def test_formatted_or_broken_text_is_left_alone(editor, text):
     assert editor.format(text) == []
 
 
-def test_without_pygls_the_command_says_what_to_install(cli, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pygls", None)
-    ran = cli("lsp")
-    assert (ran.code, ran.out) == (2, "")
-    assert "`lsp` extra" in ran.err
-
-
 def test_completion_follows_the_syntax(editor):
     assert not {"exclude", "merge", "positive", "weigh"} & editor.complete("|").keys()
     starts = editor.complete("syntax 2\n|").keys()

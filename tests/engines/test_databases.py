@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import socket
+import sys
 import traceback
 from pathlib import Path
 
@@ -315,7 +316,8 @@ def test_a_server_that_is_not_there():
             POLICY.check(f"postgresql://127.0.0.1:{ours.getsockname()[1]}/loans", table="t")
 
 
-def test_without_ibis_the_extra_is_named(monkeypatch):
-    monkeypatch.setattr(databases, "find_spec", lambda name: None)
-    with pytest.raises(DataError, match="`sql` extra"):
-        POLICY.check("sqlite:///loans.db", table="decisions")
+@pytest.mark.parametrize("module", ["ibis", "psycopg"])
+def test_without_ibis_or_the_driver_the_extra_is_named(monkeypatch, tmp_path, module):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(DataError, match=f"`sql` extra, and cannot find {module}"):
+        POLICY.check(f"postgresql:///loans?host={tmp_path}", table="decisions")

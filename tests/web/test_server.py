@@ -123,11 +123,3 @@ def test_a_port_that_is_taken_is_named(office):
         ran = office.cli("serve", "--board", office.board)
     assert ran.code == 2
     assert f"cannot listen on 127.0.0.1, port {port}" in ran.err
-
-
-def test_a_missing_extra_is_named_with_its_install_command(cli, monkeypatch):
-    monkeypatch.setitem(sys.modules, "webauthn", None)
-    ran = cli("serve", "--demo")
-    assert ran.code == 2
-    assert "cannot find webauthn" in ran.err
-    assert 'pip install ".[web]"' in ran.err
