@@ -1,14 +1,12 @@
 """The board file: who may decide, and how many must agree.
 
-An unknown setting is an error, so that a misspelling cannot lower the bar. Roles and the names
-under `minimum_version` match in any letter case. A certificate is not accepted as a key. All of a
-retired member's decisions stop counting, because the time in a decision is the signer's own word.
+Roles and the names under `minimum_version` match in any letter case. A certificate is not accepted
+as a key. All of a retired member's decisions stop counting, because the time in a decision is the
+signer's own word.
 """
 
 import datetime
 import os
-import re
-import tomllib
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,7 +15,8 @@ from typing import Annotated
 
 import msgspec
 
-from fairpolicy.errors import FairPolicyError, did_you_mean, is_forbidden, listing, placed, quoted
+from fairpolicy._toml import TEXT, Table, read_toml, settings_of
+from fairpolicy.errors import FairPolicyError, is_forbidden, placed, quoted
 from fairpolicy.governance import passkeys
 from fairpolicy.governance.keys import FINGERPRINT, PublicKey, parse_key
 from fairpolicy.governance.versions import Version, parse_version
@@ -27,11 +26,9 @@ MAX_BYTES = 256 * 1024
 _KEY_HINT = 'paste the whole line of the .pub file, as in "ssh-ed25519 AAAA…"'
 _ORDER_HINT = "move it above the first line in [brackets]: below one, it belongs to that section"
 _VERSION_HINT = 'under a line [minimum_version], write for example "Consumer credit" = "1.2.0"'
-_TEXT = ("text", "write it in double quotes")
-# What each setting must be, and how to write it.
 _EXPECTED = {
-    "name": _TEXT,
-    "role": _TEXT,
+    "name": TEXT,
+    "role": TEXT,
     "key": ("an SSH public key", _KEY_HINT),
     "retired": ("true, false or a day", "write retired = true or retired = 2028-01-31, unquoted"),
     "quorum": ("a whole number from 1 to 10,000", "say how many must approve, as in quorum = 2"),
@@ -44,25 +41,22 @@ _EXPECTED = {
 }
 
 
-class _Seat(msgspec.Struct, forbid_unknown_fields=True):
+class _Seat(msgspec.Struct):
     name: str
     key: str
     role: str | None = None
     retired: bool | datetime.date = False
 
 
-class _File(msgspec.Struct, forbid_unknown_fields=True):
-    """A misspelt `required_roles` or `retired` must not quietly lower the bar."""
-
+class _File(msgspec.Struct):
     name: str
     quorum: Annotated[int, msgspec.Meta(ge=1, le=10_000)]
-    format: object = 1
     required_roles: tuple[str, ...] = ()
     revoked_keys: tuple[str, ...] = ()
     origin: str | None = None
     user_verification: bool = True
-    members: tuple[_Seat, ...] = ()
-    minimum_version: dict[str, object] = msgspec.field(default_factory=dict)
+    members: tuple[Table, ...] = ()
+    minimum_version: Table = msgspec.field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -115,62 +109,9 @@ class Board:
 
 
 def read_board(path: str | os.PathLike[str]) -> Board:
-    try:
-        with Path(path).open("rb") as stream:
-            content = stream.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise FairPolicyError(
-            f"cannot read the board file {path}: {error.strerror}", "check the path"
-        ) from None
+    table = read_toml(Path(path), "the board file", MAX_BYTES, "check the path")
     with placed(path):
-        return _board(_parse(content))
-
-
-def _parse(content: bytes) -> _File:
-    if len(content) > MAX_BYTES:
-        problem = f"a board file holds at most {MAX_BYTES // 1024} KiB"
-        raise FairPolicyError(problem, "check that this is the board file")
-    try:
-        table = tomllib.loads(content.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise FairPolicyError("the board file is not UTF-8 text", "save it as UTF-8") from None
-    except (ValueError, RecursionError) as error:
-        if lone := re.search(rb"\r(?!\n)", content):
-            line = content.count(b"\n", 0, lone.start()) + 1
-            problem = f"line {line} of the board file has a line end of CR alone (U+000D)"
-            raise FairPolicyError(problem, "save the file with LF or CRLF line ends") from None
-        raise FairPolicyError(
-            f"the board file is not valid TOML: {error}",
-            'write one setting a line, with text in straight quotes: name = "Ethics board"',
-        ) from None
-    if table.get("format", 1) != 1:
-        hint = "write the 1 without quotes, or upgrade fairpolicy"
-        raise FairPolicyError("this release reads only `format = 1`", hint)
-    try:
-        return msgspec.convert(table, _File, builtin_types=[datetime.date])
-    except msgspec.ValidationError as error:
-        raise _in_the_boards_words(str(error)) from None
-
-
-def _in_the_boards_words(complaint: str) -> FairPolicyError:
-    """msgspec ends with the place, as in: Expected `str` - at `$.members[0].name`."""
-    cause, _, place = complaint.partition(" - at `$")
-    seat = re.match(r"\.members\[(\d+)\]", place)
-    owner = f"member {int(seat[1]) + 1}" if seat else "the board"
-    if " field `" not in cause:
-        setting = re.findall(r"\.(\w+)", place)[-1]
-    else:
-        setting = cause.partition("`")[2].removesuffix("`")
-    if "unknown field" in cause:
-        known = (_Seat if seat else _File).__struct_fields__
-        hint = _ORDER_HINT if setting in _File.__struct_fields__ else did_you_mean(setting, known)
-        problem = f"{owner} has the unknown setting {quoted([setting])}"
-        return FairPolicyError(problem, hint or f"the settings are {listing(known)}")
-    expected, hint = _EXPECTED[setting]
-    if "missing" in cause:
-        return FairPolicyError(f"{owner} has no `{setting}`", hint)
-    subject = f"`{setting}`" if setting == "members" else f"the `{setting}` of {owner}"
-    return FairPolicyError(f"{subject} must be {expected}", hint)
+        return _board(settings_of(table, _File, "the board", _EXPECTED))
 
 
 def _board(file: _File) -> Board:
@@ -190,7 +131,8 @@ def _board(file: _File) -> Board:
     )
 
 
-def _member(seat: _Seat, number: int) -> Member:
+def _member(section: Table, number: int) -> Member:
+    seat = settings_of(section, _Seat, f"member {number}", _EXPECTED)
     name = plain_name(seat.name, f"the `name` of member {number}")
     who = quoted([name])
     role = None if seat.role is None else plain_name(seat.role, f"the `role` of {who}")

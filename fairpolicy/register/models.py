@@ -3,16 +3,16 @@
 import hashlib
 import os
 import re
-import tomllib
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 import msgspec
 
-from fairpolicy.errors import FairPolicyError, did_you_mean, listing, placed, printable, quoted
+from fairpolicy._toml import TEXT, Table, read_toml, settings_of
+from fairpolicy.errors import FairPolicyError, did_you_mean, placed, printable, quoted
 from fairpolicy.governance.board import plain_name
 from fairpolicy.language.catalog import built_ins
 from fairpolicy.language.names import match_key
@@ -24,13 +24,20 @@ _EXAMPLE = (
     'list each model under a line [[models]], with name = "credit", owner = "Retail risk", '
     'policies = ["credit.fair"] and review_every = 365, each on a line of its own'
 )
-# What each setting must be.
 _EXPECTED = {
-    "name": (str, "text in double quotes"),
-    "owner": (str, "text in double quotes"),
-    "policies": (list[str], 'a list of files, as in ["baseline.fair", "credit.fair"]'),
-    "review_every": (int, f"a whole number of days from 1 to {_MOST_DAYS:,}, without quotes"),
+    "models": ("a list of sections", _EXAMPLE),
+    "name": TEXT,
+    "owner": TEXT,
+    "policies": ("a list of files", 'for example: policies = ["baseline.fair", "credit.fair"]'),
+    "review_every": (
+        f"a whole number of days from 1 to {_MOST_DAYS:,}",
+        "write review_every = 365, unquoted",
+    ),
 }
+
+
+class _File(msgspec.Struct):
+    models: tuple[Table, ...] = ()
 
 
 class Model(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -39,7 +46,7 @@ class Model(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     owner: str
     policies: tuple[str, ...]
-    review_every: int
+    review_every: Annotated[int, msgspec.Meta(ge=1, le=_MOST_DAYS)]
 
 
 @dataclass(frozen=True)
@@ -71,16 +78,11 @@ class Register:
 
 def read_register(path: str | os.PathLike[str] | None = None) -> Register:
     file = Path(DEFAULT if path is None else path)
-    try:
-        with file.open("rb") as stream:
-            content = stream.read(MAX_BYTES + 1)
-    except OSError as error:
-        problem = printable(f"cannot read the register {file}: {error.strerror}")
-        raise FairPolicyError(
-            problem, f"name it with --register, or write it: {_EXAMPLE}"
-        ) from None
+    hint = f"name it with --register, or write it: {_EXAMPLE}"
+    table = read_toml(file, "the register", MAX_BYTES, hint)
     with placed(printable(str(file))):
-        models = tuple(_model(own, at) for at, own in enumerate(_sections(content), 1))
+        sections = settings_of(table, _File, "the register", _EXPECTED).models
+        models = tuple(_model(own, at) for at, own in enumerate(sections, 1))
         seen: set[str] = set()
         for model in models:
             if match_key(model.name) in seen:
@@ -101,46 +103,12 @@ def files_read(names: Iterable[str]) -> list[str]:
     return files
 
 
-def _sections(content: bytes) -> list[dict[str, Any]]:
-    if len(content) > MAX_BYTES:
-        problem = f"a register holds at most {MAX_BYTES >> 20} MiB"
-        raise FairPolicyError(problem, "check that this is the register")
-    try:
-        table = tomllib.loads(content.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise FairPolicyError("the register is not UTF-8 text", "save it as UTF-8") from None
-    except (ValueError, RecursionError) as error:
-        hint = "write one setting a line, with text in straight quotes and LF or CRLF line ends"
-        raise FairPolicyError(f"the register is not valid TOML: {error}", hint) from None
-    if table.pop("format", 1) != 1:
-        hint = "write the 1 without quotes, or upgrade fairpolicy"
-        raise FairPolicyError("this release reads only `format = 1`", hint)
-    sections = table.pop("models", [])
-    if table:
-        raise FairPolicyError(f"the register has the unknown setting {quoted(table)}", _EXAMPLE)
-    if not isinstance(sections, list) or not all(isinstance(own, dict) for own in sections):
-        raise FairPolicyError("`models` must be a list of sections", _EXAMPLE)
-    return sections
-
-
-def _model(section: dict[str, Any], number: int) -> Model:
+def _model(section: Table, number: int) -> Model:
     name = section.get("name")
     who = f"the model {quoted([name])}" if name and isinstance(name, str) else f"model {number}"
-    for setting in sorted(section.keys() - _EXPECTED.keys()):
-        hint = did_you_mean(setting, _EXPECTED) or f"the settings are {listing([*_EXPECTED])}"
-        raise FairPolicyError(f"{who} has the unknown setting {quoted([setting])}", hint)
-    for setting, (kind, expected) in _EXPECTED.items():
-        if setting not in section:
-            raise FairPolicyError(f"{who} has no `{setting}`", f"give it {expected}")
-        try:
-            value: object = msgspec.convert(section[setting], kind)
-            if isinstance(value, int) and not 1 <= value <= _MOST_DAYS:
-                raise ValueError
-        except ValueError:
-            problem = f"the `{setting}` of {who} is not of the right kind"
-            raise FairPolicyError(problem, f"write {expected}") from None
-    policies = tuple(plain_name(own, f"a policy of {who}") for own in section["policies"])
+    entry = settings_of(section, Model, who, _EXPECTED)
+    policies = tuple(plain_name(own, f"a policy of {who}") for own in entry.policies)
     if len(set(map(os.path.normpath, policies))) < len(policies):
         raise FairPolicyError(f"{who} lists a policy twice", "delete one")
-    name, owner = (plain_name(section[own], f"the `{own}` of {who}") for own in ("name", "owner"))
-    return Model(name, owner, policies, section["review_every"])
+    name, owner = (plain_name(getattr(entry, s), f"the `{s}` of {who}") for s in ("name", "owner"))
+    return Model(name, owner, policies, entry.review_every)

@@ -73,7 +73,7 @@ class Submitted(Record, frozen=True):
     @property
     def review_day(self) -> datetime.date:
         left = (datetime.date.max - self.day).days
-        return self.day + datetime.timedelta(min(max(self.model.review_every, 0), left))
+        return self.day + datetime.timedelta(min(self.model.review_every, left))
 
 
 class OnModel(Statement, frozen=True):

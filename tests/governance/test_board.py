@@ -28,7 +28,7 @@ SEAT = f'[[members]]\nname = "seat"\nkey = "{KEY}"\n'
         ("quorum = " + "9" * 5000, "not valid TOML"),
         (TOP.encode("utf-16"), "not UTF-8"),
         (TOP + SEAT + 'role = "le\\u202egal"', "holds a control character"),
-        (TOP + SEAT + "#" * 2**18 + "\nretired = true", "at most 256 KiB"),
+        (TOP + SEAT + "#" * 2**18 + "\nretired = true", "at most 262,144 bytes"),
         ("format = 2\n" + TOP + SEAT, "only `format = 1`"),
         ("quorum = 1\n" + SEAT, "the board has no `name`"),
         ('name = " "\nquorum = 1\n' + SEAT, "blank"),
@@ -39,8 +39,11 @@ SEAT = f'[[members]]\nname = "seat"\nkey = "{KEY}"\n'
             for q in "0 -1 true 1.5 '2'".split()
         ),
         (TOP, "no members"),
-        (TOP + "members = [1]", "`members` must be a list of sections"),
-        (TOP + SEAT.replace("[[members]]", "[members]"), "`members` must be a list of sections"),
+        (TOP + "members = [1]", "must be a list of sections"),
+        (
+            TOP + SEAT.replace("[[members]]", "[members]"),
+            "`members` of the board must be a list of sections",
+        ),
         (TOP + SEAT + SEAT.replace("seat", "SEAT "), '"SEAT" stands twice in [[members]]'),
         (TOP + 'required_role = ["legal"]\n' + SEAT, "did you mean `required_roles`"),
         (TOP + 'required_roles = "legal"\n' + SEAT, "must be a list of texts"),

@@ -37,7 +37,7 @@ ENTRY = '[[models]]\nname = "a"\nowner = "o"\npolicies = ["p.fair"]\nreview_ever
         (ENTRY.replace('"', "“"), "straight quotes"),
         (ENTRY.encode("utf-16"), "UTF-8"),
         ("format = 2\n" + ENTRY, "upgrade"),
-        ("#" * (5 << 20), "at most 4 MiB"),
+        ("#" * (5 << 20), "at most 4,194,304 bytes"),
     ],
     ids=range(15),
 )

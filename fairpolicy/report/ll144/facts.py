@@ -2,13 +2,13 @@
 
 import datetime
 import re
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from fairpolicy._toml import read_toml
 from fairpolicy.errors import FairPolicyError, did_you_mean, listing, placed, printable, quoted
 
 MOST_BYTES = 30_000  # so that any text fits a workbook's cell
@@ -45,11 +45,9 @@ class Facts:
 def read_facts(path: Path | None) -> Facts:
     if path is None:
         raise _missing(_REQUIRED, "save this as audit.toml, fill it in, and add --about audit.toml")
+    hint = "check the path; without --about, the command shows a file to fill in"
+    table = read_toml(path, "the file of facts", MOST_BYTES, hint)
     with placed(printable(str(path))):
-        table = _table(path)
-        if table.pop("format", 1) != 1:
-            hint = "write the 1 without quotes, or upgrade fairpolicy"
-            raise FairPolicyError("this release reads only `format = 1`", hint)
         given = dict(_values(table))
         if given.get("data_kind", "test") not in ("historical", "test"):
             problem = f"data_kind is {quoted([given['data_kind']])}"
@@ -62,27 +60,6 @@ def read_facts(path: Path | None) -> Facts:
             problem = f"{listing(idle)} would not be shown, since the data is historical"
             raise FairPolicyError(problem, 'leave that empty, or write data_kind = "test"')
         return Facts(**given)
-
-
-def _table(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as stream:
-            content = stream.read(MOST_BYTES + 1)
-        if len(content) > MOST_BYTES:
-            problem = f"a file of facts holds at most {MOST_BYTES:,} bytes"
-            raise FairPolicyError(problem, "check that --about names the right file")
-        return tomllib.loads(content.decode("utf-8-sig"))
-    except OSError as error:
-        hint = "check the path; without --about, the command shows a file to fill in"
-        raise FairPolicyError(f"cannot read it: {error.strerror}", hint) from None
-    except UnicodeDecodeError:
-        raise FairPolicyError("this is not UTF-8 text", "save it as UTF-8") from None
-    except (ValueError, RecursionError) as error:
-        raise FairPolicyError(
-            f"this is not valid TOML: {printable(str(error))}",
-            'write one fact a line, in straight quotes: audit_date = "2026-01-31"; a text of '
-            'several lines goes between """ and """',
-        ) from None
 
 
 def _values(table: Mapping[str, object]) -> Iterator[tuple[str, Any]]:
