@@ -9,7 +9,7 @@ from typing import NamedTuple
 import click
 
 from fairpolicy.cli._register import model_option, optional_policy, refuse_mixing, register_option
-from fairpolicy.cli._shared import file_option
+from fairpolicy.cli._shared import file_option, single_option
 from fairpolicy.governance.approval import verify_policy
 from fairpolicy.governance.board import Board, Member, read_board
 from fairpolicy.governance.signing import BaseBallot, member_with, prepare_ballot
@@ -34,13 +34,13 @@ def deciding_command(decision: str, summary: str) -> click.Command:
     @optional_policy
     @model_option
     @file_option("--board", required=True, help="The board on which you sit.")
-    @click.option(
+    @single_option(
         "--key",
         required=True,
         type=click.Path(exists=True, dir_okay=False, readable=False, path_type=Path),
         help="Your private SSH key, or its .pub file if an agent holds the key.",
     )
-    @click.option("--comment", "-m", default="", help="Your reason. It is signed too.")
+    @single_option("--comment", "-m", help="Your reason. It is signed too.")
     @click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation on a terminal.")
     @register_option
     def command(
@@ -48,13 +48,13 @@ def deciding_command(decision: str, summary: str) -> click.Command:
         model: str | None,
         board: str,
         key: Path,
-        comment: str,
+        comment: str | None,
         yes: bool,
         register: str | None,
     ) -> None:
         refuse_mixing(policy, model, register=register)
         seated, day = read_board(board), days.today()
-        vote = _Vote(seated, member_with(key, seated, day), decision, comment, day)
+        vote = _Vote(seated, member_with(key, seated, day), decision, comment or "", day)
 
         def sign(ballot: BaseBallot, shown: str) -> None:
             click.echo(shown)

@@ -1,14 +1,18 @@
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 import fairpolicy
-from fairpolicy.cli._new_york import summary_of
 from fairpolicy.cli._output import emit, output_option
-from fairpolicy.cli._shared import Exit, file_option, format_option
+from fairpolicy.cli._shared import ABOUT, NEW_YORK, WORKBOOK, Exit, file_option, format_option
 from fairpolicy.errors import FairPolicyError, listing, printable
 
-FORMATS = ("text", "json", "markdown", "html", "junit", "ll144")
+if TYPE_CHECKING:
+    from fairpolicy import Monitoring, Result
+    from fairpolicy.evaluation.outcome import Outcome
+
+FORMATS = ("text", "json", "markdown", "html", "junit", NEW_YORK)
 
 
 @click.command("show")
@@ -33,19 +37,45 @@ def command(result: Path, board: str | None, form: str, output: Path | None) -> 
     return show(stored, form, output)
 
 
-def show(
-    result: "fairpolicy.Result | fairpolicy.Monitoring", form: str, output: Path | None
-) -> Exit:
-    if form == "ll144" and isinstance(result, fairpolicy.Result):
-        emit(summary_of(result._outcome, output), output)
-    else:  # Click removes the colours unless they go to a terminal.
-        emit(result._render(form, **({"colour": True} if form == "text" else {})), output)
+def show(result: "Result | Monitoring", form: str, output: Path | None) -> Exit:
+    if form == NEW_YORK and isinstance(result, fairpolicy.Result):
+        emit(_new_york_summary(result._outcome, output), output)
+    else:
+        emit(rendered(result, form), output)
     return Exit[result.verdict.upper()]
+
+
+def rendered(result: "Result | Monitoring", form: str) -> str:
+    """Click removes the colours unless they go to a terminal."""
+    return result._render(form, **({"colour": True} if form == "text" else {}))
+
+
+def check_monitoring_has(form: str) -> None:
+    from fairpolicy.monitoring.result import FORMATS as ITS_FORMATS
+
+    if form not in ITS_FORMATS:
+        raise click.UsageError(f"monitoring has no {form}; use {listing(ITS_FORMATS, last='or')}")
 
 
 def tell(*notes: str | None) -> None:
     for note in filter(None, notes):
         click.echo(f"note: {printable(note)}", err=True)
+
+
+def _new_york_summary(outcome: "Outcome", output: Path | None) -> str | bytes:
+    """What the auditor should know, and the public is not shown, goes to standard error."""
+    from fairpolicy.evaluation.wording import place_text
+    from fairpolicy.report.ll144 import facts, page, summary
+
+    about = click.get_current_context().meta[ABOUT]
+    made = summary.summarise(outcome, facts.read_facts(Path(about) if about else None))
+    unmet = (own for own in outcome.rules if own.verdict != "pass")
+    tell(*outcome.notes, *(f"{own.name} by {place_text(own)}: {own.reason}" for own in unmet))
+    if output and output.suffix.lower() == WORKBOOK:
+        from fairpolicy.report.ll144 import workbook
+
+        return workbook.render(made)
+    return page.render(made)
 
 
 def _is_zip(path: Path) -> bool:
@@ -62,16 +92,14 @@ def _is_monitoring(path: Path) -> bool:
         return b'"first_alarm"' in stream.read(1024).replace(b"\0", b"")  # also as UTF-16
 
 
-def _monitoring(path: Path, form: str) -> "fairpolicy.Monitoring":
-    from fairpolicy.monitoring.result import FORMATS as ITS_FORMATS
+def _monitoring(path: Path, form: str) -> "Monitoring":
     from fairpolicy.monitoring.result import Monitoring, restored
 
-    if form not in ITS_FORMATS:
-        raise click.UsageError(f"monitoring has no {form}; use {listing(ITS_FORMATS, last='or')}")
+    check_monitoring_has(form)
     return Monitoring(restored(path.read_bytes(), str(path)), str(path))
 
 
-def _judged_again(path: Path, board: str | None) -> "fairpolicy.Result":
+def _judged_again(path: Path, board: str | None) -> "Result":
     from fairpolicy.governance.board import read_board
     from fairpolicy.packs.approvals import with_approvals
     from fairpolicy.packs.archive import read_archive

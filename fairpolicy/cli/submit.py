@@ -9,11 +9,10 @@ from fairpolicy.cli._data_options import data_options
 from fairpolicy.cli._output import emit, output_option
 from fairpolicy.cli._register import register_option
 from fairpolicy.cli._shared import Exit, file_option, format_option
-from fairpolicy.cli.show import tell
+from fairpolicy.cli.show import check_monitoring_has, rendered, tell
 
 if TYPE_CHECKING:
     from fairpolicy import Monitoring, Result
-    from fairpolicy.register.models import Register
 
 
 @click.command("submit")
@@ -53,44 +52,27 @@ def command(
     """
     from fairpolicy.register.models import read_register
     from fairpolicy.register.reports import exception_text
-    from fairpolicy.register.submitting import Asked, submit
+    from fairpolicy.register.submitting import Asked, submit, submit_monitoring
 
     terms = _for_each(rules, until, "--until"), _for_each(rules, because, "--because")
     listed = read_register(register)
+    entry = listed.model(model)
+    if form in ("html", "junit") and len(entry.policies) > 1:
+        raise click.UsageError(f"{form} holds one policy's result; `show` prints each filed one")
     if monitor:
         if settings.pop("curves") or artifact or rules:
             raise click.UsageError("--monitor takes no --artifact, --except or --curves")
-        return _monitor(listed, model, data, form, output, settings)
-    if form in ("html", "junit") and len(listed.model(model).policies) > 1:
-        raise click.UsageError(f"{form} holds one policy's result; `show` gives it for each pack")
+        check_monitoring_has(form)
+        folder, watched = submit_monitoring(listed, model, data, **settings)
+        tell(f"filed: commit {folder}. It holds each group's size and rates in each period.")
+        return _report(entry.name, folder, watched, form, output)
     settings["curves"] |= form == "html"
     file = None if artifact is None else Path(artifact)
     filed, results = submit(listed, model, data, file, [*map(Asked, rules, *terms)], **settings)
     tell(*dict.fromkeys(pack.disclosure() for pack in filed.packs.values()))
     tell(*(f"it asks for an exception for {exception_text(e)}" for e in filed.record.exceptions))
     tell(f"filed: commit {filed.folder}, then ask the members to run `fairpolicy approve --model`")
-    return _report(filed.record.model.name, filed.folder, results, form, output)
-
-
-def _monitor(
-    listed: "Register",
-    name: str,
-    data: str,
-    form: str,
-    output: Path | None,
-    settings: dict[str, Any],
-) -> Exit:
-    from fairpolicy.monitoring.result import FORMATS
-    from fairpolicy.register.submitting import submit_monitoring
-
-    model = listed.model(name)
-    if form not in FORMATS:
-        raise click.UsageError(f"monitoring has no {form}; use text, json or html")
-    if form == "html" and len(model.policies) > 1:
-        raise click.UsageError("html holds one policy's result; `show` gives it for each filed one")
-    folder, results = submit_monitoring(listed, name, data, **settings)
-    tell(f"filed: commit {folder}. It holds each group's size and rates in each period.")
-    return _report(model.name, folder, results, form, output)
+    return _report(entry.name, filed.folder, results, form, output)
 
 
 def _report(
@@ -108,8 +90,7 @@ def _report(
         whole = head | {"verdict": verdict, "results": [own.to_dict() for own in results]}
         emit(json.dumps(whole, indent=2), output)
     else:
-        style = {"colour": True} if form == "text" else {}
-        emit("\n\n".join(own._render(form, **style).rstrip("\n") for own in results), output)
+        emit("\n\n".join(rendered(own, form).rstrip("\n") for own in results), output)
     return Exit[verdict.upper()]
 
 
