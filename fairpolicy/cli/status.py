@@ -27,4 +27,5 @@ def command(
     from fairpolicy.register.standing import standings
 
     seated, day = read_board(board), days.as_day(as_of)
-    emit(render_status(standings(read_register(register), seated, day), seated, day, form), output)
+    found = standings(read_register(register), seated, day, in_processes=True)
+    emit(render_status(found, seated, day, form), output)

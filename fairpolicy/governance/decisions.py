@@ -13,6 +13,7 @@ from msgspec.structs import asdict, astuple
 from fairpolicy.errors import FairPolicyError
 from fairpolicy.governance.keys import NAMESPACE, PublicKey, is_signed_by, parse_key
 from fairpolicy.governance.records import Record, read_record
+from fairpolicy.language import days
 
 APPROVE, REJECT = "approve", "reject"
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%fZ"
@@ -108,6 +109,17 @@ def latest(decisions: Sequence[Decision]) -> Decision:
             d.statement.time,
             not d.statement.approves,
         ),
+    )
+
+
+def as_of(decisions: Sequence[Decision], day: datetime.date) -> tuple[Decision, ...]:
+    """A past day has no approval that was signed after it. Today has all, however fast a signer's
+    clock, and since a time is its signer's own word, it never takes a rejection away."""
+    said, is_past = day.isoformat(), day < days.today()
+    return tuple(
+        own
+        for own in decisions
+        if not (is_past and own.statement.approves and own.statement.time[:10] > said)
     )
 
 

@@ -8,7 +8,7 @@ version.
 
 import shutil
 import uuid
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -102,12 +102,8 @@ def read_history(policy_path: Path) -> History:
 
 def read_folder(root: Path) -> History:
     history = History(root)
-    with reading(history, history.folder):
-        for folder in entries(history.folder) if history.folder.exists() else ():
-            if parse_version(folder.name) is None:
-                history.notes.append(stray(folder))
-            else:
-                _read_version(history, folder)
+    for folder in entries(history, root, lambda path: parse_version(path.name)):
+        _read_version(history, folder)
     history.proposals.sort(key=lambda proposal: proposal.version)
     return history
 
@@ -140,18 +136,24 @@ def authentic(history: History, decisions: Sequence[Decision]) -> tuple[Decision
 
 def freeze(policy: TypedPolicy, history: History) -> None:
     name, version = identify(policy)
-    with adding(history.folder / str(version), f"proposed version {version}") as draft:
-        _Proposed(name, str(version), digest_of(policy.document)).save(draft / _PROPOSAL)
-        write_atomically(draft / _TEXT, policy.document.source.text.encode())
+    record = _Proposed(name, str(version), digest_of(policy.document))
+    text = policy.document.source.text.encode()
+    folder = history.folder / str(version)
+    add(folder, {_PROPOSAL: record, _TEXT: text}, f"proposed version {version}")
 
 
-@contextmanager
-def adding(folder: Path, deed: str) -> Iterator[Path]:
-    """Gives a draft to fill, which becomes the folder whole or not at all, never over another."""
+def add(folder: Path, files: Mapping[str, Record | bytes], deed: str) -> None:
+    """The folder is made whole or not at all, and never over another."""
     draft = folder.with_name(f".{uuid.uuid4().hex}.tmp")
     draft.mkdir(parents=True)
     try:
-        yield draft
+        for name, content in files.items():
+            if isinstance(content, bytes):
+                write_atomically(draft / name, content)
+            else:
+                content.save(draft / name)
+                with placed(f"{name} cannot be filed"):
+                    read_record(draft / name, type(content))
         draft.rename(folder)
     except OSError:
         if folder.exists():
@@ -171,12 +173,7 @@ def read_decisions(
 ) -> tuple[Decision, ...]:
     """In order of time. `others` names the files of the folder that are no decisions."""
     decisions = []
-    for path in entries(folder):
-        if path.name in others:
-            continue
-        if path.suffix != ".json":
-            history.notes.append(stray(path))
-            continue
+    for path in entries(history, folder, lambda path: path.suffix == ".json", others):
         with reading(history, path):
             decision = read_decision(path, kind)
             if decision.statement.subject != subject:
@@ -210,9 +207,23 @@ def _read_proposal(folder: Path) -> Proposal:
     return Proposal(folder, name, version, digest, policy)
 
 
-def entries(folder: Path) -> list[Path]:
-    """Names with a leading dot are git's, the system's, or drafts of a command that was killed."""
-    return sorted((path for path in folder.iterdir() if not path.name.startswith(".")), key=str)
+def entries(
+    history: History, folder: Path, belongs: Callable[[Path], object], others: Container[str] = ()
+) -> list[Path]:
+    """Those that belong. The rest go into the history's notes, but for `others` and for names with
+    a leading dot, which are git's, the system's, or drafts of a command that was killed."""
+    found = []
+    with reading(history, folder):
+        for path in sorted(folder.iterdir() if folder.exists() else (), key=str):
+            if path.name.startswith(".") or path.name in others:
+                continue
+            if belongs(path):
+                found.append(path)
+            else:
+                history.notes.append(
+                    printable(f"{path} is no part of the history, and was not read")
+                )
+    return found
 
 
 @contextmanager
@@ -227,7 +238,3 @@ def reading(history: History, path: Path) -> Iterator[None]:
 
 def _damaged(path: Path, cause: str) -> str:
     return printable(f"the history is damaged at {path}: {cause}")
-
-
-def stray(path: Path) -> str:
-    return printable(f"{path} is no part of the history, and was not read")

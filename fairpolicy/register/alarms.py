@@ -2,14 +2,13 @@
 
 import datetime
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
-from fairpolicy._files import write_atomically
 from fairpolicy.errors import FairPolicyError, placed
 from fairpolicy.evaluation.outcome import Verdict
 from fairpolicy.governance import history as histories
@@ -17,12 +16,16 @@ from fairpolicy.governance.board import Board
 from fairpolicy.governance.history import History
 from fairpolicy.governance.records import Record, read_record
 from fairpolicy.governance.tally import tally
+from fairpolicy.monitoring.opening import opening
 from fairpolicy.monitoring.outcome import Monitored
 from fairpolicy.monitoring.result import restored
+from fairpolicy.register.findings import beside_verdict
 from fairpolicy.register.models import Model, Register
+from fairpolicy.register.policies import Force
 from fairpolicy.register.submissions import MONITORING, Submitted, all_submissions
 
 _RECORD = "monitoring.json"
+_OF_ANOTHER_POLICY = "It was judged under a text of the policy that the model does not have now."
 
 
 class Seen(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -72,14 +75,19 @@ class Alarm(NamedTuple):
 
 @dataclass(frozen=True)
 class Watching:
-    """`filed` has the oldest first."""
+    """`filed` has the oldest first, and `reservations` are about the last."""
 
     filed: list[Watched] = field(default_factory=list)
     alarms: list[Alarm] = field(default_factory=list)
+    reservations: list[str] = field(default_factory=list)
 
 
 def watching(
-    register: Register, model: Model, board: Board, day: datetime.date
+    register: Register,
+    model: Model,
+    forces: Mapping[str, Force],
+    board: Board,
+    day: datetime.date,
 ) -> tuple[Watching, History]:
     """Every result repeats the alarms before it, so an alarm dates from the first that has it."""
     filed, history = filed_results(register, model)
@@ -96,7 +104,15 @@ def watching(
             if new and not any(map(record.is_before, signed)):
                 began = alarms[own.policy].period if own.policy in alarms else new[0]
                 alarms[own.policy] = Alarm(began, own, record)
-    return Watching(filed, list(alarms.values())), history
+    reservations = []
+    for last in filed[-1:]:
+        for at, own in enumerate(last.results):
+            is_current = own.policy in forces and forces[own.policy].digest == own.digest
+            said = [] if is_current else [_OF_ANOTHER_POLICY]
+            with histories.reading(history, history.folder):
+                said += beside_verdict(opening(result_in(register, model, last, at)))
+            reservations += [f"Monitoring under {own.policy}: {each}" for each in said]
+    return Watching(filed, list(alarms.values()), reservations), history
 
 
 def filed_results(register: Register, model: Model) -> tuple[list[Watched], History]:
@@ -116,12 +132,8 @@ def file_results(
     register: Register, model: Model, record: Watched, results: Sequence[bytes]
 ) -> Path:
     folder = register.folder_of(model) / MONITORING / record.folder_name
-    with histories.adding(folder, "filed the same result") as draft:
-        record.save(draft / _RECORD)
-        for at, content in enumerate(results):
-            write_atomically(draft / _result_name(at), content)
-        with placed("the result cannot be filed"):
-            read_record(draft / _RECORD, Watched)
+    named = {_result_name(at): content for at, content in enumerate(results)}
+    histories.add(folder, {_RECORD: record, **named}, "filed the same result")
     return folder
 
 
@@ -135,13 +147,7 @@ def _result_name(at: int) -> str:
 
 
 def _records(history: History) -> Iterator[Watched]:
-    folders: list[Path] = []
-    with histories.reading(history, history.folder):
-        folders = histories.entries(history.folder) if history.folder.exists() else []
-    for folder in folders:
-        if not folder.is_dir():
-            history.notes.append(histories.stray(folder))
-            continue
+    for folder in histories.entries(history, history.folder, Path.is_dir):
         with histories.reading(history, folder), placed(_RECORD):
             record = read_record(folder / _RECORD, Watched)
             if record.folder_name != folder.name:

@@ -1,12 +1,21 @@
-"""The one finding of a submission that a board should hear first."""
+"""What the register repeats of a report: the worst finding, and what stands by the verdict."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterator, Mapping
 
 from fairpolicy.evaluation.outcome import FAIL, INCONCLUSIVE, PASS, WAIVED, Outcome
 from fairpolicy.evaluation.wording import finding_text, plain_place
 from fairpolicy.report import words
+from fairpolicy.report.opening import Opening
 
 _WORST_FIRST = {FAIL: "fails", INCONCLUSIVE: "is inconclusive", WAIVED: "is waived"}
+
+
+def beside_verdict(told: Opening) -> Iterator[str]:
+    """Nothing for a clean pass that the policy alone decided."""
+    if told.tone != PASS:
+        yield f"{told.label}. {told.verdict}"
+    yield from (f"Caution: {own}" for own in told.cautions)
+    yield from told.reservations
 
 
 def worst_finding(

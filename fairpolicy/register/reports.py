@@ -58,7 +58,7 @@ def as_dict(standing: Standing) -> dict[str, Any]:
             {"policy": own.seen.policy, "period": own.period} for own in standing.watching.alarms
         ],
         "problems": standing.problems,
-        "notes": standing.notes,
+        "notes": _notes(standing),
     }
     return dict(msgspec.to_builtins(plain))
 
@@ -96,7 +96,7 @@ def render_verdict(standing: Standing, board: Board, day: datetime.date, form: s
     lines += [f"  monitoring: {said}" for said in _monitoring(standing)]
     lines += [f"  approved by {signer(*vote)}" for vote in standing.votes.approvals.items()]
     lines += [f"  rejected by {signer(*vote)}" for vote in standing.votes.rejections.items()]
-    lines += [f"  note: {note}" for note in standing.notes]
+    lines += [f"  note: {note}" for note in _notes(standing)]
     return "\n".join(map(printable, lines))
 
 
@@ -126,6 +126,10 @@ def ballot_text(ballot: ModelBallot) -> str:
 
 def exception_text(own: Excepted) -> str:
     return f"`{own.rule}` of {own.policy}, through {own.until}: {own.because}"
+
+
+def _notes(standing: Standing) -> list[str]:
+    return [*standing.reservations, *standing.watching.reservations, *standing.notes]
 
 
 def _monitoring(standing: Standing) -> Iterator[str]:
@@ -161,7 +165,7 @@ def _details(standing: Standing) -> Iterator[tuple[str, str]]:
     yield from (("Monitoring", said) for said in _monitoring(standing))
     yield from (("Problem", problem) for problem in standing.problems)
     yield from (("Rejected by", str(signer(*vote))) for vote in standing.votes.rejections.items())
-    yield from (("Note", note) for note in standing.notes)
+    yield from (("Note", note) for note in _notes(standing))
 
 
 def _lines(status: _Status) -> Iterator[str]:

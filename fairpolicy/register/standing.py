@@ -1,8 +1,10 @@
 """Where a model stands with one board on one day."""
 
 import datetime
+import multiprocessing
+import os
+import signal
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal, NamedTuple, get_args
@@ -11,19 +13,21 @@ from fairpolicy.errors import FairPolicyError, listing
 from fairpolicy.evaluation.outcome import FAIL, PASS, WAIVED, Outcome
 from fairpolicy.governance.approval import uncounted
 from fairpolicy.governance.board import Board
+from fairpolicy.governance.decisions import as_of
 from fairpolicy.governance.history import History
 from fairpolicy.governance.tally import NO_VOTES, Tally, tally
 from fairpolicy.register.alarms import Watching, watching
-from fairpolicy.register.findings import worst_finding
+from fairpolicy.register.findings import beside_verdict, worst_finding
 from fairpolicy.register.models import Model, Register
-from fairpolicy.register.policies import Force, Policies
+from fairpolicy.register.policies import Force, force_of
 from fairpolicy.register.submissions import Excepted, Submission, Submitted, latest_submission
+from fairpolicy.report.opening import opening
 
 # The most urgent first. Programs read these in the JSON, so none is ever renamed.
 State = Literal["failing", "lapsed", "rejected", "unchecked", "awaiting", "accepted"]
 STATES: tuple[State, ...] = get_args(State)
 _AGAIN = "submit it again"
-_SIGNATURES_AT_ONCE = 4
+_MOST_PROCESSES, _MODELS_A_PROCESS = 8, 50  # for fewer models, its start costs more than it saves
 
 
 class Due(NamedTuple):
@@ -39,6 +43,7 @@ class Standing:
 
     `is_open` says whether the latest submission is sound and current, so that it can be approved.
     It `answers_alarms` if signatures are all that it lacks to end those that stand.
+    `reservations` repeat what stands beside the verdicts of the submission.
     """
 
     model: Model
@@ -52,6 +57,7 @@ class Standing:
     notes: list[str] = field(default_factory=list)
     watching: Watching = field(default_factory=Watching)
     answers_alarms: bool = False
+    reservations: list[str] = field(default_factory=list)
 
     @property
     def exceptions(self) -> tuple[Excepted, ...]:
@@ -71,41 +77,64 @@ class Standing:
 
 
 def standing_of(register: Register, name: str, board: Board, day: datetime.date) -> Standing:
-    model = register.model(name)
-    own = _standing(model, *latest_submission(register, model), Policies(register, board, day))
-    return _with_alarms(own, *watching(register, model, board, day))
+    return standings(replace(register, models=(register.model(name),)), board, day)[0]
 
 
-def standings(register: Register, board: Board, day: datetime.date) -> list[Standing]:
-    """The urgent first. One model's damage hides no other."""
-    policies = Policies(register, board, day)
-    with ThreadPoolExecutor(_SIGNATURES_AT_ONCE) as pool:  # each is checked by a process
-        latest = pool.map(partial(latest_submission, register), register.models)
-        pairs = zip(register.models, latest, strict=True)
-        found = [_standing(model, *own, policies) for model, own in pairs]
-    found = [_with_alarms(own, *watching(register, own.model, board, day)) for own in found]
+def standings(
+    register: Register, board: Board, day: datetime.date, in_processes: bool = False
+) -> list[Standing]:
+    """The urgent first. One model's damage hides no other.
+
+    Judging holds the interpreter's lock, so only processes share the work out. They are not for a
+    caller that has threads.
+    """
+    written = {own for model in register.models for own in model.policies}
+    forces = {own: force_of(register, own, board, day) for own in written}
+    standing = partial(_standing, register, forces, board, day)
+    count = min(os.cpu_count() or 1, _MOST_PROCESSES, len(register.models) // _MODELS_A_PROCESS)
+    if in_processes and count > 1:
+        # Ctrl+C is left to this process, which ends the others.
+        with multiprocessing.Pool(count, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+            found = pool.map(standing, register.models)
+    else:
+        found = list(map(standing, register.models))
     never = Due(datetime.date.max, "")
     return sorted(found, key=lambda s: (STATES.index(s.state), (s.due or never).day, s.model.name))
 
 
 def _standing(
-    model: Model, submission: Submission | None, history: History, policies: Policies
+    register: Register, known: Mapping[str, Force], board: Board, day: datetime.date, model: Model
 ) -> Standing:
-    day, forces = policies.day, {written: policies.force(written) for written in model.policies}
+    forces = {own: known[own] for own in model.policies}
+    own = _as_submitted(model, *latest_submission(register, model), forces, board, day)
+    return _with_alarms(own, *watching(register, model, forces, board, day))
+
+
+def _as_submitted(
+    model: Model,
+    submission: Submission | None,
+    history: History,
+    forces: Mapping[str, Force],
+    board: Board,
+    day: datetime.date,
+) -> Standing:
+    notes = [*history.notes, *(note for force in forces.values() for note in force.notes)]
     of_policies = [problem for force in forces.values() for problem in force.problems]
     unsound = [*history.damage, *([] if model.policies else ["it has no policy"])]
     if submission is None:
         unsound = unsound or ["it has never been submitted; run `fairpolicy submit`"]
-        return Standing(model, "unchecked", [*unsound, *of_policies], notes=history.notes)
-    record, votes = submission.record, tally(submission, policies.board, day)
+        return Standing(model, "unchecked", [*unsound, *of_policies], notes=notes)
+    # A copy, so that five hundred standings do not keep five hundred packs in memory.
+    then = replace(submission, decisions=as_of(submission.decisions, day))
+    record, votes = submission.record, tally(then, board, day)
     unsound += _outdated(record, model, forces, day)
     try:
-        # A copy, so that five hundred standings do not keep five hundred packs in memory.
-        packs = replace(submission).packs
-        outcomes = {written: pack.judged(day, charted=False) for written, pack in packs.items()}
+        outcomes = {
+            written: pack.judged(day, charted=False) for written, pack in then.packs.items()
+        }
     except FairPolicyError as error:
         outcomes, unsound = {}, [*unsound, error.message]
-    notes = [*uncounted(votes), *history.notes]
+    notes = [*uncounted(votes), *notes]
     if unsound or not all(force.digest for force in forces.values()):
         return Standing(
             model, "unchecked", [*unsound, *of_policies], submission, votes, notes=notes
@@ -137,7 +166,9 @@ def _standing(
     dues += [Due(f.review_by, f"the review of {n}") for n, f in forces.items() if f.review_by]
     finding = worst_finding(outcomes, excepted)
     problems += votes.missing
-    return Standing(model, state, problems, submission, votes, True, finding, min(dues), notes)
+    own = Standing(model, state, problems, submission, votes, True, finding, min(dues), notes)
+    beside = [f"Under {n}: {s}" for n, o in outcomes.items() for s in beside_verdict(opening(o))]
+    return replace(own, reservations=beside)
 
 
 def _with_alarms(standing: Standing, watched: Watching, history: History) -> Standing:

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import msgspec
 
-from fairpolicy._files import write_atomically
 from fairpolicy.errors import FairPolicyError, placed, printable
 from fairpolicy.evaluation.outcome import Outcome
 from fairpolicy.governance import history as histories
@@ -138,12 +137,8 @@ def next_number(register: Register, model: Model) -> int:
 
 def file(register: Register, record: Submitted, packs: Sequence[bytes]) -> Submission:
     folder = register.folder_of(record.model) / record.folder_name
-    with histories.adding(folder, "made the same submission") as draft:
-        record.save(draft / _RECORD)
-        for name, content in zip(record.pack_names, packs, strict=True):
-            write_atomically(draft / name, content)
-        with placed("the submission cannot be filed"):
-            read_record(draft / _RECORD, Submitted)
+    named = dict(zip(record.pack_names, packs, strict=True))
+    histories.add(folder, {_RECORD: record, **named}, "made the same submission")
     return Submission(folder, record, ())
 
 
@@ -159,13 +154,9 @@ def artifact_hash(path: Path) -> str:
 
 
 def _folders(history: History) -> list[Path]:
-    folders = []
-    with histories.reading(history, history.folder):
-        for path in histories.entries(history.folder) if history.folder.exists() else ():
-            if _FOLDER.fullmatch(path.name):
-                folders.append(path)
-            elif path.name != MONITORING:
-                history.notes.append(histories.stray(path))
+    folders = histories.entries(
+        history, history.folder, lambda path: _FOLDER.fullmatch(path.name), [MONITORING]
+    )
     return sorted(folders, key=_number)
 
 

@@ -37,7 +37,20 @@ def test_a_result_without_an_alarm_replaces_nothing(desk):
     assert [desk.monitor(weeks).code for weeks in ([FAIR], [FAIR, {}])] == [0, 3]
     desk.assert_is("accepted", "monitoring: inconclusive in 2026-W03 under credit.fair")
     (own,) = desk.status()
-    assert (own["submission"]["number"], own["alarms"], own["notes"]) == (1, [], [])
+    assert (own["submission"]["number"], own["alarms"]) == (1, [])
+
+
+def test_what_stands_beside_a_filed_verdict_reaches_the_register(desk):
+    desk.office.policy.write_text(POLICY.replace("95%", "90%"))
+    assert desk.monitor([FAIR], "--y-pred=y_pred").code == 0
+    desk.office.policy.write_text(POLICY)
+    desk.assert_is("accepted", "Monitoring under credit.fair: It was judged under a text of")
+    desk.assert_is("accepted", "Monitoring under credit.fair: Set by the caller")
+    assert desk.monitor([FAIR]).code == 0
+    assert "judged under a text" not in desk.verify().out
+    for result in desk.folder.glob("*.submissions/*/monitoring/*/result-1.json"):
+        result.unlink()
+    desk.assert_is("unchecked", "is not the result that was filed")
 
 
 def test_an_alarm_stands_until_a_quorum_signs_a_later_submission(desk):

@@ -64,6 +64,7 @@ def test_a_bad_register_names_the_cause(write, text, said):
         ("verify --board=board.toml", "either a POLICY"),
         ("verify credit.fair --model=credit --board=board.toml", "either a POLICY"),
         ("verify credit.fair --artifact=fair.csv --board=board.toml", "goes with --model"),
+        ("approve --model=credit --board=board.toml --key=fair.csv -m a -m b", "one value"),
         ("status --board=board.toml --register=none.toml", "[[models]]"),
     ],
 )
@@ -109,6 +110,18 @@ def test_status_puts_the_urgent_first_and_keeps_names_as_text(desk):
     }.items():
         out = desk.cli("status", "--board=board.toml", "--format", form).out
         assert all(own in out for own in (name, "Retail risk", "2030-04-01", "Worst finding"))
+
+
+def test_processes_give_the_same_status(desk, monkeypatch):
+    desk.list("good", "bad", "damaged", "new")
+    desk.accept(model="good")
+    desk.submit("unfair.csv", model="bad")
+    (desk.submit(model="damaged") / "pack-1.zip").unlink()
+    alone = desk.status()
+    assert [own["state"] for own in alone] == ["failing", "unchecked", "unchecked", "accepted"]
+    monkeypatch.setattr("fairpolicy.register.standing._MODELS_A_PROCESS", 2)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    assert desk.status() == alone
 
 
 def test_a_register_elsewhere_with_windows_line_ends(desk, tmp_path_factory, monkeypatch):

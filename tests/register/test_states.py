@@ -30,6 +30,37 @@ def test_a_life_from_unchecked_to_lapsed(desk, set_day):
     desk.assert_is("unchecked", "review was due")
 
 
+def test_what_stands_beside_the_verdict_reaches_the_register(desk, write):
+    rows = (desk.folder / "unfair.csv").read_text().replace("y_pred", "real").splitlines()
+    table = write("two.csv", "\n".join([f"{rows[0]},kind", *(f"{row},1" for row in rows[1:])]))
+    desk.accept(table, "--y-pred=kind")
+    swapped = "Under credit.fair: Set by the caller, and not covered by the policy:"
+    desk.assert_is("accepted", swapped)
+    label, caution, reading = desk.status()[0]["notes"]
+    assert "PASS WITH CAUTIONS" in label and "Caution: " in caution and '"kind"' in reading
+    for form in ("text", "markdown", "html"):
+        assert swapped in desk.cli("status", "--board=board.toml", "--format", form).out
+
+
+def test_a_file_that_a_policys_history_skips_is_named_at_the_gate(desk):
+    desk.accept()
+    rejection = desk.office.decide("reject", "legal-seat")
+    rejection.rename(rejection.with_suffix(".old"))
+    desk.assert_is("accepted", ".old is no part of the history")
+
+
+def test_a_past_day_has_no_approval_that_was_signed_after_it(bare_desk, set_day):
+    """Signatures carry the real time, which is after these days."""
+    set_day("2020-01-01")
+    bare_desk.office.enact()
+    bare_desk.accept()
+    bare_desk.assert_is("accepted")  # today, a signer's fast clock does no harm
+    set_day("2020-01-02")
+    (then,) = bare_desk.status("--as-of=2020-01-01")
+    assert (then["state"], then["approvers"]) == ("awaiting", [])
+    assert "credit.fair is not in force: it has 0 of the 2" in then["problems"][0]
+
+
 def test_a_rejection_withdraws_an_approval_and_is_no_veto(desk):
     desk.accept()
     desk.decide("reject", ["legal-seat"])

@@ -33,6 +33,8 @@ def test_an_alarm_is_shown_and_a_quorum_on_a_later_submission_ends_it(tmp_path, 
     assert re.search(rf"one Failing .* raised an alarm in {day}", home)
     assert "Nothing needs your decision" in home
     assert f"An alarm stands from {day}." in page.words
+    for words in (home, page.words):
+        assert "Monitoring under credit.fair: Set by the caller" in words
     link = html.unescape(re.findall(r'href="(/monitoring[^"]*)"', page.text)[0])
     assert f"The alarm began in {day}" in members[0].get(link).words
     assert members[0].get(link.replace("credit.fair", "other.fair")).status == 404

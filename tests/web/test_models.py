@@ -47,6 +47,12 @@ def test_a_passkey_and_an_ssh_key_accept_a_model_together(office):
     assert '"member-1" does not count: it was signed at' in office.verify("one").out
 
 
+def test_a_column_that_the_caller_chose_is_named_on_both_pages(office):
+    office.submit("one", "--y-pred=y_pred")
+    for page in ("/", ONE):
+        assert re.search('Set by the caller[^.]*"y_pred"', office.member().get(page).words)
+
+
 def test_the_first_page_has_the_status_with_the_urgent_first(office):
     office.list_models("one", "two", "three", "four")
     office.submit("three", women=30)
