@@ -16,7 +16,7 @@ from fairpolicy.governance.records import Record, read_record
 from fairpolicy.language import days
 
 APPROVE, REJECT = "approve", "reject"
-TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%fZ"
+_TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%fZ"
 
 
 class Statement(Record, frozen=True, kw_only=True):
@@ -123,9 +123,13 @@ def as_of(decisions: Sequence[Decision], day: datetime.date) -> tuple[Decision, 
     )
 
 
+def now() -> str:
+    return datetime.datetime.now(datetime.UTC).strftime(_TIME_FORMAT)
+
+
 def _is_time(text: str) -> bool:
     """In its one spelling, so that times sort as text."""
     try:
-        return datetime.datetime.strptime(text, TIME_FORMAT).strftime(TIME_FORMAT) == text
+        return datetime.datetime.strptime(text, _TIME_FORMAT).strftime(_TIME_FORMAT) == text
     except ValueError:
         return False

@@ -11,13 +11,7 @@ from fairpolicy.errors import FairPolicyError, is_forbidden, quoted
 from fairpolicy.governance import keys
 from fairpolicy.governance.approval import proposal_of
 from fairpolicy.governance.board import Board, Member
-from fairpolicy.governance.decisions import (
-    TIME_FORMAT,
-    Decision,
-    OnPolicy,
-    Statement,
-    decision_path,
-)
+from fairpolicy.governance.decisions import Decision, OnPolicy, Statement, decision_path, now
 from fairpolicy.governance.history import History, Proposal, read_signed_history
 from fairpolicy.governance.tally import was_approved
 from fairpolicy.language.model import TypedPolicy
@@ -56,7 +50,7 @@ class BaseBallot(ABC):
             member=self.member.name,
             key=str(self.member.key),
             decision=self.decision,
-            time=time or datetime.datetime.now(datetime.UTC).strftime(TIME_FORMAT),
+            time=time or now(),
             comment=self.comment,
             replaces=tuple(s.identity for s in earlier if (s.board, s.member) == signer),
         )

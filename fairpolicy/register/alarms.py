@@ -1,7 +1,6 @@
 """A model's monitoring results, and the alarms in them that no signed submission has answered."""
 
 import datetime
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +18,7 @@ from fairpolicy.governance.tally import tally
 from fairpolicy.monitoring.opening import opening
 from fairpolicy.monitoring.outcome import Monitored
 from fairpolicy.monitoring.result import restored
+from fairpolicy.packs import archive
 from fairpolicy.register.findings import beside_verdict
 from fairpolicy.register.models import Model, Register
 from fairpolicy.register.policies import Force
@@ -139,7 +139,7 @@ def file_results(
 
 def checksum(result: bytes) -> str:
     """Git may change line ends, which JSON has only between its values."""
-    return "sha256:" + hashlib.sha256(result.translate(None, b"\r\n")).hexdigest()
+    return archive.checksum(result.translate(None, b"\r\n"))
 
 
 def _result_name(at: int) -> str:

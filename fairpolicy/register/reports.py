@@ -159,8 +159,9 @@ def _status(standings: Sequence[Standing], board: Board, day: datetime.date) -> 
 
 
 def _details(standing: Standing) -> Iterator[tuple[str, str]]:
-    if standing.worst_finding:
-        yield "Worst finding", standing.worst_finding
+    finding = standing.worst_finding
+    if finding and not any(own.endswith(finding) for own in standing.reservations):
+        yield "Worst finding", finding
     yield from (("Exception", exception_text(own)) for own in standing.exceptions)
     yield from (("Monitoring", said) for said in _monitoring(standing))
     yield from (("Problem", problem) for problem in standing.problems)

@@ -28,11 +28,7 @@ _RECORD = "submission.json"
 _FOLDER = re.compile(r"([0-9]{4,9})-[0-9a-f]{8}")
 
 
-class _Part(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    pass
-
-
-class Filed(_Part, frozen=True):
+class Filed(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """One policy, as the register writes it, with its digest and the checksum of its pack."""
 
     policy: str
@@ -40,7 +36,7 @@ class Filed(_Part, frozen=True):
     pack: str
 
 
-class Excepted(_Part, frozen=True):
+class Excepted(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """An exception for one rule of one policy, through the day `until`."""
 
     policy: str

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from fairpolicy.errors import FairPolicyError, did_you_mean, listing, printable, quoted
-from fairpolicy.governance.decisions import TIME_FORMAT
+from fairpolicy.governance.decisions import now
 from fairpolicy.governance.signing import plain_comment
 from fairpolicy.language import days
 from fairpolicy.monitoring.opening import alarm_text
@@ -66,9 +66,8 @@ def submit(
         content, pack = make_pack(result, policy._path, f"the pack of {written}")
         packs.append(content)
         evidence.append(Filed(written, policy.digest, pack.archive.digest))
-    time = datetime.datetime.now(datetime.UTC).strftime(TIME_FORMAT)
     number = next_number(register, model)
-    record = Submitted(model, number, day, time, tuple(evidence), hashed, tuple(excepted))
+    record = Submitted(model, number, day, now(), tuple(evidence), hashed, tuple(excepted))
     return file(register, record, packs), results
 
 
@@ -86,8 +85,7 @@ def submit_monitoring(
     results = [policy.monitor(data, as_of=day, **settings) for policy in policies.values()]
     contents = [msgspec.json.encode(result._outcome) for result in results]
     seen = tuple(map(_seen, policies, (result._outcome for result in results), contents))
-    time = datetime.datetime.now(datetime.UTC).strftime(TIME_FORMAT)
-    record = Watched(model.name, next_number(register, model) - 1, day, time, seen)
+    record = Watched(model.name, next_number(register, model) - 1, day, now(), seen)
     return file_results(register, model, record, contents), results
 
 
