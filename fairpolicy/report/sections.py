@@ -5,17 +5,8 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import asdict, astuple
 
-from fairpolicy.evaluation.outcome import (
-    Evidenced,
-    Outcome,
-)
-from fairpolicy.evaluation.wording import (
-    capitalised,
-    figure,
-    group_text,
-    place_text,
-    plain_place,
-)
+from fairpolicy.evaluation.outcome import Evidenced, Outcome
+from fairpolicy.evaluation.wording import capitalised, figure, group_text, place_text, plain_place
 from fairpolicy.governance.approval import ApprovalRecord
 from fairpolicy.report import group_tables, words
 from fairpolicy.report.table import Table, cut_short
@@ -25,9 +16,7 @@ _EFFECTS = {True: "Allowed", False: "Not allowed: no rule on these groups can pa
 
 def data_line(outcome: Outcome) -> str:
     checked = f"Checked on {words.data_text(outcome, path=False)}, as of {outcome.evidence.as_of}."
-    if outcome.approval is None:
-        return f"{checked} No board's approval was checked."
-    return f"{checked} Approved by {outcome.approval.board}."
+    return f"{checked} {words.approval_text(outcome.approval)}"
 
 
 def scores(outcome: Outcome, most: int) -> Table:

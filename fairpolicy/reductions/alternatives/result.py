@@ -11,9 +11,9 @@ import pandas as pd
 
 from fairpolicy._files import write_atomically
 from fairpolicy.errors import DataError, printable, quoted
-from fairpolicy.reductions.alternatives import record, words
+from fairpolicy.reductions.alternatives import page, record, words
 from fairpolicy.report import json, table
-from fairpolicy.result import Result, _Stored
+from fairpolicy.result import Result, result_of
 
 
 class Alternatives:
@@ -37,14 +37,10 @@ class Alternatives:
 
     Examples
     --------
-    >>> import pandas as pd
     >>> from sklearn.naive_bayes import GaussianNB
     >>> from fairpolicy.reductions import search_alternatives
-    >>> credit = pd.read_csv("german_credit.csv")
-    >>> X, y, A = credit[["duration", "age"]], credit.risk, credit[["sex"]]
-    >>> search = search_alternatives(
-    ...     GaussianNB(), "demographic-parity", X, y, sensitive_features=A, random_state=0
-    ... )
+    >>> X, y, A = [[0], [1]] * 20, [0, 1] * 20, {"sex": list("ffmm") * 10}
+    >>> search = search_alternatives(GaussianNB(), "demographic-parity", X, y, sensitive_features=A)
     >>> search.write("search.json")
     >>> Alternatives.load("search.json").to_dict() == search.to_dict()
     True
@@ -58,11 +54,8 @@ class Alternatives:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Alternatives:
         """Read a record that `write` stored, in any release so far. It holds no models."""
-        own, result = record.read(_path(path)), None
-        if own.confirmation:
-            outcome = own.confirmation.result
-            result = Result(_Stored(outcome, json.as_dict(outcome)))
-        return cls(own, None, result)
+        own = record.read(_path(path))
+        return cls(own, None, result_of(own.confirmation.result) if own.confirmation else None)
 
     @property
     def candidates_(self) -> pd.DataFrame:
@@ -72,11 +65,11 @@ class Alternatives:
 
     def to_dict(self) -> dict[str, Any]:
         """The record. Undefined values are None."""
-        return dict(msgspec.to_builtins(self._record))
+        return json.as_dict(self._record)
 
     def to_html(self) -> str:
         """One self-contained page."""
-        return self._page(whole=True)
+        return page.render(self._record)
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Write the record to a `.json` file, or the page to an `.html` one."""
@@ -90,19 +83,14 @@ class Alternatives:
         write_atomically(path, text.encode())
 
     def __str__(self) -> str:
-        said = map(printable, [*words.findings(self._record), *self._record.notes])
+        said = map(printable, [*words.findings(self._record), *words.reservations(self._record)])
         return "\n".join([*said, "", *table.lines(words.front(self._record, costly=False))])
 
     def __repr__(self) -> str:
         return f"<Alternatives {self.status_}: {printable(next(words.findings(self._record)))}>"
 
     def _repr_html_(self) -> str:
-        return self._page(whole=False)
-
-    def _page(self, whole: bool) -> str:
-        from fairpolicy.reductions.alternatives import page  # it loads matplotlib
-
-        return page.render(self._record, whole)
+        return page.render(self._record, whole=False)
 
 
 def _path(path: Any) -> Path:
