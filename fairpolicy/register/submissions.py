@@ -10,7 +10,6 @@ from pathlib import Path
 
 import msgspec
 
-from fairpolicy._files import write_atomically
 from fairpolicy.errors import FairPolicyError, placed, printable
 from fairpolicy.evaluation.outcome import Outcome
 from fairpolicy.governance import history as histories
@@ -29,11 +28,7 @@ _RECORD = "submission.json"
 _FOLDER = re.compile(r"([0-9]{4,9})-[0-9a-f]{8}")
 
 
-class _Part(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    pass
-
-
-class Filed(_Part, frozen=True):
+class Filed(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """One policy, as the register writes it, with its digest and the checksum of its pack."""
 
     policy: str
@@ -41,7 +36,7 @@ class Filed(_Part, frozen=True):
     pack: str
 
 
-class Excepted(_Part, frozen=True):
+class Excepted(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """An exception for one rule of one policy, through the day `until`."""
 
     policy: str
@@ -73,7 +68,7 @@ class Submitted(Record, frozen=True):
     @property
     def review_day(self) -> datetime.date:
         left = (datetime.date.max - self.day).days
-        return self.day + datetime.timedelta(min(max(self.model.review_every, 0), left))
+        return self.day + datetime.timedelta(min(self.model.review_every, left))
 
 
 class OnModel(Statement, frozen=True):
@@ -138,12 +133,8 @@ def next_number(register: Register, model: Model) -> int:
 
 def file(register: Register, record: Submitted, packs: Sequence[bytes]) -> Submission:
     folder = register.folder_of(record.model) / record.folder_name
-    with histories.adding(folder, "made the same submission") as draft:
-        record.save(draft / _RECORD)
-        for name, content in zip(record.pack_names, packs, strict=True):
-            write_atomically(draft / name, content)
-        with placed("the submission cannot be filed"):
-            read_record(draft / _RECORD, Submitted)
+    named = dict(zip(record.pack_names, packs, strict=True))
+    histories.add(folder, {_RECORD: record, **named}, "made the same submission")
     return Submission(folder, record, ())
 
 
@@ -159,13 +150,9 @@ def artifact_hash(path: Path) -> str:
 
 
 def _folders(history: History) -> list[Path]:
-    folders = []
-    with histories.reading(history, history.folder):
-        for path in histories.entries(history.folder) if history.folder.exists() else ():
-            if _FOLDER.fullmatch(path.name):
-                folders.append(path)
-            elif path.name != MONITORING:
-                history.notes.append(histories.stray(path))
+    folders = histories.entries(
+        history, history.folder, lambda path: _FOLDER.fullmatch(path.name), [MONITORING]
+    )
     return sorted(folders, key=_number)
 
 
