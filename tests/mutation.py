@@ -1,9 +1,9 @@
 """Changes the code one operator at a time, and lists the changes that no test notices.
 
-    python -m tests.mutation [--seconds 10] MODULE... --tests PYTEST_ARGUMENT...
+    python -m tests.mutation [--seconds 10] MODULE[:LINE,LINE]... --tests PYTEST_ARGUMENT...
 
 A first run finds which tests reach which line. A mutant then meets the tests that reach it, for at
-most `--seconds`. It lives in a forked process only, so no file is written. Needs `fork`.
+most `--seconds`; try a survivor's line again with more. It lives in a forked process only, so no file is written. Needs `fork`.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import gc
 import importlib
 import multiprocessing
 import os
+import pickle
 import sys
 import threading
 import time
@@ -20,8 +21,11 @@ import types
 from collections import Counter
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from _pytest.runner import runtestprotocol
+
+import fairpolicy
 
 SECONDS_TO_HANG = 60
 SWAPS = {
@@ -108,6 +112,7 @@ def forked(work, seconds=None):
     """What `work` yields in a silent child process. It is stopped if it hangs."""
     ours, theirs = multiprocessing.Pipe(duplex=False)
     if not (child := os.fork()):
+        gc.freeze()  # or a collection would copy all of the parent's memory
         try:
             for stream in (1, 2):
                 os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
@@ -133,14 +138,20 @@ def passes(test, following):
 class Mutation:
     """A pytest plugin that takes the place of the loop over tests."""
 
-    def __init__(self, paths, seconds):
-        self.paths, self.seconds, self.kills = paths, seconds, Counter()
+    def __init__(self, paths, seconds, keep):
+        self.paths, self.seconds, self.keep, self.kills = paths, seconds, keep, Counter()
+        self.promise = {}
 
     def pytest_runtestloop(self, session):
         self.tests = session.items
-        self.reach = dict(enumerate(forked(self.traced)))
+        if self.keep and self.keep.exists():
+            self.reach = pickle.loads(self.keep.read_bytes())
+        else:
+            self.reach = dict(enumerate(forked(self.traced)))
         if failed := [self.tests[at].nodeid for at, own in self.reach.items() if not own]:
             sys.exit(f"these tests fail without any mutant: {failed}")
+        if self.keep:
+            self.keep.write_bytes(pickle.dumps(self.reach))
         for path in self.paths:
             self.try_module(path)
         return True
@@ -149,11 +160,12 @@ class Mutation:
         """For each test, its time and the lines that it reaches."""
 
         def trace(frame, event, _):
-            if frame.f_code.co_filename not in self.paths:
+            if not frame.f_code.co_filename.startswith(folders):
                 return None
             lines.add((frame.f_code.co_filename, frame.f_lineno))
             return trace
 
+        folders = tuple({str(Path(path).parent) for path in self.paths})
         threading.settrace(trace)
         for test, following in zip(self.tests, [*self.tests[1:], None], strict=True):
             lines, start = set(), time.process_time()
@@ -161,20 +173,27 @@ class Mutation:
             yield passes(test, following) and (time.process_time() - start, frozenset(lines))
 
     def chosen(self, path, line):
-        """Those that killed before come first, and then the quickest of each path through it."""
-        reaching = [at for at, (_, lines) in self.reach.items() if (path, line) in lines]
-        seen, order = Counter(), {}
-        for at in sorted(reaching, key=lambda at: self.reach[at][0]):
-            seconds, lines = self.reach[at]
-            seen[lines] += 1
-            order[at] = -self.kills[at] / (seconds + 0.05), seconds * seen[lines] ** 2
-        return sorted(order, key=order.get)
+        """First come those that killed before, and those that do what few others do."""
+        reaching = {at: own for at, own in self.reach.items() if (path, line) in own[1]}
+        if (path, line) not in self.promise:
+            tests_of = Counter(place for _, lines in reaching.values() for place in lines)
+            near = {place: 10 if place[0] == path else 1 for place in tests_of}
+            self.promise[path, line] = {
+                at: sum(near[place] / tests_of[place] for place in lines)
+                for at, (_, lines) in reaching.items()
+            }
+        promise = self.promise[path, line]
+        worth = {
+            at: (promise[at] + 5 * self.kills[at]) / (reaching[at][0] + 0.02) for at in promise
+        }
+        return sorted(worth, key=worth.get, reverse=True)
 
     def try_module(self, path):
         tree = ast.parse(Path(path).read_text(encoding="utf-8"))
         live = (own for own in gc.get_objects() if type(own) is types.FunctionType)
         functions = [own for own in live if own.__code__.co_filename == path]
         targets, survivors = [node for node in places(tree) if mutated(node)], 0
+        targets = [node for node in targets if node.lineno in (self.paths[path] or [node.lineno])]
         for target in targets:
             line = (target.test if isinstance(target, ast.If) else target).lineno
             chosen = self.chosen(path, line)
@@ -205,16 +224,19 @@ class Mutation:
 def main():
     split = sys.argv.index("--tests")
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("modules", nargs="+", type=Path)
+    parser.add_argument("modules", nargs="+")
     parser.add_argument("--seconds", type=float, default=10)
-    arguments = parser.parse_args(sys.argv[1:split])
-    for module in arguments.modules:
-        importlib.import_module(".".join(module.with_suffix("").parts))
-    for library in ("pandas", "scipy.stats", "fairlearn.metrics", "fairpolicy.policy"):
+    parser.add_argument("--keep", type=Path, help="a file for the first run, to use it again")
+    arguments, paths = parser.parse_args(sys.argv[1:split]), {}
+    for module, _, lines in (own.partition(":") for own in arguments.modules):
+        importlib.import_module(".".join(Path(module).with_suffix("").parts))
+        paths[str(Path(module).resolve())] = {int(line) for line in lines.split(",") if line}
+    for library in ("scipy.stats", "fairlearn.metrics", "fairpolicy.cli.check"):
         importlib.import_module(library)  # once, rather than in each mutant
-    paths = dict.fromkeys(str(module.resolve()) for module in arguments.modules)
+    table = pd.DataFrame({"g": ["a", "b"], "y_pred": [0, 1]})
+    str(fairpolicy.parse("groups g confidence 95% require selection_rate > 0.5").check(table))
     options = ["-q", "-s", "--tb=no", "-p", "no:cacheprovider", *sys.argv[split + 1 :]]
-    return pytest.main(options, [Mutation(paths, arguments.seconds)])
+    return pytest.main(options, [Mutation(paths, arguments.seconds, arguments.keep)])
 
 
 if __name__ == "__main__":
