@@ -3,7 +3,8 @@
     python -m tests.mutation [--seconds 10] MODULE[:LINE,LINE]... --tests PYTEST_ARGUMENT...
 
 A first run finds which tests reach which line. A mutant then meets the tests that reach it, for at
-most `--seconds`; try a survivor's line again with more. It lives in a forked process only, so no file is written. Needs `fork`.
+most `--seconds`; try a survivor's line again with more. It lives in a forked process only, so no
+source is changed. Needs `fork`.
 """
 
 import argparse
