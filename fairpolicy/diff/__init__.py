@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sized
 from typing import TYPE_CHECKING, Any
 
 from fairpolicy.errors import FairPolicyError, listing
@@ -37,11 +38,14 @@ def diff(old: _Source, new: _Source, data: Any = None, **settings: Any) -> Diffe
     from fairpolicy.policy import Policy, load
 
     before, after = (side if isinstance(side, Policy) else load(side) for side in (old, new))
-    given = [name for name, value in settings.items() if value or isinstance(value, float)]
-    if data is None and given:
+    if data is None and (given := [name for name, value in settings.items() if _is_set(value)]):
         raise FairPolicyError(
             f"{listing(given)} would have no effect without data",
             "name the predictions with --data (data= in Python)",
         )
     on_data = None if data is None else changed_verdicts(before, after, data, **settings)
     return difference_between(before._typed, after._typed, on_data)
+
+
+def _is_set(value: object) -> bool:
+    return len(value) > 0 if isinstance(value, Sized) else value is not None and value is not False

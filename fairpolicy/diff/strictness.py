@@ -82,6 +82,8 @@ def is_as_strict(policy: TypedPolicy, other: TypedPolicy) -> bool:
     caps = _caps(other)
     if any(share > caps[condition] for condition, share in _caps(policy).items()):
         return False
+    if caps and _expected(policy) != _expected(other):
+        return False  # excluded rows that are not expected join the blank ones under the cap
     if tightened and not _expected_no_answers(policy) <= _expected_no_answers(other):
         return False
     waived = [grouping for w in policy.waivers + other.waivers for grouping in w.across]
@@ -110,15 +112,14 @@ def _duties(
 ) -> Iterator[_Duty]:
     ignored = _ignored(policy, prover)
     for rule in policy.requirements:
-        demands, names_group = prover.demands(rule.condition), prover.names_a_group(rule.condition)
-        counts_only = rule.condition.reads_only_counts
+        demands, counts_only = prover.demands(rule.condition), rule.condition.reads_only_counts
         inputs = frozenset(role for metric in rule.condition.metrics for role in metric.kind.inputs)
         waivers = [waiver for waiver in policy.waivers if waiver.rule == rule.name]
         stated = rule.across or policy.groupings
         # The caller's grouping is one that a waiver names, or any other.
         for grouping in stated or [*dict.fromkeys(waived), ()]:
-            read = grouping + policy.within + rule.condition.controlled
-            splits = [s for s in policy.splits if not stated or _is_among(s.attribute, read)]
+            read = grouping_key(grouping + policy.within + rule.condition.controlled)
+            splits = [s for s in policy.splits if not stated or match_key(s.attribute) in read]
             bands = frozenset(_bands(split) for split in splits)
             yield _Duty(
                 (
@@ -127,19 +128,17 @@ def _duties(
                     bands,
                     # Blanks in any of a rule's controls count together against the cap.
                     grouping_key(rule.condition.controlled),
+                    # A rule on counts alone judges the ignored groups too.
+                    frozenset() if counts_only else ignored,
                     # The caps of syntax 2 hold of each group that is not ignored.
-                    frozenset() if counts_only and not tightened else ignored,
+                    ignored if tightened else None,
                 ),
-                tuple(map(match_key, grouping)) if names_group else None,
+                tuple(map(match_key, grouping)) if rule.condition.reference_lengths else None,
                 demands,
                 max((w.until for w in waivers if w.covers(rule, grouping)), default=None),
                 None if counts_only else policy.confidence,
                 inputs - {"y_true"} if tightened else frozenset(),
             )
-
-
-def _is_among(attribute: str, attributes: Grouping) -> bool:
-    return match_key(attribute) in grouping_key(attributes)
 
 
 def _bands(split: Split) -> object:

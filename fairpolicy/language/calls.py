@@ -120,7 +120,7 @@ def _baseline(operand: Expression, faults: Faults) -> Expression:
 
 
 def _constant(operand: Expression, faults: Faults) -> float:
-    value = typed.constant_value(operand)
+    value = typed.constant_value(operand, rounding=0)
     if value is None:
         raise faults.add(
             operand.span, "a fixed number is needed here", "write a number such as 2 or 25%"
@@ -138,12 +138,12 @@ def _require_metric(operand: Expression, function: str, faults: Faults) -> None:
         )
 
 
-def _require_proportion(operand: Expression, function: str, faults: Faults) -> None:
+def _require_proportion(operand: Expression, function: str, faults: Faults, hint: str = "") -> None:
     if typed.proportion_in(operand) is None:
         raise faults.add(
             operand.span,
             f"`{function}` needs a proportion of people, and `{operand.text}` is not one",
-            "use a rate such as selection_rate, tpr, fpr, precision or accuracy",
+            hint or "use a rate such as selection_rate, tpr, fpr, precision or accuracy",
         )
 
 
@@ -181,12 +181,8 @@ def _require_formula(operand: Expression, mode: str, faults: Faults, syntax: int
     takes = MODES[mode].takes
     if Formula.MEAN in takes and typed.is_mean(operand):
         if syntax < 2:
-            problem = f"`{mode}` needs a proportion of people, and `{operand.text}` is not one"
-            raise faults.add(
-                operand.span,
-                problem,
-                f"Welch's test of a mean needs syntax 2: {needs_syntax_2(mode)[1]}",
-            )
+            hint = f"Welch's test of a mean needs syntax 2: {needs_syntax_2(mode)[1]}"
+            _require_proportion(operand, mode, faults, hint)
     elif takes == (Formula.MEAN,):
         problem = f"`{mode}` needs a mean, and `{operand.text}` is not one"
         raise faults.add(operand.span, problem, f"use {_MEANS}; for a rate, use the plain gap")

@@ -13,7 +13,7 @@ import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
 from enum import Enum
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 from fairpolicy.language.metrics import METRICS, Formula, MetricKind
@@ -22,6 +22,7 @@ from fairpolicy.language.vocabulary import COMPARISONS, MODES
 from fairpolicy.syntax.source import Span
 
 TOLERANCE = 1e-12
+ROUNDING = 1e-14  # that of `_arrays.subtract`, which needs numpy
 OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
@@ -107,7 +108,7 @@ def _plain(value: object) -> object:
     if isinstance(value, Node):
         return value.key
     if isinstance(value, MetricKind):
-        return value.name
+        return (value.name, "own") if value.is_own else value.name
     if isinstance(value, Reference):
         return value.keys
     if isinstance(value, int | float):
@@ -284,30 +285,37 @@ def walk(*roots: Node, into: Callable[[Node], bool] = lambda _: True) -> Iterato
             pending.extend(reversed(node.children) if into(node) else ())
 
 
-def constant_value(expression: Expression) -> float | None:
-    """The value of arithmetic on plain numbers; None for anything else, or if it is undefined."""
-    known: dict[Expression, float] = {}
+def constant_value(expression: Expression, rounding: float = ROUNDING) -> float | None:
+    """The value of arithmetic on plain numbers; None for anything else, or if it is undefined.
 
+    As in a check, two numbers that differ by no more than `rounding` of their size cancel.
+    """
+
+    def minus(a: float, b: float) -> float:
+        return 0.0 if abs(a - b) <= rounding * abs(a) else a - b
+
+    @cache
     def value(node: Expression) -> float:
-        if node not in known:
-            known[node] = compute(node)
-        return known[node]
-
-    def compute(node: Expression) -> float:
         if isinstance(node, Absolute):
             return abs(value(node.operand))
         if isinstance(node, Transform):
+            inner = value(node.operand)
             try:
-                return {"sqrt": math.sqrt, "log": math.log}[node.kind](value(node.operand))
+                return {"sqrt": math.sqrt, "log": math.log}[node.kind](
+                    inner if minus(inner, 1) else 1
+                )
             except ValueError:
                 return math.nan
         if not isinstance(node, Arithmetic):
             return node.value if isinstance(node, Number) else math.nan
         total = value(node.operands[0])
-        for symbol, operand in zip(node.operators, node.operands[1:], strict=True):
-            other = value(operand)
-            total = OPERATORS[symbol](total, other) if other or symbol != "/" else math.nan
-        return total if math.isfinite(total) else math.nan
+        for symbol, other in zip(node.operators, map(value, node.operands[1:]), strict=True):
+            if symbol in "+-":
+                total = minus(total, other if symbol == "-" else -other)
+            else:
+                total = OPERATORS[symbol](total, other) if other or symbol == "*" else math.nan
+            total = total if math.isfinite(total) else math.nan
+        return total
 
     result = math.nan if expression.metrics else value(expression)
     return None if math.isnan(result) else result

@@ -36,7 +36,6 @@ class Prover:
     def __init__(self) -> None:
         self._expressions: dict[Expression, Expression] = {}
         self._implications: dict[tuple[Condition, Condition, bool], bool] = {}
-        self._naming: dict[Node, bool] = {}
         self._steps_left = _MOST_STEPS
 
     def condition(self, node: Condition) -> Condition:
@@ -45,7 +44,9 @@ class Prover:
             small, large = map(self.expression, node.sides)
             return Inequality(small, "<" if node.is_strict else "<=", large)
         assert isinstance(node, Junction)
-        return Junction(node.operator, _ordered({self.condition(part) for part in node.parts}))
+        parts = [self.condition(part) for part in node.parts]
+        # Under `confidence` the parts of an `or` share the risk, so even a repeated one counts.
+        return Junction(node.operator, _ordered(set(parts) if node.operator == "and" else parts))
 
     def expression(self, node: Expression) -> Expression:
         """One spelling: constants worked out, and operands whose order is no matter sorted."""
@@ -95,7 +96,7 @@ class Prover:
         if limits_only:
             return False
         if isinstance(goal, Junction):
-            return not self.names_a_group(goal) and any(
+            return not goal.reference_lengths and any(
                 all(self.follows(demand, facts) for demand in self.demands(part))
                 for part in goal.parts
                 if part.shape is goal.shape
@@ -117,7 +118,7 @@ class Prover:
             return False
         # `one_vs_group` has no value for its own group, so junctions of it cover different groups.
         if isinstance(fact, Junction) or isinstance(goal, Junction):
-            limits_only = limits_only or self.names_a_group(fact) or self.names_a_group(goal)
+            limits_only = limits_only or bool(fact.reference_lengths or goal.reference_lengths)
         return self._at_each(fact, goal, limits_only)
 
     def _at_each(self, fact: Condition, goal: Condition, limits_only: bool) -> bool:
@@ -145,12 +146,6 @@ class Prover:
         if goal.operator == "and":
             return all(any(self._at_each(f, g, True) for f in fact.parts) for g in goal.parts)
         return all(any(self._at_each(f, g, True) for g in goal.parts) for f in fact.parts)
-
-    def names_a_group(self, node: Node) -> bool:
-        if node not in self._naming:
-            named = isinstance(node, Comparison) and node.reference is not None
-            self._naming[node] = named or any(map(self.names_a_group, node.children))
-        return self._naming[node]
 
 
 def _ordered(nodes: Collection[_N]) -> tuple[_N, ...]:

@@ -1,9 +1,11 @@
-"""A part of a policy that `diff` has never seen is never proved harmless."""
+"""`diff` proves nothing of a part that it has never seen, or of a loosening in disguise."""
 
 from dataclasses import field, fields, make_dataclass, replace
 
+import pandas as pd
 import pytest
 
+import fairpolicy
 from fairpolicy import FairPolicyError
 from fairpolicy.diff import counterexamples
 from fairpolicy.diff.difference import difference_between
@@ -74,3 +76,49 @@ def test_propose_then_demands_a_major_version(tmp_path):
     propose(compile_policy(TEXT), path)
     with pytest.raises(FairPolicyError, match=r"write `version 2\.0\.0`"):
         propose(extended(compile_policy(TEXT.replace("1.0.0", "1.1.0")), 1), path)
+
+
+SMALL = 'syntax 2 groups g ignore groups where size < 30 because "x" require size >= 30 '
+EXCLUDING = """syntax 2 groups g exclude rows where status in "out" up to 30% because "x"
+    ignore unknown up to 20% because "x" require selection_rate > 0.5 """
+SURE = "groups g confidence 95% require selection_rate < 0.1" + " or selection_rate >= 0.568"
+PEOPLE = [("a", 1, 600, "in"), ("a", 0, 400, "in")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "more"),
+    [
+        # Alone, the rule on sizes sees the 5 people of b. In an `and` with a rate, it does not.
+        (
+            SMALL + "require selection_rate > 0.5",
+            SMALL + "and selection_rate > 0.5",
+            [("b", 1, 5, "in")],
+        ),
+        # All 5 of b are excluded. Once b is not expected, they are 5 of 25 with no group.
+        (EXCLUDING, EXCLUDING + 'expect g in "a"', [("b", 1, 5, "out"), ("", 1, 20, "in")]),
+        # The exact lower limit of 600 in 1,000 is 0.569 at a risk of 5%/2, and 0.566 at 5%/3.
+        (SURE + " or selection_rate >= 0.568", SURE, []),
+        # A check takes the difference for 0. As floats leave it, the limit would be 0.666.
+        (
+            "groups g require selection_rate >= 0.62",
+            "groups g require selection_rate >= (0.1 + 0.2 - 0.3) * 1.2e16",
+            [],
+        ),
+    ],
+)
+def test_a_loosening_is_not_proved_harmless(old, new, more):
+    table = pd.DataFrame(PEOPLE + more, columns=["g", "y_pred", "n", "status"])
+    old, new = fairpolicy.parse(old), fairpolicy.parse(new)
+    assert [own.check(table, count="n").passed for own in (old, new)] == [False, True]
+    assert not fairpolicy.diff(old, new).to_dict()["never_looser"]
+
+
+def test_a_column_is_not_the_built_in_metric_of_its_name():
+    column = compile_policy("groups g metric `baseline(tpr)` require `baseline(tpr)` > 0.5")
+    assert not is_as_strict(compile_policy("syntax 2 groups g require baseline(tpr) > 0.5"), column)
+
+
+@pytest.mark.parametrize("setting", [{"pos_label": 0}, {"sizes": pd.Series({"a": 1, "b": 2})}])
+def test_a_setting_without_data_is_refused(setting):
+    with pytest.raises(FairPolicyError, match="no effect without data"):
+        fairpolicy.diff("four-fifths", "four-fifths", **setting)
