@@ -17,6 +17,7 @@ from fairpolicy.governance.tally import NO_VOTES, SUPERSEDED, Tally, tally, was_
 from fairpolicy.language.catalog import built_ins
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
+from fairpolicy.language.statements.waivers import unfixed_waivers
 
 
 class Signer(msgspec.Struct, frozen=True):
@@ -193,6 +194,7 @@ def obstacles(proposal: Proposal, history: History, board: Board, day: datetime.
     minimum = board.minimum_versions.get(match_key(proposal.name))
     if minimum is not None and proposal.version < minimum:
         problems.append(f"the board accepts no version below {minimum}")
+    problems += (f"{problem}; {hint}" for _, problem, hint in unfixed_waivers(proposal.policy))
     review_by = proposal.policy.review_by
     if review_by is not None and day > review_by:
         problems.append(f"it was due for review by {review_by}; propose a new version")

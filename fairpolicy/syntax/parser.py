@@ -15,7 +15,7 @@ from lark.parsers.lalr_interactive_parser import InteractiveParser
 from fairpolicy.errors import PolicyError
 from fairpolicy.syntax import mistakes
 from fairpolicy.syntax.builder import Builder
-from fairpolicy.syntax.literals import number_value
+from fairpolicy.syntax.literals import exact_number, number_value
 from fairpolicy.syntax.source import MAX_DEPTH, Source, Span, make_source
 from fairpolicy.syntax.tree import Document, Token
 
@@ -103,6 +103,14 @@ def lex(text: str) -> Iterator[Token]:
     for found in lark.lexer.LexerThread.from_text(_lexer(), text).lex(None):  # type: ignore[no-untyped-call]
         kind = "NAME" if found in _KEYWORDS_OF_2 or found in free_words() else found.type
         yield Token(kind, str(found), Span(found.start_pos, found.start_pos + len(found)))
+
+
+def respelled(text: str) -> str:
+    """With each number as the digest spells it, if the text is made of tokens."""
+    try:
+        return "".join(exact_number(t.text) if t.kind == "NUMBER" else t.text for t in lex(text))
+    except (lark.UnexpectedCharacters, ValueError):  # ValueError: an exponent of endless digits
+        return text
 
 
 def in_syntax(token: Token, syntax: int) -> Token:

@@ -379,3 +379,15 @@ def test_the_python_form(office):
     from_text = verify_policy(policy, None, office.board, DAY)
     assert not from_text
     assert "parsed from text" in from_text.problems[0]
+
+
+def test_a_waiver_that_a_respelled_number_could_widen_is_never_in_force(office):
+    """Writing 0.90 as 0.9 keeps the digest, and gives the requirement the warning's name."""
+    rules = 'warn tpr > 0.9 require tpr > {} waive `tpr > 0.9` until 2031-01-01 because "x"'
+    assert "several rules can go by `tpr > 0.9`" in office.propose(more=rules.format("0.90")).err
+    for seat in ("chair-seat", "legal-seat"):
+        office.decide("approve", seat)
+    office.draft(more=rules.format("0.9"))
+    office.assert_refused("no signature fixes which are waived")
+    office.enact("2.0.0", more=rules.format("0.8"))
+    office.assert_approved()

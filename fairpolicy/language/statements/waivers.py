@@ -1,5 +1,6 @@
 """`waive`."""
 
+from collections import Counter
 from collections.abc import Hashable
 
 from fairpolicy.errors import listing
@@ -12,6 +13,7 @@ from fairpolicy.language.names import grouping_key, grouping_text
 from fairpolicy.language.statements.base import Advice, Day, Section, Sentences, Statement, reworded
 from fairpolicy.language.statements.rule_changes import paired
 from fairpolicy.syntax import tree
+from fairpolicy.syntax.parser import respelled
 
 
 class Waiver(Statement[model.Waiver]):
@@ -43,6 +45,7 @@ class Waiver(Statement[model.Waiver]):
         for waiver in policy.waivers:
             if waiver.until < today:
                 yield waiver.span, f"this waiver ran out on {waiver.until}", "delete it"
+        yield from unfixed_waivers(policy)
 
     def changes(self, old: TypedPolicy, new: TypedPolicy, prover: Prover) -> Sentences:
         new_names = {a.name: b.name for a, b in paired(old, new, prover) if a and b}
@@ -59,6 +62,20 @@ class Waiver(Statement[model.Waiver]):
                     yield f"{now}; before, {was.until}."
                 reason = f"The reason for waiving {subject}"
                 yield from reworded(reason, was.because, waiver.because)
+
+
+def unfixed_waivers(policy: TypedPolicy) -> Advice:
+    """An unnamed rule goes by its text, so a respelled number, which leaves the digest alone, can
+    bring it under the waiver of another rule."""
+    counts = Counter(respelled(rule.name) for rule in policy.rules)
+    unnamed = {respelled(rule.name) for rule in policy.rules if not rule.is_named}
+    for waiver in policy.waivers:
+        if (name := respelled(waiver.rule)) in unnamed and counts[name] > 1:
+            yield (
+                waiver.span,
+                f"several rules can go by `{waiver.rule}`, so no signature fixes which are waived",
+                "give each of those rules a name of its own",
+            )
 
 
 def _waivers(policy: TypedPolicy, new_names: dict[str, str]) -> dict[Hashable, model.Waiver]:
