@@ -78,42 +78,41 @@ def sets_no_mark(node: typed.Condition) -> bool:
         return (all if node.operator == "and" else any)(map(sets_no_mark, node.parts))
     assert isinstance(node, typed.Inequality)
     smaller, larger = node.sides
-    most, least = _span(smaller)[1], _span(larger)[0]
+    most, least = range_of(smaller)[1], range_of(larger)[0]
     return most < least if node.is_strict else most <= least
 
 
-def _span(node: Expression, depth: int = _DEEPEST) -> tuple[float, float]:
-    """The least and the most that it can be."""
+def range_of(node: Expression, depth: int = _DEEPEST) -> tuple[float, float]:
+    """The least and the most that it can be; wider where in doubt."""
     if (constant := typed.constant_value(node)) is not None:
         return constant, constant
-    if isinstance(node, typed.Metric):
-        return node.kind.bounds
-    if typed.proportion_in(node):
-        return 0.0, 1.0
-    if depth and isinstance(node, typed.Overall):
-        return _span(node.operand, depth - 1)
-    if depth and isinstance(node, typed.Comparison) and node.mode == "gap":
-        low, high = _span(node.operand, depth - 1)
-        return 0.0, high - low
-    if depth and isinstance(node, typed.Aggregation) and len(node.operands) <= _WIDEST:
-        unit = AGGREGATIONS[node.kind].unit
-        if unit == "share":
+    if metric := node if isinstance(node, typed.Metric) else typed.proportion_in(node):
+        return metric.kind.bounds
+    low, high = -math.inf, math.inf
+    if depth and 0 < len(node.children) <= _WIDEST:
+        parts = (range_of(own, depth - 1) for own in node.children if isinstance(own, Expression))
+        lows, highs = zip(*parts, strict=True)
+        low, high = min(lows), max(highs)
+    match node:
+        case typed.Overall():
+            return low, high
+        case typed.Comparison(mode="gap" | "signed"):
+            return 0.0 if node.mode == "gap" else low - high, high - low
+        case typed.Comparison(mode="p_value"):
             return 0.0, 1.0
-        if unit == "same" and not node.weight:
-            lows, highs = zip(*(_span(own, depth - 1) for own in node.operands), strict=True)
-            return min(lows), max(highs)
-    return 0.0 if is_never_negative(node) else -math.inf, math.inf
+        case typed.Aggregation() if AGGREGATIONS[node.kind].unit == "share":
+            return 0.0, 1.0
+        case typed.Aggregation() if AGGREGATIONS[node.kind].unit == "same" and not node.weight:
+            return low, high
+        case typed.Comparison(mode="ratio") | typed.Aggregation() if low >= 0:
+            return 0.0, math.inf
+        case typed.Comparison(mode="z" | "smd") | typed.Absolute() | typed.Dependence():
+            return 0.0, math.inf
+    return -math.inf, math.inf
 
 
 def is_never_negative(node: Expression) -> bool:
-    """False where in doubt."""
-    if isinstance(node, typed.Comparison):
-        return node.mode in {"gap", "p_value", "z", "smd"} or (
-            node.mode == "ratio" and is_never_negative(node.operand)
-        )
-    if isinstance(node, typed.Metric):
-        return node.kind.bounds[0] >= 0
-    return isinstance(node, typed.Absolute) or typed.proportion_in(node) is not None
+    return range_of(node)[0] >= 0
 
 
 def complement_title(node: Expression) -> str | None:

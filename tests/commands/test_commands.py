@@ -145,6 +145,11 @@ def test_a_crash_exits_2(monkeypatch, capsys):
         ("require max(one_vs_all(tpr)) weighted by size <= 0.1", "no unweighted rule"),
         ("x = tpr", "no `require`"),
         ("require max(one_vs_all(tpr)) <= 5", "write 5%"),
+        ("require one_vs_rest(tpr, signed) >= -5", "write -5%"),
+        ("syntax 2 require max(one_vs_all(tpr, z)) >= -2", "is never below 0, so this limit"),
+        ("require tpr > 0.8 or -1 < l2(one_vs_mean(tpr))", "is never below 0, so this limit"),
+        ("require 1 - tpr <= 100%", "is never above 1, so this limit"),
+        ("require one_vs_all(tpr, p_value) < 5", "is never above 1, so this limit"),
         ('groups sex split agee into "a" < 1 <= "b" require tpr > 0', "in no grouping"),
         ('require r: tpr > 0 waive r until 2001-01-01 because "x"', "ran out"),
     ],
@@ -153,6 +158,22 @@ def test_lint_advises(cli, write, text, advice):
     ran = cli("lint", write("p.fair", text))
     assert ran.code == 0
     assert advice in ran.out
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "one_vs_highest(tpr, ratio) >= 0",
+        "tpr > 0",
+        "tpr < 1",
+        "one_vs_rest(tpr, signed) >= -0.99",
+        "one_vs_mean(tpr, ratio) <= 1.25",
+        "one_vs_mean(mean_score, ratio) >= -1",
+        "l1(one_vs_all(tpr)) <= 2",
+    ],
+)
+def test_lint_leaves_a_limit_that_can_be_missed_or_that_asks_only_for_a_value(cli, write, rule):
+    assert cli("lint", write("p.fair", f"require {rule}")).out.endswith(": no errors\n")
 
 
 def test_lint_goes_on_past_a_bad_file(cli, write):

@@ -1,5 +1,7 @@
 """`require` and `warn`."""
 
+import math
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -12,9 +14,22 @@ from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import grouping_key
 from fairpolicy.language.statements.base import Advice, Day, Section, Sentences, Statement
 from fairpolicy.language.statements.rule_changes import rule_changes
+from fairpolicy.language.units import range_of, sets_no_mark
 from fairpolicy.syntax import tree
 from fairpolicy.syntax.formatter import format_span
 from fairpolicy.syntax.source import Span
+
+# By a property of conditions, what to say of a rule that has it and stands alone.
+_NEED_BACKING = {
+    "weighted": (
+        "weights can hide a wide gap, and no unweighted rule stands beside this one",
+        "add a rule on the same metric without `weighted by`",
+    ),
+    "controlled": (
+        "a control can carry the bias, and no uncontrolled rule stands beside this one",
+        "add a rule or a warning on the same metric without `controlling for`",
+    ),
+}
 
 
 class Rule(Statement[model.Rule]):
@@ -51,27 +66,10 @@ class Rule(Statement[model.Rule]):
                 "with no `require`, every check is inconclusive",
                 "add a rule, such as: require max(one_vs_all(tpr)) <= 0.05",
             )
-        unweighted = {_reach(rule) for rule in policy.rules if not rule.condition.weighted}
-
-        uncontrolled = {_reach(rule) for rule in policy.rules if not rule.condition.controlled}
-
-        @cache
-        def is_backed(reach: _Reach, of_control: bool = False) -> bool:
-            return any(_backs(own, reach) for own in (uncontrolled if of_control else unweighted))
-
+        for feature, (problem, hint) in _NEED_BACKING.items():
+            for rule in _unbacked(policy.rules, feature):
+                yield rule.condition.span, problem, hint
         for rule in policy.rules:
-            if rule.condition.weighted and not is_backed(_reach(rule)):
-                yield (
-                    rule.condition.span,
-                    "weights can hide a wide gap, and no unweighted rule stands beside this one",
-                    "add a rule on the same metric without `weighted by`",
-                )
-            if rule.condition.controlled and not is_backed(_reach(rule), of_control=True):
-                yield (
-                    rule.condition.span,
-                    "a control can carry the bias, and no uncontrolled rule stands beside this one",
-                    "add a rule or a warning on the same metric without `controlling for`",
-                )
             if not rule.condition.metrics:
                 hint = "compare a metric with a limit"
                 yield rule.condition.span, "this rule reads nothing about the model", hint
@@ -100,6 +98,12 @@ def empty_limits(rule: model.Rule) -> Advice:
             yield from _on_limit(node)
 
 
+def _unbacked(rules: Sequence[model.Rule], feature: str) -> list[model.Rule]:
+    plain = {_reach(rule) for rule in rules if not getattr(rule.condition, feature)}
+    is_backed = cache(lambda reach: any(_backs(own, reach) for own in plain))
+    return [r for r in rules if getattr(r.condition, feature) and not is_backed(_reach(r))]
+
+
 def _reach(rule: model.Rule) -> _Reach:
     metrics = frozenset(metric.key for metric in rule.condition.metrics)
     return _Reach(frozenset(map(grouping_key, rule.across)), metrics)
@@ -112,10 +116,16 @@ def _backs(other: _Reach, rule: _Reach) -> bool:
 
 def _on_limit(node: typed.Inequality) -> Advice:
     smaller, larger = node.sides
-    limit = typed.constant_value(larger)
-    if limit is not None and limit > 1 and _is_at_most_one(smaller):
-        hint = f"for a percentage write {limit:g}%"
-        yield larger.span, f"`{smaller.text}` is never above 1, so this limit always holds", hint
+    # `x >= 0` is the usual way to ask only that x be defined.
+    if node.metrics and sets_no_mark(node) and (node.is_strict or smaller != typed.Number(0)):
+        if smaller.metrics:
+            value, limit, never = smaller, larger, f"above {range_of(smaller)[1]:g}"
+        else:
+            value, limit, never = larger, smaller, f"below {range_of(larger)[0]:g}"
+        number, hint = typed.constant_value(limit) or 0, "set a limit that a model can miss"
+        if abs(number) >= 1 and range_of(value)[number > 0] == math.copysign(1, number):
+            hint = f"for a percentage write {number:g}%"
+        yield limit.span, f"`{value.text}` is never {never}, so this limit always holds", hint
     match larger:
         case typed.Aggregation(kind="max", operands=(typed.Comparison(mode="ratio"),)):
             yield (
@@ -123,12 +133,3 @@ def _on_limit(node: typed.Inequality) -> Advice:
                 "a lower limit on the largest ratio holds as soon as one group does well",
                 "use `min` to hold every group to it",
             )
-
-
-def _is_at_most_one(node: typed.Expression) -> bool:
-    match node:
-        case typed.Aggregation(kind="max" | "min" | "mean", weight=None, operands=(operand,)):
-            return _is_at_most_one(operand)
-        case typed.Comparison(mode="gap") | typed.Overall():
-            return _is_at_most_one(node.operand)
-    return isinstance(node, typed.Metric) and node.kind.bounds == (0, 1)
