@@ -22,21 +22,20 @@ def has_no_baseline(node: Node) -> typed.Metric | None:
     return None
 
 
-@lru_cache(1 << 12)
-def _exchanged(node: Expression, text: str) -> Expression:
-    """Nodes are equal however they were written, so `text` is part of the key."""
+def on_baseline(node: Expression) -> Expression:
     if not any(metric.kind.name in OF_BASELINE for metric in node.metrics):
         return node
-    written = f"baseline({text})"
     if isinstance(node, typed.Metric):
-        return replace(node, kind=OF_BASELINE[node.kind.name], text=written)
+        return replace(node, kind=OF_BASELINE[node.kind.name], text=f"baseline({node.text})")
+    return _exchanged(node, f"baseline({node.text})", id(node.children))
+
+
+@lru_cache(1 << 12)
+def _exchanged(node: Expression, text: str, _children: int) -> Expression:
+    """Equal nodes may come from other places. Only the uses of one definition share children."""
     if isinstance(node, typed.Arithmetic | typed.Aggregation):
-        return replace(node, operands=tuple(map(on_baseline, node.operands)), text=written)
-    return replace(node, operand=on_baseline(node.operand), text=written)  # type: ignore[attr-defined,call-arg]
-
-
-def on_baseline(node: Expression) -> Expression:
-    return _exchanged(node, node.text)
+        return replace(node, operands=tuple(map(on_baseline, node.operands)), text=text)
+    return replace(node, operand=on_baseline(node.operand), text=text)  # type: ignore[attr-defined,call-arg]
 
 
 def is_baseline_of(old: Expression, new: Expression) -> bool:

@@ -126,3 +126,9 @@ def test_nesting_stops_at_100(nest):
 def test_the_grammar_has_no_conflicts():
     grammar = (resource_folder("grammar") / "policy.lark").read_text(encoding="utf-8")
     assert lark.Lark(grammar, parser="lalr", lexer="basic", strict=True).parse("x = 1").children
+
+
+def test_a_fault_inside_baseline_has_its_place_in_this_policy_and_not_in_an_earlier_one():
+    text = "syntax 2 confidence 95%\n{}require baseline(max(tpr)) > 0.5 cluster by c"
+    lines = [diagnostics(text.format("\n" * blank))[0] for blank in (0, 30)]
+    assert [(own.line, own.column) for own in lines] == [(2, 22), (32, 22)]
