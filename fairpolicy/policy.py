@@ -147,14 +147,7 @@ class Policy:
         from fairpolicy.data.arrays import gather
         from fairpolicy.data.frame_building import build_frame
 
-        settings = Settings(
-            y_pred="y_pred" if y_pred is not None else None,
-            threshold=threshold,
-            pos_label=pos_label,
-            columns=columns or {},
-            drop_incomplete=drop_incomplete,
-            date_format=date_format,
-        )
+        settings = _of_arrays(locals(), y_pred=None if y_pred is None else "y_pred")
         vectors = {"y_true": y_true, "y_pred": y_pred, "y_score": y_score, "y_baseline": y_baseline}
         features = sensitive_features, control_features
         arrays = gather(*features, settings, values, sample_weight=sample_weight, **vectors)
@@ -243,9 +236,7 @@ class Policy:
         from fairpolicy.monitoring.result import Monitoring
         from fairpolicy.monitoring.run import monitored
 
-        for name in sorted(settings.keys() - FLAGS.keys()):
-            raise TypeError(f"Policy.monitor() got an unexpected keyword argument {name!r}")
-        plan = Plan(self._typed, Settings.among(settings), days.as_day(as_of))
+        plan = Plan(self._typed, _of_tables("Policy.monitor", settings), days.as_day(as_of))
         approval, file = self._approval(board, plan.day), os.fspath(board) if board else None
         return Monitoring(monitored(plan, plan.read(data), approval, file))
 
@@ -285,29 +276,10 @@ class Policy:
         """
         from fairpolicy.data.models import model_cells
 
-        settings = Settings(
-            threshold=threshold,
-            pos_label=pos_label,
-            columns=columns or {},
-            drop_incomplete=drop_incomplete,
-            date_format=date_format,
-        )
-        features = sensitive_features, control_features
-
-        def reader() -> tuple[Cells, Layout]:
-            return model_cells(
-                self._typed,
-                estimator,
-                X,
-                y,
-                features,
-                values,
-                {"sample_weight": sample_weight, "y_baseline": y_baseline},
-                settings,
-                random_state,
-            )
-
-        return self._judge(reader, settings, as_of, board)
+        settings, features = _of_arrays(locals()), (sensitive_features, control_features)
+        vectors = {"sample_weight": sample_weight, "y_baseline": y_baseline}
+        given = estimator, X, y, features, values, vectors, settings, random_state
+        return self._judge(lambda: model_cells(self._typed, *given), settings, as_of, board)
 
     def scan(
         self,
@@ -335,9 +307,8 @@ class Policy:
         from fairpolicy.scanning.result import Scan
         from fairpolicy.scanning.run import scan
 
-        for name in settings.keys() - (FLAGS.keys() - {"sensitive_features", "control_features"}):
-            raise TypeError(f"scan() got an unexpected keyword argument {name!r}")
-        plan, given = Plan(self._typed, features, depth), Settings.among(settings)
+        given = _of_tables("scan", settings, "sensitive_features", "control_features")
+        plan = Plan(self._typed, features, depth)
         return Scan(scan(plan, plan.cells(data, given), given))
 
     def scorer(
@@ -461,6 +432,18 @@ class Policy:
 
     def __deepcopy__(self, memo: object) -> Policy:
         return self
+
+
+def _of_arrays(keywords: Mapping[str, object], **more: object) -> Settings:
+    """Of a call whose other keywords hold values, where those of `check` name columns."""
+    names = ("threshold", "pos_label", "columns", "drop_incomplete", "date_format")
+    return Settings.among({name: keywords[name] for name in names} | more)
+
+
+def _of_tables(method: str, keywords: Mapping[str, object], *without: str) -> Settings:
+    for name in sorted(keywords.keys() - (FLAGS.keys() - without)):
+        raise TypeError(f"{method}() got an unexpected keyword argument {name!r}")
+    return Settings.among(keywords)
 
 
 def _restore(text: str, file: str, path: str | None) -> Policy:

@@ -7,7 +7,6 @@ import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, product
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,12 +14,12 @@ import pandas as pd
 from fairpolicy.data.arrays import Arrays
 from fairpolicy.data.row_by_row import excluded_rows
 from fairpolicy.data.settings import Settings
+from fairpolicy.diff.records import Row
 from fairpolicy.diff.scenarios import COUNT
 from fairpolicy.language.model import Exclusion, TypedPolicy
 from fairpolicy.language.names import grouping_key, match_key
 from fairpolicy.language.rows import Among, Classes, Compared, Cutoffs, tests_in
 
-Row = dict[str, Any]
 _MOST_TRIES = 4096
 
 
@@ -46,7 +45,7 @@ def extract(
     rows: list[Row], passing: TypedPolicy, other: TypedPolicy, filled: Exclusion | None = None
 ) -> list[Row]:
     """No row is excluded; but `filled` gets rows of its own, up to its share of each group."""
-    weights = {policy.weight: 1 for policy in (passing, other) if policy.weight}
+    weights: Row = {policy.weight: 1 for policy in (passing, other) if policy.weight}
     rows = [weights | _with_roles(row, passing) for row in rows]
     both = replace(passing, exclusions=passing.exclusions + other.exclusions)
     kept = [row | _tested(rows[0], both, None) for row in rows[:1]]
@@ -54,7 +53,7 @@ def extract(
     if filled is None:
         return kept
     cells, odds = _tested(rows[0], both, filled), filled.share / (1 - filled.share)
-    return kept + [row | cells | {COUNT: round(row[COUNT] * odds)} for row in kept]
+    return kept + [row | cells | {COUNT: round(float(row[COUNT]) * odds)} for row in kept]
 
 
 def _with_roles(row: Row, policy: TypedPolicy) -> Row:
@@ -67,11 +66,11 @@ def _with_roles(row: Row, policy: TypedPolicy) -> Row:
             value = _sides(when)[bool(row.pop(role))]
             row[when.column] = value
         elif score is not None and isinstance(when, Cutoffs):
-            row[when.column] = round(1 - score, 12) if when.low_is_good else score
+            row[when.column] = round(1 - float(score), 12) if when.low_is_good else score
     return row
 
 
-def _sides(when: Classes | Cutoffs) -> Sequence[Any]:
+def _sides(when: Classes | Cutoffs) -> Sequence[str | float]:
     """A negative value, and one that is positive at every cut-off."""
     if isinstance(when, Classes):
         return when.negative[0], when.positive[0]

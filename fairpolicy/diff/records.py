@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from fairpolicy.diff.changes import Change
 
+Row = dict[str, str | float]
+
 
 @dataclass
 class Identity:
@@ -27,7 +29,7 @@ class Counterexample:
     day: str | None
     attributes: list[str]
     groups: list[Group]
-    rows: object
+    rows: list[Row]
     options: dict[str, str | list[str]]
 
 

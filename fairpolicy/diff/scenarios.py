@@ -8,10 +8,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise, product
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fairpolicy.data.layout import distinct
 from fairpolicy.data.needs import Needs
+from fairpolicy.diff.records import Row
 from fairpolicy.language.expressions import Comparison, walk
 from fairpolicy.language.model import Split, TypedPolicy
 from fairpolicy.language.names import match_key
@@ -65,8 +66,11 @@ class Scenario:
     cells: tuple[Cell, ...]
     varies: bool = False
 
+    def position(self, attribute: str) -> int:
+        return list(map(match_key, self.attributes)).index(match_key(attribute))
+
     def column(self, attribute: str) -> list[str]:
-        at = list(map(match_key, self.attributes)).index(match_key(attribute))
+        at = self.position(attribute)
         return [cell.values[at] for cell in self.cells]
 
     def drifted(self, chosen: Collection[int], way: Sequence[float], distance: float) -> Scenario:
@@ -85,16 +89,16 @@ class Scenario:
         unknown = Cell(("",) * len(self.attributes), people, self.cells[0].behaviour)
         return replace(self, cells=(*self.cells, unknown)) if people else self
 
-    def rows(self, needs: Needs) -> list[dict[str, Any]]:
+    def rows(self, needs: Needs) -> list[Row]:
         """With only the columns that are read. A row stands for COUNT people."""
-        people: Counter[tuple[tuple[str, Any], ...]] = Counter()
+        people: Counter[tuple[tuple[str, str | float], ...]] = Counter()
         for cell in self.cells:
             behaviour = cell.behaviour
             unit = 1 if needs.classes else behaviour.level
             for label, decision, number in behaviour.outcomes(cell.people):
                 score = behaviour.high_score if decision else behaviour.low_score
                 inputs = {"y_true": label * unit, "y_pred": decision * unit, "y_score": score}
-                row: dict[str, Any] = dict(zip(self.attributes, cell.values, strict=True))
+                row: Row = dict(zip(self.attributes, cell.values, strict=True))
                 row |= {role: value for role, value in inputs.items() if needs.reader_of(role)}
                 spread = round(behaviour.level + label - behaviour.base_rate, 12)
                 own = dict.fromkeys(needs.own, spread if self.varies else behaviour.level)

@@ -26,7 +26,6 @@ from fairpolicy.diff.strictness import unknown_share
 from fairpolicy.diff.trials import passes
 from fairpolicy.language.expressions import Aggregation, Comparison, Number, walk
 from fairpolicy.language.model import TypedPolicy
-from fairpolicy.language.names import match_key
 
 # Base rate, true positive rate and false positive rate of the models that a trial starts from.
 _STARTS = (
@@ -178,9 +177,7 @@ class Search:
         """Some people become ever fewer. Where strata differ, that alone opens a gap."""
         chosen = self._some_cells(start)
         if strata := [name for policy in self._both for name in _dividing(policy)]:
-            at = list(map(match_key, start.attributes)).index(
-                match_key(self._random.choice(strata))
-            )
+            at = start.position(self._random.choice(strata))
             if self._random.random() < 0.7:
                 start = start.drifted(self._slice(start, at), self._way(is_plain), 0.6)
                 chosen = [self._random.randrange(len(start.cells))]

@@ -8,7 +8,7 @@ from fairpolicy.explain.page import bullet, paragraph
 from fairpolicy.explain.patterns import MEAN, RATE, REFERENCE, illustrate
 from fairpolicy.language import expressions as typed
 from fairpolicy.language import vocabulary
-from fairpolicy.language.english import sentence
+from fairpolicy.language.english import clipped, sentence
 from fairpolicy.language.expressions import Expression, Node, Shape
 from fairpolicy.language.model import TypedPolicy
 
@@ -21,7 +21,7 @@ def explain_designs(policy: TypedPolicy) -> Iterator[str]:
     for number, (design, written) in enumerate(designs[:_MOST_DESIGNS]):
         yield from [""] * bool(number)
         spelled_out = [text for text in written if text not in policy.definitions] or written
-        yield from paragraph(listing([_clipped(text) for text in spelled_out], 3))
+        yield from paragraph(listing([clipped(text, 200) for text in spelled_out], 3))
         remarks = _remarks(design)
         for remark in remarks:
             yield from bullet(remark, 2) if remark not in said else ()
@@ -105,7 +105,3 @@ def _choices(design: Expression) -> Iterator[vocabulary.Word]:
     yield words[vocabulary.aggregation_name(design.kind, design.parameters)]
     if design.weight:
         yield vocabulary.WEIGHTS[design.weight]
-
-
-def _clipped(text: str) -> str:
-    return text if len(text) <= 200 else f"{text[:200]}…"

@@ -36,8 +36,7 @@ def illustrate(design: Expression) -> Iterator[str]:
             rows = list(_rows(design, groups))
         except DataError:
             continue
-        has_reference = any(getattr(node, "reference", None) for node in typed.walk(design))
-        named = "; the first is the named one" * has_reference
+        named = "; the first is the named one" * bool(design.reference_lengths)
         if design.metrics == (MEAN,):
             named = f", each with a standard deviation of {_DEVIATION}{named}"
         yield from paragraph(f"On made-up groups of {DEFAULT_SIZE:,} people{named}:", 2)

@@ -12,13 +12,12 @@ from fairpolicy.explain.preface import preface
 from fairpolicy.explain.weights import explain_weights
 from fairpolicy.governance.digest import digest_of
 from fairpolicy.language import days
-from fairpolicy.language.catalog import built_ins
+from fairpolicy.language.catalog import built_ins, is_built_in
 from fairpolicy.language.english import describe_rule
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.statements import in_section
 from fairpolicy.language.statements.base import Section
 from fairpolicy.report.words import DISCLAIMER
-from fairpolicy.syntax.source import read_text
 
 
 def explain(
@@ -57,8 +56,7 @@ def _about(policy: TypedPolicy, said: list[str]) -> Iterator[str]:
         yield from paragraph(text)
     # Comments are not signed, so only those that ship with fairpolicy are repeated.
     source = policy.document.source
-    path = built_ins().get(source.file)
-    if path and read_text(path).replace("\r\n", "\n") == source.text:
+    if source.file in built_ins() and is_built_in(policy):
         for text in preface(source.text):
             yield from ["", *paragraph(text)]
 

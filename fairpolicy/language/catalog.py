@@ -34,7 +34,8 @@ def built_ins() -> dict[str, Path]:
 
 
 def is_built_in(policy: TypedPolicy) -> bool:
-    return any(read_text(path) == policy.document.source.text for path in built_ins().values())
+    texts = (read_text(path).replace("\r\n", "\n") for path in built_ins().values())
+    return policy.document.source.text in texts
 
 
 def _rank(name: str) -> tuple[str, int]:

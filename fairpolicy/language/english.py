@@ -79,7 +79,7 @@ def on_subgroups(groupings: Sequence[Grouping]) -> list[str]:
 def describe_groupings(groupings: Sequence[Grouping]) -> str:
     """`by sex, by age, and by sex and age together`."""
     ways = [
-        f"by any {g.depth} of {listing([*map(_clipped, g)], len(g))}"
+        f"by any {g.depth} of {listing([*map(clipped, g)], len(g))}"
         if isinstance(g, AnyOf)
         else f"by {_names(g)}{' together' * (len(g) > 1)}"
         for g in groupings
@@ -122,11 +122,11 @@ def percent(share: float) -> str:
 
 
 def _names(names: Sequence[str]) -> str:
-    return listing([_clipped(name) for name in names], _MOST_ITEMS)
+    return listing([clipped(name) for name in names], _MOST_ITEMS)
 
 
-def _clipped(text: str) -> str:
-    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}…"
+def clipped(text: str, most: int = _LONGEST_QUOTE) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"
 
 
 class _Writer:
@@ -164,7 +164,7 @@ class _Writer:
     def _clause(self, node: Condition, modal: str) -> str:
         verb = f"{modal} be" if modal else "is"
         if not self._has_room():
-            return f"`{_clipped(node.text)}` {verb} true"
+            return f"`{clipped(node.text)}` {verb} true"
         if isinstance(node, typed.Junction):
             inner = modal if node.operator == "and" else ""
             parts = self._some(node.parts, lambda part: self._part(part, inner), "condition")
@@ -192,7 +192,7 @@ class _Writer:
             self._has_room()
             return article + title
         if not self._has_room():
-            return f"`{_clipped(node.text)}`"
+            return f"`{clipped(node.text)}`"
         if new := changed(node):
             return f"{article}change from the baseline model in {self.noun(new, pooled)}"
         match node:
@@ -281,4 +281,4 @@ def _title(node: Expression) -> str | None:
     if node.costs:
         fp, fn = map(amount, node.costs)
         return f"{node.kind.title} ({fp} a false positive, {fn} a false negative)"
-    return f"average `{_clipped(node.name)}`" if node.is_own else node.kind.title
+    return f"average `{clipped(node.name)}`" if node.is_own else node.kind.title

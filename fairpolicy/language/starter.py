@@ -219,11 +219,8 @@ def _score(answers: Answers) -> str:
 
 
 def _needs_backstop(answers: Answers) -> bool:
-    return (_aggregation(answers), answers.pattern, answers.small_groups) != (
-        "max",
-        "blocks",
-        "same",
-    )
+    design = _aggregation(answers), answers.pattern, answers.small_groups
+    return design != ("max", "blocks", "same")
 
 
 def _rules(answers: Answers) -> str:

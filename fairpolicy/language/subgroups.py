@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fairpolicy.language import expressions as typed
 from fairpolicy.language.faults import Faults
+from fairpolicy.language.limits import CONTRASTS, need_confidence, unserved_word
 from fairpolicy.language.model import Grouping, TypedPolicy
 from fairpolicy.language.names import AnyOf, grouping_key
 from fairpolicy.syntax import tree
@@ -40,20 +41,14 @@ def unfit(node: typed.Node) -> Iterator[tuple[typed.Node, str]]:
     """The parts that mean nothing, or have no limits, among groups that overlap."""
     for part in typed.walk(node):
         match part:
-            case typed.Metric() if part.kind.of_model:
-                yield part, "`baseline`"
-            case typed.Dependence():
-                yield part, "`all_in_one`"
             case typed.Comparison() if part.kind not in {"one_vs_rest", "one_vs_mean"}:
                 yield part, f"`{part.kind}`"
-            case typed.Comparison() if part.controls:
-                yield part, "`controlling for`"
-            case typed.Comparison(mode="p_value" | "z"):
-                yield part, f"`{part.mode}`"
             case typed.Aggregation() if part.kind not in {"max", "min"}:
                 yield part, f"`{part.text.partition('(')[0]}`"
             case typed.Aggregation() if part.weight:
                 yield part, "`weighted by`"
+            case _ if word := unserved_word(part, CONTRASTS | {"smd", "shortfall"}):
+                yield part, word
 
 
 def unserved(policy: TypedPolicy) -> list[str]:
@@ -72,9 +67,8 @@ def check_subgroups(
         for word in unserved(policy):
             problem = f"`any … of` makes groups that overlap, and `{word}` has no limits for those"
             faults.add(clause.span, problem, "name the groupings one by one, as in: a, b, a * b")
-        if not policy.document.written("confidence"):
-            problem = "`any … of` needs `confidence`: among so many groups, some differ by chance"
-            faults.add(clause.span, problem, "add the line: confidence 95%")
+        problem = "`any … of` needs `confidence`: among so many groups, some differ by chance"
+        need_confidence(policy, clause.span, problem, faults)
         if not policy.document.written("ignore_groups"):
             problem = "`any … of` needs `ignore groups`: its smallest groups can never pass"
             hint = 'add a line such as: ignore groups where size < 500 because "Too few to judge."'

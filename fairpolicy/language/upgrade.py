@@ -33,14 +33,11 @@ def upgrade(text: str, file: str = "<policy>") -> tuple[str, list[str]]:
     edits |= {n.span: renamed[n.text] for n in context.typer.mentions if n.text in renamed}
     pieces = ["syntax 2\n\n" if document.source.text.startswith("#") else "syntax 2\n"]
     for clause in document.written("syntax"):
-        keyword, number = (
-            Span(clause.span.start, clause.span.start + len("syntax")),
-            clause.parts[0].span,
-        )
+        start, number = clause.span.start, clause.parts[0].span
         if clause is document.statements[0]:
             edits[number], pieces = "2", []
         else:
-            edits |= {keyword: "", number: ""}
+            edits |= {Span(start, start + len("syntax")): "", number: ""}
     done = 0
     for span, replacement in sorted(edits.items()):
         pieces += [document.source.text[done : span.start], replacement]

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from fairpolicy.errors import listing
 from fairpolicy.language import expressions as typed
-from fairpolicy.language import model, rows
+from fairpolicy.language import model
 from fairpolicy.language.context import Context
 from fairpolicy.language.expressions import Condition, Junction
+from fairpolicy.language.limits import CONTRASTS, need_confidence, unserved_parts
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import grouping_key, match_key
 from fairpolicy.language.periods import period_label, period_number
@@ -18,7 +19,6 @@ from fairpolicy.syntax.source import Span
 MAX_PERIODS = 4000
 WINDOWS = (1, 2, 4, 8, 16, 32)
 _ON_COUNTS = {"p_value", "z", "shortfall"}  # these grow with the people, so they have no average
-_AVERAGED = {"gap", "signed", "ratio"}
 
 
 def watched_part(condition: Condition) -> Condition | None:
@@ -59,9 +59,8 @@ class Monitor(Statement[model.Monitor]):
         if count > MAX_PERIODS:
             problem = f"this span has {count:,} {unit}s, and the limit is {MAX_PERIODS:,} periods"
             context.faults.add(span, problem, "shorten the span, or use a longer period")
-        if not context.policy.document.written("confidence"):
-            problem = "`monitor` needs `confidence`, which sets the chance of a false alarm"
-            context.faults.add(span, problem, "add the line: confidence 95%")
+        problem = "`monitor` needs `confidence`, which sets the chance of a false alarm"
+        need_confidence(context.policy, span, problem, context.faults)
         for use in _other_uses(context.policy, own):
             problem = f"`{column}` gives the {unit}s that are monitored, so it cannot also {use}"
             context.faults.add(span, problem, "use a copy of the column for one of the two")
@@ -112,19 +111,8 @@ def _other_uses(policy: TypedPolicy, own: model.Monitor) -> Iterator[str]:
 
 
 def _unaveraged(policy: TypedPolicy) -> Iterator[tuple[Span, str]]:
-    if policy.decision and isinstance(when := policy.decision.when, rows.Rank):
-        yield policy.decision.span, f"`in {'bottom' if when.low_is_good else 'top'}`"
     for rule, what in (("cluster", "the limits of `cluster by`"), ("estimate", "estimated groups")):
         yield from ((written.span, what) for written in policy.document.written(rule))
     watched = filter(None, (watched_part(rule.condition) for rule in policy.rules))
-    for node in typed.walk(*watched):
-        if isinstance(node, typed.Metric) and node.name == "scoring_rate":
-            yield node.span, "`scoring_rate`, whose median is that of the whole table,"
-        elif isinstance(node, typed.Metric) and node.kind.of_model:
-            yield node.span, "`baseline`"
-        elif isinstance(node, typed.Dependence):
-            yield node.span, "`all_in_one`"
-        elif isinstance(node, typed.Comparison) and node.controls:
-            yield node.span, "`controlling for`"
-        elif isinstance(node, typed.Comparison) and node.mode not in _AVERAGED:
-            yield node.span, f"`{node.mode}`"
+    for span, word in unserved_parts(policy, watched, CONTRASTS, "scoring_rate"):
+        yield span, word + ", whose median is that of the whole table," * (word == "`scoring_rate`")

@@ -1,11 +1,11 @@
 """`cluster by` and `estimate`: how much evidence a row is, and for which group."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 
 from fairpolicy.errors import listing, quoted
-from fairpolicy.language import expressions as typed
 from fairpolicy.language import model, rows
 from fairpolicy.language.context import Context
+from fairpolicy.language.limits import CONTRASTS, need_confidence, unserved_parts
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import grouping_key, match_key, means_no_answer
 from fairpolicy.language.statements.base import Advice, Day, Section, Statement
@@ -13,7 +13,7 @@ from fairpolicy.syntax import tree
 from fairpolicy.syntax.source import Span
 
 MAX_ESTIMATED_GROUPS = 16  # the query has a sum for each pair of them
-_CONTRASTS = {"gap", "signed", "ratio", "shortfall"}
+_MODES = CONTRASTS | {"shortfall"}
 
 
 class Cluster(Statement[str]):
@@ -27,7 +27,9 @@ class Cluster(Statement[str]):
         if policy.merges_of(column) or policy.split_of(column) or policy.period_of(column):
             problem = f"`{column}` is merged or split, and this reads its cells as they are"
             context.faults.add(written.span, problem, "give the clusters a column of their own")
-        for span, what in _unserved(policy, {"auc", "calibration_error"}):
+        for span, what in unserved_parts(
+            policy, policy.checked, _MODES, "auc", "calibration_error"
+        ):
             context.faults.add(
                 span,
                 f"{what} has no limits that allow for clusters, and the policy has `cluster by`",
@@ -82,7 +84,7 @@ class Estimate(Statement[model.Estimate]):
         for word in filter(readers.get, readers):
             problem = f"`{attribute}` is estimated, so no row has a value for `{word}` to read"
             context.faults.add(span, problem, f"use `{attribute}` only in `groups` and `across`")
-        unserved = list(_unserved(policy, {"auc", "scoring_rate"}))
+        unserved = list(unserved_parts(policy, policy.checked, _MODES, "auc", "scoring_rate"))
         unserved += [(span, "`cluster by`")] if policy.cluster else []
         for place, what in unserved:
             context.faults.add(
@@ -112,9 +114,8 @@ class Estimate(Statement[model.Estimate]):
 
 
 def _need_confidence(word: str, span: Span, context: Context) -> None:
-    if not context.policy.document.written("confidence"):
-        problem = f"`{word}` needs `confidence`, or its rows would pass for more than they show"
-        context.faults.add(span, problem, "add the line: confidence 95%")
+    problem = f"`{word}` needs `confidence`, or its rows would pass for more than they show"
+    need_confidence(context.policy, span, problem, context.faults)
 
 
 def _refuse_shared(column: str, what: str, span: Span, context: Context) -> None:
@@ -122,18 +123,3 @@ def _refuse_shared(column: str, what: str, span: Span, context: Context) -> None
     if column in [policy.weight, *(when.column for when in policy.whens.values())]:
         problem = f"`{column}` gives an outcome, a decision or the weight, so it cannot be {what}"
         context.faults.add(span, problem, "name another column")
-
-
-def _unserved(policy: TypedPolicy, metrics: set[str]) -> Iterator[tuple[Span, str]]:
-    """What only rows that are independent, and of one known group each, have limits for."""
-    if policy.decision and isinstance(when := policy.decision.when, rows.Rank):
-        yield policy.decision.span, f"`in {'bottom' if when.low_is_good else 'top'}`"
-    for node in typed.walk(*policy.checked):
-        if isinstance(node, typed.Metric) and (node.name in metrics or node.kind.of_model):
-            yield node.span, "`baseline`" if node.kind.of_model else f"`{node.name}`"
-        elif isinstance(node, typed.Dependence):
-            yield node.span, "`all_in_one`"
-        elif isinstance(node, typed.Comparison) and node.controls:
-            yield node.span, "`controlling for`"
-        elif isinstance(node, typed.Comparison) and node.mode not in _CONTRASTS:
-            yield node.span, f"`{node.mode}`"
