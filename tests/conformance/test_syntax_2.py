@@ -1,76 +1,17 @@
-"""Runs the cases in `syntax-2/`, and each pair of statements together."""
+"""What syntax 2 promises beyond its data files, and each pair of statements together."""
 
-import datetime
 import hashlib
-import tomllib
 from itertools import combinations
-from pathlib import Path
 
 import pytest
 
 import fairpolicy
 from fairpolicy.diff.changes import changes_between
-from fairpolicy.diff.coverage import unproved
 from fairpolicy.diff.strictness import is_as_strict
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.language.lint import advise
-from fairpolicy.language.statements import STATEMENTS
 from fairpolicy.syntax.formatter import format_text
-
-TODAY = datetime.date(2029, 1, 1)
-RULE = "groups g require max(one_vs_all(tpr)) <= 0.1"
-
-
-def cases(name):
-    return tomllib.loads((Path(__file__).parent / "syntax-2" / f"{name}.toml").read_text("utf-8"))
-
-
-def typed(text):
-    return compile_policy(f"syntax 2\n{text}")
-
-
-def sentences(policy):
-    return [text for one in STATEMENTS.values() for text in one.sentences(policy, TODAY)]
-
-
-REFUSED = cases("refused")
-
-
-@pytest.mark.parametrize(
-    ("text", "underlined", "message", "hint"),
-    REFUSED["as_written"]
-    + [[f"syntax 2\n{text}", *rest] for text, *rest in REFUSED["in_syntax_2"]],
-)
-def test_refused(text, underlined, message, hint):
-    with pytest.raises(fairpolicy.PolicyError) as caught:
-        fairpolicy.parse(text)
-    (found,) = caught.value.diagnostics
-    assert found.source_line[found.column - 1 :][: found.length] == underlined
-    assert message in found.message
-    assert hint in found.hint
-
-
-@pytest.mark.parametrize("case", cases("accepted")["case"], ids=lambda case: case["text"])
-def test_accepted(case):
-    policy = typed(case["text"])
-    assert case["means"] in " ".join(sentences(policy))
-    assert unproved(policy).keys() <= {"`monitor`"}  # no proof about one check holds over time
-    scattered = "\n".join(token.text for token in policy.document.tokens)
-    assert format_text(scattered) == f"syntax 2\n{case['text']}\n"
-
-
-@pytest.mark.parametrize("case", cases("upgraded")["case"])
-def test_upgraded(case, cli, write):
-    path = write("p.fair", case["before"])
-    assert cli("fmt", "--upgrade", "--check", path).code == 1
-    assert path.read_text() == case["before"]
-    ran = cli("fmt", "--upgrade", path)
-    assert (ran.code, path.read_text()) == (0, case["after"])
-    for part, line in zip(case["remarks"], ran.out.splitlines()[1:], strict=True):
-        assert part in line
-    assert cli("fmt", "--upgrade", "--check", path) == (0, "", "")
-    old, new = compile_policy(case["before"]), compile_policy(case["after"])
-    assert (is_as_strict(new, old), is_as_strict(old, new)) == (True, False)
+from tests.conformance.test_data_files import RULE, TODAY, sentences, typed
 
 
 def test_an_upgrade_keeps_the_line_ends_and_the_mark(cli, write):
@@ -87,20 +28,6 @@ def test_what_cannot_be_upgraded_is_left_alone(text, says, cli, write):
     ran = cli("fmt", "--upgrade", path)
     assert (ran.code, path.read_text()) == (2, text)
     assert says in ran.err
-
-
-PROOFS = {"equivalent": (True, True), "never_looser": (True, False), "unknown": (False, False)}
-
-
-@pytest.mark.parametrize(
-    ("finding", "first", "second"),
-    [(finding, *pair) for finding, pairs in cases("compared").items() for pair in pairs],
-)
-def test_compared(finding, first, second):
-    old, new = typed(f"{RULE} {first}"), typed(f"{RULE} {second}")
-    assert (is_as_strict(new, old), is_as_strict(old, new)) == PROOFS[finding]
-    assert finding == "equivalent" or changes_between(old, new)
-    assert fairpolicy.Policy(old).digest != fairpolicy.Policy(new).digest
 
 
 def test_a_rule_on_labels_does_not_stand_in_for_one_that_needs_decisions_to_differ():
