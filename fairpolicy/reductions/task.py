@@ -10,6 +10,7 @@ import numpy as np
 
 from fairpolicy._arrays import Floats, Mask
 from fairpolicy.errors import DataError
+from fairpolicy.language import days
 from fairpolicy.language import expressions as ex
 from fairpolicy.language.model import Objective, Rule, TypedPolicy
 from fairpolicy.language.names import grouping_text
@@ -121,8 +122,8 @@ class Task:
     def passes_trained(self, chance: Floats) -> bool:
         """Whether the checker passes each rule that is trained in full."""
         trained = {constraint.rule.name for constraint in self.constraints} - self.untrained.keys()
-        rules = self.sample.check(chance).to_dict()["rules"]
-        return all(r["verdict"] in {"pass", "waived"} for r in rules if r["name"] in trained)
+        rules = self.sample.check(chance)._outcome.rules
+        return all(r.verdict in {"pass", "waived"} for r in rules if r.name in trained)
 
     def leave_out(self, rule: Rule, part: ex.Condition, reason: str) -> None:
         reason = reason if part == rule.condition else f"its part `{part.text}`: {reason}"
@@ -146,8 +147,9 @@ class Task:
 
     def _add(self, rule: Rule, view: int) -> None:
         sample = self.sample
+        waivers = [own for own in sample.policy.waivers if own.until >= days.today()]
         for grouping in sample.layout.groupings_of(rule):
-            waived = any(waiver.covers(rule, grouping) for waiver in sample.policy.waivers)
+            waived = any(waiver.covers(rule, grouping) for waiver in waivers)
             for scope in sample.scopes(grouping, sample.layout.strata):
                 convex = Convex(self.program, View(self.rates, view), scope)
                 stratum = scope.block.panel.strata[scope.block.strata[0]]

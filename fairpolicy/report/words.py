@@ -16,10 +16,12 @@ from fairpolicy.evaluation.outcome import (
     WAIVED,
     Evidence,
     Outcome,
+    Placed,
     RuleResult,
     Unknown,
 )
 from fairpolicy.evaluation.wording import capitalised, group_text, plain_place, scope_text, spoken
+from fairpolicy.governance.approval import ApprovalRecord
 from fairpolicy.language.english import percent
 from fairpolicy.language.units import Unit
 
@@ -49,9 +51,17 @@ _SETTINGS = {
 _STATES = {FAIL: "failed", INCONCLUSIVE: "inconclusive", WAIVED: "waived", PASS: "passed"}
 
 
+def place(own: Placed | RuleResult) -> str:
+    return plain_place(own.grouping, own.stratum, own.cutoff)
+
+
+def source_text(evidence: Evidence, path: bool) -> str:
+    source = printable(str(evidence.data.get("source", "the data")))
+    return source if path else PureWindowsPath(source).name or source  # it knows both separators
+
+
 def data_text(outcome: Outcome, path: bool = True) -> str:
-    source = printable(str(outcome.evidence.data.get("source", "the data")))
-    source = source if path else PureWindowsPath(source).name or source  # it knows both separators
+    source = source_text(outcome.evidence, path)
     if outcome.people is None:
         return source
     people = counted(outcome.people + outcome.excluded_rows, "person", "people")
@@ -100,6 +110,10 @@ def cautions(outcome: Outcome) -> list[str]:
 def confidence_text(outcome: Outcome) -> str | None:
     own = outcome.confidence
     return f"Judged at {own.level * 100:g}% confidence: {own.method}." if own else None
+
+
+def approval_text(record: ApprovalRecord | None) -> str:
+    return f"Approved by {record.board}." if record else "No board's approval was checked."
 
 
 def stamp(outcome: Outcome) -> str:
