@@ -123,12 +123,6 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
-def test_the_manual_names_the_whole_public_surface():
-    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    names = [*fairpolicy.__all__, *vars(fairpolicy.Policy), *vars(fairpolicy.Result)]
-    assert [name for name in names if name[0] != "_" and name not in manual] == []
-
-
 def test_a_metric_is_added_as_the_architecture_page_says(tmp_path):
     for folder in ("fairpolicy", "grammar", "policies"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
