@@ -61,6 +61,6 @@ def test_the_public_names_are_those_listed(home):
 def test_the_manual_names_each_as_code():
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
     manual = "".join(page.read_text(encoding="utf-8") for page in pages)
-    code = re.findall(r"```.*?```|`[^`]+`", manual, re.DOTALL)
+    code = re.findall(r"```.*?```|`[^`\n]+`", manual, re.DOTALL)
     listed = " ".join(f"{name} {own}" for names in PUBLIC.values() for name, own in names.items())
     assert set(listed.split()) - set(re.findall(r"\w+", " ".join(code))) == set()

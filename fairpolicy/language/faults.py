@@ -1,7 +1,7 @@
 """Collects a policy's faults, so that all of them are reported at once."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 
 from fairpolicy.errors import Diagnostic, did_you_mean
 from fairpolicy.syntax.source import Source, Span
@@ -28,9 +28,5 @@ class Faults:
             return None
         return did_you_mean(word, [name for names in known for name in names])
 
-    @contextmanager
-    def recovering(self) -> Iterator[None]:
-        try:
-            yield
-        except Reported:
-            return
+    def recovering(self) -> suppress:
+        return suppress(Reported)
