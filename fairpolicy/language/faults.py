@@ -1,6 +1,6 @@
 """Collects a policy's faults, so that all of them are reported at once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 
 from fairpolicy.errors import Diagnostic, did_you_mean

@@ -9,6 +9,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import TypeVar
 
+from fairpolicy.language.baselines import reads_baseline
 from fairpolicy.language.expressions import (
     TOLERANCE,
     Absolute,
@@ -41,7 +42,11 @@ class Prover:
     def condition(self, node: Condition) -> Condition:
         """One spelling: the smaller side on the left, and the parts of a junction in one order."""
         if isinstance(node, Inequality):
-            small, large = map(self.expression, node.sides)
+            # Limits pair `x` with `baseline(x)` only where the two are spelled alike.
+            small, large = (
+                side if side.metrics and reads_baseline(node) else self.expression(side)
+                for side in node.sides
+            )
             return Inequality(small, "<" if node.is_strict else "<=", large)
         assert isinstance(node, Junction)
         parts = [self.condition(part) for part in node.parts]

@@ -113,6 +113,17 @@ def test_a_loosening_is_not_proved_harmless(old, new, more):
     assert not fairpolicy.diff(old, new).to_dict()["never_looser"]
 
 
+def test_a_spelling_that_unpairs_the_baseline_has_other_limits_and_is_not_proved_the_same():
+    text = "syntax 2 groups g confidence 95% require max({}) - baseline(max(tpr, fpr)) <= 0.1"
+    paired, unpaired = (fairpolicy.parse(text.format(own)) for own in ("tpr, fpr", "fpr, tpr"))
+    # The models agree on everybody. Each rate alone is 50 of 100, with limits 0.1 from it.
+    decisions = [0, 1] * 100
+    table = pd.DataFrame({"g": "a", "y_true": [0, 0, 1, 1] * 50, "y_pred": decisions})
+    table["y_baseline"] = decisions
+    assert [own.check(table).passed for own in (unpaired, paired)] == [False, True]
+    assert not fairpolicy.diff(unpaired, paired).to_dict()["never_looser"]
+
+
 def test_a_column_is_not_the_built_in_metric_of_its_name():
     column = compile_policy("groups g metric `baseline(tpr)` require `baseline(tpr)` > 0.5")
     assert not is_as_strict(compile_policy("syntax 2 groups g require baseline(tpr) > 0.5"), column)
