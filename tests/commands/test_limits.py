@@ -56,7 +56,7 @@ CASES = {
 # name: a command that is refused, and what the error says
 OTHERS = {
     "endless policy": (["lint", "/dev/zero"], "at most 256 KiB"),
-    "endless board": (["verify", "four-fifths", "--board=/dev/zero"], "at most 256 KiB"),
+    "endless board": (["verify", "four-fifths", "--board=/dev/zero"], "at most 262,144 bytes"),
     "models": (["compare", "four-fifths", *map(str, range(501))], "2 to 500 models"),
     "trained groups": (["train", "50000"], "takes at most 1,000"),
     "trained pairs": (["train", "101"], "takes at most 100\n"),

@@ -1,12 +1,10 @@
 """`approve` and `reject`, as a member meets them."""
 
-import datetime
 import os
 import select
 import shutil
 import subprocess
 import sys
-import types
 
 import pytest
 
@@ -20,10 +18,7 @@ def make_key(path, *options):
 
 def decide_at(office, monkeypatch, year, verb):
     """Signs for the legal seat on a machine whose clock shows that year."""
-    clock = types.SimpleNamespace(now=lambda zone: datetime.datetime(year, 1, 1, tzinfo=zone))
-    monkeypatch.setattr(
-        signing, "datetime", types.SimpleNamespace(datetime=clock, UTC=datetime.UTC)
-    )
+    monkeypatch.setattr(signing, "now", lambda: f"{year}-01-01T00:00:00.000000Z")
     return office.decide(verb, "legal-seat")
 
 
