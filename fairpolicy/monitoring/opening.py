@@ -2,22 +2,30 @@
 
 from collections.abc import Iterator
 from itertools import takewhile
-from pathlib import PureWindowsPath
 
 from fairpolicy.errors import counted, listing, printable
 from fairpolicy.evaluation.figures import Style
 from fairpolicy.evaluation.outcome import FAIL, INCONCLUSIVE, PASS
-from fairpolicy.evaluation.wording import capitalised, group_text, plain_place, spoken
+from fairpolicy.evaluation.wording import capitalised, spoken
 from fairpolicy.language.english import percent
 from fairpolicy.monitoring.entries import window_text
 from fairpolicy.monitoring.outcome import LEFT_OUT, Monitored, Period, Rule, Story, Watched
 from fairpolicy.report import words
-from fairpolicy.report.opening import QUALIFIED, Opening, Told, lead
+from fairpolicy.report.opening import (
+    MEASURED,
+    QUALIFIED,
+    Opening,
+    Told,
+    lead,
+    not_judged,
+    standing_of_pass,
+)
 
 _NEXT = {
     FAIL: "Ask the model's owner what changed at that time, and to put it right.",
     INCONCLUSIVE: "Do not take this for a pass. Ask for what is missing, and monitor again.",
     QUALIFIED: "Weigh what is noted here before you rely on this pass, and keep monitoring.",
+    MEASURED: "Weigh the figures yourself. For an alarm to be possible, add a limit to the policy.",
     PASS: "Keep monitoring.",
 }
 _RENEW = "Renew the policy with a new span, and have it approved again."
@@ -25,13 +33,14 @@ _RENEW = "Renew the policy with a new span, and have it approved again."
 
 def opening(outcome: Monitored) -> Opening:
     tone, label = _standing(outcome)
+    advice = _NEXT[MEASURED if outcome.verdict == PASS and not outcome.has_mark else tone]
     return Opening(
         tone,
         label,
         " ".join([_verdict(outcome), *_history(outcome)]),
         [printable(own.text) for own in outcome.cautions],
         list(_findings(outcome)),
-        _RENEW if outcome.has_ended else _NEXT[tone],
+        _RENEW if outcome.has_ended else advice,
         list(map(printable, _reservations(outcome))),
     )
 
@@ -59,14 +68,14 @@ def result_text(outcome: Monitored, result: Watched, rule: Rule) -> str:
 
 
 def data_line(outcome: Monitored) -> str:
-    span, source = outcome.span, str(outcome.evidence.data.get("source", "the data"))
+    span, source = outcome.span, words.source_text(outcome.evidence, path=False)
     people = counted(sum(own.people for own in outcome.periods), "person", "people")
     risk = percent(round(1 - outcome.confidence.level, 12))
     return printable(
-        f"As of {outcome.as_of}, on {PureWindowsPath(source).name or source}: {people} in "
+        f"As of {outcome.as_of}, on {source}: {people} in "
         f"{len(outcome.periods):,} of {counted(span.periods, span.unit)}. For a rule that the "
         f"model meets, the chance of any false alarm from {span.start} until {span.until} is at "
-        f"most {risk}."
+        f"most {risk}. {words.approval_text(outcome.approval)}"
     )
 
 
@@ -81,8 +90,7 @@ def _standing(outcome: Monitored) -> tuple[str, str]:
         "CAUTIONS": bool(outcome.cautions),
         "RULES NOT MONITORED": any(own.level == "require" for own in outcome.not_monitored),
     }
-    blemishes = listing([name for name, applies in marks.items() if applies], 5, last="AND")
-    return (QUALIFIED, f"PASS WITH {blemishes}") if blemishes else (PASS, "PASS")
+    return standing_of_pass(marks, outcome.has_mark)
 
 
 def _verdict(outcome: Monitored) -> str:
@@ -100,6 +108,8 @@ def _verdict(outcome: Monitored) -> str:
         return f"The model does not meet this policy in {last}."
     if outcome.verdict == INCONCLUSIVE:
         return f"These data cannot show that the model meets this policy in {last}."
+    if not outcome.has_mark:
+        return "No required rule that is monitored sets a pass mark, so no alarm can be raised."
     if any(own.waiver and own.level == "require" for own in outcome.periods[-1].rules):
         return f"In {last}, the model passes only by a waiver."
     return f"In {last}, the model meets the rules that are monitored."
@@ -132,7 +142,7 @@ def _history(outcome: Monitored) -> Iterator[str]:
             yield f"There was an earlier alarm, in {first}."
         else:
             yield f"There were {len(earlier):,} earlier alarms, between {first} and {last}."
-    elif outcome.periods and not alarms:
+    elif outcome.periods and outcome.has_mark and not alarms:
         yield "There has been no alarm."
 
 
@@ -151,7 +161,8 @@ def _of_period(outcome: Monitored, period: Period) -> Iterator[Told]:
     stories = [own for own in outcome.stories if own.period == period.period]
     unmet = [own for own in stories if period.rules[own.result].verdict != PASS]
     by_text: dict[str, Told] = {}
-    for story in unmet or stories[:1]:
+    judged = [own for own in stories if not outcome.is_formality(period.rules[own.result])]
+    for story in unmet or judged[:1]:
         told = _told(outcome, period, story)
         by_text.setdefault(told.text, told)
     return iter(by_text.values())
@@ -159,7 +170,7 @@ def _of_period(outcome: Monitored, period: Period) -> Iterator[Told]:
 
 def _told(outcome: Monitored, period: Period, story: Story) -> Told:
     result = period.rules[story.result]
-    place = plain_place(result.grouping, result.stratum, result.cutoff)
+    place = words.place(result)
     said = " ".join(story.sentences)
     over = window_text(result.window, outcome.span.unit) if result.window else f"In {period.period}"
     said = f"{over}: {said[0].lower()}{said[1:]}" if said else ""
@@ -182,12 +193,7 @@ def _reservations(outcome: Monitored) -> Iterator[str]:
             for own in last.rules
             if (waiver := own.waiver)
         )
-        ignored: dict[str, dict[str, None]] = {}
-        for own in last.groups:
-            if own.because:
-                where = f" ({listing([*own.stratum.values()])})" if own.stratum else ""
-                ignored.setdefault(own.because, {})[group_text(own.group) + where] = None
-        for because, names in ignored.items():
-            yield f"Not judged on {last.period} alone: {listing([*names], 4)}. Reason: {because}"
+        ignored = ((own.because, own.group, own.stratum) for own in last.groups if own.because)
+        yield from not_judged(ignored, f" on {last.period} alone")
     yield from (note for note in outcome.notes if note.startswith(LEFT_OUT))
     yield from filter(None, [words.reading_text(outcome.evidence)])

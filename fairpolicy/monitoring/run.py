@@ -12,8 +12,10 @@ from fairpolicy.data.pools import Pools
 from fairpolicy.data.timeline import Timeline
 from fairpolicy.errors import counted
 from fairpolicy.evaluation.about import column_of
+from fairpolicy.evaluation.cautions import cautions_on, of_lenience
 from fairpolicy.evaluation.evidence import METHOD, evidence_of
-from fairpolicy.evaluation.outcome import FAIL, Confidence, Evidence, Identity, Weakness
+from fairpolicy.evaluation.judge import Judgement
+from fairpolicy.evaluation.outcome import FAIL, PASS, Confidence, Evidence, Identity, Weakness
 from fairpolicy.evaluation.plain.phrases import Phrases
 from fairpolicy.evaluation.plain.stories import told
 from fairpolicy.evaluation.scope import reads
@@ -31,7 +33,7 @@ from fairpolicy.language.english import describe, describe_rule
 from fairpolicy.language.expressions import Condition, Inequality, Junction, Metric
 from fairpolicy.language.statements import STATEMENTS, terms
 from fairpolicy.language.statements.monitoring import unwatched_parts
-from fairpolicy.language.units import unit_of
+from fairpolicy.language.units import sets_no_mark, unit_of
 from fairpolicy.measures.sums import SIZE
 from fairpolicy.monitoring import outcome as out
 from fairpolicy.monitoring.entries import Entries, Entry
@@ -62,6 +64,9 @@ def monitored(
     alarms = [at for at, own in enumerate(periods) if own.verdict == FAIL]
     telling = dict.fromkeys([*range(len(periods))[-1:], *alarms[-1:]])
     notes = list(_notes(plan, timeline))
+    if periods and periods[-1].verdict == PASS:
+        cautions = dict.fromkeys(_cautions(watches, listings, periods[-1]))
+        notes += [own for own in cautions if own not in notes]
     assert policy.confidence is not None
     return out.Monitored(
         schema=out.SCHEMA,
@@ -150,7 +155,8 @@ def _described(plan: Plan) -> Iterator[out.Rule]:
         ]
         english = describe_rule(plan.watched, rule)
         metrics = [own.name for own in rule.condition.metrics]
-        yield out.Rule(rule.name, number, _level(rule.level), english, rule.because, parts, metrics)
+        level, no_mark = _level(rule.level), sets_no_mark(rule.condition)
+        yield out.Rule(rule.name, number, level, english, rule.because, parts, metrics, no_mark)
 
 
 def _inequalities(condition: Condition) -> Iterator[Inequality]:
@@ -188,6 +194,19 @@ def _notes(plan: Plan, timeline: Timeline) -> Iterator[str]:
         )
     if plan.policy.review_by and plan.policy.review_by < plan.day:
         yield f"The policy was due for review by {plan.policy.review_by}."
+
+
+def _cautions(watches: Watches, listings: list[Entries], period: out.Period) -> Iterator[Caution]:
+    """What weakens a pass in the last period, as it would weaken that of a check."""
+    plan, timeline, last = watches.plan, watches.timeline, len(watches.plan.labels) - 1
+    series = timeline.decided if watches.is_pending[last] else timeline.complete
+    if series and timeline.people[last]:
+        cells = replace(series.in_period(last, 0, plan.watched), others=())
+        no_rules = replace(plan.watched, rules=())  # a single period does not decide them
+        yield from cautions_on(Judgement(no_rules, cells, plan.layout, plan.day))
+    places = dict.fromkeys(place for own in listings for place in own.by_weights(last))
+    required = {own.verdict for own in period.rules if own.level == "require"}
+    yield from of_lenience([*places], required)
 
 
 def _evidence(plan: Plan, timeline: Timeline, board: str | None) -> Evidence:

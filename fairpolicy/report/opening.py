@@ -1,7 +1,7 @@
 """What every report opens with: the verdict, who is worse off, by how much, and what to do next."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from fairpolicy.errors import counted, listing, printable
@@ -14,6 +14,7 @@ from fairpolicy.evaluation.outcome import (
     RuleResult,
     RuleVerdict,
     Story,
+    Stratum,
 )
 from fairpolicy.evaluation.shown import MOST_OPENING
 from fairpolicy.evaluation.wording import WORST_FIRST, group_text, plain_place
@@ -61,7 +62,7 @@ def opening(outcome: Outcome) -> Opening:
         _verdict(outcome),
         [words.plainly(outcome, own.text) for own in outcome.cautions],
         list(_findings(outcome)),
-        _NEXT[tone if _has_mark(outcome) else MEASURED],
+        _NEXT[tone if has_mark(outcome) else MEASURED],
         list(map(printable, _reservations(outcome))),
     )
 
@@ -75,10 +76,14 @@ def standing(outcome: Outcome) -> tuple[str, str]:
         "WARNINGS": any(own.level == "warn" and own.verdict != PASS for own in outcome.rules),
         "CAUTIONS": bool(outcome.cautions),
     }
+    return standing_of_pass(marks, has_mark(outcome))
+
+
+def standing_of_pass(marks: Mapping[str, bool], had_limit: bool) -> tuple[str, str]:
+    """`marks` name what may blemish it, and say whether each does."""
     blemishes = listing([name for name, applies in marks.items() if applies], last="AND")
-    has_mark = _has_mark(outcome)
-    tone = QUALIFIED if blemishes else PASS if has_mark else MEASURED
-    return tone, ("PASS" if has_mark else "MEASURED") + (f" WITH {blemishes}" if blemishes else "")
+    tone = QUALIFIED if blemishes else PASS if had_limit else MEASURED
+    return tone, ("PASS" if had_limit else "MEASURED") + (f" WITH {blemishes}" if blemishes else "")
 
 
 def is_formality(outcome: Outcome, result: RuleResult) -> bool:
@@ -90,7 +95,7 @@ def _judged(outcome: Outcome) -> Iterator[RuleResult]:
     return (own for own in outcome.rules if not is_formality(outcome, own))
 
 
-def _has_mark(outcome: Outcome) -> bool:
+def has_mark(outcome: Outcome) -> bool:
     return any(own.level == "require" for own in _judged(outcome))
 
 
@@ -147,9 +152,8 @@ def _findings(outcome: Outcome) -> Iterator[Told]:
 
 
 def _told(result: RuleResult, story: Story) -> Told:
-    place = plain_place(result.grouping, result.stratum, result.cutoff)
     said = printable(" ".join([*story.sentences, *story.missing]))
-    return Told(lead(result.level, result.verdict, place, story.worse_off), said)
+    return Told(lead(result.level, result.verdict, words.place(result), story.worse_off), said)
 
 
 def lead(level: str, verdict: RuleVerdict, place: str, worse_off: str | None) -> str:
@@ -210,16 +214,24 @@ def _of_the_design(outcome: Outcome) -> Iterator[str]:
         )
 
 
-def _ignored(outcome: Outcome) -> Iterator[str]:
+def not_judged(groups: Iterable[tuple[str, list[str], Stratum]], when: str = "") -> Iterator[str]:
+    """A sentence for each reason, from each group with its reason and its stratum."""
     by_reason: dict[str, dict[str, None]] = {}
+    for because, group, stratum in groups:
+        where = f" ({listing([*stratum.values()])})" if stratum else ""
+        by_reason.setdefault(because, {})[group_text(group) + where] = None
+    for because, names in by_reason.items():
+        yield f"Not judged{when}: {listing([*names], 4)}. Reason: {because}"
+
+
+def _ignored(outcome: Outcome) -> Iterator[str]:
+    named = []
     subgroups: Counter[str] = Counter()
     for own in outcome.groups:
         if own.ignored and own.grouping in outcome.about.overlapping:
             subgroups[own.because or ""] += own.cutoff == outcome.groups[0].cutoff
         elif own.ignored:
-            where = f" ({listing([*own.stratum.values()])})" if own.stratum else ""
-            by_reason.setdefault(own.because or "", {})[group_text(own.group) + where] = None
-    for because, names in by_reason.items():
-        yield f"Not judged: {listing([*names], 4)}. Reason: {because}"
+            named.append((own.because or "", own.group, own.stratum))
+    yield from not_judged(named)
     for because, count in subgroups.items():
         yield f"Not judged: {counted(count, 'subgroup')}. Reason: {because}"

@@ -189,6 +189,8 @@ def test_a_waiver_covers_its_own_days_and_a_warning_raises_no_alarm():
     waived = GAP + 'waive gap until 2026-01-26 because "Retraining."'
     assert verdicts(watch(feed([UNFAIR] * 3), 3, waived)) == "ppp"
     assert verdicts(watch(feed([UNFAIR] * 4), 4, waived)) == "ppff"
+    stopped = watch(feed([FAIR] * 2), 3, waived).to_dict()
+    assert (stopped["verdict"], stopped["cautions"][0]["kind"]) == ("pass", "all_waived")
     warned = watch(
         feed([UNFAIR]), 1, GAP.replace("require", "warn") + "require selection_rate > 0.1"
     )
@@ -240,3 +242,40 @@ def test_bad_input_is_refused():
 def test_what_lies_outside_the_span_is_not_read():
     data = pd.concat([feed([FAIR]), feed([FAIR], day="2020-01-01", y_pred=None, sex="unknown")])
     assert watch(data, 1).passed
+
+
+def test_a_rule_that_any_value_meets_is_measured_and_not_passed():
+    result = watch(feed([UNFAIR]), 1, "require one_vs_all(selection_rate, ratio) >= 0")
+    assert result.verdict == "pass" and str(result).startswith("MEASURED")
+    for said in (str(result), result.to_html().partition("</head>")[2]):
+        assert not any(own in said for own in ("PASS", "✓", "Within the limit", "model meets the"))
+    beside_a_limit = watch(feed([FAIR]), 1, GAP + "require selection_rate >= 0")
+    assert str(beside_a_limit).startswith("PASS  ") and str(beside_a_limit).count("✓") == 1
+
+
+def cautions(result):
+    return [own["kind"] for own in result.to_dict()["cautions"]]
+
+
+def test_a_pass_that_only_weights_give_is_a_caution():
+    # The pairs' gaps are 0, 0.3 and 0.3, and their weights 50 : 1 : 1, scaled to a mean of 1.
+    # So the widest is 0.3 * 3 / 52 with weights.
+    rule = "require gap: max(one_vs_all(selection_rate)) weighted by size <= 0.1"
+    large = {"female": (25000, 50000), "male": (25000, 50000)}
+    result = watch(feed([large | {"other": (200, 1000)}] * 2), 2, rule)
+    assert last(result)[0]["value"] == pytest.approx(0.3 * 3 / 52)
+    assert str(result).startswith("PASS WITH CAUTIONS")
+    assert cautions(result) == ["passes_by_weights"]
+    assert cautions(watch(feed([large | {"other": (500, 1000)}] * 2), 2, rule)) == []
+
+
+def test_uneven_weights_are_a_caution():
+    # A tenth of each group weighs 100, so its effective size is 109 ** 2 / 10009 of each 10 rows.
+    data = pd.concat([feed([FAIR], w=1)] * 9 + [feed([FAIR], w=100)])
+    result = watch(data, 1, "weigh rows by w " + GAP)
+    assert (result.verdict, cautions(result)) == ("pass", ["uneven_weights"])
+    assert f"female {20000 * 109**2 / 10009 / 10:,.0f} of 20,000" in str(result)
+
+
+def test_it_says_that_no_approval_was_checked():
+    assert "No board's approval was checked." in str(watch(feed([FAIR]), 1))
