@@ -28,6 +28,7 @@ _TIME = r"[T ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]+)?)?"
 _PLAIN = rf"^{_DAY}(?:{_TIME}(?:Z|[+]00(?::?00)?)?)?$"
 ZONED = rf"{_DAY}{_TIME}[+-][0-9]{{2}}(?::?[0-9]{{2}})?"
 _TWO_WAYS = re.compile(r"(\d\d?)[/.-](\d\d?)[/.-](\d{4})\b")
+_NO_DAY = re.compile(r"\d+|\d{4}-?W\d\d")  # Python would take a week for its Monday
 _LABELS = {
     "year": r"\d{4}",
     "quarter": r"\d{4}-Q[1-4]",
@@ -104,7 +105,7 @@ def day_of(value: Any, form: str | None) -> datetime.date | None:
         with suppress(ValueError):
             found = datetime.datetime.strptime(text, form)
     # A workbook's dates come as ISO text, whatever the format of its text.
-    if not found and not (form or "").startswith("%Y-") and not text.isdecimal():
+    if not found and not (form or "").startswith("%Y-") and not _NO_DAY.fullmatch(text):
         with suppress(ValueError):
             found = datetime.datetime.fromisoformat(text)
     if isinstance(found, datetime.datetime):

@@ -350,7 +350,9 @@ def test_a_row_of_no_people_is_no_second_score():
     assert result.verdict == "inconclusive" and "the same score" in result.rules["reason"][0]
 
 
-@pytest.mark.parametrize(("unit", "label"), [("month", "2026-13"), ("week", "2026-W54")])
+@pytest.mark.parametrize(
+    ("unit", "label"), [("month", "2026-13"), ("week", "2026-W54"), ("month", "2026-W05")]
+)
 def test_a_period_that_does_not_exist_is_refused(unit, label):
     with pytest.raises(DataError, match="no ISO date"):
         policy(f"groups d split d by {unit} require size >= 1").check(pd.DataFrame({"d": [label]}))
