@@ -9,7 +9,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
-_ROUNDING = 1e-14
+_ROUNDING, _ROUNDING_OF_MANY = 1e-14, 1e-11
 
 
 def finite(values: Floats) -> Floats:
@@ -32,6 +32,12 @@ def subtract(a: Floats, b: Floats) -> Floats:
 def row_sums(values: NDArray[Any]) -> Floats:
     """As a column, which goes with each value of its row."""
     return np.asarray(values.sum(axis=-1, keepdims=True))
+
+
+def net_sums(terms: Floats) -> Floats:
+    """As `row_sums`, but what rounding leaves of terms that cancel is 0, as in `subtract`."""
+    sums = row_sums(terms)
+    return np.where(np.abs(sums) < _ROUNDING_OF_MANY * row_sums(np.abs(terms)), 0.0, sums)
 
 
 def add_up(index: Ints, values: NDArray[Any], length: int) -> Floats:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fairpolicy._arrays import Floats, Ints, combinations
+from fairpolicy._arrays import Floats, Ints, combinations, net_sums
 from fairpolicy.inference.linear import unmixing
 from fairpolicy.measures.sums import WEIGHT, Statistic
 
@@ -32,9 +32,7 @@ class Mixture:
         if not is_linear:
             return self._total(statistic)
         terms = self._weights * self._spread(self._total(statistic))[self._known]
-        # What rounding leaves of terms that cancel is 0, or dividing by it would be defined.
-        total = terms.sum(axis=1)
-        return np.where(np.abs(total) < 1e-11 * np.abs(terms).sum(axis=1), 0.0, total)
+        return net_sums(terms)[:, 0]
 
     def twice(self, statistic: Statistic, is_linear: bool) -> Floats:
         """Each row's term, times the square of its weight in the group."""

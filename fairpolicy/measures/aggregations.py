@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairpolicy._arrays import Floats, row_sums
+from fairpolicy._arrays import Floats, net_sums, row_sums
 from fairpolicy.errors import DataError
 from fairpolicy.inference.means import HIGH, LOW
 from fairpolicy.language.expressions import TOLERANCE, Aggregation
@@ -85,7 +85,7 @@ class Smallest(Rising):
 
 class Average(Rising):
     def fold(self, values: Floats, weights: Weights) -> Floats:
-        return _mean(values * weights)
+        return net_sums(values * weights) / values.shape[1]
 
     def of_many(self, values: list[Pieces], sign: int, program: Variables) -> Pieces:
         return [total(single(value, program) for value in values) * (1 / len(values))]
@@ -115,7 +115,7 @@ class RankWeighted(Rising):
     def fold(self, values: Floats, weights: Weights) -> Floats:
         by_rank = np.array(self.node.parameters) / max(self.node.parameters)
         counted = (np.sort(values * weights) * by_rank).compress(by_rank > 0, axis=1)
-        return np.asarray(row_sums(counted) / by_rank.sum())
+        return np.asarray(net_sums(counted) / by_rank.sum())
 
     def check_count(self, count: int, place: str) -> None:
         if count != (weights := len(self.node.parameters)):
@@ -139,9 +139,7 @@ class TopMean(Rising):
     def fold(self, values: Floats, weights: Weights) -> Floats:
         count = self.node.parameters[0] * values.shape[1]
         largest = np.sort(values * weights)[:, ::-1][:, : int(np.ceil(count))]
-        return np.asarray(
-            row_sums(largest * (np.minimum(count - np.arange(largest.shape[1]), 1) / count))
-        )
+        return net_sums(largest * (np.minimum(count - np.arange(largest.shape[1]), 1) / count))
 
     def of_many(self, values: list[Pieces], sign: int, program: Variables) -> Pieces:
         if sign < 0:

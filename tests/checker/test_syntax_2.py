@@ -358,6 +358,16 @@ def test_a_period_that_does_not_exist_is_refused(unit, label):
         policy(f"groups d split d by {unit} require size >= 1").check(pd.DataFrame({"d": [label]}))
 
 
+@pytest.mark.parametrize("fold", ["mean({})", "top_mean({}, 1)", "owa({}, [1, 1, 1])"])
+@pytest.mark.parametrize("rule", ["log(abs({})) < 0", "1 / abs({}) > 1"])
+def test_signed_gaps_that_cancel_are_0(fold, rule):
+    """The rates 0.1, 0.3 and 0.8 lie -0.3, -0.1 and 0.4 from their mean."""
+    selected = [at < count for count in (1, 3, 8) for at in range(10)]
+    data = pd.DataFrame({"g": np.repeat(list("abc"), 10), "y_pred": selected})
+    score = fold.format("one_vs_mean(selection_rate, signed)")
+    assert policy(f"groups g require {rule.format(score)}").check(data).verdict == "inconclusive"
+
+
 def test_what_rounding_leaves_of_the_log_of_1_is_0():
     data = pd.DataFrame({"g": np.repeat(list("abc"), [7, 2, 1])})
     assert 0.7 + 0.2 + 0.1 < 1
