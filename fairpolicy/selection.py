@@ -86,6 +86,8 @@ class Scorer:
         request.score.add_request(param="sample_weight", alias=self.weighted)
         return request
 
+    _get_metadata_request = get_metadata_routing  # its name in scikit-learn 1.8's threshold tuning
+
     def _accept_sample_weight(self) -> bool:
         """A search asks this when metadata routing is off."""
         return self.weighted

@@ -21,7 +21,7 @@ PATIENCE = 30_000
 def page(browser):
     """A phone with a passkey device. A script's error or a breach of the CSP fails the test."""
     page, faults = browser.new_page(viewport={"width": 360, "height": 740}), []
-    page.on("pageerror", faults.append)
+    page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
     page.devtools = page.context.new_cdp_session(page)
     page.devtools.send("WebAuthn.enable")
