@@ -112,9 +112,7 @@ def among(key: nw.Expr, values: Sequence[Any]) -> nw.Expr:
     present = list({value for value in values if isinstance(value, str) or as_text(value)})
     where = key.is_in(present).fill_null(False) if present else key.is_null() & ~key.is_null()
     if any(not isinstance(value, str) and not as_text(value) for value in values):
-        where = (
-            where
-            | key.is_null()
-            | (key.cast(nw.String).str.to_lowercase() == "nan").fill_null(False)
-        )
+        # Engines differ on whether NaN equals itself, and on its text.
+        is_nan = (key != key) | (key.cast(nw.String).str.to_lowercase() == "nan")
+        where = where | key.is_null() | is_nan.fill_null(False)
     return where
