@@ -237,11 +237,16 @@ def _check_lengths(columns: Mapping[str, pd.Series]) -> None:
         raise DataError(f"the inputs differ in length: {lengths}", "pass one value a row in each")
 
 
+def is_by_name(data: object) -> bool:
+    """Whether it is a dict of columns. One of SciPy's sparse matrices is a dict too."""
+    return isinstance(data, Mapping) and not hasattr(data, "shape")
+
+
 def check_indexes(inputs: Mapping[str, Any]) -> None:
     """Those of a dict's values too."""
     each = dict(inputs)
     for name, own in inputs.items():
-        each |= {f"{name}[{key}]": own[key] for key in own} if isinstance(own, Mapping) else {}
+        each |= {f"{name}[{key}]": own[key] for key in own} if is_by_name(own) else {}
     indexes = {n: v.index for n, v in each.items() if isinstance(v, pd.Series | pd.DataFrame)}
     names = list(indexes)
     for name in names[1:]:

@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import _safe_indexing, indexable
 
 from fairpolicy._arrays import Ints, Mask
-from fairpolicy.data.arrays import check_indexes, gather
+from fairpolicy.data.arrays import check_indexes, gather, is_by_name
 from fairpolicy.data.cells import Cells
 from fairpolicy.data.fitted_groups import fitted_groups
 from fairpolicy.data.labels import class_key, class_keys
@@ -76,7 +76,7 @@ def model_cells(
 
 def rows_of(data: Any, rows: Ints) -> Any:
     """Of X, or of features in any of their forms."""
-    if isinstance(data, Mapping):
+    if is_by_name(data):
         return {name: rows_of(own, rows) for name, own in data.items()}
     return None if data is None else _safe_indexing(indexable(data)[0], rows)
 

@@ -213,7 +213,7 @@ def test_bad_facts_leave_no_earlier_summary(cli, write, old, new, said):
         (["--output", "s.xlsx"], "a workbook is for the New York summary"),
         (["--format", "ll144", "--output", "s.pdf"], "print the page"),
         (["--format", "ll144", "--about", "a.toml", "--output", "a.toml"], "overwrite the input"),
-        (["--format", "ll144", "--about", "none.toml"], "none.toml: cannot read it"),
+        (["--format", "ll144", "--about", "none.toml"], "cannot read the file of facts none.toml"),
     ],
 )
 def test_flags_that_do_not_fit(cli, write, monkeypatch, flags, said):
