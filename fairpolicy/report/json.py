@@ -1,6 +1,7 @@
 """Results as JSON, written and read back."""
 
 import json
+import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -55,7 +56,7 @@ class Reader(Generic[_Record]):
     def parse(self, stored: bytes, name: str) -> tuple[_Record, Plain]:
         name = printable(name)
         try:
-            plain = json.loads(stored, parse_constant=_not_a_number)
+            plain = json.loads(stored, parse_float=_finite, parse_constant=_finite)
             if not isinstance(plain, dict) or not {"schema", *self.keys} <= plain.keys():
                 raise DataError(f"{name} is not {self.what}", self._hint)
             if isinstance(schema := plain["schema"], int) and schema > self.schema:
@@ -89,8 +90,10 @@ def showing(file: str | None) -> Iterator[None]:
         raise DataError(printable(problem), "restore it, or run the check again") from error
 
 
-def _not_a_number(word: str) -> None:
-    raise ValueError(f"it holds {word}")
+def _finite(written: str) -> float:
+    if not math.isfinite(number := float(written)):
+        raise ValueError(f"it holds {written}")
+    return number
 
 
 def check_whole(outcome: Outcome) -> None:

@@ -31,3 +31,11 @@ def test_a_result_whose_parts_do_not_fit(damage, tmp_path):
     (path := tmp_path / "result.json").write_text(json.dumps(plain))
     with pytest.raises(fairpolicy.DataError, match="is damaged"):
         str(fairpolicy.load_result(path))
+
+
+@pytest.mark.parametrize("number", ["1e999", "-Infinity", "NaN"])
+def test_a_result_with_a_number_that_is_not_finite(number, tmp_path):
+    stored = (targets.SAMPLES / "result-1.json").read_text("utf-8")
+    (path := tmp_path / "result.json").write_text(f'{{"later": {number},{stored[1:]}', "utf-8")
+    with pytest.raises(fairpolicy.DataError, match=f"is damaged.* it holds {number}"):
+        fairpolicy.load_result(path)
