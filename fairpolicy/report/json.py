@@ -83,8 +83,8 @@ def showing(file: str | None) -> Iterator[None]:
     """Parts of a stored result that do not fit one another come to light as it is shown."""
     try:
         yield
-    except (ValueError, LookupError, ArithmeticError, TypeError, AssertionError) as error:
-        if file is None or isinstance(error, FairPolicyError):
+    except Exception as error:  # Jinja and Matplotlib have errors of their own
+        if file is None or isinstance(error, FairPolicyError | OSError):
             raise
         problem = f"{file} is damaged: its parts do not fit together ({error})"
         raise DataError(printable(problem), "restore it, or run the check again") from error

@@ -39,3 +39,10 @@ def test_a_result_with_a_number_that_is_not_finite(number, tmp_path):
     (path := tmp_path / "result.json").write_text(f'{{"later": {number},{stored[1:]}', "utf-8")
     with pytest.raises(fairpolicy.DataError, match=f"is damaged.* it holds {number}"):
         fairpolicy.load_result(path)
+
+
+def test_a_monitoring_result_that_lacks_what_its_page_shows(cli, write):
+    plain = json.loads((targets.SAMPLES / "monitoring-1.json").read_bytes())
+    del plain["evidence"]["data"]["fingerprint"]
+    ran = cli("show", write("result.json", json.dumps(plain)), "--format=html")
+    assert ran.code == 2 and "is damaged" in ran.err

@@ -3,9 +3,11 @@
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from fairpolicy.register.alarms import Watched
 from tests.monitoring.feeds import FAIR, GAP, UNFAIR, feed, monday
 
 POLICY = f"""syntax 2 policy "Credit" version 1.0.0 groups sex confidence 95%
@@ -74,6 +76,15 @@ def test_an_alarm_stands_until_a_quorum_signs_a_later_submission(desk):
     assert desk.monitor([*mended, FAIR, UNFAIR]).code == 1
     desk.decide()  # of a submission that was made before the new alarm
     desk.assert_is("failing", "raised an alarm in 2026-W10")
+
+
+@pytest.mark.parametrize(
+    ("number", "time", "answers"), [(3, "11:00", True), (3, "09:00", False), (2, "11:00", False)]
+)
+def test_an_answer_is_later_by_its_number_and_by_its_time(number, time, answers):
+    """Two branches can give one number twice, and a clock can be fast."""
+    filed = SimpleNamespace(after=2, time="10:00")
+    assert Watched.is_before(filed, SimpleNamespace(number=number, time=time)) is answers
 
 
 def test_to_file_only_a_good_week_hides_no_alarm(desk):

@@ -128,6 +128,8 @@ def test_every_policy_must_hold_and_an_exception_is_for_one(desk):
     for seat in ("chair-seat", "legal-seat"):
         desk.office.decide("approve", seat)
     desk.assert_is("accepted")
+    desk.office.policy.unlink()
+    desk.assert_is("unchecked", "base.fair")
 
 
 def test_an_acceptance_ends_with_its_policy(desk, set_day):

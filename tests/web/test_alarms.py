@@ -33,6 +33,7 @@ def test_an_alarm_is_shown_and_a_quorum_on_a_later_submission_ends_it(tmp_path, 
     assert re.search(rf"one Failing .* raised an alarm in {day}", home)
     assert "Nothing needs your decision" in home
     assert f"An alarm stands from {day}." in page.words
+    assert "With a quorum, the alarm above is ended" not in page.words
     for words in (home, page.words):
         assert "Monitoring under credit.fair: Set by the caller" in words
     link = html.unescape(re.findall(r'href="(/monitoring[^"]*)"', page.text)[0])
