@@ -13,6 +13,7 @@ import pytest
 
 from fairpolicy.data import score_counts
 from fairpolicy.data.cells import Cells
+from fairpolicy.governance import signing
 from fairpolicy.packs import archive, making, pack
 from tests.reference import recorded
 
@@ -225,6 +226,13 @@ def test_other_formats_are_refused(cli, audit, part, change, said):
     assert_refused(cli("show", audit), said)
 
 
+def test_the_sums_must_have_the_fingerprint_that_the_pack_gives(cli, audit, monkeypatch):
+    monkeypatch.setattr(pack, "this_build", lambda: "later")
+    for part in ("sums.json", "result.json"):
+        rewrite(audit, part, setting("evidence", "data", "fingerprint", to="sha256:" + "0" * 64))
+    assert_refused(cli("show", audit), "do not have their fingerprint")
+
+
 def test_added_and_repeated_parts_are_refused(cli, audit):
     rewrite(audit, "more.html", lambda _: b"PASS", checksums=False)
     assert_refused(cli("show", audit), 'does not list "more.html"')
@@ -317,6 +325,17 @@ class TestApprovals:
         cli("check", office.policy, CREDIT[1], "--as-of=2001-01-01", "--pack", signed)
         ran = cli("show", signed, "--board", office.board)
         assert ran.code == 4 and "approved only later" in ran.err
+
+    def test_nor_before_the_one_that_made_the_quorum(self, cli, office, signed, monkeypatch):
+        monkeypatch.setattr(signing, "now", lambda: "2000-01-01T00:00:00.000000Z")
+        office.decide("approve", "chair-seat")
+        self.test_a_pack_cannot_be_dated_before_its_approvals(cli, office, signed)
+
+    def test_a_damaged_decision_is_caught_where_the_result_names_none(self, cli, office, signed):
+        cli("check", office.policy, CREDIT[1], "--pack", signed)
+        decision = next(name for name in parts_of(signed) if "decision-" in name)
+        rewrite(signed, decision, lambda _: b"{")
+        assert_refused(cli("show", signed), "damaged")
 
     def test_a_replaced_version_takes_its_successor_along(self, cli, office, signed):
         office.enact("2.0.0", "0.4")
