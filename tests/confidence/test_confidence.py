@@ -1,6 +1,7 @@
 """Verdicts under `confidence`: against hand calculations, and a quick form of the simulation."""
 
 import math
+from itertools import permutations
 
 import pandas as pd
 import pytest
@@ -104,6 +105,43 @@ def test_strata_share_the_risk_of_a_wrong_fail():
     data = pd.concat([ONE.assign(s="x"), ONE.assign(s="y")])
     for risk, verdict in ((0.04, "inconclusive"), (0.02, "fail")):
         assert rules(f"{RATE} <= {low(70, 100, risk)}", data, "within s")[0]["verdict"] == verdict
+
+
+def test_the_parts_of_an_or_and_the_sides_of_a_limit_share_the_risk_of_a_wrong_pass():
+    rate, limit = f"overall({RATE})", high(110, 200, 0.04)
+    lead = high(70, 100, 0.04) - low(110, 200, 0.04)
+    conditions = {
+        f"{rate} <= {limit}": "pass",
+        f"{rate} <= {limit} or {rate} <= 0": "inconclusive",
+        f"max({RATE}) <= {rate} + {lead}": "inconclusive",
+    }
+    assert {own: rules(own, TWO)[0]["verdict"] for own in conditions} == conditions
+
+
+def test_of_many_groups_the_pair_with_the_widest_limit_is_found():
+    """The small groups have middling rates, and the widest limits."""
+    groups = [(400 + at, 1000) for at in range(118)] + [(4, 10), (6, 12)]
+    ends = [(k / n, k / n - low(k, n, 0.05), high(k, n, 0.05) - k / n) for k, n in groups]
+    widest = max(a - b + math.hypot(up, down) for (a, _, up), (b, down, _) in permutations(ends, 2))
+    (rule,) = rules(f"max(one_vs_all({RATE})) <= 1", table(*groups))
+    assert rule["interval"][1] == pytest.approx(widest)
+
+
+def test_of_many_groups_one_whose_mean_could_be_below_zero_keeps_a_ratio_open():
+    means = pd.DataFrame({"g": [f"g{at}" for at in range(120)], "n": 5000}).merge(
+        pd.DataFrame({"price": [9.0, 11.0]}), how="cross"
+    )
+    condition = "min(one_vs_all(price, ratio)) >= -100"
+    assert rules(condition, means, "metric price")[0]["verdict"] == "pass"
+    wide = pd.DataFrame({"g": "wide", "n": 20, "price": [-90.0, 110.0]})
+    assert rules(condition, pd.concat([means, wide]), "metric price")[0]["verdict"] != "pass"
+
+
+def test_an_undefined_stratum_leaves_another_its_limits_of_dependence():
+    small = table((2, 4), (2, 4), s="small", y_true=1)
+    data = pd.concat([small, small.assign(s="undefined", y_true=0)])
+    found = rules("all_in_one(tpr) <= 0.001", data, "within s")
+    assert [own["verdict"] for own in found] == ["inconclusive"] * 2
 
 
 def test_groups_share_the_risk_of_a_wrong_fail():

@@ -267,6 +267,9 @@ def test_a_pass_that_only_weights_give_is_a_caution():
     assert str(result).startswith("PASS WITH CAUTIONS")
     assert cautions(result) == ["passes_by_weights"]
     assert cautions(watch(feed([large | {"other": (500, 1000)}] * 2), 2, rule)) == []
+    # The last week's own gap is 0.11, and a window shows without weights that the average is small.
+    weeks = [large | {"other": (500, 1000)}] * 7 + [large | {"other": (390, 1000)}]
+    assert cautions(watch(feed(weeks), 8, rule)) == ["passes_by_weights"]
 
 
 def test_uneven_weights_are_a_caution():
