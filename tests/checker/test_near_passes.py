@@ -164,3 +164,15 @@ def test_a_mean_with_too_few_rows_for_limits():
     for rule in ("price >= 1", "price <= 9", "price - 1 >= 0", "overall(price) >= 1"):
         policy = fairpolicy.parse(f"groups g metric price confidence 95% require {rule}")
         assert policy.check(table).verdict == "inconclusive"
+
+
+def test_a_frame_of_rates_alone_cannot_pass_under_confidence():
+    groups, decisions = {"g": list("aabb")}, [0, 1, 0, 1]
+    frame = MetricFrame(
+        metrics={"selection_rate": selection_rate},
+        y_true=decisions,
+        y_pred=decisions,
+        sensitive_features=groups,
+    )
+    result = fairpolicy.parse(f"groups g confidence 95% {SELECTS}").check(frame)
+    assert result.verdict == "inconclusive" and "needs the counts" in result.rules["reason"][0]

@@ -9,6 +9,7 @@ from scipy.stats import beta
 
 import fairpolicy
 from fairpolicy.data import score_counts
+from fairpolicy.measures import pairs
 from tests.confidence import cutoffs, simulation
 
 
@@ -125,6 +126,15 @@ def test_of_many_groups_the_pair_with_the_widest_limit_is_found():
     widest = max(a - b + math.hypot(up, down) for (a, _, up), (b, down, _) in permutations(ends, 2))
     (rule,) = rules(f"max(one_vs_all({RATE})) <= 1", table(*groups))
     assert rule["interval"][1] == pytest.approx(widest)
+
+
+def test_of_many_groups_each_pair_counts_under_weights(monkeypatch):
+    """The heavy pair has neither the outermost rates nor the widest limits."""
+    data = table(*[(1, 10), (9, 10), (0, 8), (8, 8)] * 3, (4000, 10_000), (6000, 10_000))
+    condition = f"max(one_vs_all({RATE})) weighted by size <= 1"
+    of_all_pairs = rules(condition, data)[0]["interval"]
+    monkeypatch.setattr(pairs, "FEW_GROUPS", 1)
+    assert rules(condition, data)[0]["interval"] == pytest.approx(of_all_pairs)
 
 
 def test_of_many_groups_one_whose_mean_could_be_below_zero_keeps_a_ratio_open():

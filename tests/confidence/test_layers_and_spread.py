@@ -57,6 +57,15 @@ def test_the_limits_of_a_small_smd_are_near_the_textbooks():
     assert 1 <= (high - d) / (1.645 * np.sqrt(2 / n + d**2 / (4 * n))) <= 1.2
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_one_layer_is_widened_at_both_ends_of_an_estimated_edge_as_no_control_is(seed):
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame({"g": random.choice([*"ab"], 600), "s": random.permutation(600), "job": 1})
+    rule, when = 'one_vs_group(selection_rate, "b", signed)', "positive decision when s in top 50%"
+    ends = (interval(f"{rule} {c} >= 0", table, when) for c in ("", "controlling for job"))
+    np.testing.assert_allclose(*ends)
+
+
 def test_an_estimated_edge_widens_controlled_limits():
     random = np.random.default_rng(0)
     table = pd.DataFrame({"g": random.choice([*"ab"], 600), "job": random.choice([*"xyz"], 600)})

@@ -126,6 +126,10 @@ def test_some_outcomes_may_be_lacking_if_the_policy_allows_it():
     assert verdicts(watch(waiting([FAIR, FAIR], 0.1), 2, text)) == "pp"
     assert verdicts(watch(waiting([FAIR, FAIR], 0.1), 2, TPR)) == "pi"
     assert verdicts(watch(waiting([FAIR, UNFAIR], 0.2), 2, text)) == "pi"
+    then_fair = pd.concat(
+        [waiting([FAIR, FAIR | {"female": (20, 2000)}], 0.2), feed([{}, {}, FAIR])]
+    )
+    assert verdicts(watch(then_fair, 3, text)) == "pip"
 
 
 def test_caps_hold_in_each_period():
@@ -270,6 +274,8 @@ def test_a_pass_that_only_weights_give_is_a_caution():
     # The last week's own gap is 0.11, and a window shows without weights that the average is small.
     weeks = [large | {"other": (500, 1000)}] * 7 + [large | {"other": (390, 1000)}]
     assert cautions(watch(feed(weeks), 8, rule)) == ["passes_by_weights"]
+    # A gap of 0.09 is within the limit, but without weights too close to it to tell.
+    assert cautions(watch(feed([large | {"other": (410, 1000)}]), 1, rule)) == ["passes_by_weights"]
 
 
 def test_uneven_weights_are_a_caution():
