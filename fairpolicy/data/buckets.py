@@ -112,7 +112,8 @@ def among(key: nw.Expr, values: Sequence[Any]) -> nw.Expr:
     present = list({value for value in values if isinstance(value, str) or as_text(value)})
     where = key.is_in(present).fill_null(False) if present else key.is_null() & ~key.is_null()
     if any(not isinstance(value, str) and not as_text(value) for value in values):
-        # Engines differ on whether NaN equals itself, and on its text.
-        is_nan = (key != key) | (key.cast(nw.String).str.to_lowercase() == "nan")
-        where = where | key.is_null() | is_nan.fill_null(False)
+        text = key.cast(nw.String)  # of NaN, it is null in some engines
+        where |= (
+            key.is_null() | text.is_null() | (text.str.to_lowercase() == "nan").fill_null(False)
+        )
     return where

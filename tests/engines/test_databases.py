@@ -318,6 +318,8 @@ def test_a_server_that_is_not_there():
 
 @pytest.mark.parametrize("module", ["ibis", "psycopg"])
 def test_without_ibis_or_the_driver_the_extra_is_named(monkeypatch, tmp_path, module):
+    if module != "ibis":
+        pytest.importorskip("ibis", reason="Ibis is not installed: add the sql extra")
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(DataError, match=f"`sql` extra, and cannot find {module}"):
         POLICY.check(f"postgresql:///loans?host={tmp_path}", table="decisions")
