@@ -85,7 +85,7 @@ class Smallest(Rising):
 
 class Average(Rising):
     def fold(self, values: Floats, weights: Weights) -> Floats:
-        return net_sums(values * weights) / values.shape[1]
+        return np.asarray(net_sums(values * weights) / values.shape[1])
 
     def of_many(self, values: list[Pieces], sign: int, program: Variables) -> Pieces:
         return [total(single(value, program) for value in values) * (1 / len(values))]
