@@ -27,8 +27,9 @@ def stored(credit):
 @pytest.mark.parametrize("form", FORMATS)
 @pytest.mark.parametrize("name", CHECKS)
 def test_show_prints_what_check_printed(cli, tmp_path, name, form):
-    cli("check", *CHECKS[name], "--output", tmp_path / "result.json")
-    checked = cli("check", *CHECKS[name], "--format", form)
+    check = ["check", *CHECKS[name], "--as-of=2026-12-01"]  # midnight may fall between the two
+    cli(*check, "--output", tmp_path / "result.json")
+    checked = cli(*check, "--format", form)
     assert checked.out
     assert cli("show", tmp_path / "result.json", "--format", form)[:2] == checked[:2]
 
