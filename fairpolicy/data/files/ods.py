@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import iterparse
-from zipfile import ZipFile
+from zipfile import ZipFile, is_zipfile
 
 # The row and column of the first cell and of the last, from 0.
 Range = tuple[tuple[int, int], tuple[int, int]]
@@ -11,11 +11,15 @@ Range = tuple[tuple[int, int], tuple[int, int]]
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
-def merged(path: Path, sheet: str) -> Iterator[Range]:
-    """Nothing for a zipped workbook of another kind."""
+def is_open_document(path: Path) -> bool:
+    if not is_zipfile(path):
+        return False
     with ZipFile(path) as archive:
-        if "content.xml" not in archive.namelist():
-            return
+        return "content.xml" in archive.namelist()
+
+
+def merged(path: Path, sheet: str) -> Iterator[Range]:
+    with ZipFile(path) as archive:
         name, row, column = None, 0, 0
         for event, element in iterparse(archive.open("content.xml"), ("start", "end")):
             tag = element.tag.removeprefix(_TABLE)

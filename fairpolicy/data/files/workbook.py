@@ -46,10 +46,13 @@ class Workbook(Table):
         super().__init__(request)
         request.refuse_settings("a workbook", "encoding")
         with self._reading(), path.open("rb") as stream:
+            self._is_ods = ods.is_open_document(path)
             self._sheet = self._choose(CalamineWorkbook.from_filelike(stream))
             self._cells: list[list[Any]] = self._sheet.content.to_python()
-            merged = self._sheet.content.merged_cell_ranges
-            self._fill_merged(ods.merged(path, self._sheet.name) if merged is None else merged)
+            if self._is_ods:
+                self._fill_merged(ods.merged(path, self._sheet.name))
+            else:
+                self._fill_merged(self._sheet.content.merged_cell_ranges)
         header = self._sheet.header
         self.name += f", sheet {quoted([self._sheet.name])}"
         self.names, self.provenance = header.names, {"sheet": self._sheet.name}
@@ -132,7 +135,7 @@ class Workbook(Table):
         return best
 
     def _open(self, book: CalamineWorkbook, name: str) -> _Sheet | None:
-        content = book.get_sheet_by_name(name)
+        content = book.get_sheet_by_name(name, load_merged_cells=not self._is_ods)
         if content.start is None:
             return None
         head = enumerate(content.to_python(nrows=10_000), content.start[0] + 1)
