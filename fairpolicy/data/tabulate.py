@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -23,13 +23,7 @@ from fairpolicy.data.score_counts import count_scores
 from fairpolicy.data.source import Source
 from fairpolicy.data.symptoms import symptoms
 from fairpolicy.data.top import Top
-from fairpolicy.data.totals import (
-    are_totals,
-    check_totals,
-    refuse_totals,
-    totals_among,
-    unread_totals,
-)
+from fairpolicy.data.totals import Totals
 from fairpolicy.data.values import BadValues
 from fairpolicy.errors import DataError
 from fairpolicy.language.expressions import Comparison, walk
@@ -144,40 +138,23 @@ class Tabulation:
         return cells
 
     def _screen(self, buckets: Buckets, whole_counts: bool) -> None:
-        query, totals = self._query, self._totals(buckets)
+        query = self._query
         screening.screen(query, buckets, {"count"})  # even of excluded rows, which a cap counts
-        screening.refuse_unreadable(query, buckets.take(~totals))
+        self._totals = Totals(query, self._policy, buckets)
+        self._read = buckets.take(~self._totals.among(buckets))
+        screening.refuse_unreadable(query, self._read)
         kept = buckets.take(~query.exclusions.removed(buckets))
+        self._kept = kept.take(~self._totals.among(kept))
         screening.screen(query, kept, {*query.numbers, *query.classes})
         screening.refuse_other_scale(query, kept)
-        screening.refuse_unsound_chances(query, kept.take(~self._totals(kept)))
+        screening.refuse_unsound_chances(query, self._kept)
         if whole_counts:
             screening.refuse_bad_counts(query, buckets, kept)
             count_tables.refuse_summary(query, kept)
-        self._on_totals: list[str] = []
-        if whole_counts and "count" in query.columns.roles:
-            self._on_totals += unread_totals(query, buckets, len(kept) < len(buckets))
-        if self._settings.selected:
-            self._on_totals += check_totals(query, buckets, totals)
-        self._read, self._kept = buckets.take(~totals), kept.take(~self._totals(kept))
+        self._on_totals = self._totals.check(kept, whole_counts)
         if query.chances:
             self._read, self._kept = map(query.chances.shared, (self._read, self._kept))
         self._matches = query.exclusions.matches(self._read)
-
-    def _totals(self, buckets: Buckets) -> Mask:
-        found = np.zeros(len(buckets), dtype=bool)
-        for name, totals in self._total_names.items() if self._settings.selected else ():
-            found |= are_totals(self._query.values_of(name, buckets), totals)
-        return found
-
-    @cached_property
-    def _total_names(self) -> dict[str, dict[str, str]]:
-        """In a table of counts, for each attribute whose values the policy does not list."""
-        return {
-            name: totals_among(set(self._query.values_of(name, self._all)))
-            for name in self._query.aliases
-            if "count" in self._query.columns.roles and not self._policy.expect_of(name)
-        }
 
     def _measurable(self, buckets: Buckets) -> Mask:
         complete = screening.complete(self._query, buckets)
@@ -186,8 +163,6 @@ class Tabulation:
     def _coder(self, name: str) -> GroupCoder:
         values, treatment = self._query.values_of(name, self._kept), self._treatments[name]
         try:
-            if totals := self._total_names.get(name):
-                refuse_totals(values, totals)
             if treatment.expect and self._policy.syntax > 1:  # it holds of dropped rows too
                 GroupCoder(name, values, self._kept.people, treatment)
             return GroupCoder(name, values, self._kept.people * self._is_measured, treatment)
@@ -195,7 +170,7 @@ class Tabulation:
             raise screening.placed(self._query, self._query.aliases[name], bad) from None
 
     def _counted(self, buckets: Buckets) -> Mask:
-        left_out = self._totals(buckets) | self._query.exclusions.removed(buckets)
+        left_out = self._totals.among(buckets) | self._query.exclusions.removed(buckets)
         return self._measurable(buckets) & ~left_out
 
     def _classify(self, buckets: Buckets) -> tuple[Buckets, Ints, Mask, Mask]:

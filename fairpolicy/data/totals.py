@@ -10,16 +10,53 @@ import narwhals as nw
 import numpy as np
 
 from fairpolicy._arrays import Floats, Ints, Mask
+from fairpolicy.data import screening
 from fairpolicy.data.buckets import FINITE, Buckets, number, state_of
 from fairpolicy.data.cautions import caution
 from fairpolicy.data.query import Query
 from fairpolicy.data.source import Selection
 from fairpolicy.data.values import TOTALS, BadValues, as_text, factorize
 from fairpolicy.errors import DataError, quoted
+from fairpolicy.language.model import TypedPolicy
 
 _WORD = "(?:sub-?)?totals?"
 _SUBTOTAL = re.compile(rf"(.*[^ :,-])[ :,-]{{1,3}}{_WORD}|{_WORD}[ :,-]{{1,3}}(?:for |of )?(.+)")
 _MOST_CELLS, _MOST_VALUES = 1_000_000, 5_000
+
+
+class Totals:
+    """The rows of a table of counts that add up others. `buckets` are all that were read."""
+
+    def __init__(self, query: Query, policy: TypedPolicy, buckets: Buckets) -> None:
+        self._query, self._buckets = query, buckets
+        self._names = {
+            name: totals_among(set(query.values_of(name, buckets)))
+            for name in query.aliases
+            if "count" in query.columns.roles and not policy.expect_of(name)
+        }
+
+    def among(self, buckets: Buckets) -> Mask:
+        """Which of these buckets are totals, and are skipped."""
+        found = np.zeros(len(buckets), dtype=bool)
+        if self._query.roles.settings.selected:
+            for name, totals in self._names.items():
+                found |= are_totals(self._query.values_of(name, buckets), totals)
+        return found
+
+    def check(self, kept: Buckets, whole_counts: bool) -> list[str]:
+        """Refuses the totals that cannot be skipped, and gives notes on those that are."""
+        query, buckets, notes = self._query, self._buckets, list[str]()
+        if whole_counts and "count" in query.columns.roles:
+            notes += unread_totals(query, buckets, len(kept) < len(buckets))
+        if query.roles.settings.selected:
+            notes += check_totals(query, buckets, self.among(buckets))
+        kept = kept.take(~self.among(kept))
+        for name, totals in self._names.items():
+            if found := [v for v in set(query.values_of(name, kept)) if as_text(v) in totals]:
+                hint = "remove those rows, or people count twice; list a real group in `expect`"
+                bad = BadValues(found, "the name of a total", hint)
+                raise screening.placed(query, query.aliases[name], bad)
+        return notes
 
 
 def totals_among(values: Iterable[Any]) -> dict[str, str]:
@@ -39,12 +76,6 @@ def totals_among(values: Iterable[Any]) -> dict[str, str]:
 
 def are_totals(values: Sequence[Any], totals: Container[str]) -> Mask:
     return np.array([as_text(value) in totals for value in values], bool)
-
-
-def refuse_totals(values: Sequence[Any], totals: Container[str]) -> None:
-    if found := [value for value in set(values) if as_text(value) in totals]:
-        hint = "remove those rows, or people count twice; list a real group in `expect`"
-        raise BadValues(found, "the name of a total", hint)
 
 
 def check_totals(query: Query, buckets: Buckets, totals: Mask) -> Iterator[str]:
