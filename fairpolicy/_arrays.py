@@ -36,12 +36,24 @@ def row_sums(values: NDArray[Any]) -> Floats:
 
 def net_sums(terms: Floats) -> Floats:
     """As `row_sums`, but what rounding leaves of terms that cancel is 0, as in `subtract`."""
-    sums = row_sums(terms)
-    return np.where(np.abs(sums) < _ROUNDING_OF_MANY * row_sums(np.abs(terms)), 0.0, sums)
+    return without_residue(row_sums(terms), row_sums(np.abs(terms)))
+
+
+def without_residue(sums: Floats, scale: Floats) -> Floats:
+    """0 for each sum that is only what rounding leaves of terms whose sizes add up to `scale`."""
+    return np.where(np.abs(sums) < _ROUNDING_OF_MANY * scale, 0.0, sums)
 
 
 def add_up(index: Ints, values: NDArray[Any], length: int) -> Floats:
     return np.bincount(index, values, length).astype(np.float64, copy=False)
+
+
+def net_totals(index: Ints, values: Floats, length: int) -> Floats:
+    """As `add_up`, but what rounding leaves of values that cancel is 0."""
+    totals = add_up(index, values, length)
+    if not (values < 0).any():
+        return totals
+    return without_residue(totals, add_up(index, np.abs(values), length))
 
 
 def combinations(codes: NDArray[Any]) -> tuple[Ints, Ints]:

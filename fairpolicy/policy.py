@@ -13,7 +13,7 @@ from fairpolicy.data.cells import Cells
 from fairpolicy.data.layout import Layout
 from fairpolicy.data.needs import Needs
 from fairpolicy.data.reading import read
-from fairpolicy.data.roles import roles_of
+from fairpolicy.data.roles import refuse_unsigned_weights, roles_of
 from fairpolicy.data.settings import FLAGS, Settings
 from fairpolicy.errors import FairPolicyError, UnknownNameError, did_you_mean, listing
 from fairpolicy.evaluation.check import Check
@@ -131,7 +131,7 @@ class Policy:
         """Build a MetricFrame that can answer all of the policy.
 
         Series must share one index. Unknown people show as the group "(unknown)" in `by_group`.
-        Under syntax 2, `y_score` is the column of a cut-off or a rank.
+        Where the policy decides by a cut-off or a rank, `y_score` is that column.
 
         Parameters
         ----------
@@ -238,6 +238,8 @@ class Policy:
 
         plan = Plan(self._typed, _of_tables("Policy.monitor", settings), days.as_day(as_of))
         approval, file = self._approval(board, plan.day), os.fspath(board) if board else None
+        if approval:
+            refuse_unsigned_weights(self._typed, bool(plan.settings.sample_weight))
         return Monitoring(monitored(plan, plan.read(data), approval, file))
 
     def check_model(
@@ -380,10 +382,15 @@ class Policy:
         day = days.as_day(as_of)
         approval = self._approval(board, day)
         cells, layout = reader()
+        if approval:
+            refuse_unsigned_weights(self._typed, cells.weighted)
+        if cells.weighted and not (self._typed.weight or settings.sample_weight):
+            settings = replace(settings, sample_weight="sample_weight")  # arrays have no column
         evidence = evidence_of(
             self._typed, cells, settings, day, os.fspath(board) if board else None
         )
-        return Result(Check(Judgement(self._typed, cells, layout, day), evidence, approval))
+        judgement = Judgement(self._typed, cells, layout, day, for_board=approval is not None)
+        return Result(Check(judgement, evidence, approval))
 
     def _approval(self, board: _Path | None, day: datetime.date) -> ApprovalRecord | None:
         if board is None:

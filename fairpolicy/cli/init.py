@@ -71,7 +71,7 @@ def _data_question_options(function: Callable[..., Any]) -> Callable[..., Any]:
 @click.option("--share", metavar="10%", help="With --gaps frequency: how many gaps may be wider.")
 @click.option("--no-input", is_flag=True, help="Ask nothing, and take the defaults.")
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
-@file_option("--data", help="Draft in syntax 2 for this table. The flags below need it.")
+@file_option("--data", help="Draft for this table. The flags below need it.")
 @_data_question_options
 @data_options(without={"as_of", *FLAGS} - {*_READING})
 def command(file: Path, no_input: bool, force: bool, data: str | None, **given: Any) -> None:

@@ -1,26 +1,28 @@
 import click
 
 from fairpolicy.explain.preface import preface
-from fairpolicy.language.catalog import built_ins, newest
+from fairpolicy.language.catalog import built_ins, find_built_in, unknown_name
 from fairpolicy.syntax.source import read_text
 
 
+def _names(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    return [name for name in built_ins() if name.startswith(typed)]
+
+
 @click.command("list")
-@click.argument("name", required=False, type=click.Choice(list(built_ins())), metavar="[NAME]")
+@click.argument("name", required=False, shell_complete=_names)
 def command(name: str | None) -> None:
     """List the built-in policies, or print the text of one.
 
     A built-in's name works wherever a policy's path does. To adapt one, save its text:
-    fairpolicy list four-fifths@2 > hiring.fair
+    fairpolicy list four-fifths > hiring.fair
     """
-    known = built_ins()
     if name:
-        click.echo(read_text(known[name]), nl=False)
-        if newest(name) != name:
-            click.echo(f"note: {newest(name)} supersedes {name}", err=True)
+        if not (path := find_built_in(name)):
+            raise unknown_name(name, "built-in policy")
+        click.echo(read_text(path), nl=False)
         return
+    known = built_ins()
     width = max(map(len, known))
     for built_in, path in known.items():
-        latest = newest(built_in)
-        summary = preface(read_text(path))[0] if latest == built_in else f"Superseded by {latest}."
-        click.echo(f"{built_in:{width}}  {summary}")
+        click.echo(f"{built_in:{width}}  {preface(read_text(path))[0]}")

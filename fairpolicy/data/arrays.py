@@ -54,7 +54,8 @@ class Arrays:
         """
         halves = [(1, chance), (0, 1 - chance)]
         table = pd.concat([self.table.assign(y_pred=d, _count=share) for d, share in halves])
-        both = Arrays(table.reset_index(drop=True), replace(self.settings, count="_count"))
+        table = table[table["_count"] > 0].reset_index(drop=True)
+        both = Arrays(table, replace(self.settings, count="_count"))
         return both._cells(policy, layout, needs, whole_counts=False)
 
     def row_cells(self, policy: TypedPolicy, cells: Cells) -> Ints:

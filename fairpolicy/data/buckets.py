@@ -9,12 +9,13 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from fairpolicy._arrays import Floats, Mask
+from fairpolicy._arrays import Floats, Ints, Mask
 from fairpolicy.data.labels import class_keys
 from fairpolicy.data.values import as_text
 
 # A numeric column's state in a row.
 BLANK, FINITE, NOT_A_NUMBER = 0, 1, 2
+NOBODY = "nobody"  # the key of the rows whose count is 0
 WEIGHTS = ("people", "weight", "w2_weight")  # by power; each stands in for a missing next
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -36,6 +37,11 @@ class Buckets:
             return self
         flags = kept.tolist()
         return Buckets({name: list(compress(own, flags)) for name, own in self.columns.items()})
+
+    def at(self, positions: Ints) -> "Buckets":
+        """Quicker than `take` for a few among many."""
+        picked = positions.tolist()
+        return Buckets({name: [own[at] for at in picked] for name, own in self.columns.items()})
 
     def floats(self, name: str) -> Floats:
         if name not in self._floats:

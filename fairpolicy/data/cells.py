@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from fairpolicy._arrays import Floats, Ints
+from fairpolicy.data.doubts import RowSymptom
 from fairpolicy.language.names import match_key
 from fairpolicy.measures.ranks import ScoreCounts
 from fairpolicy.measures.sums import SIZE, Statistic
@@ -75,6 +76,7 @@ class Cells:
     ranks: Ranks | None = None
     clustered: bool = False
     estimated: str | None = None
+    symptoms: tuple[RowSymptom, ...] = ()
 
     @property
     def is_binned(self) -> bool:

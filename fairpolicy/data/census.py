@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fairpolicy._arrays import Floats, Mask, add_up, combinations
+from fairpolicy.data.buckets import FINITE, NOBODY, Buckets
 from fairpolicy.data.cells import DROPPED, Cells, excluded_by
 from fairpolicy.data.groups import GroupCoder, Treatment
 from fairpolicy.data.values import as_text
@@ -36,7 +37,15 @@ def census_of(
     return Cells(tuple(coder.attribute for coder in coders), codes, sums)
 
 
-def dropped_notes(census: Cells | None, why: str) -> Iterator[str]:
+def uncounted_notes(read: Buckets) -> Iterator[str]:
+    """On the rows of a table of counts that stand for nobody, and so are in no account."""
+    if empty := read.rows[read.marked(NOBODY) & (read.people == 0)].sum():
+        yield f"The count is 0 in {counted(empty, 'row')}, so nobody is judged there."
+    if "count_state" in read and (unread := read.rows[~read.marked("count_state", FINITE)].sum()):
+        yield f"The count was not read in {counted(unread, 'excluded row')}, where it is no number."
+
+
+def dropped_notes(census: Cells | None, kept: Buckets) -> Iterator[str]:
     if census is None or not (dropped := census.sums[DROPPED]).any():
         return
     said = []
@@ -47,7 +56,12 @@ def dropped_notes(census: Cells | None, why: str) -> Iterator[str]:
             f"{-count:,.0f} {quoted([label])}" for count, label in sorted(counts) if count
         ]
         said.append(f"By {printable(attribute.name)}: {listing(most_first)}.")
-    rows = counted(dropped.sum(), "row")
+    causes = ["a blank value"]
+    if kept.marked("weightless").any():
+        causes.append("a weight of 0")
+    if kept.people[kept.marked(NOBODY)].any():
+        causes.append("a 0 among counts that are only 0 or 1")
+    why, rows = listing(causes, last="or"), counted(dropped.sum(), "row")
     yield f"Dropped for {why}, and counted as unknown: {rows}. {' '.join(said)}"
 
 

@@ -9,13 +9,14 @@ from operator import add, and_, or_
 import narwhals as nw
 import numpy as np
 
-from fairpolicy.data.buckets import Buckets, flag, number
+from fairpolicy.data.buckets import NOBODY, Buckets, flag, number
 from fairpolicy.data.source import Frame
 from fairpolicy.language.model import Estimate
 
 ESTIMATED, STATE = "estimated", "chances_state"
 SOUND, UNSOUND = 1, 2  # and 0 where all chances are blank
 _SLACK = 0.01 + 1e-6  # chances of 32 bits that sum to 0.99 may fall a little short of it
+_ROUNDING = 1e-6  # 1 - 0.9 - 0.1 is a little below 0, and more so with 32 bits
 
 
 class Chances:
@@ -31,14 +32,16 @@ class Chances:
     @property
     def state(self) -> nw.Expr:
         chances = list(map(number, self.numbers))
-        is_sound = reduce(and_, (own >= 0 for own in chances), (self._total - 1).abs() <= _SLACK)
+        is_sound = reduce(
+            and_, (chance >= -_ROUNDING for chance in chances), (self._total - 1).abs() <= _SLACK
+        )
         is_given = reduce(or_, (own.abs() <= math.inf for own in chances))
         return nw.when(is_sound.fill_null(False)).then(SOUND).otherwise(UNSOUND * flag(is_given))
 
     def scaled(self, frame: Frame) -> Frame:
         """With each chance scaled so that a row's sum to 1. Not every engine divides by 0."""
         scale = 1 / nw.when(self._total > 0.5).then(self._total).otherwise(1.0)
-        scaled = {alias: number(alias) * nw.col("chances_scale") for alias in self.numbers}
+        scaled = {alias: number(alias).abs() * nw.col("chances_scale") for alias in self.numbers}
         return frame.with_columns(chances_scale=scale).with_columns(**scaled)
 
     def summed(self, summed: Mapping[str, nw.Expr | None]) -> dict[str, nw.Expr]:
@@ -53,7 +56,8 @@ class Chances:
 
     def shared(self, buckets: Buckets) -> Buckets:
         """A bucket for each group. One without sound chances stays whole, and is of no group."""
-        count, is_sound = len(self.groups), buckets.floats(STATE) == SOUND
+        count, is_sound = len(self.groups), buckets.marked(STATE, SOUND)
+        is_sound &= ~buckets.marked(NOBODY) & (buckets.people > 0)
         source, group = np.nonzero(is_sound[:, None] | (np.arange(count) == 0))
         sound, picked = is_sound[source], source.tolist()
         columns = {

@@ -80,6 +80,11 @@ def find_columns(
             "or the outcome",
             f"name the baseline model's own decisions with {option('y_baseline')}",
         )
+    if "y_true" in roles and roles["y_true"] == roles.get("y_score"):
+        raise DataError(
+            f"the column {quoted([roles['y_true']])} would stand for both outcomes and scores",
+            f"name the model's own scores with {option('y_score')}",
+        )
     grouped = {own: find_named(own, purpose_of(own, stated.controls)) for own in attributes}
     for control in stated.controls:
         if "y_pred" in roles and grouped.get(control) == roles["y_pred"]:

@@ -20,7 +20,6 @@ from functools import cache
 import narwhals as nw
 
 from fairpolicy.data.buckets import Buckets
-from fairpolicy.data.cautions import caution
 from fairpolicy.data.query import CLUSTER, Query
 from fairpolicy.data.settings import option
 from fairpolicy.data.source import Selection
@@ -144,3 +143,7 @@ def _can_count(texts: Sequence[str], rows: int) -> bool:
     if len(numbers) < 2 or max(numbers) < 2:
         return False
     return not rows == len(numbers) == max(numbers) - min(numbers) + 1
+
+
+def caution(kind: str, text: str) -> str:
+    return text

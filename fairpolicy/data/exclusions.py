@@ -72,6 +72,19 @@ class Exclusions:
     def removed(self, buckets: Buckets) -> Mask:
         return reduce(or_, self.matches(buckets), np.zeros(len(buckets), bool))
 
+    def removed_freely(self, buckets: Buckets) -> Mask:
+        """The rows that are removed, and only by statements whose cap is 100%."""
+        removed = self.removed(buckets)
+        for exclusion, matches in zip(self._stated, self.matches(buckets), strict=True):
+            if exclusion.share < 1:
+                removed = removed & ~matches
+        return removed
+
+    def needs_count(self, buckets: Buckets) -> nw.Expr:
+        """In the engine's terms, the rows that are not `removed_freely`."""
+        capped = [at for at, exclusion in enumerate(self._stated) if exclusion.share < 1]
+        return self.kept(buckets) | ~self.kept(buckets, capped)
+
     def fault(self, buckets: Buckets) -> tuple[str, nw.Expr, BadValues] | None:
         """A cell that cannot be compared, in a row that no other statement removes."""
         matches = self.matches(buckets)

@@ -10,7 +10,7 @@ import numpy as np
 
 from fairpolicy.data.arrays import Arrays, gather
 from fairpolicy.data.cells import UNKNOWN, Attribute, Cells
-from fairpolicy.data.frames import APPLIED, ATTACHED, refuse_row_statements, row_statements
+from fairpolicy.data.frames import APPLIED, ATTACHED, BANDED, refuse_row_statements, row_statements
 from fairpolicy.data.layout import Layout, distinct
 from fairpolicy.data.needs import Needs
 from fairpolicy.data.panel import Panel
@@ -79,6 +79,7 @@ def build_frame(policy: TypedPolicy, arrays: Arrays) -> Any:
     )
     built = {"source": "MetricFrame", "settings": arrays.settings.record()}
     setattr(frame, ATTACHED, replace(cells, provenance=cells.provenance | built))
+    setattr(frame, BANDED, [policy.split_of(attribute.name) for attribute in cells.attributes])
     setattr(frame, APPLIED, row_statements(policy))
     return frame
 

@@ -33,13 +33,13 @@ from fairpolicy.data.values import BadValues, as_text
 from fairpolicy.errors import DataError, quoted
 from fairpolicy.language.expressions import Metric
 from fairpolicy.language.metrics import FROM_SIZE, METRIC_NAMES, Formula
-from fairpolicy.language.model import TypedPolicy
-from fairpolicy.language.names import match_key
+from fairpolicy.language.model import Split, TypedPolicy
+from fairpolicy.language.names import grouping_key, match_key
 from fairpolicy.language.rows import Rank
 from fairpolicy.measures.sums import CLUSTERS, MAX_WEIGHT, SIZE, WEIGHT, Statistic, Term
 
 # Where `policy.frame` leaves what a MetricFrame has no room for.
-ATTACHED, APPLIED = "_fairpolicy_cells", "_fairpolicy_row_statements"
+ATTACHED, APPLIED, BANDED = "_fairpolicy_cells", "_fairpolicy_row_statements", "_fairpolicy_splits"
 
 _SUM = re.compile(
     r"(size|positives|negatives)|(w2_)?(weight|n_\w+|sum_.+)|miss_\d|(squares|min|max)_.+"
@@ -71,7 +71,7 @@ def read_frame(
         find_column(
             features, name, "the frame has no feature", purpose_of(name, policy.controls), fix
         )
-    cells = frame_cells(frame, policy, policy.metrics, settings, sizes)
+    cells = frame_cells(frame, policy, policy.metrics, settings, sizes, layout.attributes)
     for grouping in layout.groupings if policy.cluster else ():
         if Panel(cells, grouping, layout.strata).kept_as(CLUSTERS, "groups") not in cells.sums:
             problem = f"the frame's clusters were not counted by {quoted(grouping)}"
@@ -80,10 +80,17 @@ def read_frame(
 
 
 def frame_cells(
-    frame: Any, policy: TypedPolicy, metrics: Sequence[Metric], settings: Settings, sizes: Any
+    frame: Any,
+    policy: TypedPolicy,
+    metrics: Sequence[Metric],
+    settings: Settings,
+    sizes: Any,
+    judged: Sequence[str] = (),
 ) -> Cells:
+    """`judged` are the attributes that are read, by default all of the frame's."""
     sensitive, control = frame_features(frame, settings)
     if hasattr(frame, ATTACHED):
+        _refuse_other_bands(frame, policy, [*control, *sensitive], judged)
         return _attached(frame, policy, [*control, *sensitive])
     refuse_row_statements(policy)
 
@@ -104,7 +111,6 @@ def frame_cells(
     )
     _check_columns(cells, metrics, table)
     cells = replace(cells, weighted=_is_weighted(cells.sums))
-    _refuse_weights(policy, cells)
     index = table.index[present]
     values = [list(index.get_level_values(level)) for level in range(index.nlevels)]
     names = [*control, *sensitive]
@@ -113,7 +119,7 @@ def frame_cells(
 
 
 def row_statements(policy: TypedPolicy) -> tuple[object, ...] | None:
-    """All that a policy in syntax 2 does to rows, which a frame's cells cannot undo."""
+    """All that a policy does to rows, which a frame's cells cannot undo."""
     conditions = tuple(own.condition.key for own in policy.exclusions)
     whens = {role: when.key for role, when in policy.whens.items()}
     sampled = policy.cluster or policy.estimate
@@ -129,6 +135,18 @@ def row_statements(policy: TypedPolicy) -> tuple[object, ...] | None:
     return *stated, policy.cluster, policy.estimate, policy.groupings, policy.rules
 
 
+def _refuse_other_bands(
+    frame: Any, policy: TypedPolicy, names: Sequence[str], judged: Sequence[str]
+) -> None:
+    """The numbers are gone once they are banded, and equal labels can hide other edges."""
+    for name, built in zip(names, getattr(frame, BANDED), strict=True):
+        split = policy.split_of(name)
+        is_read = split or match_key(name) in grouping_key(judged or names)
+        if built and is_read and not (split and split.key == built.key):
+            problem = f"the frame was built under another `split` of {quoted([name])}"
+            raise DataError(problem, f"build it again, with {BUILD_FRAME}")
+
+
 def _attached(frame: Any, policy: TypedPolicy, names: Sequence[str]) -> Cells:
     cells: Cells = getattr(frame, ATTACHED)
     applied = getattr(frame, APPLIED, None)
@@ -136,22 +154,25 @@ def _attached(frame: Any, policy: TypedPolicy, names: Sequence[str]) -> Cells:
         problem = "the frame was built under a policy that treats rows in another way"
         raise DataError(problem, f"build it again, with {BUILD_FRAME}")
     if applied is None:
-        census = cells.census and _census_under(policy, cells.census, names)
-        cells = replace(_regrouped(cells, names, _labels(cells), policy), census=census)
-    _refuse_weights(policy, cells)
+        splits, census = getattr(frame, BANDED), cells.census
+        census = census and _census_under(policy, census, names, _labels(census, splits))
+        cells = replace(_regrouped(cells, names, _labels(cells, splits), policy), census=census)
     return _named(cells, names)
 
 
-def _labels(cells: Cells) -> list[tuple[str, ...]]:
-    """For each attribute, every cell's value."""
+def _labels(cells: Cells, splits: Sequence[Split | None]) -> list[list[str]]:
+    """For each attribute, every cell's value. `splits` are those that are applied already."""
     labels = cells.labels([attribute.name for attribute in cells.attributes], cells.codes)
-    return list(zip(*labels, strict=True))
+    columns = zip(splits, zip(*labels, strict=True), strict=True)
+    return [Treatment(split=split).as_groups(column) for split, column in columns]
 
 
-def _census_under(policy: TypedPolicy, census: Cells, names: Sequence[str]) -> Cells:
+def _census_under(
+    policy: TypedPolicy, census: Cells, names: Sequence[str], labels: Sequence[Sequence[str]]
+) -> Cells:
     """The rows that were dropped count against this policy's bands."""
     treatments = {name: Treatment.of(policy, name) for name in names}
-    values, people = dict(zip(names, _labels(census), strict=True)), census.sums[SIZE]
+    values, people = dict(zip(names, labels, strict=True)), census.sums[SIZE]
     return census_of(treatments, values, people, {s: n / people for s, n in census.sums.items()})
 
 
@@ -182,12 +203,6 @@ def refuse_row_statements(policy: TypedPolicy) -> None:
             f"use {BUILD_FRAME}, or " * (not policy.estimate)
             + "check the table itself: policy.check(table)",
         )
-
-
-def _refuse_weights(policy: TypedPolicy, cells: Cells) -> None:
-    if policy.syntax > 1 and cells.weighted and not policy.weight:
-        problem = "the frame has sample weights, and in syntax 2 they need `weigh rows by`"
-        raise DataError(problem, "build it without them, or add that statement and check the table")
 
 
 def _sort_columns(

@@ -1,9 +1,8 @@
 """An attribute's raw values to its groups: spellings merged, bands applied, values expected."""
 
 import math
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +13,11 @@ from fairpolicy.data.dates import period_of
 from fairpolicy.data.values import BadValues, as_text, factorize
 from fairpolicy.errors import listing, printable, quoted
 from fairpolicy.language.model import Expect, Split, TypedPolicy
-from fairpolicy.language.names import grouping_key, match_key, means_no_answer, seems_no_answer
+from fairpolicy.language.names import grouping_key, match_key
 
-# Between digits a mark changes the meaning: 1.5 is not 15.
-_SEPARATOR = re.compile(r"(?<!\d)[\s.,/_'’\-–\x00\u200b\ufeff](?!\d)")
+
+class Band(str):
+    """The label of a band that a number is already known to be in, even if it reads as a number."""
 
 
 class Treatment(NamedTuple):
@@ -42,11 +42,11 @@ class Treatment(NamedTuple):
         """The value's group. Empty if it is unknown."""
         text = as_text(value)
         if self.merged and (key := match_key(text)) in self.merged:
-            value = text = self.merged[key] or ""
+            value = text = Band(self.merged[key] or "")
         try:
             if self.period:
                 text = period_of(value, self.period, self.date_format)
-            elif self.split and text:
+            elif self.split and text and not isinstance(value, Band):
                 text = _band(self.split, text, value)
         except BadValues:
             if self.lenient:
@@ -55,6 +55,11 @@ class Treatment(NamedTuple):
         if self.lenient and self.expect and match_key(text) not in grouping_key(self.expect.values):
             return ""
         return text
+
+    def as_groups(self, names: Sequence[str]) -> list[str]:
+        """For the names of groups, and not of cells: a band's label then means that band."""
+        bands = {match_key(label): Band(label) for label in self.split.groups} if self.split else {}
+        return [bands.get(match_key(name), name) for name in names]
 
 
 class GroupCoder:
@@ -87,10 +92,11 @@ class GroupCoder:
         names |= {
             match_key(own): own
             for own in treatment.merged.values()
-            if own and match_key(own) in names and not split
-        } | listed
-        bands = [match_key(label) for label in split.labels] if split else []
-        order = sorted(names, key=bands.index if split else _natural)
+            if own and match_key(own) in names
+        }
+        bands = {match_key(label): label for label in split.groups} if split else {}
+        names |= {key: label for key, label in bands.items() if key in names} | listed
+        order = sorted(names, key=list(bands).index if split else _natural)
         self._codes = {key: code for code, key in enumerate(order)}
         self.attribute = Attribute(name, tuple(names[key] for key in order))
         self.codes: Ints = self._look_up(keys)[index]
@@ -98,8 +104,6 @@ class GroupCoder:
         if merged := [quoted(sorted(counts)) for counts in spellings.values() if len(counts) > 1]:
             made = listing(merged, 5, "and one of")
             self.notes.append(f"In {printable(name)}, one group was made of {made}.")
-        if not expect:
-            self.notes += _doubtful_names(name, {key: names[key] for key in order})
 
     def encode(self, values: Sequence[Any]) -> Ints:
         raw, index = factorize(values)
@@ -109,36 +113,19 @@ class GroupCoder:
         return np.array([self._codes.get(key, UNKNOWN) for key in keys], dtype=np.intp)
 
 
-def _doubtful_names(attribute: str, names: dict[str, str]) -> Iterator[str]:
-    """Notes on groups, given by key, that may be no real group."""
-    # The list that `means_no_answer` holds can never grow, so these get only a note.
-    if evasive := [n for n in names.values() if seems_no_answer(n) and not means_no_answer(n)]:
-        yield (
-            f"In {printable(attribute)}, {quoted(evasive)} counted as a group. To count such "
-            "people as unknown, leave their cells empty."
-        )
-    # A group that is split in two by its spelling could hide a gap, or be ignored as too small.
-    by_letters = defaultdict(list)
-    for key, name in names.items():
-        by_letters[_SEPARATOR.sub("", key)].append(name)
-    if alike := [quoted(own) for own in by_letters.values() if len(own) > 1]:
-        yield (
-            f"In {printable(attribute)}, names that differ only in punctuation or spaces are "
-            f"separate groups: {listing(alike, 5, 'and also')}. To join them, spell them alike."
-        )
-
-
 def _band(split: Split, text: str, value: Any) -> str:
-    for label in split.labels:
-        if match_key(label) == match_key(text):
-            return label
+    """A number goes by the edges, even where a label reads the same."""
     try:
         number = float(text)
     except ValueError:
+        for label in split.groups:
+            if match_key(label) == match_key(text):
+                return label
         raise BadValues(
             [value],
             "neither a number nor one of the policy's bands",
-            f"write a number or {quoted(split.labels, last='or')}; leave an unknown value empty",
+            f"write a number or {quoted(split.groups, last='or')}; leave an unknown value empty, "
+            "or `merge` it into unknown",
         ) from None
     if math.isnan(number):
         return ""

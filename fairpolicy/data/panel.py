@@ -9,7 +9,16 @@ from itertools import islice, product
 
 import numpy as np
 
-from fairpolicy._arrays import Floats, Ints, Mask, add_up, combinations, divide, positions_by
+from fairpolicy._arrays import (
+    Floats,
+    Ints,
+    Mask,
+    add_up,
+    combinations,
+    divide,
+    positions_by,
+    without_residue,
+)
 from fairpolicy.data.cells import UNKNOWN, Attribute, Cells
 from fairpolicy.data.estimates import Mixture
 from fairpolicy.errors import DataError, quoted
@@ -181,11 +190,17 @@ class Panel:
             if statistic.name in RANK_SUMS and (self.cells.scores or self.cells.ranks):
                 self._totals |= {(Statistic(n), pool): v for n, v in self._rank_sums(pool).items()}
             elif statistic.term.merge == "sum":
-                self._totals[statistic, pool] = self._pooled(self._merged(statistic), pool)
+                self._totals[statistic, pool] = self._summed(statistic, pool)
             else:
                 length = self.depth if pool == "overall" else self.length
                 self._totals[statistic, pool] = np.full(length, self._extreme(statistic))
         return self._totals[statistic, pool]
+
+    def _summed(self, statistic: Statistic, pool: Pool) -> Floats:
+        sums, values = self._pooled(self._merged(statistic), pool), self.cells.sums.get(statistic)
+        if values is None or not (values < 0).any():
+            return sums
+        return without_residue(sums, self._pooled(self._by_pool(np.abs(values)), pool))
 
     def stated(self, name: str, pool: Pool) -> tuple[Floats, Mask]:
         """A metric that a frame or an example gives with no sums, and where that is of use."""

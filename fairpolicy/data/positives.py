@@ -12,9 +12,12 @@ from fairpolicy.data.cells import Cutoff
 from fairpolicy.data.labels import class_key, classes_in, positive_key
 from fairpolicy.data.query import Query
 from fairpolicy.data.settings import option
-from fairpolicy.data.values import BadValues
-from fairpolicy.errors import DataError, quoted
+from fairpolicy.data.values import BadValues, as_text
+from fairpolicy.errors import DataError, printable, quoted
+from fairpolicy.language.names import is_no_class
 from fairpolicy.language.rows import Classes, Cutoffs, EachClass, When
+from fairpolicy.syntax.literals import string_literal
+from fairpolicy.syntax.parser import name_literal
 
 
 class Cut(NamedTuple):
@@ -34,6 +37,8 @@ class Positives:
         self._whens["y_baseline"] = roles.baseline
         for role in query.classes:
             self._refuse_unlisted(role, measured)
+            self._refuse_no_answers(role, measured)
+        self._refuse_fixed_outcome(measured)
         found = {
             role: classes_in(measured.columns[role])
             for role in query.classes
@@ -137,6 +142,40 @@ class Positives:
             hint = f"it lists {quoted(listed, 20)}; correct the data, or have the policy list "
             hint += "or exclude it"
             self._refuse_others(role, measured, listed, "on no side of the policy's `when`", hint)
+
+    def _refuse_no_answers(self, role: str, measured: Buckets) -> None:
+        """Such a word would count as a negative. A `when` says for itself what its classes are."""
+        values = list(dict.fromkeys(measured.columns[role]))
+        signs = {"-"} if "+" in map(class_key, values) else set()
+        evasive = [v for v in values if is_no_class(as_text(v)) and class_key(v) not in signs]
+        if evasive and not self._whens[role]:
+            column = name_literal(self._query.columns.roles[role])
+            merge = f"`merge {column} in {string_literal(as_text(evasive[0]))} into unknown`"
+            hint = (
+                f"if it is not known, add {printable(merge)} to the policy or empty those cells, "
+                f"and give {option('drop_incomplete')}; if it is a real class, list it after the "
+                "policy's `when`"
+            )
+            raise screening.placed(
+                self._query, role, BadValues(evasive, 'a word for "no answer"', hint)
+            )
+
+    def _refuse_fixed_outcome(self, measured: Buckets) -> None:
+        """Under `each of` the decision turns from class to class, and the outcome would not."""
+        when, needs = self._whens["y_pred"], self._query.needs
+        if not isinstance(when, EachClass) or "y_true" not in self._query.classes:
+            return
+        shared = set(measured.classes("y_true")) & set(_listed(when))
+        readers = [m for m in needs.metrics if {"y_true", "y_pred"} <= set(m.kind.inputs)]
+        if readers and len(shared) > 1:
+            first, *others = when.classes
+            raise DataError(
+                f"`{readers[0].name}` would set each class of decisions against one fixed outcome, "
+                f"though the outcomes have the same classes: {quoted(sorted(shared))}",
+                "write a policy for each class, with both `positive outcome when` and `positive "
+                f"decision when` in the form: … in {quoted([first])} against "
+                + ", ".join(map(string_literal, others)),
+            )
 
     def _refuse_others(
         self, role: str, measured: Buckets, keys: Sequence[str], problem: str, hint: str

@@ -16,11 +16,12 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from fairpolicy._arrays import Floats, Mask
+from fairpolicy._arrays import Floats, Mask, without_residue
 from fairpolicy.data.buckets import (
     BLANK,
     COMPARISONS,
     FINITE,
+    NOBODY,
     WEIGHTS,
     Buckets,
     compared,
@@ -34,6 +35,7 @@ from fairpolicy.data.chances import ESTIMATED, STATE, Chances
 from fairpolicy.data.columns import find_columns
 from fairpolicy.data.dates import Dates
 from fairpolicy.data.exclusions import Exclusions
+from fairpolicy.data.groups import Band
 from fairpolicy.data.layout import Layout, recorded
 from fairpolicy.data.needs import Needs
 from fairpolicy.data.roles import Roles
@@ -48,6 +50,7 @@ MAX_BUCKETS = 1_000_000
 MAX_SUBGROUP_BUCKETS = 4_000_000  # subgroups read many attributes at once
 _MOST_NESTED = 8
 CLUSTER = "cluster"
+MISTAKEN = "mistaken"  # the rows whose prediction, as a number, is not their outcome
 _CHOSEN = "chosen_"
 
 
@@ -91,9 +94,9 @@ class Query:
         self._dates: dict[str, Dates] = {}
         with source.reading():
             self.keys = self.exclusions.keys(source, self.schema) | self._role_keys()
-            if policy.syntax > 1 and "count" in self.numbers:
+            if "count" in self.numbers:
                 # A row of no people must not stretch the range of a bucket's scores.
-                self.keys["nobody"] = flag(number("count") == 0)
+                self.keys[NOBODY] = flag(number("count") == 0)
             for name in self.aliases:
                 self.keys |= self._attribute_keys(policy, name)
             if policy.estimate and self.chances:
@@ -136,7 +139,17 @@ class Query:
             return buckets.weighed(term.power)
         prefix = "" if term.merge == "sum" else f"{term.merge}_"
         cases = [buckets.floats(prefix + name) for name in self._cases(term)]
-        return np.where(label, cases[-1], cases[0])
+        totals = np.where(label, cases[-1], cases[0])
+        if alias := self._signed_input(term):
+            ends = (abs(buckets.floats(f"{end}_{alias}")) for end in ("min", "max"))
+            return without_residue(totals, np.maximum(*ends) * buckets.weighed(term.power))
+        return totals
+
+    def _signed_input(self, term: Term) -> str | None:
+        """The alias of the column that the term adds up, if its values can cancel."""
+        if not (term.mean and term.can_cancel):
+            return None
+        return self._own[term.mean.name] if term.mean.is_own else term.mean.inputs[0]
 
     def sums(self, for_subgroups: bool = False) -> Buckets:
         most = MAX_SUBGROUP_BUCKETS if for_subgroups else MAX_BUCKETS
@@ -153,6 +166,8 @@ class Query:
         summed = {half + n: e for half, own in halves.items() for n, e in self._summed(own).items()}
         for role in self.columns.roles.keys() & {"count", "selected"}:
             summed[f"{role}_fractional"] = flag(is_fractional(role))
+        if {"y_true", "y_pred"} <= self.needs.numbers:
+            summed[MISTAKEN] = flag(number("y_true") != number("y_pred"))
         buckets = self._run(keys, summed, extremes, limit=most + 1)
         if len(buckets) > most:
             raise self._too_many(buckets, most)
@@ -162,7 +177,17 @@ class Query:
                 "give the columns plain types, numbers or text, or upgrade its library",
             )
         self._found = buckets
-        return _halved(buckets) if _CHOSEN in halves else buckets
+        buckets = _halved(buckets) if _CHOSEN in halves else buckets
+        return self._with_people_known(buckets) if "count" in self.numbers else buckets
+
+    def _with_people_known(self, buckets: Buckets) -> Buckets:
+        """Settles whom the rows stand for where their count does not say."""
+        is_counted, people = buckets.marked("count_state", FINITE), buckets.people
+        people = np.where(is_counted, people, 0)  # any others are excluded or refused
+        if (buckets.floats("max_count")[is_counted] <= 1).all() and people.any():
+            # Such a column counts nothing: it picks rows. Those that it leaves out are people too.
+            people = np.where(buckets.marked(NOBODY), buckets.rows, people)
+        return Buckets(buckets.columns | {"people": people.tolist()})
 
     def halves(self, buckets: Buckets) -> list[tuple[nw.Expr | None, Mask]]:
         """Each set of people that a row stands for: how many, or None for 1, and its buckets."""
@@ -178,8 +203,11 @@ class Query:
 
     def place(self, alias: str, where: nw.Expr, anywhere: bool = False) -> tuple[str, Any] | None:
         """Of the first row that meets `where`, and unless `anywhere` is not excluded."""
-        kept = where if anywhere else where & self.exclusions.kept(self._found)
-        return self.source.locate(self.selection, kept, alias)
+        if alias == "count":  # it is read in excluded rows too, unless no cap needs it
+            where = where & (self.exclusions.needs_count(self._found) | (state_of(alias) == FINITE))
+        elif not anywhere:
+            where = where & self.exclusions.kept(self._found)
+        return self.source.locate(self.selection, where, alias)
 
     def score_counts(self, key: nw.Expr, where: nw.Expr) -> Buckets:
         """The same buckets, each divided by `key`, with their least and greatest score."""
@@ -288,7 +316,7 @@ class Query:
             return {f"{alias}_key": dates.by_period(unit, self.frame.implementation)}
         keys = {alias: nw.col(alias)} if alias in self.schema else {}
         if (split := policy.split_of(name)) and f"{alias}_number" in self.schema:
-            self._bands[alias] = [*split.labels, *merged]
+            self._bands[alias] = [*map(Band, split.labels), *merged]
             keys[f"{alias}_band"] = self._band(alias, split)
         return keys
 
@@ -306,10 +334,11 @@ class Query:
         band = reduce(
             add, (self._count_met(alias, ">=" if upper else ">", [edge]) for edge, upper in edges)
         )
-        for at, label in enumerate(self._bands[alias]):
-            with contextlib.suppress(ValueError):  # a number that is a band's label stays there
-                own = self.source.as_stored(self.selection.column(alias), float(label))
-                band = nw.when(flag(number(alias) == own) == 1).then(at).otherwise(band)
+        first = len(split.labels)
+        for at, value in enumerate(self._bands[alias][first:], first):
+            with contextlib.suppress(ValueError):  # a merge comes first, and may name a number
+                merged = self.source.as_stored(self.selection.column(alias), float(value))
+                band = nw.when(flag(number(alias) == merged) == 1).then(at).otherwise(band)
         return (band + 1) * flag(state_of(alias) != BLANK) - 1
 
     def _too_many(self, buckets: Buckets, most: int) -> DataError:

@@ -42,12 +42,6 @@ def roles_of(policy: TypedPolicy, needs: Needs, settings: Settings) -> Roles:
         raise _overrides(policy, "decision", "y_pred", f"other scores go by {option('y_score')}")
     if not takes_pos_label(policy, needs, settings):
         refuse_overriding(policy, "outcome" if outcome else "decision", settings, "pos_label")
-    if policy.syntax > 1 and settings.sample_weight and not policy.weight:
-        raise DataError(
-            "sample weights were given, and in syntax 2 they need `weigh rows by`",
-            "leave them out, or add that statement to the policy; if they count people, use "
-            f"{option('count')}",
-        )
     stated = {"sample_weight": policy.weight}
     stated["y_true"] = outcome.column if outcome and "y_true" in needs.classes else None
     if decision and (needs.reader_of("y_pred") or (by_score and needs.reader_of("y_score"))):
@@ -93,9 +87,21 @@ def stated_columns(policy: TypedPolicy) -> dict[str, str]:
 
 def refuse_overriding(policy: TypedPolicy, rule: str, settings: Settings, *names: str) -> None:
     """`rule` is the grammar's name of a statement, and `names` are settings that it settles."""
-    for name in settings.given() if policy.syntax > 1 and policy.document.written(rule) else ():
+    if not policy.document.written(rule):
+        return
+    for name in settings.given():
         if name in names:
             raise _overrides(policy, rule, name, "leave it out, or have the policy changed")
+
+
+def refuse_unsigned_weights(policy: TypedPolicy, is_weighted: bool) -> None:
+    """For a board. Weights can turn a verdict, and no signature covers the caller's."""
+    if is_weighted and not policy.weight:
+        raise DataError(
+            "sample weights were given, and the policy that the board signs has no `weigh rows by`",
+            "leave them out, or have that statement approved; if they count people, use "
+            f"{option('count')}",
+        )
 
 
 def statement_text(policy: TypedPolicy, rule: str) -> str:

@@ -9,6 +9,7 @@ from fairpolicy._arrays import Mask
 from fairpolicy.data.buckets import (
     BLANK,
     FINITE,
+    NOBODY,
     NOT_A_NUMBER,
     Buckets,
     among,
@@ -38,6 +39,12 @@ def complete(query: Query, buckets: Buckets) -> Mask:
     return usable
 
 
+def screen_counts(query: Query, buckets: Buckets) -> None:
+    """Even those of excluded rows, which a cap counts. A cap of 100% needs no count."""
+    is_free = query.exclusions.removed_freely(buckets) & ~buckets.marked("count_state", FINITE)
+    screen(query, buckets.take(~is_free), {"count"})
+
+
 def screen(query: Query, buckets: Buckets, aliases: Container[str]) -> None:
     rows, needs = buckets.rows, query.needs
     for alias in filter(aliases.__contains__, query.numbers):
@@ -61,7 +68,9 @@ def screen(query: Query, buckets: Buckets, aliases: Container[str]) -> None:
 
     for alias, blank in blanks(query, buckets).items():
         # Without a count, it is not even known how many people would be dropped.
-        missing = blank if alias == "count" else blank & (buckets.people > 0)
+        missing = (
+            blank if alias == "count" else blank & (buckets.people > 0) & ~buckets.marked(NOBODY)
+        )
         may_drop = alias != "count" and query.roles.settings.drop_incomplete
         if alias in aliases and missing.any() and not may_drop and alias not in query.late:
             where = (
@@ -146,7 +155,7 @@ def refusal(
     query: Query, alias: str, where: nw.Expr | None, problem: str, hint: str, anywhere: bool = False
 ) -> DataError:
     message = f"{query.source.name}: the column {quoted([query.selection.column(alias)])} {problem}"
-    found = None if where is None else query.place(alias, where, anywhere or alias == "count")
+    found = None if where is None else query.place(alias, where, anywhere)
     if found:
         place, value = found
         shown = as_text(value)

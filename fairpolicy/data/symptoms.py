@@ -7,51 +7,60 @@ import numpy as np
 
 from fairpolicy._arrays import Mask
 from fairpolicy.data.buckets import Buckets
-from fairpolicy.data.cautions import caution
-from fairpolicy.data.query import Query
-from fairpolicy.data.settings import option
-from fairpolicy.errors import counted, quoted
-from fairpolicy.language.names import match_key
+from fairpolicy.data.doubts import (
+    BaselineIsModel,
+    DecisionsAreOutcomes,
+    RowSymptom,
+    ScoresReversed,
+)
+from fairpolicy.data.query import MISTAKEN, Query
 
-_MOST_RIGHT_BY_CHANCE = 99
+# A model that is right nine times in ten is right for so many people once in 200 samples.
+TOO_MANY_TO_BE_RIGHT = 50
 # Scores run against the outcome if their correlation is this far below 0, or this many errors.
 _STRONG, _SIGNIFICANT = 0.5, 2.5
 
+Facts = Sequence[Mapping[str, Mask]]  # for each cut-off, what is true of each set of rows
 
-def symptoms(
-    query: Query, buckets: Buckets, label: Mask, facts: Sequence[Mapping[str, Mask]]
-) -> Iterator[str]:
-    """`buckets` are those that are measured. `facts` has an entry for each cut-off."""
-    is_perfect = any(own["correct"].all() for own in facts)
-    roles, people = query.columns.roles, buckets.people.sum()
-    if query.thresholded and "y_pred" in map(match_key, query.unread):
-        yield 'The decisions come from the threshold; the column "y_pred" was not read.'
-    fix = f"Check that {option('y_pred')} names what the model decided."
-    reads_both = {"y_true", "y_pred"} <= query.needs.classes
-    if "y_true" in roles and roles["y_true"] == roles.get("y_pred"):
-        said = "The labels and the predictions are one and the same column."
-        yield caution("decisions_are_outcomes", f"{said} {fix}")
-    elif reads_both and people > _MOST_RIGHT_BY_CHANCE and is_perfect:
-        said = f"The decision equals the outcome for all {counted(people, 'person', 'people')}."
-        yield caution("decisions_are_outcomes", f"{said} {fix}")
-    if {"y_pred", "y_baseline"} <= query.needs.classes and any(
-        (own["decision"] == own["baseline_decision"]).all() for own in facts
-    ):
-        yield caution(
-            "baseline_is_model",
-            f"The baseline decides as the model does for all {counted(people, 'person', 'people')}"
-            f", so no rule can find the model worse. Check that {quoted([roles['y_baseline']])} "
-            "comes from another model.",
-        )
-    if "scores" in buckets and label.any() and not label.all():
-        correlation = _correlation(buckets, label)
-        if correlation < -min(_STRONG, _SIGNIFICANT / math.sqrt(people)):
-            yield caution(
-                "scores_reversed",
-                f"The scores in {quoted([roles['y_score']])} run against the outcome: their "
-                f"correlation is {correlation:.2f}. If they give the chance of the other class, "
-                "turn them round, or say in syntax 2 which end is positive: `when pd <= 0.05`.",
-            )
+
+def symptoms(query: Query, buckets: Buckets, label: Mask, facts: Facts) -> Iterator[RowSymptom]:
+    """`buckets` are those that are measured, and `label` says whose outcome is positive."""
+    columns, people = query.columns.roles, round(buckets.people.sum())
+    yield from _copied_outcomes(query, buckets, facts, people)
+    reads_both_models = {"y_pred", "y_baseline"} <= query.needs.classes
+    if reads_both_models and any((f["decision"] == f["baseline_decision"]).all() for f in facts):
+        yield BaselineIsModel(columns["y_baseline"], people)
+    if "scores" not in buckets or label.all() or not label.any():
+        return
+    correlation = _correlation(buckets, label)
+    if correlation < -min(_STRONG, _SIGNIFICANT / math.sqrt(max(people, 1))):
+        yield ScoresReversed(columns["y_score"], round(correlation, 2), query.thresholded)
+    if people >= TOO_MANY_TO_BE_RIGHT and _is_one_score_a_label(buckets, label):
+        yield DecisionsAreOutcomes("y_score", "equal", people)
+
+
+def _copied_outcomes(
+    query: Query, buckets: Buckets, facts: Facts, people: int
+) -> Iterator[DecisionsAreOutcomes]:
+    columns, both = query.columns.roles, {"y_true", "y_pred"}
+    if "y_true" in columns and columns["y_true"] == columns.get("y_pred"):
+        yield DecisionsAreOutcomes("y_pred", "one column", people)
+    elif people < TOO_MANY_TO_BE_RIGHT:
+        return
+    elif both <= query.needs.classes:
+        if any(at_cutoff["correct"].all() for at_cutoff in facts):
+            yield DecisionsAreOutcomes("y_pred", "equal", people)
+        elif not all(at_cutoff["correct"].any() for at_cutoff in facts):
+            yield DecisionsAreOutcomes("y_pred", "opposite", people)
+    elif MISTAKEN in buckets and not buckets.floats(MISTAKEN).any():
+        yield DecisionsAreOutcomes("y_pred", "equal", people)
+
+
+def _is_one_score_a_label(buckets: Buckets, label: Mask) -> bool:
+    """Whether the scores are the outcomes under another name."""
+    least, most = buckets.floats("min_y_score"), buckets.floats("max_y_score")
+    is_level = all(least[side].min() == most[side].max() for side in (label, ~label))
+    return is_level and least.min() < most.max()
 
 
 def _correlation(buckets: Buckets, label: Mask) -> float:

@@ -8,10 +8,11 @@ import numpy as np
 
 from fairpolicy._arrays import Floats, Ints, Mask, add_up, combinations
 from fairpolicy.data import count_tables, screening
-from fairpolicy.data.buckets import Buckets
+from fairpolicy.data.buckets import NOBODY, Buckets
 from fairpolicy.data.cells import DROPPED, EXCLUDED, WEIGHTLESS, Cells, excluded_by
-from fairpolicy.data.census import census_of, dropped_notes, idle_notes
+from fairpolicy.data.census import census_of, dropped_notes, idle_notes, uncounted_notes
 from fairpolicy.data.clusters import Measured, cluster_sums
+from fairpolicy.data.doubts import RowSymptom
 from fairpolicy.data.groups import GroupCoder, Treatment
 from fairpolicy.data.layout import Layout
 from fairpolicy.data.needs import Needs
@@ -116,8 +117,9 @@ class Tabulation:
             clustered=bool(self._policy.cluster and needs.spread),
             estimated=self._policy.estimate.attribute if self._policy.estimate else None,
         )
+        shared = replace(shared, symptoms=self._symptoms(cuts, scores))
         first, *others = (self._at_cutoff(shared, cut, scores) for cut in cuts)
-        own = list(self._notes(cuts, scores, census))  # which may query the source
+        own = list(self._notes(census))  # which may query the source
         notes = (*query.source.notes(), *own)
         return replace(first, others=tuple(others), notes=notes, provenance=query.provenance())
 
@@ -139,7 +141,7 @@ class Tabulation:
 
     def _screen(self, buckets: Buckets, whole_counts: bool) -> None:
         query = self._query
-        screening.screen(query, buckets, {"count"})  # even of excluded rows, which a cap counts
+        screening.screen_counts(query, buckets)
         self._totals = Totals(query, self._policy, buckets)
         self._read = buckets.take(~self._totals.among(buckets))
         screening.refuse_unreadable(query, self._read)
@@ -157,13 +159,13 @@ class Tabulation:
         self._matches = query.exclusions.matches(self._read)
 
     def _measurable(self, buckets: Buckets) -> Mask:
-        complete = screening.complete(self._query, buckets)
-        return complete & ~buckets.marked("weightless") if self._policy.syntax > 1 else complete
+        counts = ~buckets.marked("weightless") & ~buckets.marked(NOBODY)
+        return screening.complete(self._query, buckets) & counts
 
     def _coder(self, name: str) -> GroupCoder:
         values, treatment = self._query.values_of(name, self._kept), self._treatments[name]
         try:
-            if treatment.expect and self._policy.syntax > 1:  # it holds of dropped rows too
+            if treatment.expect:  # it holds of dropped rows too
                 GroupCoder(name, values, self._kept.people, treatment)
             return GroupCoder(name, values, self._kept.people * self._is_measured, treatment)
         except BadValues as bad:
@@ -247,7 +249,7 @@ class Tabulation:
         read, query = self._read, self._query
         excluded, measurable = query.exclusions.removed(read), self._measurable(read)
         left_out = {EXCLUDED: excluded, DROPPED: ~excluded & ~measurable}
-        left_out[WEIGHTLESS] = ~excluded & measurable & read.marked("weightless")
+        left_out[WEIGHTLESS] = np.zeros(len(read), bool)  # they are dropped; fingerprints hash it
         if not (self._matches or any(read.people[mask].any() for mask in left_out.values())):
             return None
         # An outcome that is in doubt counts as both, so that no group is ignored for lack of it.
@@ -257,26 +259,37 @@ class Tabulation:
         values = {name: query.values_of(name, read) for name in query.aliases}
         return census_of(self._treatments, values, read.people, masks)
 
-    def _notes(
-        self, cuts: list[Cut], scores: ScoreCounts | None, census: Cells | None
-    ) -> Iterator[str]:
-        query, measured = self._query, self._measured
+    def _symptoms(self, cuts: list[Cut], scores: ScoreCounts | None) -> tuple[RowSymptom, ...]:
+        measured = self._measured
+        if scores and self._top:
+            facts = [scores.by_decision(cut.chosen).facts for cut in cuts]
+        else:
+            facts = [self._positives.facts(measured, cut) for cut in cuts]
+        return tuple(symptoms(self._query, measured, self._positives.labels(measured), facts))
+
+    def symptoms_among(self, sets_of_cells: Sequence[Mask]) -> list[tuple[RowSymptom, ...]]:
+        """For each set, those that its rows show by themselves."""
+        measured, positives, found = self._measured, self._positives, []
+        labels = positives.labels(measured)
+        facts = [positives.facts(measured, cut) for cut in positives.cuts(measured)]
+        for cells in sets_of_cells:
+            rows = np.flatnonzero(cells[self._cell])
+            some = [{name: fact[rows] for name, fact in at_cutoff.items()} for at_cutoff in facts]
+            shown = symptoms(self._query, measured.at(rows), labels[rows], some)
+            found.append(tuple(shown) if len(rows) else ())
+        return found
+
+    def _notes(self, census: Cells | None) -> Iterator[str]:
+        query = self._query
         yield from self._on_totals
         yield from (note for coder in self._coders.values() for note in coder.notes)
         yield from self._positives.notes
-        by_decision = scores.by_decision if scores and self._top else None
-        rows = (
-            by_decision(cut.chosen) if by_decision else self._rows(cut, measured) for cut in cuts
-        )
-        facts = [own.facts for own in rows]
-        yield from symptoms(query, measured, self._positives.labels(measured), facts)
+        if query.thresholded and "y_pred" in map(match_key, query.unread):
+            yield 'The decisions come from the threshold; the column "y_pred" was not read.'
         if not self._settings.count:
             yield from count_tables.forgotten_count(query, self._all)
-        has_zeros = self._policy.syntax > 1 and self._kept.marked("weightless").any()
-        yield from dropped_notes(
-            None if query.late else census,
-            "a blank value or a weight of 0" if has_zeros else "a blank value",
-        )
+        yield from uncounted_notes(self._read)
+        yield from dropped_notes(None if query.late else census, self._kept)
         merged = (name for name in query.aliases if self._policy.merges_of(name))
         yield from idle_notes(
             self._policy, census, {n: query.values_of(n, self._read) for n in merged}

@@ -12,6 +12,7 @@ from fairpolicy.data import screening
 from fairpolicy.data.buckets import Buckets
 from fairpolicy.data.cells import DROPPED, UNKNOWN, Attribute, Cells
 from fairpolicy.data.columns import wanted_columns
+from fairpolicy.data.doubts import RowSymptom
 from fairpolicy.data.groups import Treatment
 from fairpolicy.data.layout import Layout
 from fairpolicy.data.needs import Needs
@@ -33,11 +34,13 @@ class Series:
     """Cells whose attribute `column` has every period as a label, in order.
 
     `alike` has, for each cut-off and period, the inputs that are the same in each of its rows.
+    `symptoms` has what each period's rows show by themselves.
     """
 
     cells: Cells
     column: str
     alike: Sequence[Sequence[frozenset[str]]]
+    symptoms: Sequence[tuple[RowSymptom, ...]]
 
     def in_period(self, period: int, cutoff: int, policy: TypedPolicy) -> Cells:
         """As if they were a table. A row with no date may be of any period, so it is unknown."""
@@ -48,7 +51,11 @@ class Series:
             census = _only(census, np.isin(census.codes[:, at], (period, UNKNOWN)), policy)
             dropped += census.sums[DROPPED].sum()
         own = _only(cells, cells.codes[:, at] == period, policy)
-        return replace(own, dropped=round(dropped), census=census, alike=self.alike[cutoff][period])
+        symptoms = self.symptoms[period]
+        kinds = {symptom.kind for symptom in symptoms}
+        symptoms += tuple(of_span for of_span in cells.symptoms if of_span.kind not in kinds)
+        alike = self.alike[cutoff][period]
+        return replace(own, dropped=round(dropped), census=census, alike=alike, symptoms=symptoms)
 
 
 @dataclass(frozen=True)
@@ -79,7 +86,7 @@ def read_timeline(
         query.late = ("y_true",)
         reader = _Reader(query, policy, layout, periods)
         read = query.sums()
-        screening.screen(query, read, {"count"})
+        screening.screen_counts(query, read)
         inside = reader.inside(read)
         complete = decided = reader.series(query, inside)
         people = inside.people * ~query.exclusions.removed(inside)
@@ -126,8 +133,9 @@ class _Reader:
         cells = tabulation.cells()
         first, *others = map(self._numbered, (cells, *cells.others))
         period = first.codes[:, -1]
-        alike = tabulation.alike_among([period == at for at in range(len(self._periods))])
-        return Series(replace(first, others=tuple(others)), self._column, alike)
+        by_period = [period == at for at in range(len(self._periods))]
+        alike, symptoms = tabulation.alike_among(by_period), tabulation.symptoms_among(by_period)
+        return Series(replace(first, others=tuple(others)), self._column, alike, symptoms)
 
     def _numbered(self, cells: Cells) -> Cells:
         numbers = np.array([self._numbers[own] for own in (*cells.attributes[-1].labels, "")])

@@ -12,7 +12,6 @@ import numpy as np
 from fairpolicy._arrays import Floats, Ints, Mask
 from fairpolicy.data import screening
 from fairpolicy.data.buckets import FINITE, Buckets, number, state_of
-from fairpolicy.data.cautions import caution
 from fairpolicy.data.query import Query
 from fairpolicy.data.source import Selection
 from fairpolicy.data.values import TOTALS, BadValues, as_text, factorize
@@ -170,3 +169,7 @@ def readable_unread(query: Query) -> list[str]:
 def groups_of(query: Query, buckets: Buckets) -> Iterator[tuple[str, ...]]:
     columns = (map(as_text, query.values_of(name, buckets)) for name in query.aliases)
     return zip(*columns, strict=True)
+
+
+def caution(kind: str, text: str) -> str:
+    return text

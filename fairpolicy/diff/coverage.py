@@ -10,7 +10,8 @@ COVERED: dict[type, str] = {
     model.TypedPolicy: """document name version owner review_by confidence groupings within splits
         expects ignore_groups ignore_strata ignore_unknown own_metrics definitions rules objective
         waivers examples syntax exclusions merges periods outcome decision weight baseline cluster
-        estimate""",
+        estimate allowances""",
+    model.Allowance: "kind because span",
     model.Estimate: "attribute groups columns because span",
     model.Split: "attribute labels boundaries in_upper span",
     model.Expect: "attribute values span",

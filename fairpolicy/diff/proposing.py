@@ -62,7 +62,7 @@ def _check_examples(policy: TypedPolicy) -> None:
     faults = [
         policy.document.source.diagnostic(
             result.example.span,
-            f"`{result.rule.name}` should {result.expected} in this example, and its verdict is "
+            f"`{result.rule.name}` should {result.expectation} in this example, and its verdict is "
             f"{result.verdict}: {result.reason}",
             "a version is proposed only when its examples hold; mend the rule or the example",
         )

@@ -19,7 +19,7 @@ from fairpolicy.diff.coverage import unproved
 from fairpolicy.language.expressions import Condition
 from fairpolicy.language.implication import Prover
 from fairpolicy.language.model import Grouping, Split, TypedPolicy
-from fairpolicy.language.names import grouping_key, match_key, means_no_answer
+from fairpolicy.language.names import grouping_key, match_key, seems_no_answer, similar_names
 
 
 @dataclass(frozen=True)
@@ -75,25 +75,23 @@ def is_as_strict(policy: TypedPolicy, other: TypedPolicy) -> bool:
         return False  # the caller's grouping is what the controls leave of the features
     if unknown_share(policy) > unknown_share(other) or not _expected(other) <= _expected(policy):
         return False
-    # Syntax 2 only withholds passes, so `policy` may be read as if it were in the other's syntax.
-    tightened = other.syntax >= 2
-    if policy.syntax < other.syntax or _rows(policy) != _rows(other):
+    if not policy.allowed <= other.allowed or _rows(policy) != _rows(other):
         return False
     caps = _caps(other)
     if any(share > caps[condition] for condition, share in _caps(policy).items()):
         return False
     if caps and _expected(policy) != _expected(other):
         return False  # excluded rows that are not expected join the blank ones under the cap
-    if tightened and not _expected_no_answers(policy) <= _expected_no_answers(other):
+    if not _vouched_for(policy) <= _vouched_for(other):
         return False
     waived = [grouping for w in policy.waivers + other.waivers for grouping in w.across]
     facts: dict[object, list[_Duty]] = {}
-    for duty in _duties(policy, waived, prover, tightened):
+    for duty in _duties(policy, waived, prover):
         facts.setdefault(duty.scope, []).append(duty)
     known = {duty for duties in facts.values() for duty in duties}
     return all(
         goal in known or _is_met(goal, facts.get(goal.scope, []), prover)
-        for goal in _duties(other, waived, prover, tightened)
+        for goal in _duties(other, waived, prover)
     )
 
 
@@ -107,9 +105,7 @@ def _is_met(goal: _Duty, duties: list[_Duty], prover: Prover) -> bool:
     return all(prover.follows(demand, facts, limits_only) for demand in goal.demands)
 
 
-def _duties(
-    policy: TypedPolicy, waived: list[Grouping], prover: Prover, tightened: bool
-) -> Iterator[_Duty]:
+def _duties(policy: TypedPolicy, waived: list[Grouping], prover: Prover) -> Iterator[_Duty]:
     ignored = _ignored(policy, prover)
     for rule in policy.requirements:
         demands, counts_only = prover.demands(rule.condition), rule.condition.reads_only_counts
@@ -128,22 +124,21 @@ def _duties(
                     bands,
                     # Blanks in any of a rule's controls count together against the cap.
                     grouping_key(rule.condition.controlled),
+                    # The caps on lost rows hold of each group that is not ignored.
+                    ignored,
                     # A rule on counts alone judges the ignored groups too.
-                    frozenset() if counts_only else ignored,
-                    # The caps of syntax 2 hold of each group that is not ignored.
-                    ignored if tightened else None,
+                    bool(ignored) and counts_only,
                 ),
                 tuple(map(match_key, grouping)) if rule.condition.reference_lengths else None,
                 demands,
                 max((w.until for w in waivers if w.covers(rule, grouping)), default=None),
                 None if counts_only else policy.confidence,
-                inputs - {"y_true"} if tightened else frozenset(),
+                inputs - {"y_true"},
             )
 
 
 def _bands(split: Split) -> object:
-    labels = tuple(map(match_key, split.labels))
-    return match_key(split.attribute), labels, split.boundaries, split.in_upper
+    return match_key(split.attribute), split.key
 
 
 def _expected(policy: TypedPolicy) -> set[object]:
@@ -154,10 +149,14 @@ def _expected(policy: TypedPolicy) -> set[object]:
     }
 
 
-def _expected_no_answers(policy: TypedPolicy) -> set[tuple[str, str]]:
-    """In syntax 2 these block a pass unless they are expected, so `expect` can loosen."""
-    values = ((expect.attribute, value) for expect in policy.expects for value in expect.values)
-    return {(match_key(name), match_key(value)) for name, value in values if means_no_answer(value)}
+def _vouched_for(policy: TypedPolicy) -> set[tuple[str, str]]:
+    """The groups that would block a pass if they were not expected, so that `expect` loosens."""
+    found = set()
+    for expect in policy.expects:
+        doubtful = [value for value in expect.values if seems_no_answer(value)]
+        doubtful += [name for names in similar_names(expect.values) for name in names]
+        found |= {(match_key(expect.attribute), match_key(value)) for value in doubtful}
+    return found
 
 
 def _rows(policy: TypedPolicy) -> object:
@@ -207,5 +206,5 @@ def _reports(policy: TypedPolicy, prover: Prover) -> object:
         grouping_key(policy.within),
         set(map(_bands, policy.splits)),
         _ignored(policy, prover),
-        (policy.syntax, _rows(policy), _caps(policy)),
+        (_rows(policy), _caps(policy)),
     )

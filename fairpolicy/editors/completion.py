@@ -7,16 +7,16 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from fairpolicy.editors.glossary import meaning_of, syntax_of, tokens_of
+from fairpolicy.editors.glossary import meaning_of, tokens_of
 from fairpolicy.language.metrics import METRIC_NAMES
-from fairpolicy.language.names import later_names
+from fairpolicy.language.statements.allowing import ALLOWABLE
 from fairpolicy.language.vocabulary import CALLABLE, OPTIONS, WEIGHTS
-from fairpolicy.syntax.parser import accepted_after, free_words, keywords
+from fairpolicy.syntax.parser import accepted_after, keywords
 from fairpolicy.syntax.tree import Token
 
 _NAMES = {"NAME", "QUOTED_NAME"}
 _BEFORE_ATTRIBUTES = {"GROUPS", "ACROSS", "WITHIN", "SPLIT", "EXPECT", "MERGE", "WHEN", "ESTIMATE"}
-_BEFORE_RULES = {"WAIVE", "PASSES", "FAILS"}
+_BEFORE_RULES = {"WAIVE", "PASSES", "FAILS", "INCONCLUSIVE"}
 _ONLY_FOR_DECISIONS = {"each", "top", "bottom"}
 _IN_A_LIST = {*_NAMES, "COMMA", "STAR"}
 
@@ -37,9 +37,8 @@ def suggest(text: str, offset: int) -> list[Suggestion]:
     before = tokens_of(typed)
     if before and re.match(r"\w", line[-1:]) and before[-1].text[0].isidentifier():
         before.pop()  # the word that is being completed
-    syntax = syntax_of(before)
-    accepted = accepted_after(before, syntax)
-    words = keywords(syntax) if accepted is None else keywords(syntax) | free_words()
+    accepted = accepted_after(before)
+    words = keywords()
     roles = [after.text for token, after in pairwise(before) if token.kind == "POSITIVE"]
     if roles[-1:] in (["outcome"], ["baseline"]):
         words -= _ONLY_FOR_DECISIONS
@@ -48,8 +47,6 @@ def suggest(text: str, offset: int) -> list[Suggestion]:
         for word in sorted(words)
         if accepted is None or word.upper() in accepted
     ]
-    if accepted_after([*before, *tokens_of("any 1")], syntax) == {"OF"}:
-        found.append(Suggestion("any", "Keyword"))
     # Where a statement may start, a name would be a new definition's.
     if accepted is None or ("NAME" in accepted and "REQUIRE" not in accepted):
         found += _names(_without_depths(before), _without_depths(tokens_of(text)))
@@ -60,31 +57,32 @@ def _names(before: list[Token], everything: list[Token]) -> Iterator[Suggestion]
     opener = next((token.kind for token in reversed(before) if token.kind not in _IN_A_LIST), "")
     if [token.kind for token in before[-2:]] == ["WEIGHTED", "BY"]:
         yield from (Suggestion(name, "Constant", own.meaning) for name, own in WEIGHTS.items())
+    elif opener == "ALLOW":
+        yield from (Suggestion(kind, "Constant", finds) for kind, finds in ALLOWABLE.items())
     elif opener in _BEFORE_ATTRIBUTES or _is_on_rows(before) or _is_a_control(before):
         yield from (Suggestion(name, "Field") for name in _attributes(everything))
     elif opener in _BEFORE_RULES:
         yield from (Suggestion(name, "Reference") for name in _followed_by("COLON", everything))
     else:
-        later = later_names(syntax_of(before))
         yield from (Suggestion(name, "Variable") for name in _own_names(everything))
-        yield from _built_in(CALLABLE - later, "Function")
+        yield from _built_in(CALLABLE, "Function")
         yield from _built_in(METRIC_NAMES.keys() - CALLABLE, "Property")
         if before and before[-1].kind == "COMMA":
-            yield from _built_in(OPTIONS - later, "Constant")
+            yield from _built_in(OPTIONS, "Constant")
 
 
 def _is_on_rows(before: list[Token]) -> bool:
     """Where a statement names a column, or in the condition of an `exclude`, which `up to` ends."""
     kinds = [token.kind for token in before]
     last = next((kind for kind in reversed(kinds) if kind in {"EXCLUDE", "UP"}), "")
-    leads = (["WEIGH", "NAME", "BY"], ["CLUSTER", "BY"], ["MONITOR"])
+    leads = (["WEIGH", "ROWS", "BY"], ["CLUSTER", "BY"], ["MONITOR"])
     return last == "EXCLUDE" or any(kinds[-len(own) :] == own for own in leads)
 
 
 def _is_a_control(before: list[Token]) -> bool:
     return bool(
         re.search(
-            r"CONTROLLING NAME( LPAR( \w*NAME COMMA)*)?$",
+            r"CONTROLLING FOR( LPAR( \w*NAME COMMA)*)?$",
             " ".join(token.kind for token in before[-40:]),
         )
     )

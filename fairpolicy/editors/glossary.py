@@ -9,7 +9,7 @@ import lark
 from fairpolicy.language.english import sentence
 from fairpolicy.language.metrics import METRIC_NAMES
 from fairpolicy.language.vocabulary import BUILT_IN, CALLABLE, CONTROLLING, WORDS, usage
-from fairpolicy.syntax.parser import in_syntax, lex
+from fairpolicy.syntax.parser import lex, with_keywords
 from fairpolicy.syntax.tree import Token
 
 
@@ -19,12 +19,7 @@ def tokens_of(text: str) -> list[Token]:
     for line in text.split("\n"):
         with suppress(lark.UnexpectedCharacters):
             tokens.extend(token for token in lex(line) if token.kind not in {"SPACE", "COMMENT"})
-    syntax = syntax_of(tokens)
-    return [in_syntax(token, syntax) for token in tokens]
-
-
-def syntax_of(tokens: list[Token]) -> int:
-    return 2 if [token.text for token in tokens[:2]] == ["syntax", "2"] else 1
+    return with_keywords(tokens)
 
 
 def meaning_of(name: str) -> str | None:

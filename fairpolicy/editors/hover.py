@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from fairpolicy.editors.glossary import meaning_of, syntax_of, tokens_of
+from fairpolicy.editors.glossary import meaning_of, tokens_of
 from fairpolicy.errors import FairPolicyError
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.language.days import today
 from fairpolicy.language.english import sentence
-from fairpolicy.language.names import later_names
 from fairpolicy.language.statements import STATEMENTS
-from fairpolicy.language.vocabulary import CONTROLLING, WEIGHTS
+from fairpolicy.language.vocabulary import WEIGHTS
 
 
 def meaning_at(text: str, offset: int) -> str | None:
@@ -22,9 +21,6 @@ def meaning_at(text: str, offset: int) -> str | None:
     word = reached[-1].text.strip("`")
     is_weight = word in WEIGHTS and [token.text for token in reached[-2:-1]] == ["by"]
     meaning = sentence(WEIGHTS[word].meaning) if is_weight else meaning_of(word)
-    syntax = syntax_of(tokens_of(text))
-    if word in later_names(syntax) or (word == CONTROLLING.usage and syntax < 2):
-        meaning = None
     try:
         policy = compile_policy(text)
     except FairPolicyError:
@@ -35,6 +31,8 @@ def meaning_at(text: str, offset: int) -> str | None:
         meaning = None  # an attribute may share a built-in's name
     elif word in policy.definitions:
         meaning = STATEMENTS["definition"].say((word, policy.definitions[word]), today())
+    elif any(metric.name == word for metric in policy.own_metrics):
+        meaning = None  # it hides any built-in of that name
     index = policy.document.written(written.kind).index(written)
     paragraphs = dict.fromkeys([meaning, statement.hover(policy, index, today())])
     return "\n\n".join(filter(None, paragraphs)) or None

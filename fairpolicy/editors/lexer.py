@@ -10,7 +10,7 @@ from pygments.token import Whitespace as Space
 from fairpolicy._resources import resource_folder
 from fairpolicy.language.metrics import METRIC_NAMES
 from fairpolicy.language.vocabulary import CALLABLE, OPTIONS
-from fairpolicy.syntax.parser import grammar, keywords
+from fairpolicy.syntax.parser import RESERVED_WORDS, grammar
 
 
 def _terminal(name: str) -> str:
@@ -36,7 +36,7 @@ class FairLexer(RegexLexer):
             (_terminal("DATE"), Literal.Date),
             (_terminal("VERSION"), Number),
             (_terminal("NUMBER"), Number),
-            (words(sorted(keywords()), suffix=r"\b"), Keyword),
+            (words(sorted(RESERVED_WORDS), suffix=r"\b"), Keyword),
             (_free_words(), Keyword),
             (words(sorted(CALLABLE), suffix=r"\b"), Name.Function),
             (words(sorted(METRIC_NAMES), suffix=r"\b"), Name.Builtin),

@@ -13,6 +13,7 @@ from fairpolicy.language.metrics import TALLIES, Formula
 from fairpolicy.language.names import AnyOf, grouping_names
 from fairpolicy.language.statements import STATEMENTS, terms
 from fairpolicy.language.units import sets_no_mark, unit_of
+from fairpolicy.syntax.parser import LATEST_SYNTAX
 
 _MOST_LABELS = 250  # no heat map has more rows
 
@@ -39,7 +40,7 @@ def about(judgement: Judgement, results: Sequence[Shown]) -> About:
         judgement.cells.dropped,
         judgement.cells.weighted,
         {own.name: list(own.labels) for own in attributes if len(own.labels) <= _MOST_LABELS},
-        policy.syntax,
+        LATEST_SYNTAX,
         [at for at, rule in enumerate(policy.rules) if sets_no_mark(rule.condition)],
         [grouping_names(own) for own in judgement.layout.groupings if isinstance(own, AnyOf)],
     )

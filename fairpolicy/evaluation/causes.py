@@ -166,10 +166,14 @@ class _Stratum:
             divisor = self._pooled(node.operand, comparer.pool)
         elif node.shape is not Shape.PAIR:
             divisor = comparer.anchor(own[None], own[None])
+        if not (isinstance(comparer.mode, Contrast) and comparer.mode.divides):
+            return
+        if (own < 0).any() or (divisor < 0).any():
+            who = self._named(own < 0) if (own < 0).any() else "the pooled rows"
+            said = f"A ratio has no meaning below 0, and {node.operand.text} is negative for {who}."
+            yield Cause(said, "A limit on the gap would settle it.")
         zeros = int((divisor == 0).sum())
-        if node.shape is Shape.PAIR and zeros == 1 and not (own < 0).any():
-            return  # a single zero is only ever divided by a larger value
-        if isinstance(comparer.mode, Contrast) and comparer.mode.divides and zeros:
+        if zeros > (node.shape is Shape.PAIR):  # a pair divides a single zero by its larger value
             who = self._named(own == 0) if (own == 0).any() else counted(zeros, "pool")
             said = f"The ratio divides by zero: {node.operand.text} is 0 for {who}."
             yield Cause(said, "Data in which it is above 0 would settle it.")

@@ -1,158 +1,233 @@
-"""What weakens a verdict, as a whole check shows it."""
+"""Each obstacle and remark in words: what was found, and how to mend it or vouch for it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 
-import numpy as np
+from fairpolicy.data import doubts
+from fairpolicy.data.doubts import Doubt, Loss, Obstacle
+from fairpolicy.data.pools import BUILD_FRAME
+from fairpolicy.data.settings import option
+from fairpolicy.errors import counted, listing, printable, quoted
+from fairpolicy.evaluation.outcome import Caution
+from fairpolicy.evaluation.wording import cutoff_text, group_text, scope_text
+from fairpolicy.language.english import percent
+from fairpolicy.language.model import TypedPolicy
+from fairpolicy.language.statements.allowing import ALLOWABLE
+from fairpolicy.syntax.literals import string_literal
+from fairpolicy.syntax.parser import name_literal
 
-from fairpolicy._arrays import divide
-from fairpolicy.data.cautions import Caution, caution
-from fairpolicy.data.cells import Cells
-from fairpolicy.data.panel import Panel
-from fairpolicy.data.subgroups import panel_of
-from fairpolicy.errors import counted, listing, printable
-from fairpolicy.evaluation.controls import controlled_in
-from fairpolicy.evaluation.doubts import of_inputs
-from fairpolicy.evaluation.judge import Judgement
-from fairpolicy.evaluation.logic import FAILS, Logic
-from fairpolicy.evaluation.outcome import FAIL, PASS, WAIVED, RuleVerdict
-from fairpolicy.evaluation.ruling import Ruling
-from fairpolicy.evaluation.scope import Scope
-from fairpolicy.evaluation.wording import group_text, scope_text
-from fairpolicy.language.expressions import Comparison, Condition, Junction, walk
-from fairpolicy.measures.modes import Test, mode_of
-from fairpolicy.measures.sums import CLUSTERS, SIZE, WEIGHT
-
-# An attribute with a value of its own for most of this many people is an identifier.
-_LEAST_PEOPLE, _MOST_OF_THEM = 50, 0.8
-# Survey weights seldom leave less than half of a group's effective size.
-_LEAST_EFFECTIVE = 1 / 3
-# Layers that leave less of an event's variance than this all but settle it.
-_LEAST_UNEXPLAINED = 0.1
+_NO_GAP = "so a gap of 0 says nothing about the model."
 
 
-def cautions_on(judgement: Judgement) -> Iterator[Caution]:
-    for coverage in judgement.coverage.values():
-        yield from coverage.doubts
-    for cells in (judgement.cells, *judgement.cells.others):
-        yield from of_inputs(cells).values()
-    yield from _identifiers(judgement.cells)
-    if judgement.policy.confidence and judgement.cells.weighted:
-        for grouping in judgement.layout.groupings:
-            yield from _uneven_weights(panel_of(judgement.cells, grouping, ()).weighted)
-    for ruling in judgement.rulings:
-        yield from _small_strata(judgement, ruling)
-    yield from _clusters_of_one(judgement)
-    yield from dict.fromkeys(own for one in judgement.rulings for own in _deciding_controls(one))
-    by_weights = [
-        f"{own.rule.name} across {scope_text(own.grouping, own.scope.panel.strata[at])}"
-        for own in judgement.rulings
-        for at in sorted(own.by_weights)
-    ]
-    yield from of_lenience(by_weights, judgement.required)
+def cautions_of(policy: TypedPolicy, found: Iterable[Doubt]) -> list[Caution]:
+    """As a result lists them, each once."""
+    listed = (doubt for doubt in dict.fromkeys(found) if doubt.is_caution)
+    kinds = {_caution_text(policy, doubt): doubt.kind for doubt in listed}
+    return [Caution(kind, text) for text, kind in kinds.items()]
 
 
-def of_lenience(by_weights: Sequence[str], required: set[RuleVerdict]) -> Iterator[Caution]:
-    """From the places that only a rule's weights let pass, and the verdicts of `require`."""
-    if by_weights:
-        said = f"Only the weights let these pass: {listing(by_weights)}."
-        yield caution("passes_by_weights", f"{said} Add a rule on the widest gap, unweighted.")
-    if required == {WAIVED}:
-        said = "Every required check is waived, so this pass rests on no measurement."
-        yield caution("all_waived", f"{said} Require something that is not waived.")
+def obstacle_text(policy: TypedPolicy, obstacle: Obstacle) -> str:
+    """As it stands beside a rule."""
+    said = _caution_text(policy, obstacle)
+    return f"It cannot pass. {said}" if obstacle.is_caution else said
 
 
-def _identifiers(cells: Cells) -> Iterator[Caution]:
-    people = cells.people or 0
-    for attribute in cells.attributes if people >= _LEAST_PEOPLE else ():
-        if len(attribute.labels) > _MOST_OF_THEM * people:
-            yield caution(
-                "identifier_group",
-                f"{printable(attribute.name)} has {len(attribute.labels):,} values among "
-                f"{people:,} people, so it looks like an identifier. Name a column of categories, "
-                "or divide a number into bands with `split`.",
+def _caution_text(policy: TypedPolicy, doubt: Doubt) -> str:
+    said = _of_people(doubt) or _of_groups(doubt) or _of_evidence(doubt) or _of_columns(doubt)
+    assert said, doubt
+    if allowance := policy.allowance_of(doubt.kind):
+        return f"{said} The policy allows this. Reason: {printable(allowance.because)}"
+    if doubt.kind in ALLOWABLE:
+        vouch = f'allow {doubt.kind} because "…"'
+        return f"{said} If the data really are so, the policy can say `{vouch}`."
+    return said
+
+
+def _of_people(doubt: Doubt) -> str | None:
+    match doubt:
+        case doubts.UnknownRows(rows, of, cap, controls):
+            blank = f", or blank in {printable(listing(controls, last='or'))}" if controls else ""
+            limit = "has no `ignore unknown`" if cap is None else f"allows {cap * 100:g}%"
+            unknown = f"{rows:,} of {of:,} rows unknown{blank}"
+            return f"It cannot pass with {unknown}: the policy {limit}."
+        case doubts.ExpectedAbsent(attribute, values):
+            expected = f"{printable(attribute)} {quoted(values, last='or')}"
+            return f"It cannot pass while nobody has the expected {expected}."
+        case doubts.ExcludedPastCap(condition, cap, losses):
+            shares = listing([*map(_share_lost, losses)])
+            return (
+                f"It cannot pass while `{printable(condition)}` excludes {shares}: "
+                f"the policy allows {percent(cap)}."
             )
+        case doubts.GroupDropped(grouping, losses, cap):
+            return (
+                f"By {scope_text(grouping, {})}, {_dropped(losses, cap)}. Fill in what those rows "
+                "lack, or have the policy leave them out with `exclude`."
+            )
+        case doubts.ZeroWeights(rows):
+            return (
+                f"The weight is 0 in {counted(rows, 'row')}, which count in sizes and in no rate. "
+                "Check the table again, where `ignore unknown` can allow for them."
+            )
+        case doubts.ThinPeriod(period, unit, rows, usual):
+            return (
+                f"{period} has {counted(rows, 'row')}, and the {unit}s before it had about "
+                f"{usual:,.0f}. Check that the feed is complete."
+            )
+    return None
 
 
-def _clusters_of_one(judgement: Judgement) -> Iterator[Caution]:
-    panels = [scope.panel for scope in judgement.scopes]
-    if (column := judgement.policy.cluster) and judgement.cells.clustered:
-        pairs = ((own.total(CLUSTERS), own.total(SIZE)) for own in panels)
-        if all((clusters >= sizes).all() for clusters, sizes in pairs):
-            yield caution(
-                "clusters_of_one",
+def _group(loss: Loss) -> str:
+    return scope_text([group_text(loss.names)], dict(loss.stratum))
+
+
+def _share_lost(loss: Loss) -> str:
+    whose = {
+        "all": "all rows",
+        "group": f"the rows of {_group(loss)}",
+        "unknown": "the rows of unknown group",
+        "ignored": f"the rows of the ignored groups of {scope_text(loss.names, {})}",
+    }
+    return f"{loss.rows / loss.of:.1%} of {whose[loss.whose]} ({loss.rows:,.0f} of {loss.of:,.0f})"
+
+
+def _dropped(losses: tuple[Loss, ...], cap: float | None) -> str:
+    if cap is not None:
+        each = [f"{_group(loss)} lost {loss.rows:,.0f} of {loss.of:,.0f}" for loss in losses]
+        return f"more than {cap * 100:g}% of a group's rows were dropped: {listing(each)}"
+    who = listing([*map(_group, losses)])
+    if losses[0].stratum:
+        return f"all the rows of {who} were dropped, so no rule speaks for them"
+    return f"the group {who} is gone: all its rows were dropped, so no rule speaks for it"
+
+
+def _of_groups(doubt: Doubt) -> str | None:
+    match doubt:
+        case doubts.EmptyBand(attribute, bands):
+            return (
+                f"Nobody is in the band {quoted(bands, last='or')} of {printable(attribute)}, so "
+                "no rule speaks for it. Check data that hold such people, or change the `split`."
+            )
+        case doubts.NoAnswerGroup(attribute, values):
+            return (
+                f"In {printable(attribute)}, {quoted(values)} counted as a group, and may mean "
+                '"no answer". To count such people as unknown, leave their cells empty, or write '
+                f"{_merge(attribute, values[0], 'unknown')}. List a real group in `expect`."
+            )
+        case doubts.SimilarGroups(attribute, spellings):
+            (first, second, *_), alike = spellings[0], [*map(quoted, spellings)]
+            return (
+                f"In {printable(attribute)}, names that differ only in punctuation or spaces are "
+                f"separate groups: {listing(alike, 5, 'and also')}. To join them, spell them "
+                f"alike, or write {_merge(attribute, second, string_literal(first))}. If they are "
+                "distinct, list the groups in `expect`."
+            )
+        case doubts.IdentifierGroup(attribute, values, people):
+            return (
+                f"{printable(attribute)} has {values:,} values among {people:,} people, so it "
+                "looks like an identifier. Name a column of categories, or divide a number into "
+                "bands with `split`."
+            )
+        case doubts.AttributeNotJudged(attributes):
+            return (
+                f"No subgroup by {printable(listing(attributes, last='or'))} is judged: each is "
+                "empty or ignored. Check data that record it, or make larger groups with `merge` "
+                "or `split`."
+            )
+    return None
+
+
+def _merge(attribute: str, value: str, into: str) -> str:
+    return printable(f"`merge {name_literal(attribute)} in {string_literal(value)} into {into}`")
+
+
+def _of_evidence(doubt: Doubt) -> str | None:
+    match doubt:
+        case doubts.UnevenWeights(grouping, sizes):
+            each = [f"{group_text(group)} {worth:,.0f} of {n:,.0f}" for group, worth, n in sizes]
+            return (
+                "Few rows carry the weight, so a verdict may be wrong more often than `confidence` "
+                f"says. The effective sizes by {scope_text(grouping, {})} are {listing(each, 12)}. "
+                "Trim the largest weights, or add rows like theirs."
+            )
+        case doubts.CallersWeights():
+            return (
+                "The rows were weighted by the caller, which no signature covers. Check without "
+                "weights, or have `weigh rows by` approved."
+            )
+        case doubts.ClustersOfOne(column):
+            return (
                 f"No two people of a group share a value of {printable(column)}, so `cluster by` "
-                "allows for nothing. Check that the column names the cluster, and not the row.",
+                "allows for nothing. Check that the column names the cluster, and not the row."
             )
-
-
-def _deciding_controls(ruling: Ruling) -> Iterator[Caution]:
-    """A copy of the decisions among the controls leaves every gap at 0."""
-    condition = ruling.rule.condition
-    for node in (
-        controlled_in(condition) if condition.controlled and PASS in ruling.verdicts else ()
-    ):
-        shares = (
-            block.combined(node).unexplained
-            for block in ruling.scope.blocks(condition)
-            if block.width > 1
-        )
-        if any((own < _LEAST_UNEXPLAINED).any() for own in shares):
-            yield caution(
-                "control_decides",
-                f"Among people alike in {printable(listing(node.controls))}, "
-                f"{printable(node.operand.text)} is nearly always 0 or 1, so controlling leaves "
-                "little room for a gap. Check that no control is made from the decisions.",
+        case doubts.ControlDecides(controls, metric):
+            return (
+                f"Among people alike in {printable(listing(controls))}, {printable(metric)} is "
+                "nearly always 0 or 1, so controlling leaves little room for a gap. Check that no "
+                "control is made from the decisions."
             )
+        case doubts.SmallStrata(rule, grouping, strata):
+            return (
+                f"The {counted(strata, 'stratum', 'strata')} are too small to show anything for "
+                f"{printable(rule)} across {scope_text(grouping, {})}, and the pooled rows fail "
+                "it. Use fewer and larger strata, or combine them in one test with `controlling "
+                "for`."
+            )
+        case doubts.ValuesOnTrust(metrics):
+            return (
+                f"The frame holds no counts behind {printable(listing(metrics))}, so its values "
+                f"were taken on trust. Those of {BUILD_FRAME} are checked, as a board requires."
+            )
+        case doubts.PassesByWeights(places):
+            each = [f"{rule} across {scope_text(by, dict(where))}" for rule, by, where in places]
+            return (
+                f"Only the weights let these pass: {listing(each)}. Add a rule on the widest gap, "
+                "unweighted."
+            )
+        case doubts.AllWaived():
+            return (
+                "Every required check is waived, so this pass rests on no measurement. Require "
+                "something that is not waived."
+            )
+    return None
 
 
-def _uneven_weights(panel: Panel) -> Iterator[Caution]:
-    if WEIGHT.twice_weighted not in panel.cells.sums:
-        return
-    sizes = panel.total(SIZE)
-    effective = divide(panel.total(WEIGHT) ** 2, panel.total(WEIGHT.twice_weighted))
-    if (effective < _LEAST_EFFECTIVE * sizes).any():
-        each = [
-            f"{group_text(panel.names[at])} {effective[at]:,.0f} of {sizes[at]:,.0f}"
-            for at in np.argsort(effective / sizes, kind="stable")
-        ]
-        yield caution(
-            "uneven_weights",
-            f"Few rows carry the weight, so a verdict may be wrong more often than `confidence` "
-            f"says. The effective sizes by {scope_text(panel.grouping, {})} are "
-            f"{listing(each, 12)}. Trim the largest weights, or add rows like theirs.",
-        )
-
-
-def _small_strata(judgement: Judgement, ruling: Ruling) -> Iterator[Caution]:
-    """A test finds nothing in a small stratum, however wide the gap."""
-    condition, scope = ruling.rule.condition, ruling.scope
-    if scope.panel.depth < 2 or FAIL in ruling.verdicts or not _has_test(condition):
-        return
-    if not scope.blocks(condition):  # nothing was tested, and a frame may lack what a test needs
-        return
-
-    def fails(own: Scope, part: Condition) -> bool:
-        return any((Logic(block).verdicts(part) == FAILS).any() for block in own.blocks(part))
-
-    # Where the parts without a test hold in each stratum, the strata explain the pooled gap.
-    parts = (
-        part
-        for own in walk(condition)
-        if isinstance(own, Junction) and own.operator == "or"
-        for part in own.parts
-    )
-    untested = [part for part in parts if not _has_test(part)]
-    if untested and not any(fails(scope, part) for part in untested):
-        return
-    if fails(Scope(judgement.policy, scope.panel.cells, ruling.grouping), condition):
-        yield caution(
-            "small_strata",
-            f"The {counted(scope.panel.depth, 'stratum', 'strata')} are too small to show anything "
-            f"for {printable(ruling.rule.name)} across {scope_text(ruling.grouping, {})}, and the "
-            "pooled rows fail it. Check without strata too, or with fewer and larger ones. "
-            "In syntax 2, `controlling for` combines them in one test.",
-        )
-
-
-def _has_test(condition: Condition) -> bool:
-    return any(isinstance(n, Comparison) and isinstance(mode_of(n), Test) for n in walk(condition))
+def _of_columns(doubt: Doubt) -> str | None:
+    match doubt:
+        case doubts.OneDecision("y_baseline"):
+            return (
+                "The baseline model gives everybody the same decision, so it sets no standard. "
+                "Check its column and its cut-off."
+            )
+        case doubts.OneDecision(_, who, is_stated, cutoff):
+            said = f"{who} is selected" if who else "everybody has the same decision"
+            said = f"As far as the frame shows, {said}" if is_stated else said.capitalize()
+            return (
+                f"{said}{cutoff_text(cutoff)}, {_NO_GAP} All decisions are alike: check their "
+                "column, the positive class and the cut-off."
+            )
+        case doubts.OneScore():
+            return f"Everybody has the same score, {_NO_GAP} Check the column of scores."
+        case doubts.DecisionsAreOutcomes(role, how, people):
+            answer, verb = ("score", "scored") if role == "y_score" else ("decision", "decided")
+            everyone = f"for all {counted(people, 'person', 'people')}"
+            found = {
+                "one column": "The labels and the predictions are one and the same column.",
+                "equal": f"The {answer} equals the outcome {everyone}.",
+                "opposite": f"The {answer} differs from the outcome {everyone}.",
+            }
+            return f"{found[how]} Check that {option(role)} names what the model {verb}."
+        case doubts.BaselineIsModel(column, people):
+            return (
+                "The baseline decides as the model does for all "
+                f"{counted(people, 'person', 'people')}, so no rule can find the model worse. "
+                f"Check that {quoted([column])} comes from another model."
+            )
+        case doubts.ScoresReversed(column, correlation):
+            return (
+                f"The scores in {quoted([column])} run against the outcome: their correlation is "
+                f"{correlation:.2f}. If they give the chance of the other class, turn them round, "
+                "or say which end is positive: `positive decision when pd <= 0.05`."
+            )
+        case doubts.Recorded(_, text):
+            return text
+    return None

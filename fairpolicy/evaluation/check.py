@@ -6,8 +6,8 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from fairpolicy.data.cautions import Caution
 from fairpolicy.evaluation.about import about
+from fairpolicy.evaluation.cautions import cautions_of
 from fairpolicy.evaluation.curves import curves
 from fairpolicy.evaluation.evidence import method_of
 from fairpolicy.evaluation.gauges import gauges, spreads
@@ -22,7 +22,6 @@ from fairpolicy.evaluation.outcome import (
     Identity,
     Outcome,
     Unknown,
-    Weakness,
 )
 from fairpolicy.evaluation.plain.stories import stories
 from fairpolicy.evaluation.shown import MOST_CHARTED, MOST_OPENING, Shown, most_telling
@@ -41,6 +40,7 @@ class Check:
         judgement, policy = self.judgement, self.judgement.policy
         listings, results = judgement.listings, [shown.result for shown in self._results]
         notes, coverage = list(notes_on(judgement)), judgement.coverage.values()
+        cautions = cautions_of(policy, judgement.doubts())
         return Outcome(
             SCHEMA,
             judgement.verdict,
@@ -56,10 +56,10 @@ class Check:
             [group for listing in listings for group in listing.groups()],
             [absent for listing in listings for absent in listing.absent()],
             [Unknown(own.grouping, own.unknown) for own in coverage],
-            list(map(str, notes)),
+            [*notes, *(caution.text for caution in cautions)],
             self.approval,
             self.evidence,
-            [Weakness(note.kind, str(note)) for note in notes if isinstance(note, Caution)],
+            cautions,
             list(self._excluded()),
             [account for own in coverage for account in own.account()],
             [everyone for listing in listings for everyone in listing.overall()],

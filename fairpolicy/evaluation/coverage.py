@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from fairpolicy._arrays import Mask
-from fairpolicy.data.cautions import Caution
-from fairpolicy.data.cells import Attribute, Cells, excluded_by
+from fairpolicy.data import doubts
+from fairpolicy.data.cells import DROPPED, EXCLUDED, WEIGHTLESS, Attribute, Cells, excluded_by
+from fairpolicy.data.doubts import Loss, Obstacle
 from fairpolicy.data.panel import Panel
-from fairpolicy.data.subgroups import Subgroups
-from fairpolicy.errors import listing, printable, quoted
-from fairpolicy.evaluation import doubts
+from fairpolicy.evaluation import obstacles
 from fairpolicy.evaluation.outcome import Account, Share
-from fairpolicy.evaluation.scope import Scope, reads
-from fairpolicy.evaluation.wording import group_text, scope_text
-from fairpolicy.language.english import percent
+from fairpolicy.evaluation.scope import Scope
 from fairpolicy.language.expressions import TOLERANCE, Condition
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import grouping_key, grouping_names, match_key
@@ -35,59 +33,64 @@ class Coverage:
         self.unknown = self._cells.unknown_people(self._attributes)
         self.allows_unknown = not any(self._past_unknown(self.unknown))
 
-    def obstacles(self, condition: Condition, cells: Cells) -> list[str]:
-        """What keeps a rule from passing at one cut-off, a sentence each."""
-        if self._policy.syntax < 2:
-            return self._obstacles
-        alike = (own for role, own in doubts.of_inputs(cells).items() if reads(condition, role))
-        doubted = (
-            *self.doubts,
-            *doubts.of_attributes(self._policy, cells, condition.controlled),
-            *alike,
-        )
+    def obstacles(self, condition: Condition, cells: Cells) -> list[Obstacle]:
+        """What stands against a pass of the condition, where `cells` are those of one cut-off."""
+        roles = {role for metric in condition.metrics for role in metric.kind.inputs}
         return [
-            *self._obstacles,
+            *self.on_every_rule,
             *self._of_controls(condition.controlled),
-            *(f"It cannot pass. {own}" for own in doubted),
+            *([] if condition.reads_only_counts else self._of_limits),
+            *(symptom for symptom in obstacles.of_inputs(cells) if symptom.touches(roles)),
+            *obstacles.on_trust(condition, cells),
         ]
 
-    def _of_controls(self, controls: Sequence[str]) -> Iterator[str]:
+    @cached_property
+    def on_every_rule(self) -> list[Obstacle]:
+        found = [*self._past_unknown(self.unknown), *self._unexpected(self._attributes)]
+        if self._cells.census:
+            found += [*self._past_caps(), *self._dropped_groups()]
+        return [*found, *obstacles.of_groups(self._policy, self._scope)]
+
+    @cached_property
+    def _of_limits(self) -> list[Obstacle]:
+        return list(obstacles.of_limits(self._policy, self._scope))
+
+    def _of_controls(self, controls: tuple[str, ...]) -> Iterator[Obstacle]:
         """A blank control is unknown, for the rules that read it."""
         if controls and self.allows_unknown:
             unknown = self._cells.unknown_people([*self._attributes, *controls])
-            lacking = f"unknown, or blank in {printable(listing(controls, last='or'))}"
-            yield from self._past_unknown(unknown, lacking)
+            yield from self._past_unknown(unknown, controls)
         yield from self._unexpected(controls)
+        yield from obstacles.of_attributes(self._policy, self._cells, controls)
 
-    def _past_unknown(self, unknown: int, what: str = "unknown") -> Iterator[str]:
+    def _past_unknown(self, unknown: int, controls: tuple[str, ...] = ()) -> Iterator[Obstacle]:
         ignore, people = self._policy.ignore_unknown, self._cells.people or 0
         if unknown and not (ignore and unknown / people <= ignore.share + TOLERANCE):
-            limit = f"allows {ignore.share * 100:g}%" if ignore else "has no `ignore unknown`"
-            yield f"It cannot pass with {unknown:,} of {people:,} rows {what}: the policy {limit}."
+            yield doubts.UnknownRows(unknown, people, ignore.share if ignore else None, controls)
 
-    def _unexpected(self, attributes: Sequence[str]) -> Iterator[str]:
+    def _unexpected(self, attributes: Sequence[str]) -> Iterator[Obstacle]:
         for expect in self._policy.expects:
             if match_key(expect.attribute) in grouping_key(attributes):
                 (at,) = self._cells.positions([expect.attribute])
                 present = set(self._cells.codes[:, at].tolist())
                 labels = self._cells.attributes[at].labels
                 if lacking := [label for code, label in enumerate(labels) if code not in present]:
-                    yield (
-                        f"It cannot pass while nobody has the expected "
-                        f"{printable(expect.attribute)} {quoted(lacking, last='or')}."
-                    )
+                    yield doubts.ExpectedAbsent(expect.attribute, tuple(lacking))
 
-    @cached_property
-    def doubts(self) -> list[Caution]:
-        """Each is a caution in syntax 1, and in syntax 2 an obstacle too."""
-        found = list(doubts.of_attributes(self._policy, self._cells, self._attributes))
-        if isinstance(self._panel, Subgroups):
-            is_judged = np.array([why is None for why in self._scope.reasons()], dtype=bool)
-            found += doubts.of_subgroups(self._panel, is_judged)
-        if self._cells.census:
-            found += doubts.of_dropped(self._policy, *self._census)
-            found += doubts.of_dropped_in_strata(*self._census_of_strata[:2])
-        return found
+    def _dropped_groups(self) -> Iterator[Obstacle]:
+        (census, is_judged), grouping = self._census, tuple(self.grouping)
+        if rows := round(census.cells.sums[WEIGHTLESS].sum()):
+            yield doubts.ZeroWeights(rows)
+        cap = self._policy.ignore_unknown.share if self._policy.ignore_unknown else 1.0
+        losses = _dropped(census, is_judged)
+        if gone := tuple(loss for loss in losses if loss.rows == loss.of):
+            yield doubts.GroupDropped(grouping, gone)
+        if thin := tuple(n for n in losses if n.of > n.rows > (cap + TOLERANCE) * n.of):
+            yield doubts.GroupDropped(grouping, thin, cap)
+        # A cap on a group in all strata together would let one stratum lose the whole of it.
+        losses = _dropped(*self._census_of_strata[:2])
+        if gone := tuple(loss for loss in losses if loss.rows == loss.of):
+            yield doubts.GroupDropped(grouping, gone)
 
     def account(self) -> Iterator[Account]:
         """None for a frame without sizes."""
@@ -143,13 +146,7 @@ class Coverage:
         assert self._cells.census is not None
         return Scope(self._policy, self._cells.census, self._panel.grouping, within)
 
-    @cached_property
-    def _obstacles(self) -> list[str]:
-        found = [*self._past_unknown(self.unknown)]
-        found += self._unexpected(self._attributes)
-        return [*found, *self._past_caps()] if self._cells.census else found
-
-    def _of_ignored_groups(self, statement: int) -> Iterator[tuple[str, int, int]]:
+    def _of_ignored_groups(self, statement: int) -> Iterator[Loss]:
         """Pooled, once they lose enough rows to make a judged group.
 
         Otherwise a name for each of its rows would free a whole group from the cap.
@@ -160,8 +157,8 @@ class Coverage:
             ignored = np.array([why is not None for why in scope.ignored], dtype=bool)
             rows = round(scope.panel.total(excluded_by(statement))[ignored].sum())
             if rows and self._would_judge(rows, scope.panel, ignored):
-                who = f"the rows of the ignored groups of {printable(scope_text(own, {}))}"
-                yield who, rows, round(scope.panel.total(SIZE)[ignored].sum())
+                size = round(scope.panel.total(SIZE)[ignored].sum())
+                yield Loss("ignored", rows, size, tuple(own))
 
     def _would_judge(self, rows: int, panel: Panel, among: Mask) -> bool:
         """A group of so many `rows`, with as many of each outcome as it could have."""
@@ -172,26 +169,30 @@ class Coverage:
         cells = Cells((Attribute("side", ("group", "rest")),), np.array([[0], [1]]), sums)
         return Scope(self._policy, cells, ("side",)).ignored[0] is None
 
-    def _past_caps(self) -> Iterator[str]:
+    def _past_caps(self) -> Iterator[Obstacle]:
         for at, exclusion in enumerate(self._policy.exclusions):
-            shares, counts = self.shares(at), [*self._census[1].tolist(), True]
-            judged = [("all rows", *self.of_everyone(at))]
-            for own, counts_here in zip(shares, counts, strict=False):
-                name = group_text(own.group) if own.group else "unknown group"
-                judged += [(f"the rows of {name}", own.rows, own.of)] if counts_here else []
-            judged += self._of_ignored_groups(at)
+            losses = [Loss("all", *self.of_everyone(at))]
+            is_judged = [*self._census[1].tolist(), True]
+            for share in compress(self.shares(at), is_judged):
+                group = tuple(share.group or ())
+                losses.append(Loss("group" if group else "unknown", share.rows, share.of, group))
+            losses += self._of_ignored_groups(at)
             # The cap is of a group in all strata, but no stratum may lose the whole of one.
             panel, _, missed = self._census_of_strata
-            sizes = panel.total(SIZE).round().astype(int).tolist()
+            sizes = panel.total(SIZE).round()
             for gone in np.flatnonzero(missed & (panel.total(excluded_by(at)) == sizes)).tolist():
-                name = doubts.group_in_stratum(panel, gone)
-                judged.append((f"the rows of {name}", sizes[gone], sizes[gone]))
-            if past := [
-                f"{rows / of:.1%} of {who} ({rows:,} of {of:,})"
-                for who, rows, of in judged
-                if rows > (exclusion.share + TOLERANCE) * of
-            ]:
-                yield (
-                    f"It cannot pass while `{printable(exclusion.text)}` excludes {listing(past)}: "
-                    f"the policy allows {percent(exclusion.share)}."
-                )
+                losses.append(_loss(panel, gone, sizes[gone], sizes[gone]))
+            if past := tuple(n for n in losses if n.rows > (exclusion.share + TOLERANCE) * n.of):
+                yield doubts.ExcludedPastCap(exclusion.text, exclusion.share, past)
+
+
+def _dropped(census: Panel, is_judged: Mask) -> list[Loss]:
+    """The judged groups that lost rows which the policy does not exclude."""
+    dropped, sizes = census.total(DROPPED), census.total(SIZE) - census.total(EXCLUDED)
+    groups = np.flatnonzero(is_judged & (dropped > 0)).tolist()
+    return [_loss(census, at, dropped[at], sizes[at]) for at in groups]
+
+
+def _loss(panel: Panel, group: int, rows: float, of: float) -> Loss:
+    stratum = tuple(panel.strata[panel.stratum_of[group]].items())
+    return Loss("group", rows, of, panel.names[group], stratum)

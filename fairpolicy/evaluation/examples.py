@@ -12,7 +12,6 @@ from fairpolicy.errors import DataError, quoted
 from fairpolicy.evaluation.causes import first_causes
 from fairpolicy.evaluation.findings import find
 from fairpolicy.evaluation.logic import Logic
-from fairpolicy.evaluation.outcome import FAIL, PASS
 from fairpolicy.evaluation.scope import Scope
 from fairpolicy.evaluation.wording import reason_text
 from fairpolicy.language.expressions import Metric
@@ -25,13 +24,18 @@ DEFAULT_SIZE = 1000
 
 @dataclass(frozen=True)
 class ExampleResult:
-    """One rule of one example. An inconclusive rule neither passes nor fails as expected."""
+    """One rule of one example."""
 
     example: Example
     rule: Rule
     expected: str
     verdict: str
     reason: str
+
+    @property
+    def expectation(self) -> str:
+        """It follows "should"."""
+        return "be inconclusive" if self.expected == "inconclusive" else self.expected
 
     @property
     def as_expected(self) -> bool:
@@ -45,13 +49,12 @@ def run_examples(policy: TypedPolicy) -> list[ExampleResult]:
             given = scenario(
                 policy, example.values, example.attributes, example.deviations, example.controls
             )
-            for rule, passes in example.expected:
+            for rule, expected in example.expected:
                 scope = _as_judged(policy, rule, given)
                 evaluator = scope.evaluator(rule.condition)
                 ((finding, seen),) = find(Logic(evaluator), rule.condition)
                 remarks = first_causes(evaluator, rule.condition)
                 reason = reason_text(finding, [witness.text for witness in seen], remarks)
-                expected = PASS if passes else FAIL
                 results.append(ExampleResult(example, rule, expected, finding.verdict, reason))
         except DataError as error:
             raise policy.document.source.error(example.span, error.message, error.hint) from None
@@ -86,10 +89,10 @@ def scenario(
         sums[total(mean.kind)] = sizes * stated[mean]
         sums[squares(mean.kind)] = sizes * stated[mean] ** 2 + scatter
     try:
-        coders = [
-            GroupCoder(name, names, sums[SIZE], Treatment(split=policy.split_of(name)))
-            for name, names in attributes.items()
-        ]
+        coders = []
+        for name, names in attributes.items():
+            treatment = Treatment(split=policy.split_of(name))
+            coders.append(GroupCoder(name, treatment.as_groups(names), sums[SIZE], treatment))
     except BadValues as bad:
         raise DataError(f"{quoted(bad.values)} is {bad.problem}", bad.hint) from None
     codes = np.column_stack([coder.codes for coder in coders])

@@ -15,8 +15,17 @@ from fairpolicy.evaluation.witnesses import Witness, witnesses
 from fairpolicy.evaluation.wording import figure, listed
 from fairpolicy.inference.means import HIGH, LOW
 from fairpolicy.language.english import describe, describe_part
-from fairpolicy.language.expressions import Condition, Inequality, Junction, Number, Shape
+from fairpolicy.language.expressions import (
+    Condition,
+    Inequality,
+    Junction,
+    Number,
+    Shape,
+    excuse_of,
+    required_part,
+)
 
+_FIGURES = ("value", "limit", "interval", "unweighted")
 _EACH: dict[Shape, Literal["group", "pair"]] = {Shape.GROUP: "group", Shape.PAIR: "pair"}
 
 
@@ -54,7 +63,7 @@ def _found(
     condition: Condition, verdict: int, claim: Claim, seen: list[Witness], **figures: Any
 ) -> Found:
     seen = list(dict.fromkeys(seen))
-    figures = dict.fromkeys(["value", "limit", "interval", "unweighted"]) | {"parts": []} | figures
+    figures = dict.fromkeys(_FIGURES) | {"parts": []} | figures
     decided_by = [list(group) for group in dict.fromkeys(own.group for own in seen) if group]
     finding = Finding(
         verdict=VERDICTS[verdict],
@@ -73,16 +82,14 @@ def _claim(condition: Condition, **parts: Any) -> Claim:
 
 
 def _compound(condition: Condition, verdicts: Ints, parts: list[list[Found]]) -> list[Found]:
-    return [
-        _found(
-            condition,
-            verdict,
-            _claim(condition),
-            [witness for part in own for witness in part.witnesses],
-            parts=[part.finding for part in own],
-        )
-        for verdict, *own in zip(verdicts.tolist(), *parts, strict=True)
-    ]
+    found = []
+    for verdict, *each in zip(verdicts.tolist(), *parts, strict=True):
+        seen = [witness for part in each for witness in part.witnesses]
+        figures = {"parts": [part.finding for part in each]}
+        if excuse_of(condition):
+            figures |= {name: getattr(each[0].finding, name) for name in _FIGURES}
+        found.append(_found(condition, verdict, _claim(condition), seen, **figures))
+    return found
 
 
 def _bound(condition: Inequality, limit: float | None, value: float | None) -> str:
@@ -130,6 +137,7 @@ def _status(logic: Logic, condition: Condition, risk: float, fail_risk: float) -
 
 def _margin(evaluator: Evaluator, condition: Condition) -> Floats:
     """How much room each value has; least where nothing is known of it."""
+    condition = required_part(condition)
     if isinstance(condition, Junction):
         margins = (_margin(evaluator, part) for part in condition.parts)
         return np.asarray(
@@ -154,7 +162,7 @@ class _Spot:
         if isinstance(condition, Junction):
             if condition.operator == "or":
                 risk = logic.shared(risk, condition)
-            else:
+            elif condition.operator == "and":
                 fail_risk = logic.shared(fail_risk, condition)
             parts = [self.findings(part, risk, fail_risk) for part in condition.parts]
             return _compound(condition, verdicts, parts)

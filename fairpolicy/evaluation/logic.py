@@ -13,7 +13,15 @@ from fairpolicy.evaluation.controls import too_few
 from fairpolicy.evaluation.evaluator import Evaluator
 from fairpolicy.evaluation.pairing import paired_difference
 from fairpolicy.inference.means import HIGH, LOW
-from fairpolicy.language.expressions import TOLERANCE, Condition, Expression, Inequality, Junction
+from fairpolicy.language.expressions import (
+    TOLERANCE,
+    Condition,
+    Expression,
+    Inequality,
+    Junction,
+    excuse_of,
+    required_part,
+)
 from fairpolicy.measures.values import joint_applies
 
 FAILS, UNSETTLED, HOLDS = range(3)  # indexes of VERDICTS
@@ -42,6 +50,8 @@ class Logic:
             risk = self.risk if truth else self.fail_risk
         if isinstance(condition, Junction) and condition.operator == "and":
             return self._joined(self.shown, condition, truth, risk)
+        if truth and excuse_of(condition):
+            return self.shown(required_part(condition), truth, risk)
         logic = self.narrowed(condition)
         if not (count := int(logic.applies(condition).sum())):
             return np.zeros(self.evaluator.depth, dtype=bool)
@@ -62,7 +72,9 @@ class Logic:
         if condition not in self._applies:
             mask: Mask | None
             everywhere = np.ones(self.evaluator.length(condition.shape), dtype=bool)
-            if isinstance(condition, Junction):
+            if excuse_of(condition):
+                mask = self.applies(required_part(condition))
+            elif isinstance(condition, Junction):
                 join = np.logical_or if condition.operator == "and" else np.logical_and
                 mask = reduce(join, map(self.applies, condition.parts))
             else:
@@ -73,6 +85,8 @@ class Logic:
 
     def each(self, condition: Condition, truth: bool, risk: float) -> Mask:
         """For each value, whether the condition is shown to be `truth` there."""
+        if excuse := excuse_of(condition):
+            return self._unless(required_part(condition), excuse, truth, risk)
         if isinstance(condition, Junction):
             return self._joined(self.each, condition, truth, risk)
         assert isinstance(condition, Inequality)
@@ -103,6 +117,13 @@ class Logic:
             if self.bounds
             else self.evaluator.of(node).end(side)
         )
+
+    def _unless(self, required: Condition, excuse: Condition, truth: bool, risk: float) -> Mask:
+        """A miss is a fail only where the excuse is shown not to hold, and never a pass."""
+        shown = self.each(required, truth, risk)
+        if truth:
+            return shown & np.ones(self.applies(excuse).shape, dtype=bool)
+        return shown & (self.each(excuse, False, risk) | ~self.applies(excuse))
 
     def _joined(
         self,

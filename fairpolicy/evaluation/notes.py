@@ -6,12 +6,9 @@ import numpy as np
 
 from fairpolicy.data.needs import Needs
 from fairpolicy.errors import counted, listing, printable
-from fairpolicy.evaluation.cautions import cautions_on
 from fairpolicy.evaluation.judge import Judgement
 from fairpolicy.evaluation.scope import Scope
 from fairpolicy.evaluation.wording import scope_text
-from fairpolicy.governance.digest import digest_of
-from fairpolicy.language.catalog import superseded_note
 from fairpolicy.language.names import grouping_key, match_key
 from fairpolicy.language.statements.rules import empty_limits
 from fairpolicy.measures.sums import Statistic
@@ -45,8 +42,6 @@ def notes_on(judgement: Judgement) -> Iterator[str]:
         for name in dict.fromkeys(part.attribute for part in parts):
             if match_key(name) not in grouping_key(judgement.layout.attributes):
                 yield f"The policy {verb} {printable(name)}, but nothing was grouped by it."
-    yield from filter(None, [superseded_note(digest_of(policy.document))])
-    yield from dict.fromkeys(cautions_on(judgement))
 
 
 def _ignored(scope: Scope, people: int | None) -> Iterator[str]:

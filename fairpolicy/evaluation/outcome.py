@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, Protocol
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
+from msgspec.structs import replace
 
 from fairpolicy.data.cells import Cutoff
 from fairpolicy.data.settings import Recorded
@@ -48,13 +49,13 @@ class Placed(AtCutoff):
 
 
 class Claim(Struct, gc=False):
-    """The parts of a finding's sentence. `operator` is that of an inequality, `and` or `or`.
+    """The parts of a finding's sentence. `operator` is that of an inequality or a junction.
 
     `each` is what the condition is judged for, value by value, and `failing` of `values` counts
     those. `proven` is what the defined groups show of an undefined value.
     """
 
-    operator: Literal["<", "<=", ">", ">=", "and", "or"]
+    operator: Literal["<", "<=", ">", ">=", "and", "or", "else"]
     each: Literal["group", "pair"] | None = None
     failing: int | None = None
     values: int | None = None
@@ -65,7 +66,10 @@ class Claim(Struct, gc=False):
 
 
 class Finding(Struct, gc=False, kw_only=True):
-    """A condition at its worst group or pair. A compound one has `parts`, and no figures."""
+    """A condition at its worst group or pair. A compound one has `parts`, and no figures.
+
+    One with `else inconclusive if` has its two `parts`, and the figures of the first.
+    """
 
     verdict: RuleVerdict
     value: float | None
@@ -131,6 +135,7 @@ class RuleResult(Finding):
     """A rule, by its `number` in the policy, on one grouping in one stratum.
 
     `reason` is the finding's sentence, the `witnesses` that it rests on, and the `remarks`.
+    `obstacles` has the kind of each that keeps it from passing.
     """
 
     name: str
@@ -147,6 +152,7 @@ class RuleResult(Finding):
     remarks: list[str] = []
     compared: list[Compared] = []
     subgroups: Searched | None = None
+    obstacles: list[str] = []
 
     @property
     def rule(self) -> tuple[int, str, str]:
@@ -223,8 +229,8 @@ class Account(Struct):
     judged: int
 
 
-class Weakness(Struct):
-    """A caution. Its `text` is among the notes too."""
+class Caution(Struct):
+    """An obstacle or a remark, in words. Its `text` is among the notes too."""
 
     kind: str
     text: str
@@ -406,7 +412,7 @@ class Outcome(Struct, dict=True):
     notes: list[str]
     approval: ApprovalRecord | None
     evidence: Evidence
-    cautions: list[Weakness] = []
+    cautions: list[Caution] = []
     excluded: list[Excluded] = []
     accounts: list[Account] = []
     overall: list[Everyone] = []
@@ -447,6 +453,9 @@ class Outcome(Struct, dict=True):
                 )
             tables[group.place].groups.append(group)
         return [own for own in tables.values() if own.grouping not in self.about.overlapping]
+
+    def with_caution(self, caution: Caution) -> Outcome:
+        return replace(self, notes=[*self.notes, caution.text], cautions=[*self.cautions, caution])
 
     def shown_in(self, table: GroupTable) -> list[str]:
         """Its names, but for the definitions that name a group and have no value in it."""

@@ -90,7 +90,8 @@ def _demands(
 ) -> Iterator[tuple[Expression, str, float, bool]]:
     """Each vector whose every value is held to one number. `optional` is true inside an `or`."""
     if isinstance(condition, typed.Junction):
-        for part, found in zip(condition.parts, finding.parts, strict=True):
+        parts = condition.parts[:1] if condition.operator == "else" else condition.parts
+        for part, found in zip(parts, finding.parts, strict=False):
             yield from _demands(part, found, optional or condition.operator == "or")
         return
     assert isinstance(condition, Inequality)

@@ -1,20 +1,24 @@
 """One rule on one grouping: its verdict in each stratum, and on request the reasons."""
 
 import datetime
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 from msgspec.structs import asdict, replace
 
 from fairpolicy._arrays import Ints
+from fairpolicy.data.doubts import Obstacle
 from fairpolicy.evaluation.bounds import Bounds
 from fairpolicy.evaluation.causes import causes
+from fairpolicy.evaluation.cautions import obstacle_text
 from fairpolicy.evaluation.controls import matching
 from fairpolicy.evaluation.coverage import Coverage
 from fairpolicy.evaluation.estimates import DISAGREE, agreed, both_estimates
 from fairpolicy.evaluation.evaluator import Evaluator
 from fairpolicy.evaluation.findings import Found, find, note_estimates, unjudged, withdraw
 from fairpolicy.evaluation.logic import FAILS, HOLDS, UNSETTLED, Logic
+from fairpolicy.evaluation.obstacles import deciding_controls, small_strata
 from fairpolicy.evaluation.outcome import (
     FAIL,
     PASS,
@@ -30,13 +34,23 @@ from fairpolicy.evaluation.shortfall import missing_counts, shortfalls
 from fairpolicy.evaluation.subgroups import Search
 from fairpolicy.evaluation.witnesses import Witness
 from fairpolicy.evaluation.wording import reason_text
+from fairpolicy.language.expressions import required_part
 from fairpolicy.language.model import Grouping, TypedPolicy
 from fairpolicy.language.names import grouping_names
 from fairpolicy.measures.metrics import measure_of
 
+_UNDEFINED = "A value is undefined, or there is none to judge."
+_EXCUSED = (
+    "The limit is missed, and the policy's `else inconclusive if` keeps that from being a fail. "
+    "More people in each group would usually settle it."
+)
+
 
 class Ruling:
-    """`by_weights` lists the strata that only the rule's weights let pass."""
+    """`doubts` are all that stand against it, and `obstacles` those whose kind is not `tolerated`.
+
+    `by_weights` lists the strata that only the rule's weights let pass.
+    """
 
     def __init__(
         self,
@@ -47,14 +61,15 @@ class Ruling:
         coverage: Coverage,
         cutoffs: int,
         day: datetime.date,
+        tolerated: Container[str],
     ) -> None:
+        self._policy = policy
         self.number, self.rule = number, policy.rules[number]
         self.grouping, self.scope = grouping, scope
         self._confidence, condition, panel = policy.confidence, self.rule.condition, scope.panel
         waivers = [waiver for waiver in policy.waivers if waiver.covers(self.rule, grouping)]
         self._latest = max(waivers, key=lambda waiver: waiver.until, default=None)
         self.waiver = self._latest if self._latest and self._latest.until >= day else None
-        self.obstacles = coverage.obstacles(condition, panel.cells)
         self._lack = missing_counts(panel, condition) if policy.confidence else None
         blocks = scope.blocks(condition, strict=True)
         self._strata = cutoffs * sum(block.depth for block in blocks)
@@ -69,9 +84,28 @@ class Ruling:
             )
             shown = np.full(block.depth, UNSETTLED) if self._lack else shown
             self._judged.append((logic, shown))
-            if condition.weighted and not self.obstacles and (shown == HOLDS).any():
-                without = self._logic(block.unweighted).shown(condition, True)
-                self.by_weights.update(block.strata[(shown == HOLDS) & ~without].tolist())
+        self.doubts = [*coverage.obstacles(condition, panel.cells), *self._of_verdicts()]
+        self.obstacles = [doubt for doubt in self.doubts if doubt.kind not in tolerated]
+        if condition.weighted and not self.obstacles:
+            self.by_weights.update(self._passing_by_weights())
+
+    def _of_verdicts(self) -> Iterator[Obstacle]:
+        """The obstacles that show only once the rule is judged."""
+        shown = {code for _, codes in self._judged for code in np.unique(codes).tolist()}
+        if self.rule.condition.controlled and HOLDS in shown:
+            yield from deciding_controls(self.rule.condition, self.scope)
+        if FAILS not in shown and not self._lack:
+            yield from small_strata(self._policy, self.rule, self.scope)
+
+    def _passing_by_weights(self) -> Iterator[int]:
+        for logic, shown in self._judged:
+            if (shown == HOLDS).any():
+                without = self._logic(logic.evaluator.unweighted).shown(self.rule.condition, True)
+                yield from logic.evaluator.strata[(shown == HOLDS) & ~without].tolist()
+
+    @cached_property
+    def _obstacle_texts(self) -> list[str]:
+        return [obstacle_text(self._policy, obstacle) for obstacle in self.obstacles]
 
     @property
     def verdicts(self) -> set[RuleVerdict]:
@@ -129,7 +163,7 @@ class Ruling:
             found.witnesses.extend(Witness(text, None) for text in matched.witnesses)
             said = [
                 *dict.fromkeys([*said, *matched.remarks]),
-                *(self.obstacles if code != FAILS else ()),
+                *(self._obstacle_texts if code != FAILS else ()),
             ]
             result = self._result(strata[stratum], code, found, said, more_rows.get(row))
             result.compared = matched.compared
@@ -165,8 +199,9 @@ class Ruling:
         if not (unsettled := shown == UNSETTLED).any():
             return remarks, {}
         as_they_stand = Logic(block).verdicts(condition)
+        is_miss = Logic(block).shown(required_part(condition), False)
         for row in np.flatnonzero(unsettled & (as_they_stand == UNSETTLED)).tolist():
-            remarks[row] = remarks.get(row) or ["A value is undefined, or there is none to judge."]
+            remarks[row] = remarks.get(row) or [_EXCUSED if is_miss[row] else _UNDEFINED]
         for code in (HOLDS, FAILS):
             rows = np.flatnonzero(unsettled & (as_they_stand == code))
             if self._confidence is None:
@@ -220,5 +255,6 @@ class Ruling:
             self.number,
             witnesses,
             remarks,
+            obstacles=[*dict.fromkeys(obstacle.kind for obstacle in self.obstacles)],
             **asdict(replace(found.finding, verdict=WAIVED if waived else unwaived)),
         )

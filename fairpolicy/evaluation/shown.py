@@ -33,6 +33,8 @@ def most_telling(results: Sequence[Shown], most: int) -> dict[int, Shown]:
 
 def room(finding: Finding) -> float:
     """How far it lies inside its limit."""
+    if finding.claim and finding.claim.operator == "else":
+        return room(finding.parts[0])
     if finding.parts:
         return min(map(room, finding.parts))
     if finding.claim is None or finding.value is None or finding.limit is None:

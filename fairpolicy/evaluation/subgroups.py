@@ -91,7 +91,10 @@ class Search:
             is_and = node.operator == "and"
             risks = logic.shared(risk, node), logic.shared(fail_risk, node)
             risks = (risk, risks[1]) if is_and else (risks[0], fail_risk)
-            demands = (own for part in node.parts for own in self._demands(part, *risks))
+            parts = node.parts
+            if node.operator == "else":
+                parts, risks = parts[:1], (risk, fail_risk)
+            demands = (own for part in parts for own in self._demands(part, *risks))
             if is_and or node.shape is not Shape.GROUP:
                 yield from demands
             else:  # each group may meet either part

@@ -8,7 +8,6 @@ from fairpolicy.language.baselines import has_no_baseline, on_baseline
 from fairpolicy.language.expressions import Expression, Shape
 from fairpolicy.language.faults import Faults, Reported
 from fairpolicy.language.metrics import METRICS, Formula
-from fairpolicy.language.names import later_names
 from fairpolicy.language.vocabulary import (
     AGGREGATIONS,
     CALLABLE,
@@ -20,7 +19,6 @@ from fairpolicy.language.vocabulary import (
     usage,
 )
 from fairpolicy.syntax import tree
-from fairpolicy.syntax.mistakes import needs_syntax_2
 
 _Operands = tuple[Expression, ...]
 
@@ -56,7 +54,7 @@ def operands_of(call: tree.Call) -> list[tree.Node]:
     return arguments
 
 
-def build_call(call: tree.Call, operands: _Operands, faults: Faults, syntax: int) -> Expression:
+def build_call(call: tree.Call, operands: _Operands, faults: Faults) -> Expression:
     name = call.name.text
     if not call.arguments:
         raise _misused(call, faults, "needs arguments")
@@ -71,7 +69,7 @@ def build_call(call: tree.Call, operands: _Operands, faults: Faults, syntax: int
     if name == "cost":
         return _cost(call, operands, faults)
     if name in COMPARISONS:
-        return _comparison(call, operands[0], faults, syntax)
+        return _comparison(call, operands[0], faults)
     if name == "all_in_one":
         options = [_word(argument) for argument in call.arguments[1:]]
         if options not in ([], ["hsic"]):
@@ -147,7 +145,7 @@ def _require_proportion(operand: Expression, function: str, faults: Faults, hint
         )
 
 
-def _comparison(call: tree.Call, operand: Expression, faults: Faults, syntax: int) -> Expression:
+def _comparison(call: tree.Call, operand: Expression, faults: Faults) -> Expression:
     name, extra = call.name.text, list(call.arguments[1:])
     _require_metric(operand, name, faults)
     reference = None
@@ -161,7 +159,7 @@ def _comparison(call: tree.Call, operand: Expression, faults: Faults, syntax: in
     if not extra:
         return typed.Comparison(operand, name, "gap", reference)
     mode = _word(extra[0])
-    modes = [own for own in COMPARISONS[name].modes if own not in later_names(syntax)]
+    modes = list(COMPARISONS[name].modes)
     if len(extra) > 1:
         raise _misused(call, faults, "has too many arguments")
     if mode not in modes:
@@ -173,23 +171,21 @@ def _comparison(call: tree.Call, operand: Expression, faults: Faults, syntax: in
             f"the last argument of `{name}` can only be {listing(modes, last='or')}",
             hint or "leave it out for the plain gap, and compare one metric in each call",
         )
-    _require_formula(operand, mode, faults, syntax)
+    _require_formula(operand, mode, faults)
     return typed.Comparison(operand, name, mode, reference)
 
 
-def _require_formula(operand: Expression, mode: str, faults: Faults, syntax: int) -> None:
+def _require_formula(operand: Expression, mode: str, faults: Faults) -> None:
     takes = MODES[mode].takes
     if Formula.MEAN in takes and typed.is_mean(operand):
-        if syntax < 2:
-            hint = f"Welch's test of a mean needs syntax 2: {needs_syntax_2(mode)[1]}"
-            _require_proportion(operand, mode, faults, hint)
-    elif takes == (Formula.MEAN,):
+        return
+    if takes == (Formula.MEAN,):
         problem = f"`{mode}` needs a mean, and `{operand.text}` is not one"
         raise faults.add(operand.span, problem, f"use {_MEANS}; for a rate, use the plain gap")
-    elif Formula.MEAN in takes and syntax > 1 and not typed.proportion_in(operand):
+    if Formula.MEAN in takes and not typed.proportion_in(operand):
         problem = f"`{mode}` needs a proportion or a mean, and `{operand.text}` is neither"
         raise faults.add(operand.span, problem, f"use a rate such as selection_rate, or {_MEANS}")
-    elif takes:
+    if takes:
         _require_proportion(operand, mode, faults)
 
 

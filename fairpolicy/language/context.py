@@ -1,12 +1,13 @@
 """What statements share while a policy compiles: its names, and the clauses common to several."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from fairpolicy.language import model
 from fairpolicy.language.expressions import Comparison, Metric, Node, walk
 from fairpolicy.language.faults import Faults, Reported
 from fairpolicy.language.metrics import own_metric
-from fairpolicy.language.names import BUILT_INS_OF_2, AnyOf, grouping_key, grouping_text, match_key
+from fairpolicy.language.names import AnyOf, grouping_key, grouping_text, match_key
 from fairpolicy.language.subgroups import MAX_ATTRIBUTES
 from fairpolicy.language.typer import Typer
 from fairpolicy.language.vocabulary import RESERVED
@@ -28,7 +29,9 @@ class Context:
         )
         # For each attribute, by key: what its merged values become, and the groups that they form.
         self.merged: dict[str, tuple[dict[str, str | None], dict[str, str]]] = {}
-        self._calls = ("cost(", "baseline(")[: document.syntax]  # they start metrics' names
+        # The metrics that these calls make go by names such as `baseline(tpr)` in a result.
+        called = {word.text for word, after in pairwise(document.tokens) if after.kind == "LPAR"}
+        self._calls = ("cost(", "baseline(") if "baseline" in called else ("cost(",)
         self.subgroups: list[tuple[AnyOf, tree.Clause]] = []
         self._holds: dict[str, tuple[str, Span]] = {}
         self._spellings: dict[str, str] = {}
@@ -42,8 +45,7 @@ class Context:
     def _declare(self, statement: tree.Clause) -> None:
         """A name may be used before the statement that gives it."""
         name, span = statement.first(tree.Name).text, statement.parts[0].span
-        is_new = self.policy.document.syntax >= 2 and name in BUILT_INS_OF_2
-        if is_new or name in RESERVED or name.startswith(self._calls):
+        if name in RESERVED or name.startswith(self._calls):
             hint = f"choose another name, such as `my_{name}`"
             self.faults.add(span, f"`{name}` is a built-in name", hint)
         elif name in self.definitions or name in self.own_metrics:

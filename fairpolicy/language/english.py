@@ -165,6 +165,9 @@ class _Writer:
         verb = f"{modal} be" if modal else "is"
         if not self._has_room():
             return f"`{clipped(node.text)}` {verb} true"
+        if excuse := typed.excuse_of(node):
+            required = self._clause(typed.required_part(node), modal)
+            return f"{required}; a miss is inconclusive, and no fail, if {self._clause(excuse, '')}"
         if isinstance(node, typed.Junction):
             inner = modal if node.operator == "and" else ""
             parts = self._some(node.parts, lambda part: self._part(part, inner), "condition")

@@ -267,10 +267,38 @@ class Inequality(Condition):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Junction(Condition):
-    """`operator` is `and` or `or`."""
+    """`operator` is `and`, `or` or `else`.
+
+    `A else inconclusive if B` is always a rule's whole condition. It holds where A does, and it
+    fails where both parts do.
+    """
 
     operator: str
     parts: tuple[Condition, ...]
+
+
+def required_part(condition: Condition) -> Condition:
+    """What must hold for a pass: the condition without its `else inconclusive if`."""
+    if isinstance(condition, Junction) and condition.operator == "else":
+        return condition.parts[0]
+    return condition
+
+
+def excuse_of(condition: Condition) -> Condition | None:
+    """What follows `else inconclusive if`."""
+    if isinstance(condition, Junction) and condition.operator == "else":
+        return condition.parts[1]
+    return None
+
+
+def conjuncts(condition: Condition) -> list[Condition]:
+    """The parts that must all hold for a pass."""
+
+    def is_and(node: Node) -> bool:
+        return isinstance(node, Junction) and node.operator == "and"
+
+    parts = walk(required_part(condition), into=is_and)
+    return [part for part in parts if isinstance(part, Condition) and not is_and(part)]
 
 
 def walk(*roots: Node, into: Callable[[Node], bool] = lambda _: True) -> Iterator[Node]:
@@ -324,6 +352,13 @@ def constant_value(expression: Expression, rounding: float = ROUNDING) -> float 
 def is_complement(proportion: Expression) -> bool:
     """Whether it is `1 - p`, and so counts the people that `p` does not."""
     return isinstance(proportion, Arithmetic) and not is_complement(proportion.operands[1])
+
+
+def has_test(node: Node) -> bool:
+    """Whether it reads a significance test."""
+    return any(
+        isinstance(part, Comparison) and part.mode in {"p_value", "z"} for part in walk(node)
+    )
 
 
 def is_mean(expression: Expression) -> bool:

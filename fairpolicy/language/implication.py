@@ -24,6 +24,7 @@ from fairpolicy.language.expressions import (
     Number,
     Transform,
     constant_value,
+    required_part,
 )
 from fairpolicy.language.names import match_key
 
@@ -50,6 +51,8 @@ class Prover:
             return Inequality(small, "<" if node.is_strict else "<=", large)
         assert isinstance(node, Junction)
         parts = [self.condition(part) for part in node.parts]
+        if node.operator == "else":
+            return Junction(node.operator, tuple(parts))
         # Under `confidence` the parts of an `or` share the risk, so even a repeated one counts.
         return Junction(node.operator, _ordered(set(parts) if node.operator == "and" else parts))
 
@@ -78,7 +81,7 @@ class Prover:
         `b <= c`, each for every value."""
         found: set[Condition] = set()
         seen: set[Condition] = set()
-        pending = [self.condition(condition)]
+        pending = [self.condition(required_part(condition))]
         while pending:
             node = pending.pop()
             if node not in seen:

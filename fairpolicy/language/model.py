@@ -17,7 +17,8 @@ Grouping = tuple[str, ...]
 class Split:
     """`in_upper[i]` says that `boundaries[i]` itself belongs to `labels[i + 1]`.
 
-    Bands with one label, which then has one spelling, are one group.
+    Bands with one label, which then has one spelling, are one group. People in a band whose
+    label is empty are unknown.
     """
 
     attribute: str
@@ -25,6 +26,15 @@ class Split:
     boundaries: tuple[float, ...]
     in_upper: tuple[bool, ...]
     span: Span = field(compare=False)
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(filter(None, self.labels)))
+
+    @property
+    def key(self) -> object:
+        """Equal for splits that put every number in the same group."""
+        return tuple(map(match_key, self.labels)), self.boundaries, self.in_upper
 
 
 @dataclass(frozen=True)
@@ -153,13 +163,22 @@ class Waiver:
 
 
 @dataclass(frozen=True)
+class Allowance:
+    """`allow`: the data really are as the obstacle of this `kind` finds them."""
+
+    kind: str
+    because: str
+    span: Span = field(compare=False)
+
+
+@dataclass(frozen=True)
 class Example:
-    """`expected` pairs each named rule with True for `passes` and False for `fails`."""
+    """`expected` pairs each named rule with its verdict: `pass`, `fail` or `inconclusive`."""
 
     title: str
     attributes: dict[str, tuple[str, ...]]
     values: dict[Metric, tuple[float, ...]]
-    expected: tuple[tuple[Rule, bool], ...]
+    expected: tuple[tuple[Rule, str], ...]
     span: Span = field(default=Span(0, 0), compare=False)
     deviations: dict[Metric, tuple[float, ...]] = field(default_factory=dict)
 
@@ -195,7 +214,7 @@ class TypedPolicy:
     objective: Objective | None = None
     waivers: tuple[Waiver, ...] = ()
     examples: tuple[Example, ...] = ()
-    syntax: int = 1
+    syntax: int | None = field(default=None, compare=False)
     exclusions: tuple[Exclusion, ...] = ()
     merges: tuple[Merge, ...] = ()
     periods: tuple[Period, ...] = ()
@@ -206,6 +225,7 @@ class TypedPolicy:
     baseline: Positive | None = None
     cluster: str | None = None
     estimate: Estimate | None = None
+    allowances: tuple[Allowance, ...] = ()
 
     @property
     def whens(self) -> dict[str, When]:
@@ -254,6 +274,14 @@ class TypedPolicy:
         """Each metric that a check or training reads."""
         trained = self.objective.expression.metrics if self.objective else ()
         return tuple(dict.fromkeys((*self.metrics, *trained)))
+
+    @property
+    def allowed(self) -> set[str]:
+        """The kinds of obstacle that stop no pass."""
+        return {allowance.kind for allowance in self.allowances}
+
+    def allowance_of(self, kind: str) -> Allowance | None:
+        return next((allowance for allowance in self.allowances if allowance.kind == kind), None)
 
     def is_estimated(self, attribute: str) -> bool:
         return bool(self.estimate and match_key(self.estimate.attribute) == match_key(attribute))

@@ -6,27 +6,21 @@ from collections.abc import Iterable
 from typing import Self
 
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
+# Beside a digit a mark changes the meaning, as 1.5 is not 15. So does a last minus, as in "A-".
+_SEPARATOR = re.compile(r"(?<!\d)([\s.,/_'’\x00\u200b\ufeff]|[-–](?!$))(?!\d)")
 
-# A policy in syntax 2 may not define these. Frozen, like the names that syntax 1 keeps.
-BUILT_INS_OF_2 = frozenset({"sqrt", "log", "z", "smd", "shortfall", "baseline"})
-
-# Signed policies rest on these two lists, so they never change.
+# A `merge` into one of these does not compile, so these two lists can never grow.
 _NO_ANSWER = frozenset("? - . na n/a #n/a <na> nan null unknown missing".split())
 _NO_ANSWER_PARTS = (
     *("not available", "not provided", "not specified", "not applicable"),
     *("prefer not", "decline", "undisclosed", "not disclosed"),
 )
 _HOLDS_NO_ANSWER = re.compile("|".join(_NO_ANSWER_PARTS))
-# No verdict rests on this one, so it may grow.
+_TO_ANSWER = "to (answer|disclose|say|state|(self )?identify)"
 _SEEMS_NO_ANSWER = re.compile(
     r"unspecified|not (stated|known|reported|recorded)|no (answer|response)|(patient )?refused"
-    r"|.*(not|n['’]t) (wish |want )?to (answer|disclose|say|(self )?identify).*"
+    rf"|.*(not|n['’]t) (wish |want )?{_TO_ANSWER}.*"
 )
-
-
-def later_names(syntax: int) -> frozenset[str]:
-    """The built-in names that this syntax lacks, and so leaves to the policy."""
-    return BUILT_INS_OF_2 if syntax < 2 else frozenset()
 
 
 def match_key(text: str) -> str:
@@ -40,15 +34,30 @@ def match_key(text: str) -> str:
 
 
 def seems_no_answer(value: str) -> bool:
-    """Wider than `means_no_answer`, for advice and for what is published."""
+    """Whether a value in the data usually stands for "no answer", and so for no group."""
     words = re.sub(r"(?<=\w)[_-](?=\w)", " ", match_key(value))
     return means_no_answer(words) or bool(_SEEMS_NO_ANSWER.fullmatch(words))
 
 
 def means_no_answer(value: str) -> bool:
-    """Whether a value usually stands for "no answer", and so for no group."""
+    """The fixed part of `seems_no_answer`, which a policy may not name as a group."""
     key = match_key(value)
     return key in _NO_ANSWER or bool(_HOLDS_NO_ANSWER.search(key))
+
+
+def is_no_class(value: str) -> bool:
+    """Whether an outcome or a decision means "no answer". An application can be declined."""
+    words = re.sub(r"(?<=\w)[_-](?=\w)", " ", match_key(value))
+    is_a_refusal = re.search("decline|refused", words) and not re.search(_TO_ANSWER, words)
+    return seems_no_answer(value) and not is_a_refusal
+
+
+def similar_names(names: Iterable[str]) -> list[tuple[str, ...]]:
+    """The sets of names that differ only in punctuation or spaces."""
+    by_letters: dict[str, list[str]] = {}
+    for name in names:
+        by_letters.setdefault(_SEPARATOR.sub("", match_key(name)), []).append(name)
+    return [tuple(alike) for alike in by_letters.values() if len(alike) > 1]
 
 
 class AnyOf(tuple[str, ...]):

@@ -94,7 +94,7 @@ _LATER_WITH_ROWS = "".join(
 class Answers:
     """`limit` is a gap and `share` a share of gaps, both in percent.
 
-    `rows` holds the statements that were drafted from a table, which make the draft syntax 2.
+    `rows` holds the statements that were drafted from a table.
     """
 
     name: str
@@ -154,9 +154,8 @@ def draft(answers: Answers) -> str:
         "A draft. Its limits are the board's choice: no law, paper or tool sets them. Comments are "
         "not signed, so a reason that matters belongs after `because`."
     )
-    syntax = "syntax 2\n" if answers.rows else ""
     parts = [
-        f"{heading}\n{syntax}policy {string_literal(answers.name)}\nversion 0.1.0\n",
+        f"{heading}\npolicy {string_literal(answers.name)}\nversion 0.1.0\n",
         _groups(answers),
         _score(answers),
         _rules(answers),

@@ -29,7 +29,7 @@ def subgroup_count(values: Sequence[int], depth: int) -> int:
 def stated_values(policy: TypedPolicy, attribute: str) -> int:
     """How many values the policy itself gives an attribute; 0 if it leaves that to the data."""
     expect, split = policy.expect_of(attribute), policy.split_of(attribute)
-    return len(grouping_key(expect.values if expect else split.labels if split else ()))
+    return len(grouping_key(expect.values if expect else split.groups if split else ()))
 
 
 def too_many(count: int) -> str:

@@ -8,11 +8,10 @@ from fairpolicy.language import expressions as typed
 from fairpolicy.language.expressions import Condition, Expression, Shape
 from fairpolicy.language.faults import Faults, Reported
 from fairpolicy.language.metrics import METRIC_NAMES
-from fairpolicy.language.names import later_names
-from fairpolicy.language.vocabulary import CALLABLE, COMPARISONS, OPTIONS, usage
+from fairpolicy.language.vocabulary import CALLABLE, OPTIONS, usage
 from fairpolicy.syntax import tree
 from fairpolicy.syntax.formatter import format_span
-from fairpolicy.syntax.mistakes import TOO_DEEP, needs_syntax_2
+from fairpolicy.syntax.mistakes import TOO_DEEP
 from fairpolicy.syntax.source import MAX_DEPTH
 
 _T = TypeVar("_T", bound=typed.Node)
@@ -118,11 +117,9 @@ class Typer:
             case tree.Call():
                 try:
                     self._check_callable(node.name)
-                    if node.name.text in COMPARISONS and node.arguments[1:]:
-                        self._check_available(node.arguments[-1])
                 finally:
                     operands = self._each(calls.operands_of(node), self._expression)
-                built = calls.build_call(node, operands, self._faults, self._document.syntax)
+                built = calls.build_call(node, operands, self._faults)
                 if node.controls:
                     return calls.controlled(
                         node, built, self._controls(node.controls), self._faults
@@ -139,37 +136,30 @@ class Typer:
             return self.definition(name)
         if name.text in self._own_metrics:
             return self._own_metrics[name.text]
-        is_free = name.text in later_names(self._document.syntax)
-        if name.text in CALLABLE and not is_free:
+        if name.text in CALLABLE:
             hint = f"write it with its arguments: {usage(name.text)}"
             raise self._faults.add(name.span, f"`{name.text}` is a function", hint)
         if name.text in METRIC_NAMES:
             return typed.Metric(METRIC_NAMES[name.text])
-        if name.text in OPTIONS and not is_free:
+        if name.text in OPTIONS:
             hint = "it is a last argument, as in one_vs_all(tpr, ratio) or all_in_one(tpr, hsic)"
             raise self._faults.add(name.span, f"`{name.text}` is not a value", hint)
-        if not is_free:
-            self._check_available(name)
         guess = self._faults.guess(name.text, METRIC_NAMES, self._definitions, self._own_metrics)
         hint = guess or f"define it with `{name.text} = …`, or declare `metric {name.text}`"
         raise self._faults.add(name.span, f"unknown name `{name.text}`", hint)
 
     def _check_callable(self, name: tree.Name) -> None:
-        if any(name.text in names for names in (self._definitions, self._own_metrics)) or (
-            name.text in METRIC_NAMES and name.text not in CALLABLE
-        ):
+        is_defined = name.text in self._definitions or name.text in self._own_metrics
+        if is_defined and name.text in CALLABLE:
+            problem = f"the policy's own `{name.text}` hides the built-in function"
+            raise self._faults.add(name.span, problem, f"rename it, as in `my_{name.text}`")
+        if is_defined or (name.text in METRIC_NAMES and name.text not in CALLABLE):
             hint = f"write `{name.text}` without parentheses"
             raise self._faults.add(name.span, f"`{name.text}` takes no arguments", hint)
-        self._check_available(name)
         if name.text not in CALLABLE:
-            known = sorted(CALLABLE - later_names(self._document.syntax))
+            known = sorted(CALLABLE)
             hint = self._faults.guess(name.text, known) or f"the functions are {', '.join(known)}"
             raise self._faults.add(name.span, f"unknown function `{name.text}`", hint)
-
-    def _check_available(self, word: tree.Node) -> None:
-        """A function or a mode may belong to a later syntax."""
-        if isinstance(word, tree.Name) and word.text in later_names(self._document.syntax):
-            raise self._faults.add(word.span, *needs_syntax_2(word.text))
 
     def _condition(self, node: tree.Node) -> Condition:
         if isinstance(node, tree.Test):

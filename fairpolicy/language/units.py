@@ -74,6 +74,7 @@ def better_way(node: Expression) -> int:
 
 def sets_no_mark(node: typed.Condition) -> bool:
     """Whether any defined value meets it, as with `ratio >= 0`. False where in doubt."""
+    node = typed.required_part(node)
     if isinstance(node, typed.Junction):
         return (all if node.operator == "and" else any)(map(sets_no_mark, node.parts))
     assert isinstance(node, typed.Inequality)

@@ -368,8 +368,8 @@ _HSIC = Word("hsic", "the Hilbert-Schmidt independence criterion, in place of mu
 WORDS: dict[str, Word] = {**COMPARISONS, **AGGREGATIONS, **FUNCTIONS, **MODES, "hsic": _HSIC}
 OPTIONS = frozenset({*MODES, "hsic"} - {"gap"})
 
-# A policy may not define these. Frozen at syntax 1: a later built-in must give way to a
-# policy's own name, so it does not belong here.
+# A policy may not define these. The list never grows: a later built-in gives way to a policy's
+# own name.
 RESERVED = frozenset(
     """
     size inverse_size share positives negatives selection_rate base_rate tpr fpr fnr tnr

@@ -111,14 +111,14 @@ class Gap(Signed):
 
 
 class Ratio(Contrast):
-    """Of a pair, the smaller over the larger."""
+    """Of a pair, the smaller over the larger. With a negative side it says nothing of either."""
 
     divides, extreme, of_equals = True, "min", 1.0
 
     def value(self, a: Floats, b: Floats) -> Floats:
         if self.is_unordered:
             a, b = np.minimum(a, b), np.maximum(a, b)
-        return apply(a, "/", b)
+        return np.where((a < 0) | (b < 0), np.nan, apply(a, "/", b))
 
     def directed(self, a: Estimate, b: Estimate, side: int) -> Floats:
         return contrasts.ratio(a, b, side)

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from fairpolicy._arrays import Floats, Ints, Mask, add_up
+from fairpolicy._arrays import Floats, Ints, Mask, net_totals, without_residue
 from fairpolicy.language.metrics import JOINT_TALLIES, METRICS, TALLIES, MetricKind
 from fairpolicy.language.names import match_key
 
@@ -36,6 +36,12 @@ class Term(NamedTuple):
     mean: MetricKind | None = None
     degree: int = 1
     merge: str = "sum"
+
+    @property
+    def can_cancel(self) -> bool:
+        """Whether it adds up numbers of either sign."""
+        is_signed = self.mean is not None and self.mean.bounds[0] < 0
+        return is_signed and self.degree == 1 and self.merge == "sum"
 
     def expression(self, weight: Any, row: Mapping[str, Any]) -> Any:
         """`weight` is w^power times the row's count, or None for 1."""
@@ -83,7 +89,7 @@ class Statistic:
     def merged(self, values: Floats, index: Ints, length: int) -> Floats:
         """`index` says where each value goes."""
         if self.term.merge == "sum":
-            return add_up(index, values, length)
+            return net_totals(index, values, length)
         extreme, start = _EXTREMES[self.term.merge]
         merged = np.full(length, start)
         extreme.at(merged, index, values)
@@ -116,7 +122,7 @@ class Miss(Statistic):
     def of(self, rows: Rows) -> Floats:
         scores, weight = rows.total(self.term), rows.total(WEIGHT.term)
         miss = (weight - scores if rows.low_is_good else scores) - weight * rows.facts["label"]
-        return np.where(rows.score_bin == self.score_bin, miss, 0)
+        return np.where(rows.score_bin == self.score_bin, without_residue(miss, weight), 0)
 
 
 class OfClusters(Statistic):

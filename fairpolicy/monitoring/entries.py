@@ -7,15 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from fairpolicy._arrays import Mask
+from fairpolicy.data.doubts import Obstacle, Place
 from fairpolicy.errors import counted, listing
 from fairpolicy.evaluation.causes import typed_causes
+from fairpolicy.evaluation.cautions import obstacle_text
 from fairpolicy.evaluation.evaluator import Evaluator
 from fairpolicy.evaluation.findings import find
 from fairpolicy.evaluation.logic import FAILS, HOLDS, UNSETTLED, Logic
 from fairpolicy.evaluation.outcome import PASS, VERDICTS, WAIVED, Finding, Stratum, Waived
 from fairpolicy.evaluation.plain.phrases import Phrases, those
 from fairpolicy.evaluation.plain.stories import plainly
-from fairpolicy.evaluation.wording import finding_text, scope_text
+from fairpolicy.evaluation.wording import finding_text
 from fairpolicy.language.model import Grouping
 from fairpolicy.monitoring.outcome import Cause, Reading, Watched, Window
 from fairpolicy.monitoring.watch import NONE, Watch
@@ -64,13 +66,20 @@ class Entries:
             return [self._entry(at, {}, UNSETTLED, [lack])]
         if watch and (strata := np.flatnonzero(watch.verdicts[at] != NONE).tolist()):
             return [self._in_stratum(watch, at, stratum) for stratum in strata]
-        said = [*(watch.obstacles[at] if watch else ()), "No group is left to judge."]
+        said = [*self._obstacles(at), "No group is left to judge."]
         return [self._entry(at, {}, UNSETTLED, [("not_covered", " ".join(said))])]
 
-    def by_weights(self, at: int) -> list[str]:
+    def _obstacles(self, at: int) -> list[str]:
+        found = self._watch.obstacles[at] if self._watch else []
+        return [obstacle_text(self._plan.policy, obstacle) for obstacle in found]
+
+    def doubts(self, at: int) -> list[Obstacle]:
+        return self._watch.doubts[at] if self._watch else []
+
+    def by_weights(self, at: int) -> list[Place]:
         """The places where only the rule's weights let it pass."""
         strata = self._watch.passes_by_weights(at) if self._watch else []
-        return [f"{self._rule.name} across {scope_text(self._grouping, own)}" for own in strata]
+        return [Place.of(self._rule.name, self._grouping, stratum) for stratum in strata]
 
     def _lack(self, at: int) -> _Why | None:
         people, labels = self._timeline.people, self._plan.labels
@@ -92,17 +101,17 @@ class Entries:
         code, own = int(watch.verdicts[at, stratum]), self._own.get((at, stratum))
         name = watch.scope.stratum_names[stratum]
         if code == UNSETTLED:
-            return self._entry(at, name, code, list(self._doubts(watch, at, stratum)), own)
+            return self._entry(at, name, code, list(self._causes(watch, at, stratum)), own)
         window = int((watch.alarms if code == FAILS else watch.proofs)[at, stratum])
         shown, length = self._shown[window, stratum], int(watch.scope.windows.length[window])
         first, last = self._plan.labels[at - length + 1], self._plan.labels[at]
         told = Window(first, last, length, list(_readings(shown.finding)))
         return Entry(self._entry(at, name, code, [], own, (told, shown.finding)).watched, shown)
 
-    def _doubts(self, watch: Watch, at: int, stratum: int) -> Iterator[_Why]:
+    def _causes(self, watch: Watch, at: int, stratum: int) -> Iterator[_Why]:
         scope, own, unit = watch.scope, watch.own[at, stratum], self._unit
         missing = np.flatnonzero(scope.is_missing[at] & (scope.stratum_of == stratum)).tolist()
-        obstacles = watch.obstacles[at]
+        obstacles = self._obstacles(at)
         if (obstacles or missing) and self._waits and self._timeline.waiting[at]:
             yield self._pending(at)
         if missing:

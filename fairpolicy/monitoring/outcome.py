@@ -12,6 +12,7 @@ from fairpolicy.evaluation.outcome import (
     FAIL,
     INCONCLUSIVE,
     PASS,
+    Caution,
     Column,
     Confidence,
     Evidence,
@@ -21,7 +22,6 @@ from fairpolicy.evaluation.outcome import (
     RuleVerdict,
     Verdict,
     Waived,
-    Weakness,
     overall_verdict,
 )
 from fairpolicy.governance.approval import ApprovalRecord
@@ -176,7 +176,7 @@ class Monitored(Struct, kw_only=True):
     columns: dict[str, Column]
     terms: list[str]
     notes: list[str]
-    cautions: list[Weakness]
+    cautions: list[Caution]
     approval: ApprovalRecord | None
     evidence: Evidence
 

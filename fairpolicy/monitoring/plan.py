@@ -28,7 +28,7 @@ class Plan:
         if (stated := policy.monitor) is None:
             raise FairPolicyError(
                 "the policy has no `monitor` statement, so it sets no span to watch",
-                "in `syntax 2`, add `confidence 95%` and a line such as: "
+                "add `confidence 95%` and a line such as: "
                 "monitor decided by week from 2026-01-05 until 2027-12-31",
             )
         self.policy, self.settings, self.day, unit = policy, settings, day, stated.unit

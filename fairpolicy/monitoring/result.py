@@ -28,7 +28,7 @@ class Monitoring:
     Examples
     --------
     >>> import fairpolicy, pandas
-    >>> policy = fairpolicy.parse('''syntax 2 groups sex confidence 95%
+    >>> policy = fairpolicy.parse('''groups sex confidence 95%
     ...     monitor day by month from 2026-01-01 until 2026-12-31
     ...     require max(one_vs_all(selection_rate)) <= 0.1''')
     >>> rows = pandas.DataFrame({"sex": ["f", "m"] * 50, "y_pred": [0, 1] * 50})

@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from statistics import median
 
 import numpy as np
 
-from fairpolicy.data.cautions import Caution, caution
 from fairpolicy.data.cells import Cells
+from fairpolicy.data.doubts import Doubt
 from fairpolicy.data.pools import Pools
 from fairpolicy.data.timeline import Timeline
 from fairpolicy.errors import counted
 from fairpolicy.evaluation.about import column_of
-from fairpolicy.evaluation.cautions import cautions_on, of_lenience
+from fairpolicy.evaluation.cautions import cautions_of
 from fairpolicy.evaluation.evidence import METHOD, evidence_of
-from fairpolicy.evaluation.judge import Judgement
-from fairpolicy.evaluation.outcome import FAIL, PASS, Confidence, Evidence, Identity, Weakness
+from fairpolicy.evaluation.judge import remarks_on
+from fairpolicy.evaluation.outcome import FAIL, PASS, Confidence, Evidence, Identity
 from fairpolicy.evaluation.plain.phrases import Phrases
 from fairpolicy.evaluation.plain.stories import told
 from fairpolicy.evaluation.scope import reads
@@ -40,8 +39,6 @@ from fairpolicy.monitoring.entries import Entries, Entry
 from fairpolicy.monitoring.plan import Plan
 from fairpolicy.monitoring.watches import Watches
 
-_THIN, _RECENT = 0.5, 8  # a period is thin below this share of the median of so many before it
-
 
 def monitored(
     plan: Plan, timeline: Timeline, approval: ApprovalRecord | None, board: str | None
@@ -63,10 +60,7 @@ def monitored(
         periods.append(out.Period(plan.labels[at], *plan.days[at], verdict, *people, rules, groups))
     alarms = [at for at, own in enumerate(periods) if own.verdict == FAIL]
     telling = dict.fromkeys([*range(len(periods))[-1:], *alarms[-1:]])
-    notes = list(_notes(plan, timeline))
-    if periods and periods[-1].verdict == PASS:
-        cautions = dict.fromkeys(_cautions(watches, listings, periods[-1]))
-        notes += [own for own in cautions if own not in notes]
+    cautions = cautions_of(policy, _doubts(watches, listings, periods))
     assert policy.confidence is not None
     return out.Monitored(
         schema=out.SCHEMA,
@@ -88,8 +82,8 @@ def monitored(
         stories=[story for at in telling for story in _stories(plan, at, entries[at])],
         columns={own.name: column_of(own) for own in metrics},
         terms=_terms(plan),
-        notes=list(map(str, notes)),
-        cautions=[Weakness(own.kind, str(own)) for own in notes if isinstance(own, Caution)],
+        notes=[*_notes(plan, timeline), *(caution.text for caution in cautions)],
+        cautions=cautions,
         approval=approval,
         evidence=_evidence(plan, timeline, board),
     )
@@ -171,7 +165,7 @@ def _level(level: str) -> out.Level:
 
 
 def _notes(plan: Plan, timeline: Timeline) -> Iterator[str]:
-    series, unit, people = timeline.complete or timeline.decided, plan.span.unit, timeline.people
+    series, unit = timeline.complete or timeline.decided, plan.span.unit
     yield from series.cells.notes if series else ()
     left_out = {
         f"{out.OUTSIDE} {unit} of the span": timeline.outside,
@@ -185,28 +179,24 @@ def _notes(plan: Plan, timeline: Timeline) -> Iterator[str]:
             unknown = whole.cells.unknown_people([*grouping, *plan.layout.strata])
             left_out[f"{out.UNKNOWN} {plain_place(grouping, {})}"] = unknown
     yield from (f"{why}: {counted(rows, 'row')}." for why, rows in left_out.items() if rows)
-    before = people[:-1][people[:-1] > 0][-_RECENT:].tolist()
-    if before and 0 < people[-1] < _THIN * median(before):
-        yield caution(
-            "thin_period",
-            f"{plan.labels[-1]} has {counted(people[-1], 'row')}, and the {unit}s before it had "
-            f"about {median(before):,.0f}. Check that the feed is complete.",
-        )
     if plan.policy.review_by and plan.policy.review_by < plan.day:
         yield f"The policy was due for review by {plan.policy.review_by}."
 
 
-def _cautions(watches: Watches, listings: list[Entries], period: out.Period) -> Iterator[Caution]:
-    """What weakens a pass in the last period, as it would weaken that of a check."""
-    plan, timeline, last = watches.plan, watches.timeline, len(watches.plan.labels) - 1
-    series = timeline.decided if watches.is_pending[last] else timeline.complete
-    if series and timeline.people[last]:
-        cells = replace(series.in_period(last, 0, plan.watched), others=())
-        no_rules = replace(plan.watched, rules=())  # a single period does not decide them
-        yield from cautions_on(Judgement(no_rules, cells, plan.layout, plan.day))
-    places = dict.fromkeys(place for own in listings for place in own.by_weights(last))
-    required = {own.verdict for own in period.rules if own.level == "require"}
-    yield from of_lenience([*places], required)
+def _doubts(
+    watches: Watches, listings: list[Entries], periods: list[out.Period]
+) -> Iterator[Doubt]:
+    """Those of the last period, whose verdict is that of the whole."""
+    if not periods:
+        return
+    last = len(periods) - 1
+    yield from watches.thin[last]
+    for entries in listings:
+        yield from entries.doubts(last)
+    if periods[last].verdict == PASS:
+        places = dict.fromkeys(place for entries in listings for place in entries.by_weights(last))
+        required = {rule.verdict for rule in periods[last].rules if rule.level == "require"}
+        yield from remarks_on([*places], required)
 
 
 def _evidence(plan: Plan, timeline: Timeline, board: str | None) -> Evidence:

@@ -1,11 +1,12 @@
 """One rule on one grouping at one cut-off: its verdict in each period and stratum, as arrays."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from fairpolicy._arrays import Ints, Mask, combinations
+from fairpolicy.data.doubts import Obstacle, ThinPeriod
 from fairpolicy.data.panel import Panel
 from fairpolicy.data.timeline import Series
 from fairpolicy.data.windows import WindowPanel
@@ -37,8 +38,10 @@ class WindowScope(Scope):
         grouping: Grouping,
         within: tuple[str, ...],
         usable: Mask,
+        thin: Sequence[list[ThinPeriod]],
     ) -> None:
-        self._policy, self._series, self._cutoff, self.within = policy, series, cutoff, within
+        self._thin = thin
+        self.policy, self._series, self._cutoff, self.within = policy, series, cutoff, within
         self.cells = (series.cells, *series.cells.others)[cutoff]
         panel, strata = WindowPanel(self.cells, grouping, (series.column, *within), usable), None
         if within and policy.ignore_strata:
@@ -81,13 +84,13 @@ class WindowScope(Scope):
         found[rows, self.stratum_of[columns]] = True
         return found
 
-    def obstacles(self, condition: Condition, period: int) -> list[str]:
-        """What would keep the rule from passing a check of that period's rows."""
-        cells = self._series.in_period(period, self._cutoff, self._policy)
+    def doubts(self, condition: Condition, period: int) -> list[Obstacle]:
+        """What would stand against the rule in a check of that period's rows, and a thin feed."""
+        cells = self._series.in_period(period, self._cutoff, self.policy)
         if period not in self._coverage:
-            scope = Scope(self._policy, cells, self.panel.grouping, self.within)
-            self._coverage[period] = Coverage(self._policy, scope)
-        return self._coverage[period].obstacles(condition, cells)
+            scope = Scope(self.policy, cells, self.panel.grouping, self.within)
+            self._coverage[period] = Coverage(self.policy, scope)
+        return [*self._coverage[period].obstacles(condition, cells), *self._thin[period]]
 
 
 class Watch:
@@ -120,9 +123,16 @@ class Watch:
         return found
 
     @cached_property
-    def obstacles(self) -> list[list[str]]:
+    def doubts(self) -> list[list[Obstacle]]:
+        """By period."""
         periods = enumerate(self.scope.panel.usable.tolist())
-        return [self.scope.obstacles(self.condition, at) if ok else [] for at, ok in periods]
+        return [self.scope.doubts(self.condition, at) if ok else [] for at, ok in periods]
+
+    @cached_property
+    def obstacles(self) -> list[list[Obstacle]]:
+        """By period, the doubts that the policy does not allow."""
+        allowed = self.scope.policy.allowed
+        return [[doubt for doubt in found if doubt.kind not in allowed] for found in self.doubts]
 
     @cached_property
     def proofs(self) -> Ints:

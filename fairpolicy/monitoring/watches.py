@@ -1,16 +1,20 @@
 """Every watch that a plan needs on a timeline, and how they share the risk."""
 
 from functools import cached_property
+from statistics import median
 
 import numpy as np
 
 from fairpolicy._arrays import Mask
+from fairpolicy.data.doubts import ThinPeriod
 from fairpolicy.data.timeline import Timeline
 from fairpolicy.evaluation.scope import reads
 from fairpolicy.language.expressions import TOLERANCE
 from fairpolicy.language.model import Grouping, Rule
 from fairpolicy.monitoring.plan import Plan
 from fairpolicy.monitoring.watch import Watch, WindowScope
+
+_THIN, _RECENT = 0.5, 8  # a period is thin below this share of the median of so many before it
 
 
 class Watches:
@@ -27,6 +31,20 @@ class Watches:
         )
         is_all = timeline.waiting == timeline.people
         return np.asarray((timeline.waiting > 0) & (is_past_cap | is_all))
+
+    @cached_property
+    def thin(self) -> list[list[ThinPeriod]]:
+        """By period: one obstacle if it has far fewer rows than those before it, or none."""
+        found: list[list[ThinPeriod]] = [[] for _ in self.plan.labels]
+        before: list[float] = []
+        for at, people in enumerate(self.timeline.people.tolist()):
+            usual = median(before[-_RECENT:]) if before else 0
+            if 0 < people < _THIN * usual:
+                label, unit = self.plan.labels[at], self.plan.span.unit
+                found[at].append(ThinPeriod(label, unit, round(people), usual))
+            if people:
+                before.append(people)
+        return found
 
     def waits(self, rule: Rule) -> bool:
         """Whether it needs outcomes, if only to tell who is ignored."""
@@ -47,7 +65,7 @@ class Watches:
         for cutoff in range(cutoffs):
             if (key := (waits, cutoff, grouping)) not in self.scopes:
                 self.scopes[key] = WindowScope(
-                    plan.watched, series, cutoff, grouping, plan.layout.strata, usable
+                    plan.watched, series, cutoff, grouping, plan.layout.strata, usable, self.thin
                 )
             scope, groupings = self.scopes[key], len(plan.layout.groupings_of(rule))
             chances = plan.span.windows * groupings * cutoffs * max(scope.strata.width, 1)

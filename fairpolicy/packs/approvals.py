@@ -6,7 +6,7 @@ from typing import cast
 from msgspec.structs import replace
 
 from fairpolicy.errors import FairPolicyError, NotApprovedError, counted, quoted
-from fairpolicy.evaluation.outcome import Outcome, Weakness
+from fairpolicy.evaluation.outcome import Caution, Outcome
 from fairpolicy.governance.approval import proposal_of, signer, verify_in
 from fairpolicy.governance.board import Board
 from fairpolicy.governance.decisions import Decision
@@ -46,8 +46,7 @@ def with_approvals(outcome: Outcome, pack: Pack, board: Board | None) -> Outcome
         f"Approvals are not verified: the pack holds {counted(len(decisions), 'decision')} in the "
         f"name of {boards}. Give --board, with a board file that you trust."
     )
-    cautions = [*outcome.cautions, Weakness("approvals_not_verified", said)]
-    return replace(outcome, notes=[*outcome.notes, said], cautions=cautions)
+    return outcome.with_caution(Caution("approvals_not_verified", said))
 
 
 def _decisions(pack: Pack, history: History) -> tuple[Decision, ...]:

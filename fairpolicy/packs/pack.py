@@ -1,24 +1,28 @@
 """A pack that has been read: its policy and its sums, to be judged again."""
 
+import dataclasses
 import datetime
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import lru_cache
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property, lru_cache
 from itertools import islice
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
+from fairpolicy.data.doubts import CallersWeights
 from fairpolicy.data.layout import layout_of
 from fairpolicy.errors import DataError, FairPolicyError, counted, listing
 from fairpolicy.evaluation.check import Check
 from fairpolicy.evaluation.evidence import fingerprint
 from fairpolicy.evaluation.judge import Judgement
-from fairpolicy.evaluation.outcome import Outcome
+from fairpolicy.evaluation.outcome import Caution, Outcome
 from fairpolicy.governance.approval import ApprovalRecord
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.measures.sums import SIZE
+from fairpolicy.packs import withheld
 from fairpolicy.packs.agreement import FACTS, differences
 from fairpolicy.packs.archive import PAGE, POLICY, RESULT, SUMS, Archive
 from fairpolicy.packs.build import this_build
@@ -55,26 +59,65 @@ class Pack:
         with self._reading(RESULT):
             return msgspec.json.decode(self.archive.parts[RESULT], type=_Claimed).approval
 
-    def judged(self, day: datetime.date, charted: bool = True) -> Outcome:
+    def judged(self, day: datetime.date, charted: bool = True, for_board: bool = False) -> Outcome:
         """From the policy and the sums alone, with no approval."""
-        evidence = replace(self._sums.evidence, as_of=day.isoformat())
+        return self._outcome(self._judgement(day, for_board), charted)
+
+    def confirmed(self, for_board: bool = False) -> Outcome:
+        """Judged as of its own day. Raises DataError unless the other parts agree with that.
+
+        Where this release withholds a stored verdict, a caution says so.
+        """
+        outcome = self._agreed()
+        if for_board:
+            outcome = self.judged(self.day, for_board=True)
+        if said := withheld.withheld_text(self._stored, outcome):
+            return outcome.with_caution(Caution(withheld.KIND, said))
+        return outcome
+
+    @cached_property
+    def _stored(self) -> Any:
+        with self._reading(RESULT):
+            return json.loads(self.archive.parts[RESULT])
+
+    def _judgement(
+        self, day: datetime.date, for_board: bool = False, overlooked: Collection[str] = ()
+    ) -> Judgement:
+        cells = self._cells
+        if for_board and cells.weighted and not self.policy.weight:
+            cells = dataclasses.replace(cells, symptoms=(*cells.symptoms, CallersWeights()))
         with self._reading(SUMS):
-            check = Check(Judgement(self.policy, self._cells, self._layout, day), evidence)
+            return Judgement(self.policy, cells, self._layout, day, for_board, overlooked)
+
+    def _outcome(self, judgement: Judgement, charted: bool) -> Outcome:
+        check = Check(judgement, replace(self._sums.evidence, as_of=judgement.day.isoformat()))
+        with self._reading(SUMS):
             if not charted:
                 return check.outcome
             charts = replace(check.charted.charts, curves=self._sums.curves)
         return replace(check.charted, charts=charts)
 
-    def confirmed(self) -> Outcome:
-        """Judged as of its own day. Raises DataError unless the other parts agree with that."""
-        fresh, cells = self.judged(self.day), self._cells
+    def _as_judged_then(self, judgement: Judgement, today: withheld.Json) -> withheld.Json:
+        """Today's result, or for a pack from before obstacles decided, the result of its time."""
+        with suppress(LookupError, TypeError, ValueError):  # the stored one has another shape
+            if withheld.predates_obstacles(self._stored):
+                lenient = self._judgement(self.day, overlooked=withheld.only_noted(self.policy))
+                without = _plain(self._outcome(lenient, charted=False))
+                return withheld.as_judged_then(self._stored, today, without, judgement)
+        return today
+
+    def _agreed(self) -> Outcome:
+        judgement, cells, stored = self._judgement(self.day), self._cells, self._stored
+        fresh = self._outcome(judgement, charted=True)
         # Where scores were ranked the fingerprint covers them, and no pack holds them.
         if not cells.ranks and fingerprint(cells) != fresh.evidence.data.get("fingerprint"):
             raise self.archive.damaged(f"the sums in {SUMS} do not have their fingerprint")
-        with self._reading(RESULT):
-            stored = json.loads(self.archive.parts[RESULT])
-        plain = json.loads(msgspec.json.encode(fresh))
+        plain = _plain(fresh)
         found = list(islice(differences(stored, plain, FACTS), 4))
+        if found and not self.is_of_this_build:
+            found = list(
+                islice(differences(stored, self._as_judged_then(judgement, plain), FACTS), 4)
+            )
         if not found and self.is_of_this_build:
             plain["approval"] = stored.get("approval")
             found = [*islice(differences(stored, plain, None), 4)]
@@ -120,6 +163,10 @@ class Pack:
                     f"{problem}: {listing([str(error)])}", "upgrade fairpolicy"
                 ) from None
             raise self.archive.damaged(f"{part}: {error}") from None
+
+
+def _plain(outcome: Outcome) -> withheld.Json:
+    return dict(json.loads(msgspec.json.encode(outcome)))
 
 
 def page_of(result: bytes) -> bytes:

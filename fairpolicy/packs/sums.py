@@ -12,8 +12,8 @@ import numpy as np
 from msgspec import Struct
 
 from fairpolicy._arrays import Floats
-from fairpolicy.data.cautions import Caution, Kind, caution
 from fairpolicy.data.cells import UNKNOWN, Attribute, Cells, Cutoff, Pooled, Ranks
+from fairpolicy.data.doubts import Recorded, RowSymptom
 from fairpolicy.evaluation.outcome import Curves, Evidence
 from fairpolicy.measures.sums import SIZE, Statistic, Term
 
@@ -26,6 +26,8 @@ class _Strict(Struct, forbid_unknown_fields=True, omit_defaults=True):
 
 
 class _Note(_Strict):
+    """One with a kind of `caution` is a symptom whose facts were not stored."""
+
     text: str
     caution: str | None = None
 
@@ -67,6 +69,7 @@ class StoredCells(_Strict):
     notes: list[_Note] = []
     clustered: bool = False
     estimated: str | None = None
+    symptoms: tuple[RowSymptom, ...] = ()
 
 
 class StoredSums(_Strict):
@@ -99,9 +102,10 @@ def stored(cells: Cells) -> StoredCells:
         cells.dropped,
         stored(cells.census) if cells.census else None,
         cells.weighted,
-        [_Note(str(own), own.kind if isinstance(own, Caution) else None) for own in cells.notes],
+        [*map(_Note, cells.notes)],
         cells.clustered,
         cells.estimated,
+        cells.symptoms,
     )
 
 
@@ -111,6 +115,7 @@ def restored(kept: StoredCells) -> Cells:
     codes = np.array(kept.codes, dtype=np.intp).reshape(length, len(attributes))
     if ((codes < UNKNOWN) | (codes >= [len(own.labels) for own in attributes])).any():
         raise ValueError("a cell belongs to no group")
+    recorded = [Recorded(note.caution, note.text) for note in kept.notes if note.caution]
     shared: dict[str, Any] = {
         "attributes": tuple(attributes),
         "codes": codes,
@@ -121,6 +126,7 @@ def restored(kept: StoredCells) -> Cells:
         "weighted": kept.weighted,
         "clustered": kept.clustered,
         "estimated": kept.estimated,
+        "symptoms": (*kept.symptoms, *recorded),
     }
     if kept.pooled:
         values = {key: {n: float(v) for n, v in own.items()} for key, own in kept.pooled.values}
@@ -129,12 +135,11 @@ def restored(kept: StoredCells) -> Cells:
         totals = {key: _arrays(own) for key, own in kept.ranks.totals.items()}
         shared["ranks"] = Ranks(kept.ranks.is_binned, totals)
     first, *others = (shared | _from_cutoff(own, length) for own in kept.cutoffs)
-    notes = (caution(cast(Kind, n.caution), n.text) if n.caution else n.text for n in kept.notes)
     return Cells(
         **first,
         others=tuple(Cells(**own) for own in others),
         no_curves=kept.no_curves,
-        notes=tuple(notes),
+        notes=tuple(note.text for note in kept.notes if not note.caution),
     )
 
 

@@ -8,7 +8,7 @@ from fairpolicy.errors import DataError, listing, quoted
 from fairpolicy.evaluation.check import Check
 from fairpolicy.evaluation.outcome import Outcome, RuleResult, Score, Stratum
 from fairpolicy.evaluation.wording import group_text, place_text
-from fairpolicy.language.expressions import Inequality
+from fairpolicy.language.expressions import Inequality, required_part
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import grouping_key, grouping_text, match_key
 from fairpolicy.language.units import Unit, unit_of
@@ -109,7 +109,9 @@ def _lines(policy: TypedPolicy, outcomes: Mapping[str, Outcome]) -> list[Line]:
             lines[key] = Line(kind, of.name, of.grouping, of.stratum, of.cutoff, {}, {})
             if isinstance(of, Score):
                 lines[key].unit = unit_of(policy.definitions[of.name])
-            elif isinstance(condition := policy.rules[of.number].condition, Inequality):
+            elif isinstance(
+                condition := required_part(policy.rules[of.number].condition), Inequality
+            ):
                 lines[key].unit, lines[key].limit = unit_of(condition.left), of.limit
         return lines[key]
 
@@ -118,7 +120,7 @@ def _lines(policy: TypedPolicy, outcomes: Mapping[str, Outcome]) -> list[Line]:
             own = line(result.level, result, result.number)
             own.verdicts[model] = result.verdict
             own.has_pass_mark = result.number not in outcome.about.no_pass_mark
-            if not result.parts:
+            if not result.parts or result.value is not None:
                 own.values[model] = result.value
         for score in outcome.scores:
             line("score", score).values[model] = score.value

@@ -20,7 +20,6 @@ from fairpolicy.data.row_by_row import sides_of
 from fairpolicy.data.values import as_text
 from fairpolicy.errors import DataError, printable
 from fairpolicy.language.model import TypedPolicy
-from fairpolicy.language.rows import Classes, Cutoffs
 from fairpolicy.reductions import assessment, parameters
 from fairpolicy.reductions.audit import AIM, Audit
 from fairpolicy.reductions.cell_finder import CellFinder
@@ -47,11 +46,8 @@ _NEAR, _DOUBT = 0.03, 0.1
 
 class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     _scores_are_chances = True  # for `check_model` to say so
-    # For a pickle that is older than these attributes.
-    hide_sensitive: bool | None = None
-    audit_size: int | None = None
-    _is_swapped = False
-    _when: Classes | Cutoffs | None = None
+    hide_sensitive: bool | None
+    audit_size: int | None
     __metadata_request__fit = _GROUPS | {"values": True}
     __metadata_request__predict = _GROUPS | {"row_ids": True}
     __metadata_request__predict_proba = _GROUPS

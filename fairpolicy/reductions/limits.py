@@ -16,16 +16,6 @@ _HEADROOM = 1e-9
 _LEAST_DENOMINATOR = 1e-6
 
 
-def conjuncts(condition: ex.Condition) -> list[ex.Condition]:
-    """The parts that `and` joins."""
-
-    def is_and(node: ex.Node) -> bool:
-        return isinstance(node, ex.Junction) and node.operator == "and"
-
-    parts = ex.walk(condition, into=is_and)
-    return [part for part in parts if isinstance(part, ex.Condition) and not is_and(part)]
-
-
 def excesses(condition: ex.Condition, convex: Convex) -> Pieces:
     """Raises Untrainable unless the models that meet the condition form a convex set."""
     if is_fixed(condition):

@@ -75,8 +75,6 @@ class MinimaxClassifier(MinimaxRecordMixin, MixtureClassifier):
     [0.286, 0.286]
     """
 
-    cv: Any = None  # for a pickle that is older than this parameter
-
     def __init__(
         self,
         estimator: Any,

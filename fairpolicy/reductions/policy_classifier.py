@@ -103,8 +103,6 @@ class PolicyClassifier(MixtureClassifier):
     'met'
     """
 
-    estimate_groups = True  # for a pickle that is older than this parameter
-
     def __init__(
         self,
         estimator: Any,

@@ -97,9 +97,6 @@ class MinimaxRegressor(MinimaxRecordMixin, RegressorMixin, MetaEstimatorMixin, B
     """
 
     __metadata_request__fit = {"sensitive_features": True}  # noqa: RUF012
-    # For a pickle that is older than these parameters.
-    hide_sensitive: bool | None = None
-    cv: Any = None
 
     def __init__(
         self,

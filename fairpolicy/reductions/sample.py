@@ -117,7 +117,7 @@ class Sample:
         if self.weighted:
             weight = numbers_in(arrays.table[self.cells.provenance["columns"]["sample_weight"]])
         self.excluded = excluded_rows(self._encoded, arrays)
-        self._kept = ~self.excluded & ((weight > 0) | (policy.syntax < 2))
+        self._kept = ~self.excluded & (weight > 0)
         self.arrays = arrays if self._kept.all() else arrays.take(np.flatnonzero(self._kept))
         self._combination = arrays.row_cells(policy, self.cells)
         self.cell = np.unique(self._combination[self._kept], return_inverse=True)[1]

@@ -12,11 +12,12 @@ from fairpolicy._arrays import Floats, Mask
 from fairpolicy.errors import DataError
 from fairpolicy.language import days
 from fairpolicy.language import expressions as ex
+from fairpolicy.language.expressions import conjuncts
 from fairpolicy.language.model import Objective, Rule, TypedPolicy
 from fairpolicy.language.names import grouping_text
 from fairpolicy.measures.forms import Form, Pieces, Untrainable
 from fairpolicy.reductions.convex import Convex, is_fixed
-from fairpolicy.reductions.limits import conjuncts, excesses
+from fairpolicy.reductions.limits import excesses
 from fairpolicy.reductions.measures import Rates, View
 from fairpolicy.reductions.program import Program, matrix_of
 from fairpolicy.reductions.sample import Sample

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from fairpolicy.evaluation.examples import ExampleResult
-from fairpolicy.evaluation.outcome import PASS
 from fairpolicy.language.model import TypedPolicy
+
+_VERBS = {"pass": "passes", "fail": "fails", "inconclusive": "is inconclusive"}
 
 
 def render_examples(policy: TypedPolicy, results: Sequence[ExampleResult]) -> str:
@@ -13,9 +14,11 @@ def render_examples(policy: TypedPolicy, results: Sequence[ExampleResult]) -> st
         place = f"{source.file}:{source.line_of(result.example.span.start)}"
         what = f'{place}: "{result.example.title}": {result.rule.name}'
         if result.as_expected:
-            lines.append(f"ok     {what} {'passes' if result.verdict == PASS else 'fails'}")
+            lines.append(f"ok     {what} {_VERBS[result.verdict]}")
         else:
-            lines.append(f"WRONG  {what} should {result.expected}, but is judged {result.verdict}")
+            lines.append(
+                f"WRONG  {what} should {result.expectation}, but is judged {result.verdict}"
+            )
             lines.append(f"       {result.reason}")
     wrong = sum(not result.as_expected for result in results)
     tally = f"{len(results) - wrong} as expected, {wrong} wrong" if results else "no examples"

@@ -72,7 +72,7 @@ def excluded(outcome: Outcome, most: int) -> Iterator[Table]:
         yield Table(
             f"Excluded where {own.condition}", ["Group", "By", "Rows", "Share"], rows, (2, 3), notes
         )
-    if outcome.about.syntax > 1 and any(own.judged < own.read for own in outcome.accounts):
+    if any(own.judged < own.read for own in outcome.accounts):
         counts = ((own.grouping, astuple(own)[1:]) for own in outcome.accounts)
         rows = [
             [capitalised(plain_place(grouping, {})), *(f"{n:,}" for n in own)]

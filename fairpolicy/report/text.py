@@ -26,6 +26,9 @@ from fairpolicy.report.rules import by_rule, tally
 from fairpolicy.report.table import SEE_JSON, align, lines
 
 COLOURS = {PASS: "green", FAIL: "red", INCONCLUSIVE: "yellow", WAIVED: "cyan", QUALIFIED: "yellow"}
+# The two parts of `else inconclusive if`, by their verdicts.
+_LIMIT = {"pass": "met", "fail": "missed", "inconclusive": "not settled"}
+_EXCUSE = {"pass": "excuses a miss", "fail": "excuses no miss", "inconclusive": "not settled"}
 _MOST_RESULTS = 20
 _MOST_GROUPS = 30
 _MOST_TABLES = 12
@@ -105,11 +108,14 @@ def _rule(outcome: Outcome, results: list[RuleResult], style: _Style) -> Iterato
 
 def _finding(finding: Finding) -> Iterator[str]:
     yield finding.condition if finding.parts else finding_text(finding)
-    for part in finding.parts:
-        first, *rest = _finding(part)
-        yield f"- {part.verdict}: {first}"
-        yield from (f"  {line}" for line in rest)
     claim = finding.claim
+    labels: list[str] = [part.verdict for part in finding.parts]
+    if claim and claim.operator == "else":
+        labels = [_LIMIT[labels[0]], _EXCUSE[labels[1]]]
+    for label, part in zip(labels, finding.parts, strict=True):
+        first, *rest = _finding(part)
+        yield f"- {label}: {first}"
+        yield from (f"  {line}" for line in rest)
     if claim and claim.failing and claim.values and claim.values > 1:
         yield f"It fails for {claim.failing:,} of {claim.values:,} {claim.each}s; the worst:"
 

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from fairpolicy.data.cautions import Caution
 from fairpolicy.data.cells import Cells, excluded_by
 from fairpolicy.data.settings import Settings
 from fairpolicy.errors import counted, listing, quoted
+from fairpolicy.evaluation.cautions import cautions_of
 from fairpolicy.evaluation.coverage import Coverage
-from fairpolicy.evaluation.doubts import of_inputs
 from fairpolicy.evaluation.evidence import METHOD, evidence_of
+from fairpolicy.evaluation.obstacles import of_inputs
 from fairpolicy.evaluation.outcome import Confidence, Identity
 from fairpolicy.evaluation.scope import Scope, reads
 from fairpolicy.evaluation.wording import policy_title, spoken
@@ -37,9 +37,9 @@ def scan(plan: Plan, cells: Cells, settings: Settings) -> Record:
         finding.lines = lines_for(plan, [finding])
     reasons = Counter(scopes[0].reasons())
     coverage = Coverage(policy, scopes[0])
-    alike = (caution for own in scopes for caution in of_inputs(own.panel.cells).values())
-    said = dict.fromkeys([*cells.notes, *coverage.doubts, *alike])
-    notes = [*_notes(plan, cells, reasons, coverage), *(n for n in said if type(n) is str)]
+    symptoms = (symptom for scope in scopes for symptom in of_inputs(scope.panel.cells))
+    cautions = cautions_of(plan.stated, [*coverage.on_every_rule, *symptoms])
+    notes = [*_notes(plan, cells, reasons, coverage), *dict.fromkeys(cells.notes)]
     return Record(
         SCHEMA,
         "scan",
@@ -55,7 +55,7 @@ def scan(plan: Plan, cells: Cells, settings: Settings) -> Record:
         findings,
         [searched(metric, each, findings, people) for metric, each in sweeps.items()],
         lines_for(plan, findings),
-        [str(own) for own in said if isinstance(own, Caution)],
+        [caution.text for caution in cautions],
         notes,
         evidence_of(policy, cells, settings, days.today(), None),
     )

@@ -44,6 +44,12 @@ class Builder(lark.Transformer[lark.Token, tuple[tree.Node, ...]]):
 
     product = condition = conjunction = row_condition = row_conjunction = sum
 
+    def demand(self, parts: _Parts) -> tree.Node:
+        return tree.Chain(_span(parts), (parts[0], parts[-1]), ("else",))
+
+    def no_band(self, parts: _Parts) -> tree.Node:
+        return tree.Unknown(_span(parts))
+
     def test(self, parts: _Parts) -> tree.Node:
         return tree.Test(_span(parts), parts[0], str(parts[1]), parts[2])
 

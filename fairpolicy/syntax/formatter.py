@@ -14,20 +14,17 @@ _INDENT = "    "
 _NAMES = {"NAME", "QUOTED_NAME"}
 _ENDS_VALUE = {*_NAMES, "NUMBER", "RPAR"}
 _STARTS_LINE = {"GIVEN", "PASSES", "FAILS"}
-_MAY_START_LINE = {"AND", "OR", "ACROSS", "UNTIL", "BECAUSE", "WEIGHTED", "WHEN", "CONTROLLING"}
-# Not the same words of syntax 1, whose layout stays.
-_MAY_START_LINE_IN = {("exclude", "up"), ("merge", "into")}
+_STARTS_LINE_IN = {("rule", "BECAUSE"), ("example", "INCONCLUSIVE")}
+_MAY_START_LINE = set("AND OR ELSE ACROSS UNTIL BECAUSE WEIGHTED WHEN CONTROLLING".split())
+_MAY_START_LINE_IN = {("exclude", "UP"), ("merge", "INTO")}
 
 
-def format_text(text: str, file: str = "<policy>", saved_like: str = "") -> str:
-    """Keeps a BOM and CRLF line ends, so that a checkout on Windows counts as formatted.
-
-    They are taken from `saved_like`, if the text is an edit of that.
-    """
-    formatted, saved = format_document(parse_document(text, file)), saved_like or text
-    if "\r\n" in saved:
+def format_text(text: str, file: str = "<policy>") -> str:
+    """Keeps a BOM and CRLF line ends, so that a checkout on Windows counts as formatted."""
+    formatted = format_document(parse_document(text, file))
+    if "\r\n" in text:
         formatted = formatted.replace("\n", "\r\n")
-    if saved.startswith("\ufeff"):
+    if text.startswith("\ufeff"):
         formatted = f"\ufeff{formatted}"
     _refuse_growth(formatted, file)
     return formatted
@@ -65,6 +62,7 @@ def format_document(document: Document) -> str:
     for token in stream:
         breaks = source.text.count("\n", previous.span.end, token.span.start) if previous else 1
         inside = statement is not None and token.span.start < statement.span.end
+        place = statement.kind if statement else "", token.kind
         if token.kind == "COMMENT":
             starts_line = breaks > 0
         else:
@@ -72,12 +70,10 @@ def format_document(document: Document) -> str:
                 not inside
                 or (previous is not None and previous.kind == "COMMENT")
                 or token.kind in _STARTS_LINE
-                or (token.kind == "BECAUSE" and statement is not None and statement.kind == "rule")
+                or place in _STARTS_LINE_IN
             )
         after_comma = previous is not None and previous.kind == "COMMA" and depth == 0
-        may_break = token.kind in {*_MAY_START_LINE, "COMMENT"} or (
-            statement is not None and (statement.kind, token.text) in _MAY_START_LINE_IN
-        )
+        may_break = token.kind in {*_MAY_START_LINE, "COMMENT"} or place in _MAY_START_LINE_IN
         if lines and (starts_line or after_comma or may_break):
             finish_phrase()
         if starts_line:
@@ -118,6 +114,5 @@ def _spaced(tokens: Sequence[Token]) -> list[str]:
         words.append(token.text if glued else f" {token.text}")
         is_sign = token.kind == "MINUS" and previous not in _ENDS_VALUE
         glued = is_sign or token.kind in {"LPAR", "LSQB"}
-        is_keyword = previous == "CONTROLLING" or (previous, token.text) == ("NUMBER", "of")
-        previous = "KEYWORD" if is_keyword else token.kind
+        previous = token.kind
     return words

@@ -18,8 +18,14 @@ TOO_DEEP = (
 GRAMMAR = (resource_folder("grammar") / "policy.lark").read_text(encoding="utf-8")
 _STATEMENTS = {sample.split()[0]: sample for sample in re.findall("(?m)^//> (.*)", GRAMMAR)}
 # These may go on with almost anything, so they are rarely what is missing.
-_OPTIONAL = {"and", "or", "across", "weighted", "controlling"}
+_OPTIONAL = {"and", "or", "across", "weighted", "controlling", "else", "any"}
 _CONTROLLING = ["controlling", "for"]
+_MISPLACED = {
+    "weighted": "`weighted by` follows an aggregation: max(one_vs_all(tpr)) weighted by size",
+    "controlling": "`controlling for` follows a comparison itself: one_vs_all(tpr) controlling "
+    "for job",
+    "else": "`else inconclusive if` follows a rule's condition, before `across` and `because`",
+}
 _KINDS = {
     "NAME": "a name",
     "NUMBER": "a number",
@@ -47,13 +53,6 @@ _CHARACTERS = {
 }
 
 
-def needs_syntax_2(what: str) -> tuple[str, str]:
-    return (
-        f"`{what}` belongs to syntax 2, and this policy is in syntax 1",
-        "add the line `syntax 2` at the top, or run `fairpolicy fmt --upgrade` before you add this",
-    )
-
-
 def unexpected_character(source: Source, at: int) -> PolicyError:
     char = source.text[at]
     if char == '"':
@@ -73,20 +72,24 @@ def unexpected_token(
     index: int,
     accepted: set[str],
     keywords: frozenset[str],
-    free_words: frozenset[str],
+    reserved: frozenset[str],
 ) -> PolicyError:
     token = tokens[index] if index < len(tokens) else None
     previous = tokens[index - 1] if index else None
     # Any name can start a definition, so a mistyped keyword is only noticed one token later.
     if previous and previous.kind == "NAME" and accepted == {"EQUAL"}:
-        guess = len(previous.text) > 2 and did_you_mean(previous.text, keywords | {"weighted by"})
+        if previous.text in _MISPLACED:
+            problem = f"`{previous.text}` cannot stand here"
+            return source.error(previous.span, problem, _MISPLACED[previous.text])
+        likely = reserved | _STATEMENTS.keys() | {"weighted by", "controlling", "when"}
+        guess = len(previous.text) > 2 and did_you_mean(previous.text, likely - {previous.text})
         return source.error(
             previous.span,
             f"`{previous.text}` is not a keyword, and no `=` follows to make it a definition",
             guess or "put a name that holds spaces in backticks, and a comma between two names",
         )
-    wanted = _describe(accepted, keywords | free_words)
-    hint = _hint(tokens, index, accepted, keywords)
+    wanted = _describe(accepted, keywords)
+    hint = _hint(tokens, index, accepted, reserved)
     if previous and (token is None or _starts_next_statement(source, previous, token, accepted)):
         return source.error(previous.span, f"expected {wanted} after `{previous.text}`", hint)
     assert token is not None
@@ -116,7 +119,7 @@ def _describe(accepted: set[str], keywords: frozenset[str]) -> str:
     return listing(words or ["`<=`"], last="or")
 
 
-def _hint(tokens: list[Token], index: int, accepted: set[str], keywords: frozenset[str]) -> str:
+def _hint(tokens: list[Token], index: int, accepted: set[str], reserved: frozenset[str]) -> str:
     found = tokens[index].text if index < len(tokens) else ""
     previous = tokens[index - 1] if index else None
     if found == "=" and {"IN", "LESSTHAN"} <= accepted:
@@ -125,18 +128,16 @@ def _hint(tokens: list[Token], index: int, accepted: set[str], keywords: frozens
         return f'values go in double quotes, numbers too: "{found}"'
     if found == "=" and "LESSTHAN" in accepted:
         return "a condition uses <, <=, > or >=; for closeness write abs(a - b) <= 0.01"
-    if found == "=" and previous and previous.text in keywords:
+    if found == "=" and previous and previous.text in reserved:
         return f"`{previous.text}` is a keyword: to use it as a name, put it in backticks"
     is_defined = [token.text for token in tokens[index + 1 : index + 2]] == ["="]
-    if found in keywords and "NAME" in accepted and (is_defined or "REQUIRE" not in accepted):
+    if found in reserved and "NAME" in accepted and (is_defined or "REQUIRE" not in accepted):
         return f"`{found}` is a keyword: to use it as a name, put it in backticks"
     in_grouping = "STAR" in accepted and "PLUS" not in accepted
     if in_grouping and previous and found and previous.kind == tokens[index].kind == "NAME":
         return f"put a name that holds spaces in backticks: `{previous.text} {found}`"
-    if found == "weighted":
-        return "`weighted by` follows an aggregation: max(one_vs_all(tpr)) weighted by size"
-    if found == "controlling":
-        return "`controlling for` follows a comparison itself: one_vs_all(tpr) controlling for job"
+    if found in _MISPLACED:
+        return _MISPLACED[found]
     if found == "," and [token.text for token in tokens[index - 3 : index - 1]] == _CONTROLLING:
         return "put several controls in parentheses: controlling for (job, region)"
     if found == "," and previous and previous.kind == "NUMBER":

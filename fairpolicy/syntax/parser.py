@@ -26,9 +26,14 @@ from fairpolicy.syntax.literals import exact_number, number_value
 from fairpolicy.syntax.source import MAX_DEPTH, Source, Span, make_source
 from fairpolicy.syntax.tree import Document, Token
 
-SYNTAX = 2
-_KEYWORDS_OF_2 = frozenset(
-    "exclude merge positive weigh cluster estimate monitor when controlling".split()
+LATEST_SYNTAX = 2
+# Policies may use any other word as a name, so this list can never grow.
+RESERVED_WORDS = frozenset(
+    """
+    across and because by confidence example expect fails given groups ignore in into maximize
+    metric minimize or owner passes policy require review split strata syntax to unknown until up
+    version waive warn weighted where within
+    """.split()
 )
 
 
@@ -60,62 +65,77 @@ def _lexer() -> lark.lexer.Lexer:
 
 
 @cache
-def free_words() -> frozenset[str]:
-    """The words of syntax 2 that are also names."""
-    rules = (rule for rule in grammar().rules if rule.origin.name == "_free")
-    return frozenset(rule.expansion[0].name.lower() for rule in rules)
-
-
-@cache
-def keywords(syntax: int = SYNTAX) -> frozenset[str]:
-    """The words that are no names."""
+def keywords() -> frozenset[str]:
+    """All the words of the grammar, reserved or not."""
     patterns = (terminal.pattern.value for terminal in grammar().terminals)
-    words = frozenset(pattern for pattern in patterns if pattern.isalpha()) - free_words()
-    return words | _KEYWORDS_OF_2 if syntax >= 2 else words - _KEYWORDS_OF_2
+    return frozenset(pattern for pattern in patterns if pattern.isalpha())
 
 
 def name_literal(name: str) -> str:
     """A name as a policy must write it."""
-    plain = re.fullmatch(r"[^\W\d]\w*", name) and name not in keywords()
+    plain = re.fullmatch(r"[^\W\d]\w*", name) and name not in RESERVED_WORDS
     return name if plain else f"`{name}`"
 
 
 def parse_document(text: str, file: str = "<policy>") -> Document:
     source = make_source(text, file)
-    tokens, comments, syntax = _tokenize(source)
+    tokens, comments = _tokenize(source)
     parser = grammar().parse_interactive()
-    end = tokens[-1].span.end if tokens else 0
     depth = 0
-    for index, token in enumerate([*tokens, Token("$END", "", Span(end, end))]):
+    for index in range(len(tokens)):
+        token = tokens[index] = _in_its_place(parser, tokens, index)
         depth += (token.kind == "LPAR") - (token.kind == "RPAR")
         if depth > MAX_DEPTH:
             raise source.error(token.span, *mistakes.TOO_DEEP)
         _check_token(source, tokens, index, token)
         try:
-            statements = parser.feed_token(_for_lark(token, syntax))
+            parser.feed_token(_for_lark(token))
         except lark.UnexpectedToken:
-            raise _unexpected(source, tokens, index, syntax) from None
-    return Document(source, statements, tuple(tokens), tuple(comments), syntax)
+            raise _unexpected(source, tokens, index) from None
+    try:
+        statements = parser.feed_token(lark.Token("$END", ""))
+    except lark.UnexpectedToken:
+        raise _unexpected(source, tokens, len(tokens)) from None
+    return Document(source, statements, tuple(tokens), tuple(comments))
 
 
-def _unexpected(source: Source, tokens: list[Token], index: int, syntax: int) -> PolicyError:
-    accepted = accepted_after(tokens[:index], syntax) or set()
-    if syntax == 1 and 0 < index < len(tokens):
-        # A word of syntax 2 is taken for a name, so it is noticed one token later.
-        start = index if tokens[index].text == "controlling" else index - 1
-        pair = tokens[start : start + 2]
-        if len(pair) == 2 and _parser_after([*tokens[:start], *(in_syntax(t, 2) for t in pair)], 2):
-            span = Span(pair[0].span.start, pair[1].span.end)
-            return source.error(span, *mistakes.needs_syntax_2(f"{pair[0].text} {pair[1].text}"))
-    return mistakes.unexpected_token(
-        source, tokens, index, accepted, keywords(syntax), free_words()
-    )
+def _in_its_place(parser: InteractiveParser, tokens: list[Token], index: int) -> Token:
+    """The token at `index`, as a keyword if it is a word that the grammar takes at this point."""
+    token = tokens[index]
+    if token.kind != "NAME" or token.text not in keywords():
+        return token
+    following = tokens[index + 1].kind if index + 1 < len(tokens) else "$END"
+    # `any` alone stands where a name may too, and only its number tells the two apart.
+    is_name = following == "EQUAL" or (token.text == "any" and following != "NUMBER")
+    if is_name or token.text.upper() not in parser.choices():  # type: ignore[no-untyped-call]
+        return token
+    return token._replace(kind=token.text.upper())
+
+
+def with_keywords(tokens: list[Token]) -> list[Token]:
+    """Marks the keywords among the tokens of a text that may not parse, as in an editor."""
+    marked, parser = [], grammar().parse_interactive()
+    for index in range(len(tokens)):
+        token = _in_its_place(parser, tokens, index)
+        if not _feed(parser, token):
+            # The statement is unfinished, so this token may start the next one.
+            parser = grammar().parse_interactive()
+            token = _in_its_place(parser, tokens, index)
+            if not _feed(parser, token):
+                parser = grammar().parse_interactive()
+        marked.append(token)
+    return marked
+
+
+def _unexpected(source: Source, tokens: list[Token], index: int) -> PolicyError:
+    accepted = accepted_after(tokens[:index]) or set()
+    return mistakes.unexpected_token(source, tokens, index, accepted, keywords(), RESERVED_WORDS)
 
 
 def lex(text: str) -> Iterator[Token]:
-    """Every token, spaces and comments included, as syntax 1 reads it."""
+    """Every token, spaces and comments included. A word that is not reserved comes as a name."""
     for found in lark.lexer.LexerThread.from_text(_lexer(), text).lex(None):  # type: ignore[no-untyped-call]
-        kind = "NAME" if found in _KEYWORDS_OF_2 or found in free_words() else found.type
+        kind = "NAME" if found in keywords() and found not in RESERVED_WORDS else found.type
         yield Token(kind, str(found), Span(found.start_pos, found.start_pos + len(found)))
 
 
@@ -127,12 +147,7 @@ def respelled(text: str) -> str:
         return text
 
 
-def in_syntax(token: Token, syntax: int) -> Token:
-    is_keyword = syntax >= 2 and token.text in _KEYWORDS_OF_2
-    return token._replace(kind=token.text.upper()) if is_keyword else token
-
-
-def _tokenize(source: Source) -> tuple[list[Token], list[Token], int]:
+def _tokenize(source: Source) -> tuple[list[Token], list[Token]]:
     tokens: list[Token] = []
     comments: list[Token] = []
     try:
@@ -140,34 +155,23 @@ def _tokenize(source: Source) -> tuple[list[Token], list[Token], int]:
             if token.kind != "SPACE":
                 (comments if token.kind == "COMMENT" else tokens).append(token)
     except lark.UnexpectedCharacters as error:
-        _syntax_of(source, tokens)
+        _refuse_later_syntax(source, tokens)
         raise mistakes.unexpected_character(source, error.pos_in_stream or 0) from None
-    syntax = _syntax_of(source, tokens)
-    return [in_syntax(token, syntax) for token in tokens], comments, syntax
+    _refuse_later_syntax(source, tokens)
+    return tokens, comments
 
 
-def _syntax_of(source: Source, tokens: list[Token]) -> int:
-    """Its errors come before any other, which the wrong syntax would otherwise cause."""
-    syntax = 1
+def _refuse_later_syntax(source: Source, tokens: list[Token]) -> None:
+    """This error comes before any other, which an unknown syntax would otherwise cause."""
     for keyword, number in pairwise(tokens):
         if keyword.kind == "SYNTAX" and number.kind == "NUMBER":
             _check_token(source, [], 0, number)
-            value = number_value(number.text)
-            if value not in range(1, SYNTAX + 1):
+            if number_value(number.text) not in range(1, LATEST_SYNTAX + 1):
                 raise source.error(
                     number.span,
-                    f"this release reads syntax 1 to {SYNTAX}, not syntax {number.text}",
+                    f"this release reads syntax 1 to {LATEST_SYNTAX}, not syntax {number.text}",
                     "a policy in a later syntax needs a later fairpolicy",
                 )
-            if keyword is tokens[0]:
-                syntax = int(value)
-            elif value > syntax:
-                raise source.error(
-                    Span(keyword.span.start, number.span.end),
-                    f"`syntax {value:g}` must be the first statement",
-                    "move it above all others; comments may come before it",
-                )
-    return syntax
 
 
 def _check_token(source: Source, tokens: list[Token], index: int, token: Token) -> None:
@@ -202,30 +206,25 @@ def _check_token(source: Source, tokens: list[Token], index: int, token: Token) 
         )
 
 
-def accepted_after(tokens: list[Token], syntax: int) -> set[str] | None:
+def accepted_after(tokens: list[Token]) -> set[str] | None:
     """The kinds of token that may come next; None if these do not parse.
 
     It parses again, as a parser has made reductions by the time that it meets a wrong token.
     """
-    parser = _parser_after(tokens, syntax)
-    if parser is None:
-        return None
-    accepted = set(parser.accepts())  # type: ignore[no-untyped-call]
-    if syntax == 1 or "NAME" in accepted:
-        accepted -= {word.upper() for word in free_words()}
-    return accepted - {word.upper() for word in keywords() - keywords(syntax)}
-
-
-def _parser_after(tokens: list[Token], syntax: int) -> InteractiveParser | None:
     parser = grammar().parse_interactive()
-    try:
-        for token in tokens:
-            parser.feed_token(_for_lark(token, syntax))
-    except (lark.UnexpectedToken, ValueError):  # ValueError: an impossible number
+    if not all(_feed(parser, token) for token in tokens):
         return None
-    return parser
+    return set(parser.accepts())  # type: ignore[no-untyped-call]
 
 
-def _for_lark(token: Token, syntax: int) -> lark.Token:
-    kind = token.text.upper() if syntax >= 2 and token.text in free_words() else token.kind
-    return lark.Token(kind, token.text, token.span.start, end_pos=token.span.end)
+def _feed(parser: InteractiveParser, token: Token) -> bool:
+    """Whether the parser took the token."""
+    try:
+        parser.feed_token(_for_lark(token))
+    except (lark.UnexpectedToken, ValueError):  # ValueError: an impossible number
+        return False
+    return True
+
+
+def _for_lark(token: Token) -> lark.Token:
+    return lark.Token(token.kind, token.text, token.span.start, end_pos=token.span.end)

@@ -32,6 +32,11 @@ class Text(Node):
 
 
 @dataclass(frozen=True)
+class Unknown(Node):
+    """The word `unknown` in place of a band's label."""
+
+
+@dataclass(frozen=True)
 class Number(Node):
     value: float
 
@@ -107,7 +112,6 @@ class Document:
     statements: tuple[Clause, ...]
     tokens: tuple[Token, ...]
     comments: tuple[Token, ...]
-    syntax: int
 
     def written(self, kind: str) -> list[Clause]:
         return [statement for statement in self.statements if statement.kind == kind]

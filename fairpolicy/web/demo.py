@@ -25,7 +25,7 @@ from fairpolicy.web.server import LOOPBACK, listen, run
 from fairpolicy.web.site import Site
 
 _SEATS = ("chair", "counsel")
-_LENDING = """syntax 2
+_LENDING = """\
 policy "Fair lending"
 version 1.0.0
 owner "Model risk committee"
@@ -38,7 +38,7 @@ require equal_chance: max(one_vs_all(tpr)) <= 5%
 require accurate: min(accuracy) >= 75%
     because "The model must serve every group well."
 """
-_HIRING = """syntax 2
+_HIRING = """\
 policy "Hiring"
 version {version}
 owner "Personnel"

@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from fairpolicy.data import doubts
 from fairpolicy.evaluation.causes import Cause, typed_causes
 from fairpolicy.evaluation.evaluator import Evaluator
 from fairpolicy.evaluation.outcome import INCONCLUSIVE, PASS, Finding, RuleResult, Story
@@ -17,6 +18,7 @@ from fairpolicy.language.expressions import Condition, Inequality, Junction
 from fairpolicy.language.model import TypedPolicy
 
 _MOST_PARTS = 4
+_MISSING_PEOPLE = doubts.UnknownRows | doubts.ExpectedAbsent | doubts.ExcludedPastCap
 _COMPLETE = "Complete data would settle it, or a policy that allows for what is missing."
 
 
@@ -40,7 +42,7 @@ def _story(policy: TypedPolicy, phrases: Phrases, at: int, shown: Shown) -> Stor
     said = {own.text: plainly(own, phrases, evaluator) for own in causes}
     remarks = [said.get(remark, remark) for remark in result.remarks]
     is_open = _unwaived(result) == INCONCLUSIVE
-    if is_open and ruling.obstacles:
+    if is_open and any(isinstance(found, _MISSING_PEOPLE) for found in ruling.obstacles):
         remarks.append(_COMPLETE)
     missing, details = (remarks, []) if is_open else ([], remarks)
     if not sentences and not is_open:  # settled by a bound, with no figure of its own
@@ -83,6 +85,9 @@ def _parts(node: Condition, finding: Finding) -> Iterator[tuple[Inequality, Find
         yield node, finding
         return
     assert isinstance(node, Junction)
+    if node.operator == "else":
+        yield from _parts(node.parts[0], finding.parts[0])
+        return
     worst = min((own.verdict for own in finding.parts), key=WORST_FIRST.index, default=PASS)
     for part, found in zip(node.parts, finding.parts, strict=False):
         if node.operator == "or" or found.verdict == worst:

@@ -11,6 +11,7 @@ from typing import Any
 
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.statements import settings
+from fairpolicy.language.statements.allowing import Allowance
 from fairpolicy.language.statements.base import Day, Section, Statement
 from fairpolicy.language.statements.definitions import Definition, Objective, OwnMetric
 from fairpolicy.language.statements.examples import Example
@@ -29,7 +30,7 @@ _TABLE: list[Statement[Any]] = [
     *(settings.Syntax(), Groups(), Within(), Merge(), Split(), Period(), Rule(), Expect()),
     *(Exclude(), IgnoreGroups(), IgnoreStrata(), IgnoreUnknown(), settings.Confidence()),
     *(Definition(), OwnMetric(), Objective(), Outcome(), Decision(), Baseline(), Weigh()),
-    *(Cluster(), Estimate(), Waiver()),
+    *(Cluster(), Estimate(), Waiver(), Allowance()),
     *(settings.Title(), settings.Version(), settings.Owner(), settings.Review(), Example()),
     Monitor(),
 ]

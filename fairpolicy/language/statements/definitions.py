@@ -10,6 +10,7 @@ from fairpolicy.language.faults import Reported
 from fairpolicy.language.implication import Prover
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.statements.base import Advice, Day, Section, Sentences, Statement
+from fairpolicy.language.vocabulary import BUILT_IN
 from fairpolicy.syntax import tree
 
 
@@ -31,6 +32,9 @@ class Definition(Statement[tuple[str, Expression]]):
 
     def say(self, part: tuple[str, Expression], today: Day) -> str:
         return f"{part[0]}: {describe(part[1])}."
+
+    def advise(self, policy: TypedPolicy, today: Day) -> Advice:
+        return _hidden_built_ins(policy, self.rule)
 
     def changes(self, old: TypedPolicy, new: TypedPolicy, prover: Prover) -> Sentences:
         for name, before in old.definitions.items():
@@ -71,6 +75,7 @@ class OwnMetric(Statement[Metric]):
     def advise(self, policy: TypedPolicy, today: Day) -> Advice:
         for metric in set(policy.own_metrics).difference(policy.all_metrics):
             yield metric.span, f"nothing reads `{metric.name}`", "use it in a rule, or delete it"
+        yield from _hidden_built_ins(policy, self.rule)
 
     def changes(self, old: TypedPolicy, new: TypedPolicy, prover: Prover) -> Sentences:
         for ones, others, verb in ((old, new, "no longer"), (new, old, "now")):
@@ -111,3 +116,11 @@ class Objective(Statement[model.Objective]):
         )
         if old.objective != new.objective and was != now:
             yield f"Training now aims to {now}; before, to {was}."
+
+
+def _hidden_built_ins(policy: TypedPolicy, rule: str) -> Advice:
+    for written in policy.document.written(rule):
+        name = written.first(tree.Name)
+        if name.text in BUILT_IN:
+            problem = f"`{name.text}` is also a built-in name, and here the policy's own wins"
+            yield name.span, problem, f"to keep the two apart, rename it, as in `my_{name.text}`"

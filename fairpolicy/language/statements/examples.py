@@ -14,8 +14,9 @@ from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
 from fairpolicy.language.statements.base import Day, Section, Sentences, Statement
 from fairpolicy.syntax import tree
-from fairpolicy.syntax.mistakes import needs_syntax_2
 
+_VERDICTS = {"passes": "pass", "fails": "fail", "inconclusive": "inconclusive"}
+_VERBS = {"pass": "passes", "fail": "fails", "inconclusive": "is inconclusive under"}
 _Names = dict[str, tuple[str, ...]]
 _Numbers = dict[Metric, tuple[float, ...]]
 
@@ -32,7 +33,7 @@ class Example(Statement[model.Example]):
             for name in expectation.all(tree.Name):
                 with context.faults.recovering():
                     rule = context.rule_named(name)
-                    expected.append((rule, expectation.words[0] == "passes"))
+                    expected.append((rule, _VERDICTS[expectation.words[0]]))
                     for metric in (m for one in (rule.condition, *ignores) for m in one.metrics):
                         if metric not in values and metric.name not in FROM_SIZE:
                             raise context.faults.add(
@@ -51,7 +52,7 @@ class Example(Statement[model.Example]):
         return example
 
     def say(self, example: model.Example, today: Day) -> str:
-        verdicts = [f"{'passes' if ok else 'fails'} {rule.name}" for rule, ok in example.expected]
+        verdicts = [f"{_VERBS[verdict]} {rule.name}" for rule, verdict in example.expected]
         return f'"{example.title}" {", ".join(verdicts)}.'
 
     def changes(self, old: TypedPolicy, new: TypedPolicy, prover: Prover) -> Sentences:
@@ -65,7 +66,7 @@ class Example(Statement[model.Example]):
 def _by_title(policy: TypedPolicy) -> dict[str, list[object]]:
     found: dict[str, list[object]] = {}
     for example in policy.examples:
-        expected = {(rule.name, passes) for rule, passes in example.expected}
+        expected = {(rule.name, verdict) for rule, verdict in example.expected}
         given = example.attributes, example.values, example.deviations
         found.setdefault(example.title, []).append((given, expected))
     return found
@@ -118,8 +119,6 @@ def _givens(written: tree.Clause, context: Context) -> tuple[_Names, _Numbers, _
 
 
 def _spread_metric(call: tree.Call, context: Context) -> Metric:
-    if context.policy.document.syntax < 2:
-        raise context.faults.add(call.name.span, *needs_syntax_2("sd"))
     metrics = [_given_metric(argument, context) for argument in call.arguments]
     if len(metrics) != 1 or not is_mean(metrics[0]):
         raise context.faults.add(call.span, "`sd` takes one mean", "for example: sd(mean_score)")

@@ -22,7 +22,12 @@ _ON_COUNTS = {"p_value", "z", "shortfall"}  # these grow with the people, so the
 
 
 def watched_part(condition: Condition) -> Condition | None:
-    """All of it, or the parts of an `and` that read no count and no test."""
+    """All of it, or the parts of an `and` or an `else` that read no count and no test."""
+    if excuse := typed.excuse_of(condition):
+        required = watched_part(typed.required_part(condition))
+        if required and watched_part(excuse) == excuse:
+            return Junction("else", (required, excuse), text=condition.text, span=condition.span)
+        return required
     if isinstance(condition, Junction) and condition.operator == "and":
         parts = tuple(filter(None, map(watched_part, condition.parts)))
         if len(parts) < 2:
@@ -39,7 +44,7 @@ def watched_part(condition: Condition) -> Condition | None:
 def unwatched_parts(condition: Condition) -> Iterator[Condition]:
     if watched_part(condition) is None:
         yield condition
-    elif isinstance(condition, Junction) and condition.operator == "and":
+    elif isinstance(condition, Junction) and condition.operator != "or":
         for part in condition.parts:
             yield from unwatched_parts(part)
 

@@ -3,7 +3,14 @@
 from collections.abc import Callable, Hashable, Iterator
 
 from fairpolicy.language.english import describe, describe_groupings, on_groups
-from fairpolicy.language.expressions import Aggregation, Condition, Inequality, Number, walk
+from fairpolicy.language.expressions import (
+    Aggregation,
+    Condition,
+    Inequality,
+    Number,
+    excuse_of,
+    walk,
+)
 from fairpolicy.language.implication import Prover
 from fairpolicy.language.model import Rule, TypedPolicy
 from fairpolicy.language.names import ordered_key
@@ -67,6 +74,7 @@ def _level_and_name(before: Rule, after: Rule) -> Iterator[str]:
 def _condition(before: Rule, after: Rule, prover: Prover) -> Iterator[str]:
     old, new = prover.demands(before.condition), prover.demands(after.condition)
     if old == new:
+        yield from _excuse(before, after, prover)
         return
     asks_no_more = all(prover.follows(demand, old) for demand in new)
     asks_no_less = all(prover.follows(demand, new) for demand in old)
@@ -83,6 +91,17 @@ def _condition(before: Rule, after: Rule, prover: Prover) -> Iterator[str]:
     if was == now:  # too long to be put into words whole
         was, now = f"`{before.condition.text}`", f"`{after.condition.text}`"
     yield f"{subject} {verb}: it now asks that {now}; before, {_short(was, now)}."
+
+
+def _excuse(before: Rule, after: Rule, prover: Prover) -> Iterator[str]:
+    """For two rules that pass the same models, and may differ in which of the others fail."""
+    old, new = excuse_of(before.condition), excuse_of(after.condition)
+    if (old and prover.condition(old)) != (new and prover.condition(new)):
+        was, now = (
+            f"is inconclusive if {describe(excuse)}" if excuse else "always fails"
+            for excuse in (old, new)
+        )
+        yield f"Under `{after.name}`, a miss now {now}; before, it {was}."
 
 
 def _aggregations(condition: Condition, feature: str) -> set[str]:

@@ -74,6 +74,8 @@ class Rule(Statement[model.Rule]):
                 hint = "compare a metric with a limit"
                 yield rule.condition.span, "this rule reads nothing about the model", hint
             yield from empty_limits(rule)
+        for rule in policy.requirements:
+            yield from _passes_on_a_test(rule)
 
     def changes(self, old: TypedPolicy, new: TypedPolicy, prover: Prover) -> Sentences:
         yield from rule_changes(old, new, prover)
@@ -93,9 +95,21 @@ class _Reach(NamedTuple):
 
 def empty_limits(rule: model.Rule) -> Advice:
     """Limits that hold nobody to anything, which is rarely what their author meant."""
-    for node in typed.walk(rule.condition, into=lambda n: isinstance(n, typed.Junction)):
+    required = typed.required_part(rule.condition)
+    for node in typed.walk(required, into=lambda n: isinstance(n, typed.Junction)):
         if isinstance(node, typed.Inequality):
             yield from _on_limit(node)
+
+
+def _passes_on_a_test(rule: model.Rule) -> Advice:
+    """A test that finds nothing has not shown that there is nothing to find."""
+    for node in typed.conjuncts(rule.condition):
+        if isinstance(node, typed.Junction):
+            tests = " or ".join(part.text for part in node.parts if typed.has_test(part))
+            limits = " or ".join(part.text for part in node.parts if not typed.has_test(part))
+            if tests and limits:
+                problem = "with few people the test finds nothing, and then any gap passes"
+                yield node.span, problem, f"write: {limits} else inconclusive if {tests}"
 
 
 def _unbacked(rules: Sequence[model.Rule], feature: str) -> list[model.Rule]:

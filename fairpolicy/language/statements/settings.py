@@ -5,7 +5,6 @@ from fairpolicy.language.english import percent
 from fairpolicy.language.implication import Prover
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.statements.base import Advice, Day, Section, Sentences, Statement, reworded
-from fairpolicy.language.tightenings import tightenings
 from fairpolicy.syntax import tree
 
 
@@ -17,19 +16,14 @@ class Syntax(Statement[int]):
         return int(written.first(tree.Number).value)
 
     def say(self, part: int, today: Day) -> str:
-        return f"The policy is written in syntax {part}."
+        return ""
 
-    def explain(self, policy: TypedPolicy, today: Day) -> Sentences:
-        if policy.syntax >= 2:
-            yield from tightenings(policy)
+    def hover(self, policy: TypedPolicy, index: int, today: Day) -> str:
+        return "This line has no effect: every policy is in the one language."
 
     def changes(self, old: TypedPolicy, new: TypedPolicy, prover: Prover) -> Sentences:
         if old.syntax != new.syntax:
-            more = "more" if new.syntax > old.syntax else "fewer"
-            yield (
-                f"The policy is now in syntax {new.syntax}, which withholds a pass in {more} "
-                f"cases than syntax {old.syntax}."
-            )
+            yield "The `syntax` line differs, which has no effect."
 
 
 class _Label(Statement[str]):

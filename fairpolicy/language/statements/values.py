@@ -107,11 +107,18 @@ class Split(Statement[model.Split]):
     on_columns = True
 
     def compile(self, written: tree.Clause, context: Context) -> model.Split:
-        texts, boundaries = written.all(tree.Text), written.clauses("boundary")
-        for neighbours in pairwise(texts):  # bands further apart may be one group
-            context.values(neighbours)
+        boundaries = written.clauses("boundary")
+        bands = [part for part in written.parts if isinstance(part, tree.Text | tree.Unknown)]
+        for neighbours in pairwise(bands):  # bands further apart may be one group
+            context.values([band for band in neighbours if isinstance(band, tree.Text)])
         spellings: dict[str, str] = {}
-        labels = tuple(spellings.setdefault(match_key(t.text), t.text.strip()) for t in texts)
+        for text in written.all(tree.Text):
+            spellings.setdefault(match_key(text.text), text.text.strip())
+        if not spellings:
+            raise context.faults.add(written.span, "every band is unknown", "give one a label")
+        labels = tuple(
+            spellings[match_key(band.text)] if isinstance(band, tree.Text) else "" for band in bands
+        )
         edges = tuple(boundary.first(tree.Number).value for boundary in boundaries)
         in_upper = tuple(boundary.words[1] == "<=" for boundary in boundaries)
         for at in range(1, len(edges)):
@@ -136,7 +143,7 @@ class Split(Statement[model.Split]):
         ranges: dict[str, list[str]] = {}
         for label, ends in _bands(split, "at least", "above", "below", "at most"):
             ranges.setdefault(label, []).append(" and ".join(ends))
-        bands = [f'"{label}" is {", or ".join(own)}' for label, own in ranges.items()]
+        bands = [f"{label} is {', or '.join(own)}" for label, own in ranges.items()]
         return f"For {split.attribute}, {'; '.join(bands)}."
 
     def advise(self, policy: TypedPolicy, today: Day) -> Advice:
@@ -147,7 +154,7 @@ class Split(Statement[model.Split]):
             if split is None:
                 return "a group for each value"
             bands = _bands(split, "from", "over", "under", "up to")
-            return ", ".join(f'"{label}" ({", ".join(ends)})' for label, ends in bands)
+            return ", ".join(f"{label} ({', '.join(ends)})" for label, ends in bands)
 
         for name in _attributes(old.splits + new.splits):
             before, after = listed(old.split_of(name)), listed(new.split_of(name))
@@ -164,8 +171,8 @@ class Expect(Statement[model.Expect]):
         attribute = context.subject(written, "has two `expect` statements")
         values = written.all(tree.Text)
         if split := context.policy.split_of(attribute):
-            bands = grouping_key(split.labels)
-            hint = f"the bands are {quoted(dict.fromkeys(split.labels))}"
+            bands = grouping_key(split.groups)
+            hint = f"the bands are {quoted(split.groups)}"
             for value in values:
                 if match_key(value.text) not in bands:
                     context.faults.add(value.span, "this is not one of the attribute's bands", hint)
@@ -205,12 +212,12 @@ class Expect(Statement[model.Expect]):
 def _bands(
     split: model.Split, at_least: str, above: str, below: str, at_most: str
 ) -> Iterator[tuple[str, list[str]]]:
-    """Each band's label, and its ends in these words."""
+    """Each band's label as the policy writes it, and its ends in these words."""
     edges = list(zip(map(amount, split.boundaries), split.in_upper, strict=True))
     lower = [f"{at_least if in_upper else above} {edge}" for edge, in_upper in edges]
     upper = [f"{below if in_upper else at_most} {edge}" for edge, in_upper in edges]
     for label, *ends in zip(split.labels, ["", *lower], [*upper, ""], strict=True):
-        yield label, list(filter(None, ends))
+        yield f'"{label}"' if label else "unknown", list(filter(None, ends))
 
 
 def _attributes(parts: Sequence[model.Split | model.Expect]) -> Iterable[str]:

@@ -146,6 +146,8 @@ def _excess(finding: Finding, rule: RuleResult) -> tuple[float, float, float, st
     """How far a condition is past its limit, with that value and limit, and the value's name."""
     if not (claim := finding.claim):
         return None
+    if claim.operator == "else":
+        return _excess(finding.parts[0], rule)
     if finding.parts:
         parts = [own for part in finding.parts if (own := _excess(part, rule))]
         if claim.operator == "or":

@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 from fairpolicy.errors import FairPolicyError, quoted
 from fairpolicy.evaluation.outcome import Group, GroupTable, Outcome
-from fairpolicy.language.catalog import superseded_note
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key, seems_no_answer
 
 SMALL = Fraction(2, 100)
 SCORING, SELECTION = "scoring_rate", "selection_rate"
-_BUILT_INS = "use nyc-ll144@2 or nyc-ll144-scoring@2, or a copy of one"
-_COPY = "a copy of the policy (fairpolicy list nyc-ll144@2 > audit.fair)"
+_BUILT_INS = "use nyc-ll144 or nyc-ll144-scoring, or a copy of one"
+_COPY = "a copy of the policy (fairpolicy list nyc-ll144 > audit.fair)"
 
 
 class Kind(NamedTuple):
@@ -70,9 +69,6 @@ def kinds_of(outcome: Outcome) -> list[Kind]:
 
 
 def refuse_unfit(outcome: Outcome, policy: TypedPolicy, kinds: Sequence[Kind]) -> None:
-    if superseded_note(outcome.policy.digest):
-        problem = "cannot rest on this version, which leaves out categories that no auditor chose"
-        raise _refusal(problem, _BUILT_INS)
     if any(table.stratum for table in outcome.tables):
         raise _refusal("is of the whole sample, and has no strata", "check each on its own")
     if policy.estimate:

@@ -1,0 +1,242 @@
+"""What stands between a verdict and its being believed, as typed facts with no words.
+
+An `Obstacle` says that a rule may not have been measured, and keeps it from passing. A `Remark`
+goes with a verdict that is right as it stands. Input that is misread is neither: it is refused.
+
+Programs read each `kind` in the JSON, and packs store the fields of a `Symptom`, so neither is
+ever renamed.
+"""
+
+from typing import ClassVar, Literal, NamedTuple
+
+from msgspec import Struct
+
+Names = tuple[str, ...]
+
+
+class Doubt(Struct, frozen=True, tag_field="kind"):
+    """Its fields are its facts."""
+
+    # A result lists it among its `cautions`, unless it has a place of its own there.
+    is_caution: ClassVar[bool] = True
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class Remark(Doubt, frozen=True):
+    pass
+
+
+class Place(NamedTuple):
+    rule: str
+    grouping: Names
+    stratum: tuple[tuple[str, str], ...]
+
+    @staticmethod
+    def of(rule: str, grouping: Names, stratum: dict[str, str]) -> "Place":
+        return Place(rule, grouping, tuple(stratum.items()))
+
+
+class PassesByWeights(Remark, frozen=True, tag="passes_by_weights"):
+    places: tuple[Place, ...]
+
+
+class AllWaived(Remark, frozen=True, tag="all_waived"):
+    pass
+
+
+class Obstacle(Doubt, frozen=True):
+    pass
+
+
+# Who was measured.
+
+
+class Loss(NamedTuple):
+    """The `rows` that were lost, `of` all. `names` are a group's, or for "ignored" a grouping's."""
+
+    whose: Literal["all", "group", "unknown", "ignored"]
+    rows: float  # not whole, where groups are estimated
+    of: float
+    names: Names = ()
+    stratum: tuple[tuple[str, str], ...] = ()
+
+
+class UnknownRows(Obstacle, frozen=True, tag="unknown_rows"):
+    """`cap` is None without `ignore unknown`. Blanks in the `controls` count too."""
+
+    is_caution: ClassVar[bool] = False
+    rows: int
+    of: int
+    cap: float | None
+    controls: Names = ()
+
+
+class ExpectedAbsent(Obstacle, frozen=True, tag="expected_absent"):
+    is_caution: ClassVar[bool] = False
+    attribute: str
+    values: Names
+
+
+class ExcludedPastCap(Obstacle, frozen=True, tag="excluded_past_cap"):
+    is_caution: ClassVar[bool] = False
+    condition: str
+    cap: float
+    losses: tuple[Loss, ...]
+
+
+class GroupDropped(Obstacle, frozen=True, tag="group_dropped"):
+    """The groups lost more than the `cap`, or without one all their rows."""
+
+    grouping: Names
+    losses: tuple[Loss, ...]
+    cap: float | None = None
+
+
+class ZeroWeights(Obstacle, frozen=True, tag="zero_weights"):
+    """Stored sums in which rows with no weight count in the sizes."""
+
+    rows: int
+
+
+class ThinPeriod(Obstacle, frozen=True, tag="thin_period"):
+    period: str
+    unit: str
+    rows: int
+    usual: float
+
+
+# What the groups are.
+
+
+class EmptyBand(Obstacle, frozen=True, tag="empty_band"):
+    attribute: str
+    bands: Names
+
+
+class NoAnswerGroup(Obstacle, frozen=True, tag="no_answer_group"):
+    attribute: str
+    values: Names
+
+
+class SimilarGroups(Obstacle, frozen=True, tag="similar_groups"):
+    attribute: str
+    spellings: tuple[Names, ...]
+
+
+class IdentifierGroup(Obstacle, frozen=True, tag="identifier_group"):
+    attribute: str
+    values: int
+    people: int
+
+
+class AttributeNotJudged(Obstacle, frozen=True, tag="attribute_not_judged"):
+    attributes: Names
+
+
+# What the evidence can bear.
+
+
+class UnevenWeights(Obstacle, frozen=True, tag="uneven_weights"):
+    """`sizes` has each group with its effective size and its size, the most uneven first."""
+
+    grouping: Names
+    sizes: tuple[tuple[Names, float, float], ...]
+
+
+class ClustersOfOne(Obstacle, frozen=True, tag="clusters_of_one"):
+    column: str
+
+
+class ControlDecides(Obstacle, frozen=True, tag="control_decides"):
+    controls: Names
+    metric: str
+
+
+class SmallStrata(Obstacle, frozen=True, tag="small_strata"):
+    rule: str
+    grouping: Names
+    strata: int
+
+
+class ValuesOnTrust(Obstacle, frozen=True, tag="values_on_trust"):
+    """A frame states these metrics with no counts behind them. Only a board asks for more."""
+
+    metrics: Names
+
+
+# What the columns hold.
+
+
+class Symptom(Obstacle, frozen=True):
+    """A sign that a column is not what it was taken for."""
+
+    def touches(self, roles: set[str]) -> bool:
+        """Whether it bears on a rule that reads these inputs."""
+        return True
+
+
+class OneDecision(Symptom, frozen=True, tag="one_decision"):
+    """`who` is selected, if that is known. `is_stated` says that only a frame's rates show it."""
+
+    role: Literal["y_pred", "y_baseline"]
+    who: Literal["nobody", "everybody"] | None = None
+    is_stated: bool = False
+    cutoff: float | str | None = None
+
+    def touches(self, roles: set[str]) -> bool:
+        return self.role in roles
+
+
+class OneScore(Symptom, frozen=True, tag="one_score"):
+    def touches(self, roles: set[str]) -> bool:
+        return "y_score" in roles
+
+
+class DecisionsAreOutcomes(Symptom, frozen=True, tag="decisions_are_outcomes"):
+    role: Literal["y_pred", "y_score"]
+    how: Literal["one column", "equal", "opposite"]
+    people: int
+
+    def touches(self, roles: set[str]) -> bool:
+        return self.role in roles
+
+
+class BaselineIsModel(Symptom, frozen=True, tag="baseline_is_model"):
+    column: str
+    people: int
+
+    def touches(self, roles: set[str]) -> bool:
+        return "y_baseline" in roles
+
+
+class ScoresReversed(Symptom, frozen=True, tag="scores_reversed"):
+    """`decide` says that the decisions are made from these scores."""
+
+    column: str
+    correlation: float
+    decide: bool
+
+    def touches(self, roles: set[str]) -> bool:
+        return "y_score" in roles or (self.decide and "y_pred" in roles)
+
+
+class CallersWeights(Symptom, frozen=True, tag="callers_weights"):
+    """Stored sums come before a board with weights that the policy does not state."""
+
+
+class Recorded(Symptom, frozen=True, tag="recorded"):
+    """A symptom of which a pack keeps only the kind and the sentence."""
+
+    stored_kind: str
+    text: str
+
+    @property
+    def kind(self) -> str:
+        return self.stored_kind
+
+
+# What a table's rows show, and its sums no longer can.
+RowSymptom = DecisionsAreOutcomes | BaselineIsModel | ScoresReversed | CallersWeights | Recorded
