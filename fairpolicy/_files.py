@@ -1,6 +1,7 @@
 """Writing a user's file so that a crash cannot leave half of it."""
 
 import os
+import re
 import stat
 import uuid
 from pathlib import Path
@@ -8,10 +9,18 @@ from pathlib import Path
 from fairpolicy.errors import FairPolicyError, printable
 
 
+def draft_beside(path: Path) -> Path:
+    return path.with_name(f".{uuid.uuid4().hex}.tmp")
+
+
+def is_draft(path: Path) -> bool:
+    return re.fullmatch(r"\.[0-9a-f]{32}\.tmp", path.name) is not None
+
+
 def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
     """It keeps the permissions of the file that it replaces, or else takes `mode`."""
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    draft = draft_beside(target)
     try:
         if os.path.lexists(target):
             mode = target.stat().st_mode

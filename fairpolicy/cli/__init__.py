@@ -7,11 +7,9 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
-from itertools import dropwhile
 
 import click
 
-from fairpolicy.cli._output import clearing
 from fairpolicy.cli._shared import Exit, complain
 from fairpolicy.errors import FairPolicyError, without_password
 
@@ -59,14 +57,8 @@ def cli() -> None:
 
 def run(arguments: Sequence[str] | None = None) -> int:
     """Runs one command and returns its exit code. A crash never gives 0 or 1."""
-    words = [*dropwhile("--".__eq__, sys.argv[1:] if arguments is None else arguments)]
     try:
-        command = cli.get_command(click.Context(cli), words[0]) if words else None
-        rest = words[1:] if command else words
-        with clearing("pack", command, rest), clearing("output", command, rest) as mode:
-            code = cli.main(
-                words, "fairpolicy", standalone_mode=False, windows_expand_args=False, obj=mode
-            )
+        code = cli.main(arguments, "fairpolicy", standalone_mode=False, windows_expand_args=False)
     except click.ClickException as error:
         error.show(shown := io.StringIO())
         click.echo(without_password(shown.getvalue()), nl=False, err=True)

@@ -1,137 +1,109 @@
-"""The file of `--output` holds this run's whole result, or is absent. It is never an input.
+"""The file of `--output` or `--pack` holds this run's whole result, or is absent.
 
-A command gets all of this from `output_option` and `emit`. Its inputs are its arguments, and the
-options that are a `click.Path`.
+Only an earlier result or an empty file is ever replaced, because in `--output $UNSET a.csv b.csv`
+an input has slipped into the result's place. A usage error changes nothing.
 
-The new file is put in place by a rename, with the earlier one's permissions. A symbolic link's
-target is replaced, and a pipe or a device is written to and never removed. A usage error or a kill
-leaves a file that is named like a policy, a board or a table: in `--output $UNSET a.csv` it was
-meant as the input.
+A command gets all of this from `output_option` and `emit`. The new file is put in place by a
+rename, with the earlier one's permissions. A symbolic link's target is replaced, and a pipe or a
+device is written to and never removed.
 """
 
+import functools
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
-from fairpolicy._files import write_atomically
+from fairpolicy._files import draft_beside, write_atomically
+from fairpolicy.cli._results import CLOSING_LINES, is_result
+from fairpolicy.cli._shared import ABOUT
 from fairpolicy.data.databases import database_file
 from fairpolicy.errors import FairPolicyError, printable
-from fairpolicy.language.catalog import built_ins
 
-_INPUT_ENDINGS = """
-    .fair .toml .csv .tsv .gz .jsonl .ndjson .parquet .xlsx .xls .xlsb .ods .db .sqlite .duckdb
-""".split()
+_WRITTEN = ("output", "pack")
+_MODES = "fairpolicy.modes"
+_RECORD_FOLDERS, _DEEPEST_RECORD = (".history", ".submissions"), 4
 
-output_option = click.option(
-    "--output",
-    type=click.Path(dir_okay=False, readable=False, path_type=Path),
-    is_eager=True,  # --format goes by it
-    help="Write to this file instead of standard output.",
-)
+
+def output_option(command: Callable[..., Any]) -> Callable[..., Any]:
+    """It must be the decorator next to the function. It also covers a `--pack`."""
+
+    @functools.wraps(command)
+    def replacing_results(**given: Any) -> Any:
+        context = click.get_current_context()
+        outputs = {option: given[option] for option in _WRITTEN if given.get(option)}
+        for option, output in outputs.items():
+            _check_place(option, output, context)
+        with ExitStack() as stack:
+            context.meta[_MODES] = {
+                output: stack.enter_context(_set_aside(output)) for output in outputs.values()
+            }
+            return command(**given)
+
+    return click.option(
+        "--output",
+        type=click.Path(dir_okay=False, readable=False, path_type=Path),
+        is_eager=True,  # --format goes by it
+        help="Write to this file instead of standard output. It replaces only an earlier result.",
+    )(replacing_results)
 
 
 def emit(content: str | bytes, output: Path | None) -> None:
     if output is None:
         click.echo(content.rstrip("\n") if isinstance(content, str) else content)
         return
+    context, is_stream = click.get_current_context(), _is_stream(output)
     if isinstance(content, str):
         lines = click.unstyle(content).rstrip("\n") + "\n"
+        if not is_stream and (closing := CLOSING_LINES.get(context.params.get("form", "text"))):
+            lines += f"\n{closing}\n"
         content = lines.replace("\n", os.linesep).encode(errors="backslashreplace")
-    if _is_stream(output) and not output.is_dir():
+    if is_stream and not output.is_dir():
         with output.open("ab") as stream:
             stream.write(content)
     else:
-        write_atomically(output, content, click.get_current_context().obj)
+        write_atomically(output, content, context.meta[_MODES][output])
 
 
-@contextmanager
-def clearing(
-    option: str, command: click.Command | None, words: Sequence[str]
-) -> Iterator[int | None]:
-    """Removes the file of `--output` or `--pack` before `words` are parsed, so no end leaves it.
-
-    Gives its permissions, which `emit` finds in the context's `obj`.
-    """
-    output, inputs = _files_named(option, command, words)
-    if output is None or (option == "pack" and output.suffix.lower() != ".zip"):
-        yield None
-        return
-    if any(_is_read(output, name) for name in inputs):
-        problem = printable(f"--{option} would overwrite the input {output}")
-        raise FairPolicyError(problem, "name another file")
+def _check_place(option: str, output: Path, context: click.Context) -> None:
     if not os.path.isdir(output.parent):  # noqa: PTH112 (is_dir raises on a name that is too long)
         problem = printable(f"there is no folder {output.parent}")
         raise FairPolicyError(problem, f"create it, or give --{option} another")
-    # In `--output $UNSET data.csv` the data has slipped into the result's place.
-    mode = None if _looks_like_input(output) else _remove(output)
-    try:
-        yield mode
-    except click.UsageError:
-        raise
-    except BaseException:
-        _remove(output)
-        raise
+    for folder in Path(os.path.realpath(output)).parents[:_DEEPEST_RECORD]:
+        if folder.suffix in _RECORD_FOLDERS:
+            problem = printable(f"--{option} would write into {folder}, which a board relies on")
+            raise FairPolicyError(problem, "name a file outside that folder")
+    if not output.is_file():
+        return
+    if any(_is_same(output, file) for file in _inputs(context)):
+        problem = printable(f"--{option} would overwrite the input {output}")
+        raise FairPolicyError(problem, "name another file")
+    if not _is_stream(output) and output.stat().st_size and not is_result(output):
+        raise FairPolicyError(
+            printable(f"--{option} would overwrite {output}, which is not known to be a result"),
+            f"check that a name follows --{option}; name a new file, or move this one away",
+        )
 
 
-def _files_named(
-    option: str, command: click.Command | None, words: Sequence[str]
-) -> tuple[Path | None, list[str]]:
-    """The output, and each word that may name an input, however wrong the rest of the line is."""
-    if command and not any(each.name == option for each in command.params):
-        return None, []
-    known: list[click.Parameter] = [click.Option([f"--{option}"])]
-    for each in command.params if command else ():
-        is_file = isinstance(each.type, click.Path)
-        if isinstance(each, click.Option) and not each.is_flag and not is_file:
-            known.append(click.Option(each.opts))
-    found = click.Command(None, params=known, add_help_option=False).make_context(
-        None, list(words), resilient_parsing=True, ignore_unknown_options=True
-    )
-    if not found.params[option] or {"-h", "--help"} & set(found.args):
-        return None, []
-    values = [word.partition("=")[2] for word in found.args if word.startswith("-")]
-    names = [*found.args, *filter(None, values)]
-    if command and any(each.name == "register" for each in command.params):
-        from fairpolicy.register.models import files_read
-
-        names += files_read(names)
-    return Path(found.params[option]), names
-
-
-def _is_read(output: Path, name: str) -> bool:
-    from fairpolicy.governance.history import history_folder
-
-    target, path = Path(os.path.realpath(output)), database_file(name) or Path(name)
-    if path.suffix == ".submissions" and Path(os.path.realpath(path)) in target.parents:
-        return True
-    files: list[Path | int] = [0 if name == "-" else path, built_ins().get(name, path)]
-    folders = [path] if _looks_like_input(target) else []
-    with suppress(ValueError):  # a name such as `.` has no history
-        folders.append(history_folder(path))
-        if Path(os.path.realpath(folders[-1])) in target.parents and folders[-1].is_dir():
-            return True
-    for folder in folders:
-        walk = os.walk(folder, followlinks=True)
-        files += [Path(parent, each) for parent, _, names in walk for each in names]
-    return os.path.isfile(output) and any(_is_same(output, file) for file in files)  # noqa: PTH113
+def _inputs(context: click.Context) -> Iterator[Path | int]:
+    """The arguments, and the options that are a `click.Path`."""
+    names = [context.meta.get(ABOUT)]
+    for parameter in context.command.params:
+        is_file = isinstance(parameter, click.Argument) or isinstance(parameter.type, click.Path)
+        if is_file and parameter.name not in _WRITTEN:
+            value = context.params.get(str(parameter.name))
+            names += value if isinstance(value, tuple) else [value]
+    for name in map(str, filter(None, names)):
+        yield 0 if name == "-" else database_file(name) or Path(name)
 
 
 def _is_same(output: Path, file: Path | int) -> bool:
     with suppress(OSError):
         return os.path.samestat(output.stat(), os.stat(file))  # noqa: PTH116
     return False
-
-
-def _looks_like_input(path: Path) -> bool:
-    start = b""
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as stream:
-                start = stream.read(4)
-    return path.suffix.lower() in _INPUT_ENDINGS or start == b"PAR1"
 
 
 def _is_stream(path: Path) -> bool:
@@ -143,15 +115,25 @@ def _is_stream(path: Path) -> bool:
     return path.is_symlink() and _is_stream(path.parent / path.readlink())
 
 
-def _remove(output: Path) -> int | None:
+@contextmanager
+def _set_aside(output: Path) -> Iterator[int | None]:
+    """Takes the earlier result away at once, so that not even a kill leaves it, and gives its
+    permissions. Some usage errors show only as the command runs, and they put it back."""
     if not output.is_file() or _is_stream(output):
-        return None
-    mode = output.stat().st_mode
+        yield None
+        return
+    earlier, mode = output.resolve(), output.stat().st_mode
     try:
-        output.resolve().unlink()
+        aside = earlier.rename(draft_beside(earlier))
     except OSError as error:
         raise FairPolicyError(
             printable(f"cannot replace {output}, which is not this run's result: {error.strerror}"),
             "name a file in a folder that you may write to, or redirect the output with >",
         ) from None
-    return mode
+    try:
+        yield mode
+    except click.UsageError:
+        aside.replace(earlier)
+        raise
+    finally:
+        aside.unlink(missing_ok=True)

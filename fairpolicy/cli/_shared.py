@@ -39,7 +39,7 @@ policies_argument = click.argument(
 )
 
 
-def _only_value(_: click.Context, flag: click.Parameter, values: tuple[object, ...]) -> object:
+def only_value(_: click.Context, flag: click.Parameter, values: tuple[object, ...]) -> object:
     """Click would keep the last, and the user would think that both were judged."""
     if len(different := dict.fromkeys(map(str, values))) > 1:
         raise click.UsageError(
@@ -49,7 +49,7 @@ def _only_value(_: click.Context, flag: click.Parameter, values: tuple[object, .
     return values[0] if values else None
 
 
-single_option = partial(click.option, multiple=True, callback=_only_value)
+single_option = partial(click.option, multiple=True, callback=only_value)
 file_option = partial(
     single_option, type=click.Path(allow_dash=True, readable=False), metavar="FILE"
 )
@@ -81,7 +81,7 @@ def format_option(*formats: str) -> Callable[[_F], _F]:
 
 
 def _keep_about(context: click.Context, flag: click.Parameter, values: tuple[str, ...]) -> None:
-    context.meta[ABOUT] = _only_value(context, flag, values)
+    context.meta[ABOUT] = only_value(context, flag, values)
 
 
 _about_option = file_option(

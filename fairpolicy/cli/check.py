@@ -5,11 +5,23 @@ from typing import Any
 import click
 
 import fairpolicy
-from fairpolicy._files import write_atomically
 from fairpolicy.cli._data_options import data_options
-from fairpolicy.cli._output import output_option
-from fairpolicy.cli._shared import Exit, file_option, format_option, policy_argument, single_option
+from fairpolicy.cli._output import emit, output_option
+from fairpolicy.cli._shared import (
+    Exit,
+    file_option,
+    format_option,
+    only_value,
+    policy_argument,
+    single_option,
+)
 from fairpolicy.cli.show import FORMATS, show, tell
+
+
+def _zip_file(context: click.Context, flag: click.Parameter, given: tuple[Path, ...]) -> object:
+    if any(path.suffix.lower() != ".zip" for path in given):
+        raise click.UsageError("--pack writes a zip file; end its name in .zip")
+    return only_value(context, flag, given)
 
 
 @click.command("check")
@@ -22,6 +34,7 @@ from fairpolicy.cli.show import FORMATS, show, tell
     "--pack",
     type=click.Path(dir_okay=False, readable=False, path_type=Path),
     metavar="FILE.zip",
+    callback=_zip_file,
     help="Also write an evidence pack, which `show` judges again without the data.",
 )
 @format_option(*FORMATS)
@@ -36,8 +49,6 @@ def command(
     duckdb:///FILE or postgresql://USER@HOST/NAME.
     """
     settings["curves"] |= form == "html"
-    if pack and pack.suffix.lower() != ".zip":
-        raise click.UsageError("--pack writes a zip file; end its name in .zip")
     if pack and output and os.path.realpath(pack) == os.path.realpath(output):
         raise click.UsageError("--pack would overwrite --output; name two files")
     loaded = fairpolicy.load(policy)
@@ -46,6 +57,6 @@ def command(
         from fairpolicy.packs.making import make_pack
 
         content, made = make_pack(result, loaded._path, str(pack))
-        write_atomically(pack, content)
+        emit(content, pack)
         tell(f"wrote {pack} ({made.archive.digest}).", made.disclosure())
     return show(result, form, output)

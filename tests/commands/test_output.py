@@ -1,4 +1,4 @@
-"""A file that we write is whole or absent, and is never an input."""
+"""A file that we write is whole or absent, and replaces only an earlier result."""
 
 import errno
 import json
@@ -14,9 +14,12 @@ import pytest
 
 import fairpolicy
 from fairpolicy.cli import cli as commands
+from tests.monitoring.feeds import FAIR, GAP, HEAD, feed
 
 DATA = "g,y_pred\na,1\na,0\nb,1\nb,0\n"
 CHECK = ("check", "p.fair", "d.csv")
+FACTS = Path(__file__).parents[1] / "samples" / "audit-facts-1.toml"
+SUMMARY = ("check", "nyc-ll144", "ny.csv", "--format=ll144", "--about", FACTS)
 COMMAND = [sys.executable, "-m", "fairpolicy"]
 WRITERS = [
     name
@@ -31,7 +34,7 @@ def folder(tmp_path, monkeypatch, write):
     write("p.fair", 'policy "P" version 1.0.0 groups g require min(selection_rate) >= 0.1')
     write("d.csv", DATA)
     write("board.toml", "a board")
-    write("r.json", "yesterday's pass")
+    write("r.json", json.dumps(fairpolicy.load("p.fair").check("d.csv").to_dict()))
 
 
 def contents():
@@ -44,17 +47,8 @@ def contents():
         "check p.fair missing.csv --output r.json",
         "check missing.fair d.csv --output=r.json",
         "check p.fair d.csv --board board.toml --output r.json",
-        "check p.fair --output r.json",
-        "check p.fair d.csv extra --output r.json",
-        "check p.fair d.csv --thresold 0.5 --output r.json",
-        "check p.fair d.csv --threshold high --output r.json",
-        "check p.fair d.csv --threshold 1 --threshold 2 --output r.json",
-        "check p.fair d.csv --drop-incomplete=yes --output r.json",
-        "check p.fair d.csv --output r.json --threshold",
-        "check p.fair d.csv --format pdf --output r.json",
-        "chek p.fair d.csv --output r.json",
-        "--output r.json check p.fair d.csv",
-        *(f"{name} missing --output r.json" for name in WRITERS),
+        "status --board missing --output r.json",
+        "explain missing --output r.json",
     ],
 )
 def test_an_error_leaves_no_earlier_result(cli, line):
@@ -69,19 +63,114 @@ def test_an_error_leaves_no_earlier_result(cli, line):
     [
         "check --help --output r.json",
         "lint p.fair --output r.json",
-        "check p.fair --output d.csv",
-        "check --output p.fair d.csv",
-        "check p.fair d.csv --bord=r.json --output r.json",
-        "chek p.fair r.json --output r.json",
+        "check p.fair --output r.json",
+        "check p.fair d.csv extra --output r.json",
+        "check p.fair d.csv --thresold 0.5 --output r.json",
+        "check p.fair d.csv --threshold 1 --threshold 2 --output r.json",
+        "check p.fair d.csv --format pdf --output r.json",
+        "check p.fair d.csv --pack r.txt --output r.json",
+        "chek p.fair d.csv --output r.json",
+        "show --output r.json",
+        "explain p.fair --y-pred y_pred --output r.json",
+        "verify --board board.toml --output r.json",
+        "submit m d.csv --until 2030-01-01 --output r.json",
     ],
 )
-def test_a_slip_removes_nothing_that_may_be_an_input(cli, line):
+def test_a_usage_error_removes_nothing(cli, line):
     before = contents()
     assert cli(*line.split()).code == (0 if "--help" in line else 2)
     assert contents() == before
 
 
-def test_a_result_that_is_named_like_a_table_goes_once_the_line_is_understood(cli):
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("data.txt", DATA),
+        ("data.json", '{"schema": 1, "rows": [{"g": "a", "y_pred": 1}]}'),
+        ("data", DATA),
+        ("notes.md", "Written by fairpolicy.\n\nAnd then by me."),
+        ("page.html", "<!DOCTYPE html><body><p>fairpolicy</p>"),
+        ("data.zip", "PK\3\4"),
+    ],
+)
+@pytest.mark.parametrize(
+    "line",
+    [
+        "check p.fair --output {}",
+        "check p.fair missing.csv --output {}",
+        "check p.fair --pack {} d.csv",
+        "compare p.fair --output {} d.csv d.csv",
+    ],
+)
+def test_what_is_no_result_is_neither_removed_nor_overwritten(cli, write, line, name, content):
+    write(name, content)
+    before = contents()
+    assert cli(*line.format(name).split()).code == 2
+    assert contents() == before
+
+
+LINES = {
+    "check": "p.fair d.csv",
+    "compare": "p.fair d.csv e.csv",
+    "diff": "p.fair four-fifths",
+    "explain": "p.fair",
+    "log": "p.fair",
+    "monitor": "watch.fair weeks.csv --count=n",
+    "scan": "p.fair d.csv",
+    "show": "r.json",
+    "status": "--board=board.toml",
+    "submit": "m d.csv",
+    "verify": "p.fair --board=board.toml",
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_every_command_knows_its_result_in_every_format_and_nothing_else(cli, write, name):
+    write("board.toml", (Path(__file__).parents[1] / "governance/frozen/board.toml").read_bytes())
+    write("models.toml", '[[models]]\nname="m"\nowner="o"\npolicies=["p.fair"]\nreview_every=9')
+    write("watch.fair", HEAD + GAP)
+    write("e.csv", DATA)
+    feed([FAIR]).to_csv("weeks.csv", index=False)
+    line = [name, *LINES[name].split(), "--output"]
+    assert "not known to be a result" in cli(*line, write("mine.txt", DATA)).err
+    assert Path("mine.txt").read_text() == DATA
+    options = [each for each in commands.get_command(None, name).params if each.name == "form"]
+    forms = [form for option in options for form in option.type.choices if form != "ll144"]
+    formats = [[f"--format={form}"] for form in forms]
+    write("out", "")  # as mktemp leaves it
+    for flags in [*formats, [], []]:
+        ran = cli(*line, "out", *flags)
+        assert ran.code != 2, ran.err
+
+
+def test_a_pack_replaces_a_pack_and_keeps_its_permissions(cli):
+    assert cli(*CHECK, "--pack", "a.zip").code == 0
+    Path("a.zip").chmod(0o600)
+    assert cli(*CHECK, "--pack", "a.zip").code == 0
+    assert cli(*CHECK, "--pack", "a.zip", "--output", "a.zip").code == 2
+    assert stat.S_IMODE(Path("a.zip").stat().st_mode) == 0o600
+    assert cli("check", "p.fair", "missing.csv", "--pack", "a.zip").code == 2
+    assert not Path("a.zip").exists()
+
+
+@pytest.mark.parametrize("ending", ["html", "xlsx"])
+def test_the_new_york_summary_replaces_itself_but_no_other_workbook(cli, ending):
+    pd.read_csv("d.csv").to_excel("d.xlsx")
+    assert "not known to be a result" in cli(*SUMMARY, "--output", "d.xlsx").err
+    rows = [(sex, "White", at % 2) for sex in ("Male", "Female") for at in range(40)]
+    pd.DataFrame(rows, columns=["sex", "race", "y_pred"]).to_csv("ny.csv", index=False)
+    for _ in range(2):
+        ran = cli(*SUMMARY, "--output", f"s.{ending}")
+        assert ran.code != 2, ran.err
+
+
+@pytest.mark.parametrize("output", ["p.history/r.txt", "models.submissions/m/0001/pack-1.zip"])
+def test_nothing_is_written_among_a_boards_records(cli, output):
+    Path(output).parent.mkdir(parents=True)
+    assert "which a board relies on" in cli(*CHECK, "--output", output).err
+
+
+def test_a_result_is_known_whatever_its_name(cli):
     assert cli(*CHECK, "--output", "r.csv").code == 0
     assert cli(*CHECK, "--y-pred", "missing", "--output", "r.csv").code == 2
     assert not Path("r.csv").exists()
@@ -135,13 +224,7 @@ def test_an_input_is_refused_by_any_name(cli, line, name, link):
     before = contents()
     ran = cli(*line.split(), "--output", output)
     assert ran.code == 2
-    assert "would overwrite the input" in ran.err
     assert contents() == before
-
-
-def test_a_built_in_is_an_input(cli, monkeypatch):
-    monkeypatch.setattr("fairpolicy.cli._output.built_ins", lambda: {"ours": Path("p.fair")})
-    assert "would overwrite" in cli("explain", "ours", "--output", "p.fair").err
 
 
 def test_the_file_behind_standard_input_is_an_input():
@@ -189,6 +272,7 @@ def test_a_pipe_is_written_to_and_stays(cli):
 @pytest.mark.parametrize("linked", [False, True])
 def test_a_file_that_the_shell_opened_is_added_to(cli, linked):
     """As with `--output /dev/stdout >> log`, where /dev/stdout links to such a descriptor."""
+    Path("r.json").write_text("yesterday's pass")
     with Path("r.json").open("a") as log:
         output = Path(f"/dev/fd/{log.fileno()}")
         if linked:
