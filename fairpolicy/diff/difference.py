@@ -7,6 +7,7 @@ from fairpolicy.diff.changes import changes_between
 from fairpolicy.diff.records import Counterexample, Identity, OnData, Record
 from fairpolicy.diff.reports import difference_markdown, difference_text
 from fairpolicy.diff.strictness import is_as_strict
+from fairpolicy.errors import FairPolicyError
 from fairpolicy.governance.digest import digest_of
 from fairpolicy.language.model import TypedPolicy
 
@@ -49,6 +50,10 @@ class Difference:
     def to_markdown(self) -> str:
         """The report, for a pull request."""
         return difference_markdown(self._record)
+
+    def __bool__(self) -> bool:
+        """Refused, so that `assert diff(…)` cannot pass by accident."""
+        raise FairPolicyError("a difference is neither true nor false", "read its `change`")
 
     def __str__(self) -> str:
         return difference_text(self._record)

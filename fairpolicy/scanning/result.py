@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from fairpolicy.errors import FairPolicyError
 from fairpolicy.report import json
 from fairpolicy.scanning import reports, sentences
 from fairpolicy.scanning.records import Record
@@ -35,6 +36,10 @@ class Scan:
     def to_html(self) -> str:
         """One self-contained page."""
         return reports.page(self._record)
+
+    def __bool__(self) -> bool:
+        """Refused, so that `assert policy.scan(…)` cannot pass by accident."""
+        raise FairPolicyError("a scan is neither true nor false", "read its `findings`")
 
     def __str__(self) -> str:
         return reports.text(self._record).rstrip("\n")

@@ -10,7 +10,7 @@ import msgspec
 import pandas as pd
 
 from fairpolicy._files import write_atomically
-from fairpolicy.errors import DataError, printable, quoted
+from fairpolicy.errors import DataError, FairPolicyError, printable, quoted
 from fairpolicy.reductions.alternatives import page, record, words
 from fairpolicy.report import json, table
 from fairpolicy.result import Result, result_of
@@ -81,6 +81,10 @@ class Alternatives:
             )
         text = json.render(self.to_dict()) + "\n" if suffix == ".json" else self.to_html()
         write_atomically(path, text.encode())
+
+    def __bool__(self) -> bool:
+        """Refused, so that `if search_alternatives(…)` cannot be taken for a find."""
+        raise FairPolicyError("a search is neither true nor false", "read its `status_`")
 
     def __str__(self) -> str:
         said = map(printable, [*words.findings(self._record), *words.reservations(self._record)])
