@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,9 +10,12 @@ import narwhals as nw
 import numpy as np
 
 from fairpolicy._arrays import Floats
-from fairpolicy.data.buckets import number
+from fairpolicy.data.buckets import is_text, number
 from fairpolicy.data.source import Selection, Source
+from fairpolicy.data.survey import MOST_VALUES
+from fairpolicy.errors import DataError, quoted
 from fairpolicy.language.model import Split
+from fairpolicy.language.names import match_key
 from fairpolicy.syntax.source import Span
 
 MOST_CATEGORIES = 10  # a column with more numbers than this is cut
@@ -67,6 +71,34 @@ def quartiles(source: Source, name: str, column: str, count: str | None) -> Spli
         parts = zip(bins, divided(bins.least[at], bins.most[at]), strict=True)
         bins = _Bins(*(np.concatenate([old[:at], new, old[at + 1 :]]) for old, new in parts))
     return _split(name, bins) if len(bins.least) > MOST_CATEGORIES else None
+
+
+def texts_among_numbers(source: Source, column: str) -> list[str]:
+    """Such as `NA` or `<20%`. A number that is written another way, such as 1,200, is left out, so
+    that it is refused and does not become a group."""
+    frame = source.select(Selection({"cell": column}, {"cell": column}))
+    with source.reading():
+        cells = frame.filter(is_text("cell")).group_by("cell").agg(rows=nw.len())
+        found = source.fetch(cells.head(MOST_VALUES + 1))["cell"]
+    if len(found) > MOST_VALUES:
+        raise DataError(
+            f"the column {quoted([column])} holds numbers and over {MOST_VALUES:,} other texts",
+            "leave it out of the features, or write all of its values as numbers",
+        )
+    texts = sorted(cell.strip() for cell in found if isinstance(cell, str))
+    return list({match_key(text): text for text in texts if not _is_number(text)}.values())
+
+
+def with_texts(split: Split, texts: Sequence[str]) -> Split:
+    """Each text gets a band of no width at the last edge, which no number can fall into."""
+    taken = set(map(match_key, split.labels))
+    added = [text for text in texts if match_key(text) not in taken]
+    return replace(
+        split,
+        labels=(*split.labels[:-1], *added, split.labels[-1]),
+        boundaries=split.boundaries + split.boundaries[-1:] * len(added),
+        in_upper=split.in_upper + (True,) * len(added),
+    )
 
 
 def _split(name: str, bins: _Bins) -> Split:

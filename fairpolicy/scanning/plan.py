@@ -20,7 +20,7 @@ from fairpolicy.language.expressions import Comparison, Inequality, Metric, Numb
 from fairpolicy.language.model import Ignore, Rule, Split, TypedPolicy
 from fairpolicy.language.names import AnyOf, grouping_key, match_key
 from fairpolicy.language.subgroups import MAX_ATTRIBUTES, stated_values, unserved
-from fairpolicy.scanning.bands import is_numeric, quartiles
+from fairpolicy.scanning.bands import is_numeric, quartiles, texts_among_numbers, with_texts
 from fairpolicy.syntax.source import Span
 
 CONFIDENCE, LEAST_SIZE = 0.95, 30
@@ -35,7 +35,8 @@ def against_the_rest(metric: Metric) -> Comparison:
 
 
 class Plan:
-    """`stated` is the user's policy. Once the data are read, `policy` has the `bands` too."""
+    """`stated` is the user's policy. Once the data are read, `policy` has the `bands` too, and
+    `texts` has the values of each banded feature that are no numbers."""
 
     def __init__(
         self, stated: TypedPolicy, features: str | Sequence[str] | None, depth: int
@@ -43,6 +44,7 @@ class Plan:
         self.stated, self.grouping = stated, _grouping(stated, features, depth)
         self.metrics = [m for m in stated.metrics if not (m.reads_only_counts or m.kind.of_model)]
         self.bands: list[Split] = []
+        self.texts: dict[str, list[str]] = {}
         if not self.metrics:
             problem = "a scan looks at the metrics that the policy reads, and it reads none"
             raise DataError(problem, "add a rule, such as: require max(one_vs_all(tpr)) <= 0.05")
@@ -84,7 +86,14 @@ class Plan:
         count = columns.roles.get("count")
         found = (quartiles(source, name, columns.attributes[name], count) for name in numeric)
         self.bands = [own for own in found if own]
-        self.policy = replace(policy, splits=(*policy.splits, *self.bands))
+        for name in (split.attribute for split in self.bands):
+            texts, merged = (
+                texts_among_numbers(source, columns.attributes[name]),
+                policy.merged(name),
+            )
+            self.texts[name] = [text for text in texts if match_key(text) not in merged]
+        splits = (with_texts(split, self.texts[split.attribute]) for split in self.bands)
+        self.policy = replace(policy, splits=(*policy.splits, *splits))
         return self.policy
 
 

@@ -220,3 +220,28 @@ def test_compas_comes_down_to_a_handful(outside_data):
     assert 3 <= len(found["findings"]) <= 7
     race = next(own for own in found["findings"] if own["group"] == {"race": "African-American"})
     assert race["counts"] == [805, 805 + 990]  # ProPublica's table
+
+
+@pytest.mark.parametrize("syntax", ["", "syntax 2 "])
+@pytest.mark.parametrize("kind", ["frame", "csv", "parquet"])
+@pytest.mark.parametrize("text", ["NA", "<20%"])
+def test_a_text_among_numbers_is_a_value_of_its_own(tmp_path, syntax, kind, text):
+    """Each of 100 incomes has 10 of 20 selected, "Exempt" 100 of 200, and the text 20 of 200."""
+    rows = [(str(income), at % 2) for income in range(100) for at in range(20)]
+    rows += [("Exempt", at % 2) for at in range(200)] + [(text, int(at < 20)) for at in range(200)]
+    data = pd.DataFrame(rows, columns=["income", "y_pred"])
+    if kind != "frame":
+        getattr(data, f"to_{kind}")(tmp_path / f"d.{kind}", index=False)
+        data = tmp_path / f"d.{kind}"
+    found = fairpolicy.parse(syntax + RULE).scan(data, "income").to_dict()
+    (finding,) = found["findings"]
+    assert (finding["group"], finding["counts"]) == ({"income": text}, [20, 200])
+    assert finding["rest"] == pytest.approx(0.5)
+    assert found["subgroups"] == 6
+    assert found["bands"]["income"] == ["under 25", "25 to 49", "50 to 74", "75 and over"]
+
+
+def test_a_number_that_is_written_another_way_does_not_become_a_group():
+    data = pd.DataFrame({"x": [*map(str, range(99)), "1,200"], "y_pred": [0, 1] * 50})
+    with pytest.raises(fairpolicy.DataError, match="1,200"):
+        POLICY.scan(data, "x")
