@@ -27,7 +27,7 @@ def command(result: Path, board: str | None, form: str, output: Path | None) -> 
     """
     if _is_zip(result):
         return show(_judged_again(result, board), form, output)
-    stored = _monitoring(result, form) if _is_monitoring(result) else fairpolicy.load_result(result)
+    stored = _stored(result, form)
     if board is not None:
         raise FairPolicyError(
             "--board verifies the signatures in a pack, and a bare result holds none",
@@ -85,18 +85,17 @@ def _is_zip(path: Path) -> bool:
         return stream.read(2) == b"PK" or path.suffix.lower() == ".zip"
 
 
-def _is_monitoring(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as stream:
-        return b'"first_alarm"' in stream.read(1024).replace(b"\0", b"")  # also as UTF-16
+def _stored(path: Path, form: str) -> "Result | Monitoring":
+    from fairpolicy.report import json
+    from fairpolicy.result import Result, _Stored
 
-
-def _monitoring(path: Path, form: str) -> "Monitoring":
+    content, name = json.CHECKS.content(path), str(path)
+    if json.kind_of(content) != "monitoring":
+        return Result(_Stored(*json.CHECKS.parse(content, name), name))
     from fairpolicy.monitoring.result import Monitoring, restored
 
     check_monitoring_has(form)
-    return Monitoring(restored(path.read_bytes(), str(path)), str(path))
+    return Monitoring(restored(content, name), name)
 
 
 def _judged_again(path: Path, board: str | None) -> "Result":

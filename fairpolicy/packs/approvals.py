@@ -78,7 +78,7 @@ def _verified(outcome: Outcome, pack: Pack, history: History, board: Board) -> O
     approval = verify_in(pack.policy, history, board, pack.day)
     approval.raise_unless_approved()
     record = approval._record
-    if not pack.claimed_approval and any(own.time[:10] > str(pack.day) for own in record.approvers):
+    if any(approver.time[:10] > str(pack.day) for approver in record.approvers):
         raise NotApprovedError(
             f"{pack.archive.name} is as of {pack.day}, and its policy was approved only later",
             "make the pack again, with --board",

@@ -43,6 +43,9 @@ class Reader(Generic[_Record]):
     writer: str
 
     def read(self, path: str | os.PathLike[str]) -> tuple[_Record, Plain]:
+        return self.parse(self.content(path), os.fspath(path))
+
+    def content(self, path: str | os.PathLike[str]) -> bytes:
         name = printable(os.fspath(path))
         try:
             with Path(path).open("rb") as file:
@@ -51,7 +54,7 @@ class Reader(Generic[_Record]):
             raise DataError(f"cannot read {name}: {error.strerror}", self._hint) from None
         if len(stored) > _MOST_BYTES:
             raise DataError(f"{name} is larger than 1 GB, the limit for {self.what}", self._hint)
-        return self.parse(stored, name)
+        return stored
 
     def parse(self, stored: bytes, name: str) -> tuple[_Record, Plain]:
         name = printable(name)
@@ -76,6 +79,18 @@ class Reader(Generic[_Record]):
     @property
     def _hint(self) -> str:
         return f"name a file that {self.writer} wrote"
+
+
+class _Kind(msgspec.Struct):
+    kind: str | None = None
+
+
+def kind_of(stored: bytes) -> str | None:
+    """None for the result of a check, which has no `kind`, and for what is not a JSON object."""
+    try:
+        return msgspec.json.decode(stored.decode(json.detect_encoding(stored)), type=_Kind).kind
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return None
 
 
 @contextmanager
@@ -112,11 +127,12 @@ def check_whole(outcome: Outcome) -> None:
         raise ValueError("a group does not fit its grouping")
 
 
-read = Reader(
+CHECKS = Reader(
     Outcome,
     SCHEMA,
     {"verdict", "rules"},
     check_whole,
     "the result of a check",
     "`fairpolicy check --format json`",
-).read
+)
+read = CHECKS.read
