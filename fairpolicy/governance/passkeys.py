@@ -21,6 +21,10 @@ _MAGIC, _VERSION, _HASH = b"SSHSIG", (1).to_bytes(4), b"sha512"
 _BEGIN, _END = "-----BEGIN SSH SIGNATURE-----", "-----END SSH SIGNATURE-----"
 _PRESENT, _VERIFIED = 0x01, 0x04
 _ORIGIN = re.compile(r"(https?)://((?:[a-z0-9-]+\.)*[a-z][a-z0-9-]*)(?::([1-9][0-9]{0,4}))?/?")
+# `ssh-keygen` parses no JSON: it compares the start of the client data with this, byte for byte.
+_CLIENT_DATA = re.compile(
+    rb'\{"type":"webauthn\.(?:get|create)","challenge":"[A-Za-z0-9_-]+","origin":"([^"]*)"'
+)
 _USUAL_PORTS = {"http": 80, "https": 443}
 ORIGIN_HINT = (
     'write the address that members open, with no path: origin = "https://board.example.org", or '
@@ -69,21 +73,28 @@ def challenge_for(message: bytes, namespace: str) -> bytes:
     return _MAGIC + packed(namespace.encode(), b"", _HASH, hashlib.sha512(message).digest())
 
 
+def spelled_origin(client_data: bytes) -> bytes | None:
+    """With any escapes that the client wrote. None for a form that `ssh-keygen` cannot check."""
+    found = _CLIENT_DATA.match(client_data)
+    return found[1] if found else None
+
+
 @dataclass(frozen=True)
 class Assertion:
-    """What a browser returns. `numbers` are the two halves of the ECDSA signature."""
+    """What a browser returns. `numbers` are the two halves of the ECDSA signature, and `origin`
+    is spelled as in the client data."""
 
     numbers: tuple[int, int]
     authenticator_data: bytes
     client_data: bytes
-    origin: str
+    origin: bytes
 
     def as_signature(self, key: PublicKey, namespace: str) -> str:
         halves = packed(*(number.to_bytes(number.bit_length() // 8 + 1) for number in self.numbers))
         # The authenticator's data opens with the hash of the site, which the key gives.
         flags_and_counter, extensions = self.authenticator_data[32:37], self.authenticator_data[37:]
         inner = packed(_ASSERTION, halves) + flags_and_counter
-        inner += packed(self.origin.encode(), self.client_data, extensions)
+        inner += packed(self.origin, self.client_data, extensions)
         blob = _MAGIC + _VERSION + packed(key.blob, namespace.encode(), b"", _HASH, inner)
         return "\n".join([_BEGIN, *textwrap.wrap(base64.b64encode(blob).decode(), 70), _END, ""])
 
@@ -114,13 +125,13 @@ def objection_to_signature(
             return "it is not the kind of signature that its key should make"
         (written_origin, client_data, _), _ = unpacked(rest[5:], 3)
         flags, is_framed = rest[0], json.loads(client_data).get("crossOrigin", False)
+        signed_at = json.loads(b'"%b"' % written_origin)
     except (ValueError, RecursionError):
         return "its signature cannot be read"
     if objection := objection_to_key(key, origin):
         return objection
-    if written_origin != str(origin).encode():
-        place = quoted([written_origin.decode(errors="replace")])
-        return f"it was signed at {place}, and the board's origin is {origin}"
+    if signed_at != str(origin):
+        return f"it was signed at {quoted([signed_at])}, and the board's origin is {origin}"
     if is_framed is not False:
         return "it was signed in a frame inside another site"
     if not flags & _PRESENT:

@@ -41,7 +41,7 @@ def start_sign_in() -> Response:
 def sign_in() -> Response:
     """It passes the same tests as a decision, so whoever can sign in can also sign."""
     board, nonce = visit().board, redeemed(site().sign_ins)
-    credential_id, assertion = ceremonies.read_assertion(board, request.form["credential"])
+    credential_id, assertion = ceremonies.read_assertion(request.form["credential"])
     key = _key_that_answered(challenge_for(nonce, NAMESPACE))
     try:
         seated_member(key.fingerprint, board, visit().day)

@@ -1,7 +1,9 @@
 """Puts the application together."""
 
+from pathlib import PurePath
+
 import jinja2
-from flask import Flask
+from flask import Flask, Response
 from werkzeug.exceptions import HTTPException
 
 from fairpolicy.errors import FairPolicyError
@@ -12,9 +14,19 @@ from fairpolicy.web.guards import guard
 from fairpolicy.web.refusals import refuse
 from fairpolicy.web.site import Site
 
+_STATIC_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+class _App(Flask):
+    def send_static_file(self, filename: str) -> Response:
+        """Windows can register `.js` as plain text, which a browser then refuses to run."""
+        response = super().send_static_file(filename)
+        response.mimetype = _STATIC_TYPES.get(PurePath(filename).suffix, "text/plain")
+        return response
+
 
 def create_app(site: Site) -> Flask:
-    app = Flask(__name__)
+    app = _App(__name__)
     app.extensions["site"] = site
     app.jinja_options = {
         "undefined": jinja2.StrictUndefined,

@@ -14,7 +14,7 @@ from webauthn.helpers.exceptions import WebAuthnException
 
 from fairpolicy.governance.board import Board
 from fairpolicy.governance.keys import PublicKey
-from fairpolicy.governance.passkeys import Assertion, Origin, passkey
+from fairpolicy.governance.passkeys import Assertion, Origin, passkey, spelled_origin
 from fairpolicy.web.refusals import Refusal
 from fairpolicy.web.site import CEREMONY_SECONDS
 
@@ -62,6 +62,10 @@ def created_key(board: Board, credential: str, challenge: bytes) -> PublicKey:
         key = helpers.decoded_public_key_to_cryptography(decoded)
         if not (isinstance(key, ec.EllipticCurvePublicKey) and isinstance(key.curve, ec.SECP256R1)):
             raise ValueError("its key is not on the curve P-256")
+        client_data = helpers.parse_registration_credential_json(
+            credential
+        ).response.client_data_json
+    _checkable_origin(client_data)  # or the invitation would be spent on a key that cannot sign
     return passkey(key.public_bytes(Encoding.X962, PublicFormat.UncompressedPoint), origin.host)
 
 
@@ -77,13 +81,13 @@ def request_options(board: Board, challenge: bytes, only: bytes | None = None) -
     return helpers.options_to_json_dict(options)
 
 
-def read_assertion(board: Board, credential: str) -> tuple[bytes, Assertion]:
+def read_assertion(credential: str) -> tuple[bytes, Assertion]:
     """The passkey's id, and what it says. Nothing is proved yet."""
     with _checking():
         parsed = helpers.parse_authentication_credential_json(credential)
         said = parsed.response
         numbers = utils.decode_dss_signature(said.signature)
-    origin = str(origin_of(board))
+    origin = _checkable_origin(said.client_data_json)
     return parsed.raw_id, Assertion(numbers, said.authenticator_data, said.client_data_json, origin)
 
 
@@ -110,6 +114,13 @@ def is_made_by(key: PublicKey, board: Board, credential: str, challenge: bytes) 
     except (WebAuthnException, ValueError):
         return False
     return True
+
+
+def _checkable_origin(client_data: bytes) -> bytes:
+    if (origin := spelled_origin(client_data)) is None:
+        problem = "this browser answers in a form that ssh-keygen cannot check, so nothing was done"
+        raise Refusal(400, problem, "open this page in another browser, or on another device")
+    return origin
 
 
 def _verification(board: Board) -> structs.UserVerificationRequirement:

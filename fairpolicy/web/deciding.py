@@ -37,7 +37,7 @@ def finish() -> Response:
     if statement.message != signing.message:
         raise changed()
     credential = request.form["credential"]
-    _, assertion = ceremonies.read_assertion(board, credential)
+    _, assertion = ceremonies.read_assertion(credential)
     challenge = challenge_for(statement.message, statement.namespace)
     if not ceremonies.is_made_by(key, board, credential, challenge):
         problem = "that is not your passkey's signature on this decision, so nothing was recorded"

@@ -35,6 +35,10 @@ def url64(data):
     return base64.urlsafe_b64encode(data).decode().rstrip("=")
 
 
+def compact(data, **style):
+    return json.dumps(data, separators=(",", ":"), **style)
+
+
 def strings(*fields):
     return b"".join(struct.pack(">I", len(field)) + field for field in fields)
 
@@ -53,10 +57,19 @@ class Passkey:
         self.blob = strings(KIND, b"nistp256", b"\x04" + self.x + self.y, self.site)
         self.line = f"{KIND.decode()} {base64.b64encode(self.blob).decode()}"
 
-    def _said(self, kind, challenge, origin=None, flags=PRESENT | VERIFIED, tail=b"", **client):
+    def _said(
+        self,
+        kind,
+        challenge,
+        origin=None,
+        flags=PRESENT | VERIFIED,
+        tail=b"",
+        spell=compact,
+        **client,
+    ):
         data = {"type": kind, "challenge": challenge, "origin": origin or self.origin, **client}
         facts = hashlib.sha256(self.site).digest() + struct.pack(">BI", flags, 0) + tail
-        return json.dumps(data, separators=(",", ":")).encode(), facts
+        return spell(data).encode(), facts
 
     def _sign(self, client, facts):
         return self.secret.sign(facts + hashlib.sha256(client).digest(), ec.ECDSA(hashes.SHA256()))

@@ -130,3 +130,9 @@ def test_a_board_with_no_origin_can_read_and_not_sign(office):
     office.seat(origin="")
     assert "This board does not use passkeys" in office.member().get(POLICY).words
     assert office.member().post("/sign-in/start").status == 403
+
+
+def test_a_script_is_served_as_one_whatever_the_system_calls_it(office, monkeypatch):
+    monkeypatch.setattr("mimetypes.guess_type", lambda *_, **__: ("text/plain", None))
+    for name, kind in {"passkeys.js": "text/javascript", "board.css": "text/css"}.items():
+        assert office.member().get(f"/static/{name}").headers["Content-Type"].startswith(kind)

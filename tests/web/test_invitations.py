@@ -1,4 +1,5 @@
 import datetime
+import json
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +8,7 @@ import pytest
 
 from fairpolicy.governance.board import read_board
 from fairpolicy.language import days
-from tests.web.office import PRESENT
+from tests.web.office import PRESENT, compact
 
 
 def keeper(office, *arguments):
@@ -67,7 +68,27 @@ def test_it_runs_out_after_a_week(office, monkeypatch):
     assert "No invitation is open" in keeper(office).out
 
 
-@pytest.mark.parametrize("changes", [{"origin": "http://localhost:8766"}, {"flags": PRESENT}])
+def test_a_client_that_escapes_slashes_joins_and_signs(office):
+    android = {"spell": lambda data: compact(data).replace("/", "\\/")}
+    link, newcomer = invite(office), office.member(4)
+    assert newcomer.post(link, newcomer.answer(link, **android)).status == 200
+    for member in (office.member(1), office.member(2)):
+        assert member.try_signing_in(**android).status == 200
+        assert member.decide(**android).status == 200
+    assert office.verify().code == 0
+    office.seat(origin="http://localhost:8766")
+    assert 'it was signed at "http://localhost:8765"' in office.verify().out
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"origin": "http://localhost:8766"},
+        {"flags": PRESENT},
+        {"spell": lambda data: compact(data, sort_keys=True)},
+        {"spell": json.dumps},
+    ],
+)
 def test_a_failed_attempt_does_not_use_it_up(office, changes):
     link, newcomer = invite(office), office.member(4)
     assert newcomer.post(link, newcomer.answer(link, **changes)).status == 400
