@@ -48,7 +48,7 @@ def command(
 
     DATA and the exit code are those of `check`, for the worst policy. A failing result is filed
     too. Repeat --except for more rules, with one --until and --because for all, or one for each.
-    With --monitor, an alarm makes the model failing until a quorum signs a later submission.
+    With --monitor, an alarm makes the model failing until the board accepts a later submission.
     """
     from fairpolicy.register.models import read_register
     from fairpolicy.register.reports import exception_text

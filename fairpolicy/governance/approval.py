@@ -2,18 +2,25 @@
 
 import datetime
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from fairpolicy.errors import FairPolicyError, NotApprovedError, printable, quoted
+from fairpolicy.errors import FairPolicyError, NotApprovedError, listing, printable, quoted
 from fairpolicy.governance.board import Board, Member, read_board
 from fairpolicy.governance.decisions import Decision
 from fairpolicy.governance.digest import digest_of
 from fairpolicy.governance.history import History, Proposal, identify, read_signed_history
-from fairpolicy.governance.tally import NO_VOTES, SUPERSEDED, Tally, tally, was_approved
+from fairpolicy.governance.tally import (
+    NO_VOTES,
+    SUPERSEDED,
+    Tally,
+    former_approvers,
+    tally,
+    was_approved,
+)
 from fairpolicy.language.catalog import built_ins
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
@@ -184,6 +191,19 @@ def proposal_of(policy: TypedPolicy, history: History) -> Proposal:
 def obstacles(proposal: Proposal, history: History, board: Board, day: datetime.date) -> list[str]:
     """Why a version is not in force. Damage anywhere counts, since it may hide a rejection or a
     later version."""
+    problems = _obstacles(proposal, history, board, day)
+    if problems or not history.namesakes:
+        return problems
+    # A folder elsewhere can end an approval but never give one, since it may not be deployed.
+    alone = history.without_namesakes()
+    here = alone.find(proposal.version)
+    if here is not None and not _obstacles(here, alone, board, day):
+        return []
+    others = listing([str(folder) for folder in history.namesakes])
+    return [printable(f"its approval rests on files in {others}; copy them to {history.folder}")]
+
+
+def _obstacles(proposal: Proposal, history: History, board: Board, day: datetime.date) -> list[str]:
     problems = list(history.damage)
     for members in board.seats_by_key(day).values():
         if len(members) > 1:
@@ -191,6 +211,8 @@ def obstacles(proposal: Proposal, history: History, board: Board, day: datetime.
             problems.append(f"the board gives one key to {names}; each member needs their own")
     if later := successor(proposal, history, board, day):
         problems.append(f"version {later.version} was approved, and has replaced it")
+    else:
+        problems += _possible_successors(proposal, history, board, day)
     minimum = board.minimum_versions.get(match_key(proposal.name))
     if minimum is not None and proposal.version < minimum:
         problems.append(f"the board accepts no version below {minimum}")
@@ -207,6 +229,18 @@ def successor(
     """The next version that the board approved, even if that has since lapsed."""
     later = [other for other in history.proposals if other.version > proposal.version]
     return next((other for other in later if was_approved(other, board, day)), None)
+
+
+def _possible_successors(
+    proposal: Proposal, history: History, board: Board, day: datetime.date
+) -> Iterator[str]:
+    for later in history.proposals:
+        if later.version > proposal.version and (names := former_approvers(later, board, day)):
+            yield (
+                f"version {later.version} may have replaced it, with the approval of "
+                f"{quoted(names)}, which does not count by today's board file; have the board "
+                "approve that version or a later one"
+            )
 
 
 def signer(member: Member | None, decision: Decision) -> Signer:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import msgspec
-from msgspec.structs import asdict, astuple
+from msgspec.structs import asdict
 
 from fairpolicy.errors import FairPolicyError
 from fairpolicy.governance.keys import NAMESPACE, PublicKey, is_signed_by, parse_key
@@ -36,8 +36,8 @@ class Statement(Record, frozen=True, kw_only=True):
 
     @property
     def subject(self) -> tuple[str, ...]:
-        """The fields that a subclass adds, which say what is decided on."""
-        return astuple(self)[: -len(Statement.__struct_fields__)]
+        """The fields that say what is decided on."""
+        raise NotImplementedError
 
     @property
     def approves(self) -> bool:
@@ -48,6 +48,10 @@ class OnPolicy(Statement, frozen=True):
     policy: str
     version: str
     digest: str
+
+    @property
+    def subject(self) -> tuple[str, ...]:
+        return self.policy, self.version, self.digest
 
     @property
     def namespace(self) -> str:

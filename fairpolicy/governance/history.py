@@ -1,30 +1,37 @@
 """A policy's history: one folder a version, with its text, its digest and a file a decision.
 
 Each file is added by an atomic rename, and a decision's file is named by its content. A killed
-command leaves at most a draft whose name starts with a dot. Such names are skipped, and other stray
-files are listed. A damaged file blocks approval, because it could be a rejection or a later
-version.
+command leaves at most a hidden draft, which is skipped. A damaged or stray file blocks approval,
+because it could be a rejection or a later version.
 """
 
 import shutil
-import uuid
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from fairpolicy._files import write_atomically
-from fairpolicy.errors import FairPolicyError, placed, printable
+from fairpolicy._files import draft_beside, is_draft, write_atomically
+from fairpolicy.errors import FairPolicyError, placed, printable, quoted
 from fairpolicy.governance.decisions import Decision, OnPolicy, Statement, read_decision
 from fairpolicy.governance.digest import digest_of
 from fairpolicy.governance.keys import NoKeygenError
-from fairpolicy.governance.records import Record, read_record
+from fairpolicy.governance.namesakes import Namesakes
+from fairpolicy.governance.records import MAX_BYTES, Record, read_record
 from fairpolicy.governance.versions import Version, parse_version
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.syntax.source import read_text
 
 _SUFFIX, _TEXT, _PROPOSAL = ".history", "policy.fair", "proposal.json"
+_OF_THE_SYSTEM = {
+    ".DS_Store",
+    ".gitattributes",
+    ".gitignore",
+    ".gitkeep",
+    "Thumbs.db",
+    "desktop.ini",
+}
 
 
 class _Proposed(Record, frozen=True):
@@ -57,13 +64,26 @@ class Proposal:
 
 @dataclass
 class History:
-    """Lowest version first. `damage` has a sentence for each part that cannot be trusted, and
-    `notes` one for each file that does not belong."""
+    """Lowest version first. `damage` has a sentence for each part that cannot be trusted. The
+    versions and decisions of the folders in `namesakes` are among the `proposals`."""
 
     folder: Path
     proposals: list[Proposal] = field(default_factory=list)
     damage: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    namesakes: list[Path] = field(default_factory=list)
+
+    @property
+    def notes(self) -> list[str]:
+        said = "holds a policy of the same name, and was read as part of this history"
+        return [printable(f"{folder} {said}") for folder in self.namesakes]
+
+    def without_namesakes(self) -> "History":
+        proposals = []
+        for proposal in self.proposals:
+            if proposal.folder.parent == self.folder:
+                held = (each for each in proposal.decisions if each.path.parent == proposal.folder)
+                proposals.append(replace(proposal, decisions=tuple(held)))
+        return History(self.folder, proposals, self.damage)
 
     def find(self, version: Version | None) -> Proposal | None:
         return next((p for p in self.proposals if p.version == version), None)
@@ -95,9 +115,34 @@ def identify(policy: TypedPolicy) -> tuple[str, Version]:
     return policy.name, version
 
 
-def read_history(policy_path: Path) -> History:
-    """Checks every digest, and no signature: see `read_signed_history`."""
-    return read_folder(history_folder(policy_path))
+def read_history(policy_path: Path, namesakes: Namesakes | None = None) -> History:
+    """With each history of the same name that lies beside it, or that `namesakes` knows.
+
+    Checks every digest, and no signature: see `read_signed_history`.
+    """
+    history = read_folder(history_folder(policy_path))
+    for folder in (namesakes or Namesakes()).of(history.folder):
+        _join(history, read_folder(folder))
+    return history
+
+
+def _join(history: History, other: History) -> None:
+    history.namesakes.append(other.folder)
+    history.damage += other.damage
+    by_version = {proposal.version: proposal for proposal in history.proposals}
+    for theirs in other.proposals:
+        ours = by_version.setdefault(theirs.version, theirs)
+        if ours.digest != theirs.digest:
+            cause = (
+                f"{ours.folder} holds another text of that version, and a policy is known by its "
+                "name; if they are two policies, give one a new name and a new history"
+            )
+            history.damage.append(_damaged(theirs.folder, cause))
+            continue
+        held = {(decision.statement, decision.signature) for decision in ours.decisions}
+        added = [each for each in theirs.decisions if (each.statement, each.signature) not in held]
+        by_version[ours.version] = replace(ours, decisions=_by_time([*ours.decisions, *added]))
+    history.proposals = [by_version[version] for version in sorted(by_version)]
 
 
 def read_folder(root: Path) -> History:
@@ -108,8 +153,8 @@ def read_folder(root: Path) -> History:
     return history
 
 
-def read_signed_history(policy_path: Path) -> History:
-    return signed_only(read_history(policy_path))
+def read_signed_history(policy_path: Path, namesakes: Namesakes | None = None) -> History:
+    return signed_only(read_history(policy_path, namesakes))
 
 
 def signed_only(read: History) -> History:
@@ -136,6 +181,11 @@ def authentic(history: History, decisions: Sequence[Decision]) -> tuple[Decision
 
 def freeze(policy: TypedPolicy, history: History) -> None:
     name, version = identify(policy)
+    if others := sorted({*Namesakes().of(history.folder, name)} - {*history.namesakes}):
+        raise FairPolicyError(
+            printable(f"a policy named {quoted([name])} already has a history, {others[0]}"),
+            "propose the new version from that policy's file, or give this policy another name",
+        )
     record = _Proposed(name, str(version), digest_of(policy.document))
     text = policy.document.source.text.encode()
     folder = history.folder / str(version)
@@ -144,7 +194,7 @@ def freeze(policy: TypedPolicy, history: History) -> None:
 
 def add(folder: Path, files: Mapping[str, Record | bytes], deed: str) -> None:
     """The folder is made whole or not at all, and never over another."""
-    draft = folder.with_name(f".{uuid.uuid4().hex}.tmp")
+    draft = draft_beside(folder)
     draft.mkdir(parents=True)
     try:
         for name, content in files.items():
@@ -180,6 +230,10 @@ def read_decisions(
                 what = "policy, version or text" if kind is OnPolicy else "model or submission"
                 raise FairPolicyError(f"it is about another {what}")
             decisions.append(decision)
+    return _by_time(decisions)
+
+
+def _by_time(decisions: Sequence[Decision]) -> tuple[Decision, ...]:
     return tuple(sorted(decisions, key=lambda decision: decision.statement.time))
 
 
@@ -210,20 +264,34 @@ def _read_proposal(folder: Path) -> Proposal:
 def entries(
     history: History, folder: Path, belongs: Callable[[Path], object], others: Container[str] = ()
 ) -> list[Path]:
-    """Those that belong. The rest go into the history's notes, but for `others` and for names with
-    a leading dot, which are git's, the system's, or drafts of a command that was killed."""
+    """Those that belong. `others` are left to the caller, and anything else is damage, since a
+    rejection or a later version may have been renamed."""
     found = []
     with reading(history, folder):
         for path in sorted(folder.iterdir() if folder.exists() else (), key=str):
-            if path.name.startswith(".") or path.name in others:
+            if path.name in others or is_draft(path) or _is_of_the_system(path):
                 continue
             if belongs(path):
                 found.append(path)
             else:
-                history.notes.append(
-                    printable(f"{path} is no part of the history, and was not read")
-                )
+                history.damage.append(stray(path))
     return found
+
+
+def stray(path: Path) -> str:
+    return _damaged(
+        path,
+        "nothing of that name belongs there; if it is a record, restore its name, and otherwise "
+        "move it out",
+    )
+
+
+def _is_of_the_system(path: Path) -> bool:
+    """What git or a file manager leaves, unless a decision has been given that name."""
+    if not (path.name in _OF_THE_SYSTEM or path.name.startswith("._")) or not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return b'"format"' not in stream.read(MAX_BYTES)
 
 
 @contextmanager

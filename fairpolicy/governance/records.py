@@ -11,7 +11,7 @@ from fairpolicy._files import write_atomically
 from fairpolicy.errors import FairPolicyError
 
 FORMAT = 1
-_MAX_BYTES = 1024 * 1024
+MAX_BYTES = 1024 * 1024
 
 
 class Record(
@@ -39,8 +39,8 @@ def read_record(path: Path, kind: type[_R]) -> _R:
     if not path.is_file():
         raise FairPolicyError("it is missing, or not a file")
     with path.open("rb") as stream:
-        content = stream.read(_MAX_BYTES + 1)
-    if len(content) > _MAX_BYTES:
+        content = stream.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
         raise FairPolicyError("it is too large")
     try:
         record = json.loads(content.decode("utf-8-sig"), object_pairs_hook=_without_repeats)

@@ -73,6 +73,26 @@ def was_approved(proposal: Proposal, board: Board, day: datetime.date) -> bool:
     return not _missing(approvers, board, day)
 
 
+def former_approvers(proposal: Proposal, board: Board, day: datetime.date) -> list[str]:
+    """The signers whose approvals do not count, if with them the version could have had a quorum.
+
+    A member who was deleted, renamed or given a new key looks just like an outsider. Neither that
+    nor a rejection that does not count may bring back the version that this one replaced.
+    """
+    votes = tally(proposal, board, day)
+    statements = (decision.statement for decision in proposal.decisions)
+    names = {said.member for said in statements if said.approves and said.board == board.name}
+    names -= {member.name for member in votes.rejections}
+    members = [member for member in board.members if member.name in names]
+    # A deleted member may have had any role.
+    has_roles = len(members) < len(names) or all(
+        _with_role(members, role) for role in board.required_roles
+    )
+    if len(names) < board.quorum or not has_roles:
+        return []
+    return sorted(names - {member.name for member in votes.approvals})
+
+
 def _seat(decision: Decision, board: Board, day: datetime.date) -> Member | str:
     """The member for whom a decision counts, or why it counts for none. The time in a statement
     is the signer's own word, so it never excuses a revoked key or a retired seat."""

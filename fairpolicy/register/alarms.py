@@ -1,8 +1,9 @@
-"""A model's monitoring results, and the alarms in them that no signed submission has answered."""
+"""A model's monitoring results, and the alarms in them that no acceptance has ended."""
 
 import datetime
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from fairpolicy.errors import FairPolicyError, placed
 from fairpolicy.evaluation.outcome import Verdict
 from fairpolicy.governance import history as histories
 from fairpolicy.governance.board import Board
+from fairpolicy.governance.decisions import as_of
 from fairpolicy.governance.history import History
 from fairpolicy.governance.records import Record, read_record
 from fairpolicy.governance.tally import tally
@@ -22,7 +24,15 @@ from fairpolicy.packs import archive
 from fairpolicy.register.findings import beside_verdict
 from fairpolicy.register.models import Model, Register
 from fairpolicy.register.policies import Force
-from fairpolicy.register.submissions import MONITORING, Submitted, all_submissions
+from fairpolicy.register.submissions import (
+    MONITORING,
+    NamedAlarm,
+    OnModel,
+    Submission,
+    Submitted,
+    all_submissions,
+)
+from fairpolicy.report.json import showing
 
 _RECORD = "monitoring.json"
 _OF_ANOTHER_POLICY = "It was judged under a text of the policy that the model does not have now."
@@ -69,50 +79,91 @@ class Alarm(NamedTuple):
     def problem(self) -> str:
         return (
             f"monitoring under {self.seen.policy} raised an alarm in {self.period}; it stands "
-            f"until a quorum signs a submission made after the result of {self.filed.day}"
+            f"until the board accepts a submission made after the result of {self.filed.day}, with "
+            "approvals that name the alarm"
         )
 
 
 @dataclass(frozen=True)
 class Watching:
-    """`filed` has the oldest first, and `reservations` are about the last."""
+    """`filed` has the oldest first, and `reservations` are about the last.
+
+    `answerable` is what an approval of the latest submission must name: each alarm that no earlier
+    one has ended, or none if any of them came after it.
+    """
 
     filed: list[Watched] = field(default_factory=list)
     alarms: list[Alarm] = field(default_factory=list)
     reservations: list[str] = field(default_factory=list)
+    answerable: tuple[NamedAlarm, ...] = ()
 
 
 def watching(
     register: Register,
     model: Model,
+    latest: Submission | None,
     forces: Mapping[str, Force],
     board: Board,
     day: datetime.date,
 ) -> tuple[Watching, History]:
-    """Every result repeats the alarms before it, so an alarm dates from the first that has it."""
     filed, history = filed_results(register, model)
-    signed = []
-    if any(own.alarms for record in filed for own in record.results):
-        submissions = all_submissions(register, model)[0]
-        signed = [own.record for own in submissions if not tally(own, board, day).missing]
-    known: set[tuple[str, str]] = set()
-    alarms: dict[str, Alarm] = {}
+    reservations: list[str] = []
+    for record in filed:  # each is opened, since damage to any may hide an alarm
+        reservations = list(_reservations(register, model, record, forces, history))
+    raised, submissions = _raised(filed), list[Submission]()
+    if raised:
+        submissions, read = all_submissions(register, model)
+        history.damage += read.damage  # it may hide that an approval was withdrawn
+    standing: dict[str, Alarm] = {}
+    unanswered = {}
+    for name, alarm in raised.items():
+        ending = [each for each in submissions if _ends(each, name, alarm.filed, board, day)]
+        if not ending:
+            standing[name.policy] = alarm._replace(period=standing.get(name.policy, alarm).period)
+        if ending in ([], [latest]):
+            unanswered[name] = alarm.filed
+    is_later = latest and all(record.is_before(latest.record) for record in unanswered.values())
+    answerable = tuple(unanswered) if is_later else ()
+    return Watching(filed, list(standing.values()), reservations, answerable), history
+
+
+def _reservations(
+    register: Register, model: Model, record: Watched, forces: Mapping[str, Force], history: History
+) -> Iterator[str]:
+    for at, seen in enumerate(record.results):
+        is_current = seen.policy in forces and forces[seen.policy].digest == seen.digest
+        said = [] if is_current else [_OF_ANOTHER_POLICY]
+        with (
+            histories.reading(history, history.folder),
+            opened(register, model, record, at) as result,
+        ):
+            said += beside_verdict(opening(result))
+        yield from (f"Monitoring under {seen.policy}: {each}" for each in said)
+
+
+def _raised(filed: Sequence[Watched]) -> dict[NamedAlarm, Alarm]:
+    """Every result repeats the alarms before it, so an alarm dates from the first that has it."""
+    first: dict[tuple[str, str], Alarm] = {}
     for record in filed:
-        for own in record.results:
-            new = [period for period in own.alarms if (own.policy, period) not in known]
-            known.update((own.policy, period) for period in new)
-            if new and not any(map(record.is_before, signed)):
-                began = alarms[own.policy].period if own.policy in alarms else new[0]
-                alarms[own.policy] = Alarm(began, own, record)
-    reservations = []
-    for last in filed[-1:]:
-        for at, own in enumerate(last.results):
-            is_current = own.policy in forces and forces[own.policy].digest == own.digest
-            said = [] if is_current else [_OF_ANOTHER_POLICY]
-            with histories.reading(history, history.folder):
-                said += beside_verdict(opening(result_in(register, model, last, at)))
-            reservations += [f"Monitoring under {own.policy}: {each}" for each in said]
-    return Watching(filed, list(alarms.values()), reservations), history
+        for seen in record.results:
+            for period in seen.alarms:
+                first.setdefault((seen.policy, period), Alarm(period, seen, record))
+    return {NamedAlarm(*key, alarm.filed.identity): alarm for key, alarm in first.items()}
+
+
+def _ends(
+    submission: Submission, name: NamedAlarm, filed: Watched, board: Board, day: datetime.date
+) -> bool:
+    """Whether the approvals that name the alarm are a quorum by themselves."""
+    if not filed.is_before(submission.record):
+        return False
+    votes = tally(replace(submission, decisions=as_of(submission.decisions, day)), board, day)
+    naming = tuple(
+        approval
+        for approval in votes.approvals.values()
+        if isinstance(approval.statement, OnModel) and name in approval.statement.ends
+    )
+    return not tally(replace(submission, decisions=naming), board, day).missing
 
 
 def filed_results(register: Register, model: Model) -> tuple[list[Watched], History]:
@@ -120,12 +171,16 @@ def filed_results(register: Register, model: Model) -> tuple[list[Watched], Hist
     return sorted(_records(history), key=lambda own: (own.after, own.day, own.time)), history
 
 
-def result_in(register: Register, model: Model, record: Watched, at: int) -> Monitored:
+@contextmanager
+def opened(register: Register, model: Model, record: Watched, at: int) -> Iterator[Monitored]:
+    """A filed result. Parts of it that do not fit one another raise as damage when it is shown."""
     path = register.folder_of(model) / MONITORING / record.folder_name / _result_name(at)
-    content = path.read_bytes() if path.is_file() else b""
-    if checksum(content) != record.results[at].result:
+    content, seen = path.read_bytes() if path.is_file() else b"", record.results[at]
+    result = restored(content, str(path)) if checksum(content) == seen.result else None
+    if result is None or tuple(period.period for period in result.alarms) != seen.alarms:
         raise FairPolicyError(f"{path} is not the result that was filed", "restore it from git")
-    return restored(content, str(path))
+    with showing(str(path)):
+        yield result
 
 
 def file_results(
@@ -152,4 +207,6 @@ def _records(history: History) -> Iterator[Watched]:
             record = read_record(folder / _RECORD, Watched)
             if record.folder_name != folder.name:
                 raise FairPolicyError("it is not the one that was filed")
+            names = {_RECORD, *map(_result_name, range(len(record.results)))}
+            histories.entries(history, folder, lambda _: False, names)
             yield record

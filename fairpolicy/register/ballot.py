@@ -13,7 +13,7 @@ from fairpolicy.governance.decisions import APPROVE, Decision, Statement
 from fairpolicy.governance.signing import BaseBallot, plain_comment
 from fairpolicy.register.models import Register
 from fairpolicy.register.standing import Standing, standing_of
-from fairpolicy.register.submissions import OnModel, Submission, latest_folder
+from fairpolicy.register.submissions import NamedAlarm, OnModel, Submission, latest_folder
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,13 @@ class ModelBallot(BaseBallot):
     def earlier(self) -> Sequence[Decision]:
         return self.submission.decisions
 
+    @property
+    def ends(self) -> tuple[NamedAlarm, ...]:
+        return self.standing.alarms_to_end if self.decision == APPROVE else ()
+
     def _statement(self, **common: Any) -> Statement:
         record = self.submission.record
-        return OnModel(model=record.model.name, submission=record.identity, **common)
+        return OnModel(record.model.name, record.identity, self.ends, **common)
 
     def record(self, statement: Statement, signature: str) -> Decision:
         is_latest = latest_folder(self.listed_in, self.standing.model) == self.folder

@@ -3,9 +3,8 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +13,8 @@ import msgspec
 from fairpolicy._toml import TEXT, Table, read_toml, settings_of
 from fairpolicy.errors import FairPolicyError, did_you_mean, placed, printable, quoted
 from fairpolicy.governance.board import plain_name
+from fairpolicy.governance.history import history_folder
+from fairpolicy.governance.namesakes import Namesakes, histories_under
 from fairpolicy.language.catalog import built_ins
 from fairpolicy.language.names import match_key
 
@@ -68,6 +69,13 @@ class Register:
         path = self.path.parent / written
         return built_ins()[written] if not os.path.isfile(path) and written in built_ins() else path  # noqa: PTH113
 
+    @cached_property
+    def namesakes(self) -> Namesakes:
+        """Of the histories under its folder, and of its policies wherever they lie."""
+        written = sorted({policy for model in self.models for policy in model.policies})
+        listed = (history_folder(self.policy_path(policy)) for policy in written)
+        return Namesakes([*histories_under(self.path.parent), *listed])
+
     def folder_of(self, model: Model) -> Path:
         """Of its submissions. Any name gives a folder that every system can hold."""
         key = match_key(model.name)
@@ -89,18 +97,6 @@ def read_register(path: str | os.PathLike[str] | None = None) -> Register:
                 raise FairPolicyError(f"two models are named {quoted([model.name])}", "rename one")
             seen.add(match_key(model.name))
     return Register(file, models)
-
-
-def files_read(names: Iterable[str]) -> list[str]:
-    """What a command reads without naming it, if its register is the default or one of `names`."""
-    files = [DEFAULT]
-    for name in filter(os.path.isfile, [DEFAULT, *names]):
-        files.append(str(Path(name).with_suffix(SUFFIX)))
-        with suppress(FairPolicyError):
-            register = read_register(name)
-            policies = {own for model in register.models for own in model.policies}
-            files += [str(register.policy_path(own)) for own in policies]
-    return files
 
 
 def _model(section: Table, number: int) -> Model:

@@ -41,7 +41,7 @@ def force_of(register: Register, written: str, board: Board, day: datetime.date)
     if path in built_ins().values():
         fix = f"copy it with `fairpolicy list {path.stem}`, and propose that"
         return unfit._replace(problems=[f"{written} is built in, so no board signed it; {fix}"])
-    history = read_signed_history(path)
+    history = read_signed_history(path, register.namesakes)
     history.proposals = [replace(p, decisions=as_of(p.decisions, day)) for p in history.proposals]
     approval = verify_in(policy, history, board, day)
     force = unfit._replace(

@@ -102,6 +102,11 @@ def render_verdict(standing: Standing, board: Board, day: datetime.date, form: s
 
 def ballot_text(ballot: ModelBallot) -> str:
     record, member, standing = ballot.submission.record, ballot.member, ballot.standing
+    alarms = []
+    if ballot.ends:
+        alarms = [["alarm", f"with a quorum, this approval ends {standing.ending}"]]
+    elif standing.watching.alarms:
+        alarms = [["alarm", "it stands, and this decision does not end it"]]
     facts = [
         ["decision", ballot.decision],
         ["model", f"{record.model.name}, owned by {record.model.owner}"],
@@ -110,6 +115,7 @@ def ballot_text(ballot: ModelBallot) -> str:
         *(["policy", f"{own.policy}, {own.digest}"] for own in record.evidence),
         ["artifact", record.artifact or "(none, so the decision is tied to no file)"],
         *(["exception", exception_text(own)] for own in record.exceptions),
+        *alarms,
         ["board", ballot.board.name],
         ["member", f"{member.name} ({member.role})" if member.role else member.name],
         ["key", member.key.fingerprint],
@@ -118,6 +124,7 @@ def ballot_text(ballot: ModelBallot) -> str:
     lines = [text.render(outcome).rstrip("\n") + "\n" for outcome in ballot.outcomes.values()]
     if others := [own for own in standing.problems if own not in standing.votes.missing]:
         lines += [f"The model is {standing.state}:", *(printable(f"  - {o}") for o in others), ""]
+    lines += [printable(f"Monitoring: {said}") + "\n" for said in _monitoring(standing)]
     lines += ["You are signing:", *align(facts)]
     if member.key.kind.startswith("sk-"):
         lines.append("Touch your security key when it blinks.")

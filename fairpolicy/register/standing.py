@@ -4,7 +4,7 @@ import datetime
 import multiprocessing
 import os
 import signal
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal, NamedTuple, get_args
@@ -20,7 +20,13 @@ from fairpolicy.register.alarms import Watching, watching
 from fairpolicy.register.findings import beside_verdict, worst_finding
 from fairpolicy.register.models import Model, Register
 from fairpolicy.register.policies import Force, force_of
-from fairpolicy.register.submissions import Excepted, Submission, Submitted, latest_submission
+from fairpolicy.register.submissions import (
+    Excepted,
+    NamedAlarm,
+    Submission,
+    Submitted,
+    latest_submission,
+)
 from fairpolicy.report.opening import opening
 
 # The most urgent first. Programs read these in the JSON, so none is ever renamed.
@@ -42,7 +48,7 @@ class Standing:
     """`problems` is empty only if the model is accepted.
 
     `is_open` says whether the latest submission is sound and current, so that it can be approved.
-    It `answers_alarms` if signatures are all that it lacks to end those that stand.
+    It `is_acceptable` if, alarms apart, it lacks at most its own signatures.
     `reservations` repeat what stands beside the verdicts of the submission.
     """
 
@@ -56,12 +62,31 @@ class Standing:
     due: Due | None = None
     notes: list[str] = field(default_factory=list)
     watching: Watching = field(default_factory=Watching)
-    answers_alarms: bool = False
+    is_acceptable: bool = False
     reservations: list[str] = field(default_factory=list)
 
     @property
     def exceptions(self) -> tuple[Excepted, ...]:
         return self.submission.record.exceptions if self.submission else ()
+
+    @property
+    def alarms_to_end(self) -> tuple[NamedAlarm, ...]:
+        """What an approval signed now would name. Only an acceptance can end an alarm."""
+        return self.watching.answerable if self.is_acceptable else ()
+
+    @property
+    def answers_alarms(self) -> bool:
+        """Whether signatures are all that it lacks to end those that stand."""
+        return bool(self.watching.alarms and self.alarms_to_end)
+
+    @property
+    def ending(self) -> str:
+        """`alarms_to_end` in words. A signer must see them all, so the list is never cut short."""
+        periods: dict[str, list[str]] = {}
+        for alarm in self.alarms_to_end:
+            periods.setdefault(alarm.policy, []).append(alarm.period)
+        each = (f"in {', '.join(failed)} under {policy}" for policy, failed in periods.items())
+        return f"the alarm {' and '.join(each)}"
 
     def deploying(self, artifact: str | None) -> "Standing":
         """An acceptance is of the artifact that was submitted, or of none."""
@@ -77,27 +102,32 @@ class Standing:
 
 
 def standing_of(register: Register, name: str, board: Board, day: datetime.date) -> Standing:
-    return standings(replace(register, models=(register.model(name),)), board, day)[0]
+    return standings(register, board, day, only=[register.model(name)])[0]
 
 
 def standings(
-    register: Register, board: Board, day: datetime.date, in_processes: bool = False
+    register: Register,
+    board: Board,
+    day: datetime.date,
+    in_processes: bool = False,
+    only: Sequence[Model] | None = None,
 ) -> list[Standing]:
     """The urgent first. One model's damage hides no other.
 
     Judging holds the interpreter's lock, so only processes share the work out. They are not for a
     caller that has threads.
     """
-    written = {own for model in register.models for own in model.policies}
+    models = register.models if only is None else only
+    written = {own for model in models for own in model.policies}
     forces = {own: force_of(register, own, board, day) for own in written}
     standing = partial(_standing, register, forces, board, day)
-    count = min(os.cpu_count() or 1, _MOST_PROCESSES, len(register.models) // _MODELS_A_PROCESS)
+    count = min(os.cpu_count() or 1, _MOST_PROCESSES, len(models) // _MODELS_A_PROCESS)
     if in_processes and count > 1:
         # Ctrl+C is left to this process, which ends the others.
         with multiprocessing.Pool(count, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
-            found = pool.map(standing, register.models)
+            found = pool.map(standing, models)
     else:
-        found = list(map(standing, register.models))
+        found = list(map(standing, models))
     never = Due(datetime.date.max, "")
     return sorted(found, key=lambda s: (STATES.index(s.state), (s.due or never).day, s.model.name))
 
@@ -106,8 +136,9 @@ def _standing(
     register: Register, known: Mapping[str, Force], board: Board, day: datetime.date, model: Model
 ) -> Standing:
     forces = {own: known[own] for own in model.policies}
-    own = _as_submitted(model, *latest_submission(register, model), forces, board, day)
-    return _with_alarms(own, *watching(register, model, forces, board, day))
+    latest, history = latest_submission(register, model)
+    standing = _as_submitted(model, latest, history, forces, board, day)
+    return _with_alarms(standing, *watching(register, model, latest, forces, board, day))
 
 
 def _as_submitted(
@@ -118,7 +149,7 @@ def _as_submitted(
     board: Board,
     day: datetime.date,
 ) -> Standing:
-    notes = [*history.notes, *(note for force in forces.values() for note in force.notes)]
+    notes = [note for force in forces.values() for note in force.notes]
     of_policies = [problem for force in forces.values() for problem in force.problems]
     unsound = [*history.damage, *([] if model.policies else ["it has no policy"])]
     if submission is None:
@@ -168,23 +199,23 @@ def _as_submitted(
     problems += votes.missing
     own = Standing(model, state, problems, submission, votes, True, finding, min(dues), notes)
     beside = [f"Under {n}: {s}" for n, o in outcomes.items() for s in beside_verdict(opening(o))]
-    return replace(own, reservations=beside)
+    is_acceptable = not (broken or overdue or ended or of_policies)
+    return replace(own, reservations=beside, is_acceptable=is_acceptable)
 
 
 def _with_alarms(standing: Standing, watched: Watching, history: History) -> Standing:
     """A damaged result may have held an alarm, so the model is not accepted."""
-    alarms, submission, state = watched.alarms, standing.submission, standing.state
-    is_later = submission and all(own.filed.is_before(submission.record) for own in alarms)
+    alarms, state = watched.alarms, standing.state
+    damage = [said for said in history.damage if said not in standing.problems]
     if history.damage:
         state = min(state, "unchecked", key=STATES.index)
     return replace(
         standing,
         state="failing" if alarms else state,
-        problems=[*(own.problem for own in alarms), *history.damage, *standing.problems],
+        problems=[*(own.problem for own in alarms), *damage, *standing.problems],
         worst_finding=alarms[0].seen.finding if alarms else standing.worst_finding,
-        notes=[*standing.notes, *history.notes],
         watching=watched,
-        answers_alarms=bool(alarms and is_later) and standing.state in ("awaiting", "rejected"),
+        is_acceptable=standing.is_acceptable and not history.damage,
     )
 
 

@@ -4,7 +4,7 @@ import datetime
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -71,9 +71,24 @@ class Submitted(Record, frozen=True):
         return self.day + datetime.timedelta(min(self.model.review_every, left))
 
 
-class OnModel(Statement, frozen=True):
+class NamedAlarm(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A period that failed, and the identity of the first filed result that shows it."""
+
+    policy: str
+    period: str
+    filed: str
+
+
+class OnModel(Statement, frozen=True, omit_defaults=True):
+    """An approval `ends` the alarms that its ballot named. With none, the field is not written."""
+
     model: str
     submission: str
+    ends: tuple[NamedAlarm, ...] = ()
+
+    @property
+    def subject(self) -> tuple[str, ...]:
+        return self.model, self.submission
 
     @property
     def namespace(self) -> str:
@@ -82,7 +97,7 @@ class OnModel(Statement, frozen=True):
 
 @dataclass(frozen=True)
 class Submission:
-    """Its `decisions` are those whose signatures hold, in order of time."""
+    """Its `decisions` are in order of time. All that this module gives out have been verified."""
 
     folder: Path
     record: Submitted
@@ -107,28 +122,27 @@ class Submission:
 
 
 def latest_submission(register: Register, model: Model) -> tuple[Submission | None, History]:
-    """Also the damage and the notes that were met. Earlier submissions are not read."""
-    history = History(register.folder_of(model))
-    folder = _latest(history)
-    return (_read(history, folder) if folder else None), history
+    """Also the damage that was met. Any record that cannot be read may be the latest, so all are
+    read, but only this one's signatures are checked."""
+    submissions, history = _unverified(register, model)
+    return (_verified(history, _latest(submissions)) if submissions else None), history
 
 
 def latest_folder(register: Register, model: Model) -> Path | None:
-    return _latest(History(register.folder_of(model)))
+    submissions, _ = _unverified(register, model)
+    return _latest(submissions).folder if submissions else None
 
 
 def all_submissions(register: Register, model: Model) -> tuple[list[Submission], History]:
     """The lowest number first."""
-    history = History(register.folder_of(model))
-    found = [_read(history, folder) for folder in _folders(history)]
-    return [own for own in found if own], history
+    submissions, history = _unverified(register, model)
+    return [_verified(history, submission) for submission in submissions], history
 
 
 def next_number(register: Register, model: Model) -> int:
-    history = History(register.folder_of(model))
-    folders = _folders(history)
+    submissions, history = _unverified(register, model)
     history.raise_if_damaged()
-    return max([len(folders), *map(_number, folders)]) + 1
+    return max([len(submissions), *(each.record.number for each in submissions)]) + 1
 
 
 def file(register: Register, record: Submitted, packs: Sequence[bytes]) -> Submission:
@@ -149,33 +163,36 @@ def artifact_hash(path: Path) -> str:
         ) from None
 
 
-def _folders(history: History) -> list[Path]:
-    folders = histories.entries(
-        history, history.folder, lambda path: _FOLDER.fullmatch(path.name), [MONITORING]
-    )
-    return sorted(folders, key=_number)
+def _unverified(register: Register, model: Model) -> tuple[list[Submission], History]:
+    history = History(root := register.folder_of(model))
+    # The whole folder may have been renamed, and only its early submissions put back.
+    copies = sorted(root.parent.glob(f"*{root.name}*"))
+    history.damage += [histories.stray(path) for path in copies if path != root]
+    submissions = []
+    for folder in histories.entries(history, root, _is_numbered, [MONITORING]):
+        with histories.reading(history, folder):
+            record = _record(folder)
+            others, subject = {_RECORD, *record.pack_names}, (record.model.name, record.identity)
+            decisions = histories.read_decisions(history, folder, others, OnModel, subject)
+            submissions.append(Submission(folder, record, decisions))
+    return sorted(submissions, key=lambda submission: submission.record.number), history
 
 
-def _latest(history: History) -> Path | None:
-    folders = _folders(history)
-    if folders and not _is_after_all_others(folders):
-        # They were made apart, at once or on two branches, so only their times can order them.
-        timed = []
-        for folder in folders:
-            with histories.reading(history, folder):
-                timed.append((_record(folder).time, folder))
-        folders = [folder for _, folder in sorted(timed)]
-    return folders[-1] if folders else None
+def _is_numbered(folder: Path) -> bool:
+    return _FOLDER.fullmatch(folder.name) is not None
 
 
-def _number(folder: Path) -> int:
-    return int(folder.name.partition("-")[0])
+def _verified(history: History, submission: Submission) -> Submission:
+    return replace(submission, decisions=histories.authentic(history, submission.decisions))
 
 
-def _is_after_all_others(folders: list[Path]) -> bool:
+def _latest(submissions: list[Submission]) -> Submission:
     """A number is above the count and the numbers of all that its submitter saw."""
-    numbers = list(map(_number, folders))
-    return numbers[-1] >= len(numbers) and numbers.count(numbers[-1]) == 1
+    numbers = [submission.record.number for submission in submissions]
+    if numbers[-1] >= len(numbers) and numbers.count(numbers[-1]) == 1:
+        return submissions[-1]
+    # They were made apart, at once or on two branches, so only their times can order them.
+    return max(submissions, key=lambda submission: (submission.record.time, submission.folder))
 
 
 def _record(folder: Path) -> Submitted:
@@ -186,12 +203,3 @@ def _record(folder: Path) -> Submitted:
     if tuple(own.policy for own in record.evidence) != record.model.policies:
         raise FairPolicyError("it does not have one pack for each policy")
     return record
-
-
-def _read(history: History, folder: Path) -> Submission | None:
-    with histories.reading(history, folder):
-        record = _record(folder)
-        others, subject = {_RECORD, *record.pack_names}, (record.model.name, record.identity)
-        decisions = histories.read_decisions(history, folder, others, OnModel, subject)
-        return Submission(folder, record, histories.authentic(history, decisions))
-    return None

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 from flask import abort, url_for
 
@@ -14,7 +15,7 @@ from fairpolicy.language.model import TypedPolicy
 from fairpolicy.register.ballot import ModelBallot, prepare_model_ballot
 from fairpolicy.register.models import Model, Register
 from fairpolicy.register.standing import Standing, standing_of, standings
-from fairpolicy.register.submissions import Excepted, Submission, all_submissions
+from fairpolicy.register.submissions import Excepted, OnModel, Submission, all_submissions
 from fairpolicy.web import shelf
 from fairpolicy.web.matters import Matter
 from fairpolicy.web.refusals import Refusal, changed
@@ -45,8 +46,17 @@ class ListedModel(Matter):
     @property
     def is_awaiting(self) -> bool:
         """A rejection is no veto, so a rejected model still waits for the other members."""
-        is_open = self.standing.state in ("awaiting", "rejected") or self.standing.answers_alarms
-        return bool(self.votes.missing) and is_open
+        is_open = self.standing.state in ("awaiting", "rejected")
+        return (is_open and bool(self.votes.missing)) or self.standing.answers_alarms
+
+    @property
+    def is_decided(self) -> bool:
+        """An approval that does not name the alarms must be given again."""
+        member = visit().member
+        approval = self.votes.approvals.get(member) if member else None
+        if approval and self.standing.answers_alarms:
+            return {*self.standing.alarms_to_end} <= {*cast(OnModel, approval.statement).ends}
+        return super().is_decided
 
     @property
     def problems(self) -> list[str]:
@@ -87,7 +97,7 @@ class ListedModel(Matter):
 
     def _grounds(self) -> Sequence[object]:
         own = self.standing
-        alarms = [alarm.problem for alarm in own.watching.alarms]  # a signature may end them
+        alarms = [*(alarm.problem for alarm in own.watching.alarms), *own.alarms_to_end]
         return [own.model, own.submission and own.submission.record.identity, own.is_open, *alarms]
 
 
@@ -107,6 +117,6 @@ def find_model(name: str) -> ListedModel:
 def every_model(listed: Register) -> tuple[list[ListedModel], list[str]]:
     """The urgent first, and why any other is not shown."""
     reasons = {model: shelf.reason_to_withhold(listed, model) for model in listed.models}
-    shown = replace(listed, models=tuple(model for model in reasons if not reasons[model]))
-    found = standings(shown, visit().board, visit().day)
+    shown = [model for model in reasons if not reasons[model]]
+    found = standings(listed, visit().board, visit().day, only=shown)
     return [ListedModel(listed, own) for own in found], list(filter(None, reasons.values()))

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+from itertools import chain
 
 from flask import Blueprint, Response, abort, make_response, render_template, request
 
@@ -13,7 +14,7 @@ from fairpolicy.language.english import describe_rule
 from fairpolicy.language.lint import advise
 from fairpolicy.language.statements.base import Section
 from fairpolicy.monitoring.result import page as monitoring_page
-from fairpolicy.register.alarms import filed_results, result_in
+from fairpolicy.register.alarms import filed_results, opened
 from fairpolicy.register.submissions import all_submissions
 from fairpolicy.report import html, words
 from fairpolicy.report.opening import opening
@@ -27,7 +28,9 @@ routes = Blueprint("pages", __name__)
 @routes.get("/")
 def home() -> str:
     listed = shelf.register()
-    histories = {name: shelf.read_history(own) for name, own in shelf.histories(listed).items()}
+    histories = {
+        name: shelf.read_history(listed, folder) for name, folder in shelf.histories(listed).items()
+    }
     newest = [
         policies.PolicyVersion(name, history, history.proposals[-1])
         for name, history in histories.items()
@@ -39,7 +42,7 @@ def home() -> str:
         awaiting=[matter for matter in (*newest, *shown) if matter.is_awaiting],
         policies=newest,
         models=shown,
-        damage=[*withheld, *(own for history in histories.values() for own in history.damage)],
+        damage=[*dict.fromkeys(chain(withheld, *(each.damage for each in histories.values())))],
     )
 
 
@@ -98,9 +101,9 @@ def monitoring() -> Response:
     written = [own.policy for own in record.results]
     if request.args["policy"] not in written:
         abort(404)
-    outcome = result_in(listed, entry, record, written.index(request.args["policy"]))
-    back = render_template("back.html", name=entry.name, record=record)
-    return _with_way_back(monitoring_page(outcome), back)
+    with opened(listed, entry, record, written.index(request.args["policy"])) as outcome:
+        page = monitoring_page(outcome)
+    return _with_way_back(page, render_template("back.html", name=entry.name, record=record))
 
 
 def _with_way_back(report: str, back: str) -> Response:

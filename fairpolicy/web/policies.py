@@ -106,7 +106,8 @@ class PolicyVersion(Matter):
 
 
 def find_version(name: str, version: str) -> PolicyVersion:
-    history = shelf.read_history(shelf.histories(shelf.register()).get(name) or abort(404))
+    listed = shelf.register()
+    history = shelf.read_history(listed, shelf.histories(listed).get(name) or abort(404))
     proposal = history.find(parse_version(version))
     if proposal is None:
         history.raise_if_damaged()

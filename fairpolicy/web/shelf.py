@@ -31,9 +31,9 @@ def name_of(listed: Register, history: Path) -> str:
     return Path(os.path.relpath(place, listed.path.parent.resolve())).as_posix()
 
 
-def read_history(folder: Path) -> History:
-    links = list(_links(folder))
-    return History(folder, damage=links) if links else read_signed_history(folder)
+def read_history(listed: Register, folder: Path) -> History:
+    links = list(_links_in_history(listed, folder))
+    return History(folder, damage=links) if links else read_signed_history(folder, listed.namesakes)
 
 
 def reason_to_withhold(listed: Register, model: Model) -> str | None:
@@ -45,8 +45,13 @@ def reason_to_withhold(listed: Register, model: Model) -> str | None:
         target = Path(os.path.realpath(path))
         if target.suffix != ".fair" and not target.is_relative_to(root):
             reasons.append(f"{written} lies outside the register's folder, and is no .fair file")
-        reasons += _links(history_folder(path))
+        reasons += _links_in_history(listed, history_folder(path))
     return f'the model "{model.name}" is not shown: {reasons[0]}' if reasons else None
+
+
+def _links_in_history(listed: Register, folder: Path) -> Iterator[str]:
+    for part in (folder, *listed.namesakes.of(folder)):
+        yield from _links(part)
 
 
 def _links(folder: Path) -> Iterator[str]:

@@ -129,11 +129,11 @@ def test_an_outsider_under_their_own_name_or_a_members(office):
     office.assert_refused("1 of the 2", "not on the board", "not signed with that member's key")
 
 
-def test_outsiders_can_neither_withdraw_nor_replace_an_approval(office):
+def test_an_outsider_cannot_withdraw_an_approval(office):
     office.enact()
     office.seat(keys={"legal-seat": "spare"})
     office.decide("reject", "spare")
-    office.enact("1.1.0", by=["chair-seat", "spare"])
+    office.enact("1.1.0", by=["spare"])
     office.seat()
     office.draft()
     office.assert_approved()
@@ -277,6 +277,31 @@ def test_a_lapsed_version_does_not_bring_back_the_one_it_replaced(office, set_da
     office.assert_refused()
     office.draft()
     office.assert_refused("version 1.1.0 was approved")
+
+
+@pytest.mark.parametrize("key", [None, "spare"])
+def test_nor_does_deleting_a_member_or_changing_their_key(office, key):
+    office.enact()
+    office.enact("1.1.0", by=["chair-seat", "patient-seat"])
+    office.seat(keys={"patient-seat": key})
+    office.draft()
+    office.assert_refused('1.1.0 may have replaced it, with the approval of "patient-seat"')
+    office.draft("1.1.0")
+    office.decide("approve", "legal-seat")
+    office.assert_approved()
+
+
+@pytest.mark.parametrize("lapse", ["retired", "revoked"])
+def test_nor_does_a_rejection_that_does_not_count(office, lapse):
+    office.enact()
+    office.enact("1.1.0", by=["chair-seat", "patient-seat"])
+    office.decide("reject", "patient-seat")
+    if lapse == "retired":
+        office.seat(extra={"patient-seat": "retired = true"})
+    else:
+        office.seat(f'revoked_keys = ["{office.public("patient-seat")}"]')
+    office.draft()
+    office.assert_refused("1.1.0 may have replaced it")
 
 
 def test_a_stolen_key_cannot_bring_back_a_replaced_version(office):

@@ -113,11 +113,22 @@ def test_a_folder_that_cannot_be_listed(enacted, monkeypatch):
     enacted.assert_refused("Permission denied")
 
 
-def test_other_files_are_named_and_do_no_harm(enacted):
-    for name in ("README.md", ".gitattributes", "1.0.0/0-minutes.pdf", "1.0.0/.DS_Store"):
+def test_what_git_and_file_managers_leave_does_no_harm(enacted):
+    for name in (".gitattributes", "1.0.0/.DS_Store", "1.0.0/._policy.fair", "Thumbs.db"):
         (enacted.history / name).write_text("x")
     enacted.assert_approved()
-    assert enacted.verify().out.count("is no part of the history") == 2
+
+
+@pytest.mark.parametrize("name", ["minutes.pdf", "decision.json.old", ".hidden", ".DS_Store"])
+def test_a_renamed_rejection_or_later_version_blocks(enacted, name):
+    rejection = enacted.decide("reject", "legal-seat")
+    moved = rejection.rename(rejection.with_name(name))
+    enacted.assert_refused(f"{name}: nothing of that name belongs there")
+    moved.unlink()
+    enacted.enact("1.1.0")
+    (enacted.history / "1.1.0").rename(enacted.history / name)
+    enacted.draft()
+    enacted.assert_refused(f"{name}: nothing of that name belongs there")
 
 
 @pytest.mark.parametrize("verb", ["propose", "approve"])

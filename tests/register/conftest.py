@@ -1,3 +1,4 @@
+import hashlib
 import json
 
 import pytest
@@ -5,6 +6,16 @@ import pytest
 from tests.governance.conftest import keys, office, set_day  # noqa: F401
 
 QUORUM = ("chair-seat", "legal-seat")
+
+
+def refile(path, **changes):
+    """Changes the first entry of a monitoring.json, and renames its folder so that it fits."""
+    record = json.loads(path.read_text())
+    record["results"][0] |= changes
+    path.write_text(json.dumps(record))
+    message = json.dumps(record, sort_keys=True, separators=(",", ":")).encode()
+    name = f"{record['day']}-{hashlib.sha256(message).hexdigest()[:8]}"
+    return path.parent.rename(path.parent.with_name(name))
 
 
 class Desk:

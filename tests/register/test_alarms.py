@@ -1,4 +1,4 @@
-"""`submit --monitor`: an alarm stands until a quorum signs a later submission."""
+"""`submit --monitor`: an alarm stands until an acceptance names it."""
 
 import json
 import shutil
@@ -9,6 +9,7 @@ import pytest
 
 from fairpolicy.register.alarms import Watched
 from tests.monitoring.feeds import FAIR, GAP, UNFAIR, feed, monday
+from tests.register.conftest import refile
 
 POLICY = f"""syntax 2 policy "Credit" version 1.0.0 groups sex confidence 95%
 monitor day by week from 2026-01-05 until 2026-12-31 {GAP}"""
@@ -87,6 +88,62 @@ def test_an_answer_is_later_by_its_number_and_by_its_time(number, time, answers)
     assert Watched.is_before(filed, SimpleNamespace(number=number, time=time)) is answers
 
 
+def test_a_quorum_on_a_failing_submission_ends_no_alarm(desk):
+    desk.monitor([FAIR, UNFAIR])
+    feed([UNFAIR]).to_csv("unfair.csv", index=False)
+    failing = desk.submit("unfair.csv", "--count=n")
+    assert "this decision does not end it" in desk.attempt("approve", "patient-seat").out
+    desk.decide()
+    assert not any("ends" in json.loads(path.read_text()) for path in failing.glob("decision-*"))
+    desk.submit("fair.csv", "--count=n")
+    desk.assert_is("failing", "raised an alarm in 2026-W03")
+    ballot = desk.attempt("approve", "chair-seat").out
+    assert "this approval ends the alarm in 2026-W03 under credit.fair" in ballot
+    assert "Monitoring: fail in 2026-W03" in ballot
+    desk.assert_is("failing")
+    desk.decide()
+    desk.decide()  # to sign again does not bring the alarm back
+    desk.assert_is("accepted")
+    desk.submit("fair.csv", "--count=n")
+    desk.assert_is("awaiting")
+    assert "approval ends" not in desk.attempt("approve", "chair-seat").out
+
+
+def test_approvals_given_while_the_policy_was_not_in_force_must_be_given_again(desk):
+    desk.monitor([UNFAIR])
+    desk.office.decide("reject", "legal-seat")
+    desk.accept("fair.csv", "--count=n")
+    desk.office.decide("approve", "legal-seat")
+    desk.assert_is("failing", "raised an alarm in 2026-W02")
+    desk.decide(seats=["chair-seat"])
+    desk.assert_is("failing")
+    desk.decide(seats=["legal-seat"])
+    desk.assert_is("accepted")
+
+
+def test_a_withdrawn_approval_brings_the_alarm_back_even_if_its_file_is_spoiled(desk):
+    desk.monitor([UNFAIR])
+    folder = desk.accept("fair.csv", "--count=n")
+    approvals = set(folder.glob("decision-*"))
+    desk.decide("reject", ["legal-seat"])
+    desk.submit("fair.csv", "--count=n")
+    desk.assert_is("failing", "raised an alarm")
+    (rejection,) = set(folder.glob("decision-*")) - approvals
+    rejection.write_text(rejection.read_text().replace('"comment": ""', '"comment": "x"'))
+    desk.assert_is("unchecked", "signature does not fit")
+
+
+def test_an_alarm_cannot_be_struck_from_its_record_or_renamed_away(desk):
+    desk.monitor([UNFAIR])
+    (path,) = desk.folder.glob("*.submissions/*/monitoring/*/monitoring.json")
+    hidden = path.parent.rename(path.parent.with_name(".old"))
+    desk.assert_is("unchecked", ".old")
+    hidden.rename(path.parent)
+    desk.monitor([FAIR, FAIR])
+    refile(path, alarms=[])
+    desk.assert_is("unchecked", "is not the result that was filed")
+
+
 def test_to_file_only_a_good_week_hides_no_alarm(desk):
     assert desk.monitor([UNFAIR, *[FAIR] * 5]).code == 0
     desk.assert_is("failing", "raised an alarm in 2026-W02")
@@ -112,3 +169,11 @@ def test_an_error_files_nothing(desk):
 def test_a_frozen_alarm_still_stands(bare_desk):
     shutil.copytree(FROZEN, bare_desk.folder, dirs_exist_ok=True)
     bare_desk.assert_is("failing", "raised an alarm in 2026-W03")
+
+
+def test_a_frozen_acceptance_still_ends_its_alarm(cli, set_day):
+    set_day("2026-01-19")
+    sample = FROZEN.with_name("register-alarm-ended-1")
+    files = "--board", sample / "board.toml", "--register", sample / "models.toml"
+    ran = cli("verify", "--model=credit", *files)
+    assert ran.code == 0 and "monitoring: fail in 2026-W03" in ran.out

@@ -42,11 +42,49 @@ def test_what_stands_beside_the_verdict_reaches_the_register(desk, write):
         assert swapped in desk.cli("status", "--board=board.toml", "--format", form).out
 
 
-def test_a_file_that_a_policys_history_skips_is_named_at_the_gate(desk):
+def test_a_renamed_rejection_of_a_policy_blocks_the_model(desk):
     desk.accept()
     rejection = desk.office.decide("reject", "legal-seat")
     rejection.rename(rejection.with_suffix(".old"))
-    desk.assert_is("accepted", ".old is no part of the history")
+    desk.assert_is("unchecked", ".old: nothing of that name belongs there")
+
+
+@pytest.mark.parametrize(
+    "place", ["{name}.old", ".{name}", "0000-{mark}", ".DS_Store", "{first}/x", "monitoring/x"]
+)
+def test_a_renamed_submission_does_not_bring_back_an_acceptance(desk, place):
+    first, later = desk.accept(), desk.submit("unfair.csv")
+    moved = later.parent / place.format(name=later.name, mark=later.name[5:], first=first.name)
+    moved.parent.mkdir(exist_ok=True)
+    later.rename(moved)
+    desk.assert_is("unchecked", f"{moved.name}: ")
+    moved.rename(later)
+    desk.assert_is("failing")
+
+
+def test_nor_does_giving_it_the_number_of_a_deleted_one(desk):
+    first, _, later = desk.submit(), desk.accept(), desk.submit("unfair.csv")
+    shutil.rmtree(first)
+    later.rename(first)
+    desk.assert_is("unchecked", "not the one that was submitted")
+
+
+def test_nor_does_renaming_the_models_whole_folder(desk):
+    first, _ = desk.accept(), desk.submit("unfair.csv")
+    aside = first.parent.rename(first.parent.with_suffix(".old"))
+    shutil.copytree(aside / first.name, first)
+    desk.assert_is("unchecked", ".old: nothing of that name belongs there")
+
+
+@pytest.mark.parametrize("folder", [".", "elsewhere/deep/down"])
+def test_a_copy_of_a_replaced_version_is_not_in_force(desk, folder):
+    desk.office.enact("2.0.0", "0.01")
+    place = desk.folder / folder
+    shutil.copytree("credit.history/1.0.0", place / "old.history" / "1.0.0")
+    shutil.copy("credit.history/1.0.0/policy.fair", place / "old.fair")
+    desk.list(policies=[f"{folder}/old.fair"])
+    desk.accept()
+    desk.assert_is("lapsed", "version 2.0.0 was approved, and has replaced it")
 
 
 def test_a_past_day_has_no_approval_that_was_signed_after_it(bare_desk, set_day):
@@ -223,8 +261,6 @@ def test_a_whole_submission_cannot_be_copied(desk):
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [
-        ("submission.json", b"2030-02-01", b"2039-02-01"),
-        ("submission.json", b'"format": 1', b'"format": 2'),
         ("pack-1.zip", b"README", b"readme"),
         ("decision-*", b'"comment": ""', b'"comment": "Gladly."'),
     ],
@@ -234,6 +270,17 @@ def test_a_changed_file_is_damage_that_a_new_submission_mends(desk, name, old, n
     path.write_bytes(path.read_bytes().replace(old, new))
     desk.assert_is("unchecked", "damaged")
     desk.accept()
+    desk.assert_is("accepted")
+
+
+@pytest.mark.parametrize(("old", "new"), [("2030-02", "2039-02"), ('"format": 1', '"format": 2')])
+def test_a_record_that_cannot_be_read_blocks_until_it_is_restored(desk, old, new):
+    record = desk.submit("unfair.csv", *EXCEPT) / "submission.json"
+    desk.accept()
+    whole = record.read_text()
+    record.write_text(whole.replace(old, new))
+    desk.assert_is("unchecked", "damaged")
+    record.write_text(whole)
     desk.assert_is("accepted")
 
 

@@ -1,11 +1,14 @@
 """An alarm of monitoring, through the application."""
 
 import datetime
+import hashlib
 import html
+import json
 import re
 
 from fairpolicy.language import days
 from tests.monitoring.feeds import FAIR, GAP, UNFAIR, feed
+from tests.register.conftest import refile
 from tests.web.office import Office
 
 ONE = "/model?model=one"
@@ -33,7 +36,7 @@ def test_an_alarm_is_shown_and_a_quorum_on_a_later_submission_ends_it(tmp_path, 
     assert re.search(rf"one Failing .* raised an alarm in {day}", home)
     assert "Nothing needs your decision" in home
     assert f"An alarm stands from {day}." in page.words
-    assert "With a quorum, the alarm above is ended" not in page.words
+    assert "it ends no alarm" in page.words
     for words in (home, page.words):
         assert "Monitoring under credit.fair: Set by the caller" in words
     link = html.unescape(re.findall(r'href="(/monitoring[^"]*)"', page.text)[0])
@@ -42,11 +45,20 @@ def test_an_alarm_is_shown_and_a_quorum_on_a_later_submission_ends_it(tmp_path, 
 
     office.submit("one", women=50)
     assert "Waiting for you Model one 0 of 2 approvals" in members[0].get("/").words
-    assert "With a quorum, the alarm above is ended" in members[0].get(ONE).words
+    assert f"this ends the alarm in {day} under credit.fair" in members[0].get(ONE).words
     for member in members:
         assert member.decide(ONE).status == 200
     assert office.verify("one").code == 0
 
     (result,) = tmp_path.glob("*.submissions/*/monitoring/*/result-1.json")
+    stored = json.loads(result.read_text())
     result.write_text(result.read_text().replace("female", "other"))
     assert "is not the result that was filed" in members[0].get(link).words
+
+    stored["evidence"]["data"] = {}
+    result.write_text(json.dumps(stored))
+    checksum = f"sha256:{hashlib.sha256(result.read_bytes()).hexdigest()}"
+    folder = refile(result.with_name("monitoring.json"), result=checksum)
+    page = members[0].get(link.replace(result.parent.name, folder.name))
+    assert page.status == 422 and "is damaged" in page.words
+    assert members[0].get("/").status == members[0].get(ONE).status == 200

@@ -166,3 +166,12 @@ def test_a_policy_that_the_register_names_may_lie_beside_it(office, tmp_path):
     page = office.member().get("/model?model=two")
     (link,) = re.findall(r'href="(/policy[^"]*)"', page.text)
     assert "Credit 1.0.0 In force" in office.member().get(html.unescape(link)).words
+
+
+def test_a_copy_of_a_replaced_version_is_shown_as_replaced(office):
+    shutil.copytree(office.folder / "credit.history", office.folder / "team" / "old.history")
+    office.propose("2.0.0", "5%")
+    for number in (1, 2):
+        office.member(number).sign_in().decide("/policy?policy=credit&version=2.0.0")
+    page = office.member().get("/policy?policy=team/old&version=1.0.0")
+    assert "Credit 1.0.0 Replaced" in page.words
