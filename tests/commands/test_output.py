@@ -19,7 +19,7 @@ from tests.monitoring.feeds import FAIR, GAP, HEAD, feed
 DATA = "g,y_pred\na,1\na,0\nb,1\nb,0\n"
 CHECK = ("check", "p.fair", "d.csv")
 FACTS = Path(__file__).parents[1] / "samples" / "audit-facts-1.toml"
-SUMMARY = ("check", "nyc-ll144", "ny.csv", "--format=ll144", "--about", FACTS)
+SUMMARY = ("check", "nyc-ll144@2", "ny.csv", "--format=ll144", "--about", FACTS)
 COMMAND = [sys.executable, "-m", "fairpolicy"]
 WRITERS = [
     name

@@ -1,4 +1,4 @@
-"""The shell steps of the manual's CI job, in a real repository and with stand-ins for `gh` and `pip`."""
+"""The shell steps of the CI job, in a real repository and with stand-ins for `gh` and `pip`."""
 
 import os
 import re
