@@ -17,7 +17,9 @@ from fairpolicy.syntax.parser import name_literal
 def lines_for(plan: Plan, findings: Sequence[Finding]) -> list[str]:
     """One rule for each metric and grouping, which the worst of its findings would fail."""
     used = {name for own in findings for name in own.group}
-    lines = [_split(own) for own in plan.bands if own.attribute in used]
+    lines: list[str] = []
+    for split in (split for split in plan.bands if split.attribute in used):
+        lines += _split(split, plan.texts[split.attribute])
     same: dict[tuple[str, tuple[str, ...]], list[Finding]] = {}
     for own in findings:
         same.setdefault((own.metric, tuple(own.group)), []).append(own)
@@ -40,8 +42,12 @@ def _round_below(gap: float) -> float:
     return next(step * power for step in (5, 2, 1, 0.5) if step * power < gap)
 
 
-def _split(split: Split) -> str:
+def _split(split: Split, texts: Sequence[str]) -> Iterator[str]:
     first, *others = map(string_literal, split.labels)
     bands = zip(split.boundaries, others, strict=True)
     rest = "".join(f" < {edge_text(edge)} <= {label}" for edge, label in bands)
-    return f"split {name_literal(split.attribute)} into {first}{rest}"
+    if texts:
+        yield "# Each text is a band of its own, far beyond any real number."
+        for at, label in enumerate([*texts, split.labels[-1]], 1):
+            rest += f" < {at}e30 <= {string_literal(label)}"
+    yield f"split {name_literal(split.attribute)} into {first}{rest}"

@@ -244,7 +244,7 @@ def test_a_connection_that_is_lost_is_no_verdict(cli, policy, postgresql, write)
         "CREATE VIEW t AS SELECT 'a' AS g, 1 AS y_pred FROM generate_series(1, 99) AS n "
         "WHERE CASE WHEN n = 50 THEN pg_terminate_backend(pg_backend_pid()) ELSE true END"
     )
-    output = write("r.json", "yesterday's pass")
+    output = write("r.txt", "yesterday's pass\n\nWritten by fairpolicy.\n")
     ran = cli("check", policy, postgresql.address, "--table", "t", "--output", output)
     assert (ran.code, output.exists()) == (2, False)
     assert 'cannot read the table "t" of postgresql://auditor@127.0.0.1' in ran.err

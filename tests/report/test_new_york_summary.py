@@ -200,7 +200,9 @@ def test_missing_facts_are_named_with_a_file_that_can_be_filled_in(cli, write):
 )
 def test_bad_facts_leave_no_earlier_summary(cli, write, old, new, said):
     facts = write("a.toml", "\ufeff" + FACTS.read_text("utf-8").replace(old, new))
-    output = write("old.xlsx", "yesterday's")
+    output = facts.with_name("old.xlsx")
+    cli("check", "nyc-ll144@2", write("d.csv", UNKNOWN), *COUNTS, *SUMMARY, "--output", output)
+    assert output.exists()
     flags = [*COUNTS, "--format", "ll144", "--about", facts, "--output", output]
     ran = cli("check", "nyc-ll144@2", write("d.csv", UNKNOWN), *flags)
     assert (ran.code, said in ran.err, output.exists()) == (2, True, False), ran.err

@@ -239,6 +239,8 @@ def test_a_text_among_numbers_is_a_value_of_its_own(tmp_path, syntax, kind, text
     assert finding["rest"] == pytest.approx(0.5)
     assert found["subgroups"] == 6
     assert found["bands"]["income"] == ["under 25", "25 to 49", "50 to 74", "75 and over"]
+    rules = f"{syntax}groups income\n" + "\n".join(finding["lines"])
+    assert fairpolicy.parse(rules).check(data).to_dict()["rules"][0]["decided_by"] == [[text]]
 
 
 def test_a_number_that_is_written_another_way_does_not_become_a_group():
