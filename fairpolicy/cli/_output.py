@@ -1,7 +1,8 @@
 """The file of `--output` or `--pack` holds this run's whole result, or is absent.
 
-Only an earlier result or an empty file is ever replaced, because in `--output $UNSET a.csv b.csv`
-an input has slipped into the result's place. A usage error changes nothing.
+Only an earlier result is ever removed, and a usage error changes nothing. Another file is written
+over only when this run has a result, and the file cannot be an input that slipped into its place,
+as in `--output $UNSET a.json b.json`.
 
 A command gets all of this from `output_option` and `emit`. The new file is put in place by a
 rename, with the earlier one's permissions. A symbolic link's target is replaced, and a pipe or a
@@ -18,8 +19,8 @@ from typing import Any
 import click
 
 from fairpolicy._files import draft_beside, write_atomically
-from fairpolicy.cli._results import CLOSING_LINES, is_result
-from fairpolicy.cli._shared import ABOUT
+from fairpolicy.cli._results import closed, is_result
+from fairpolicy.cli._shared import ABOUT, RESULT_ENDINGS
 from fairpolicy.data.databases import database_file
 from fairpolicy.errors import FairPolicyError, printable
 
@@ -47,7 +48,7 @@ def output_option(command: Callable[..., Any]) -> Callable[..., Any]:
         "--output",
         type=click.Path(dir_okay=False, readable=False, path_type=Path),
         is_eager=True,  # --format goes by it
-        help="Write to this file instead of standard output. It replaces only an earlier result.",
+        help="Write to this file instead of standard output.",
     )(replacing_results)
 
 
@@ -58,8 +59,8 @@ def emit(content: str | bytes, output: Path | None) -> None:
     context, is_stream = click.get_current_context(), _is_stream(output)
     if isinstance(content, str):
         lines = click.unstyle(content).rstrip("\n") + "\n"
-        if not is_stream and (closing := CLOSING_LINES.get(context.params.get("form", "text"))):
-            lines += f"\n{closing}\n"
+        if not is_stream:
+            lines = closed(lines, context.params.get("form", "text"))
         content = lines.replace("\n", os.linesep).encode(errors="backslashreplace")
     if is_stream and not output.is_dir():
         with output.open("ab") as stream:
@@ -81,11 +82,22 @@ def _check_place(option: str, output: Path, context: click.Context) -> None:
     if any(_is_same(output, file) for file in _inputs(context)):
         problem = printable(f"--{option} would overwrite the input {output}")
         raise FairPolicyError(problem, "name another file")
-    if not _is_stream(output) and output.stat().st_size and not is_result(output):
+    if not (_is_stream(output) or _is_meant(output, context) or _is_spare(output)):
         raise FairPolicyError(
             printable(f"--{option} would overwrite {output}, which is not known to be a result"),
             f"check that a name follows --{option}; name a new file, or move this one away",
         )
+
+
+def _is_meant(output: Path, context: click.Context) -> bool:
+    """It is named like a result, and the line would have lacked an argument had it been one."""
+    arguments = [each for each in context.command.params if isinstance(each, click.Argument)]
+    is_complete = all(argument.required and argument.nargs == 1 for argument in arguments)
+    return is_complete and output.resolve().suffix.lower() in RESULT_ENDINGS
+
+
+def _is_spare(output: Path) -> bool:
+    return not output.stat().st_size or is_result(output)
 
 
 def _inputs(context: click.Context) -> Iterator[Path | int]:
@@ -119,7 +131,7 @@ def _is_stream(path: Path) -> bool:
 def _set_aside(output: Path) -> Iterator[int | None]:
     """Takes the earlier result away at once, so that not even a kill leaves it, and gives its
     permissions. Some usage errors show only as the command runs, and they put it back."""
-    if not output.is_file() or _is_stream(output):
+    if not output.is_file() or _is_stream(output) or not _is_spare(output):
         yield None
         return
     earlier, mode = output.resolve(), output.stat().st_mode

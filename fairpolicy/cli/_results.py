@@ -6,9 +6,13 @@ import zipfile
 import zlib
 from pathlib import Path
 
-# Text and Markdown have no structure to know them by, so their files end with a line of their own.
-CLOSING_LINES = {"text": "Written by fairpolicy.", "markdown": "<!-- Written by fairpolicy. -->"}
-_HEAD_BYTES, _TAIL_BYTES = 1 << 16, 100
+# Text and Markdown have no structure to know them by, so they go by their last line.
+_CLOSING_LINES = {"text": "Written by fairpolicy.", "markdown": "<!-- Written by fairpolicy. -->"}
+_LAST_LINE = re.compile(
+    r"(<!-- )?Written by fairpolicy\.( -->)?|Policy sha256:[0-9a-f]{64}, as of [0-9-]{10}\."
+    r"|A (pass says|scan passes) .* make a model fair or lawful\."
+)
+_HEAD_BYTES, _TAIL_BYTES = 1 << 16, 200
 _JSON = re.compile(rb'\{\s*"schema": ?[0-9]')
 _PAGE = re.compile(rb'<!DOCTYPE html>.*?<body>\s*<main class="fairpolicy">', re.DOTALL)
 _JUNIT = re.compile(rb'<\?xml [^>]*>\s*<testsuites name="fairpolicy"')
@@ -22,6 +26,13 @@ _JSON_KEYS = {
     "submit": {"model", "folder", "verdict", "results"},
     "verify": {"board", "day", "approvers", "rejecters"},
 }
+
+
+def closed(text: str, form: str) -> str:
+    """With a last line by which `is_result` knows it."""
+    if form not in _CLOSING_LINES or _LAST_LINE.fullmatch(text.rstrip().rpartition("\n")[2]):
+        return text
+    return f"{text}\n{_CLOSING_LINES[form]}\n"
 
 
 def is_result(path: Path) -> bool:
@@ -38,7 +49,7 @@ def is_result(path: Path) -> bool:
             return any(wanted <= keys for wanted in _JSON_KEYS.values())
     except (OSError, ValueError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error):
         return False
-    return bool(_PAGE.match(head) or _JUNIT.match(head)) or last_line in CLOSING_LINES.values()
+    return bool(_PAGE.match(head) or _JUNIT.match(head) or _LAST_LINE.fullmatch(last_line))
 
 
 def _is_pack_or_summary(path: Path) -> bool:

@@ -14,6 +14,7 @@ from fairpolicy.language.catalog import built_ins
 _F = TypeVar("_F", bound=Callable[..., Any])
 _BY_ENDING = {".json": "json", ".md": "markdown", ".html": "html", ".xml": "junit"}
 WORKBOOK = ".xlsx"
+RESULT_ENDINGS = {".txt", *_BY_ENDING}
 _NO_FORMAT = {".pdf": "PDF", WORKBOOK: "workbook", ".docx": "Word file", ".png": "picture"}
 NEW_YORK, ABOUT = "ll144", "fairpolicy.about"
 

@@ -106,9 +106,11 @@ def _judged_again(path: Path, board: str | None) -> "Result":
     from fairpolicy.result import result_of
 
     pack = Pack(read_archive(path))
-    outcome = with_approvals(pack.confirmed(), pack, None if board is None else read_board(board))
+    outcome = pack.confirmed(for_board=board is not None)
+    found = "is whole, but its verdict is withheld" if pack.withheld_in(outcome) else "agrees"
+    outcome = with_approvals(outcome, pack, None if board is None else read_board(board))
     tell(
-        f"{path} ({pack.archive.digest}) was judged again as of {pack.day}, and agrees. That does "
+        f"{path} ({pack.archive.digest}) was judged again as of {pack.day}, and {found}. That does "
         "not prove that its sums came from the real model.",
         None
         if pack.is_of_this_build

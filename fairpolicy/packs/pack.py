@@ -71,9 +71,13 @@ class Pack:
         outcome = self._agreed()
         if for_board:
             outcome = self.judged(self.day, for_board=True)
-        if said := withheld.withheld_text(self._stored, outcome):
-            return outcome.with_caution(Caution(withheld.KIND, said))
-        return outcome
+        said = self.withheld_in(outcome)
+        return outcome.with_caution(Caution(withheld.KIND, said)) if said else outcome
+
+    def withheld_in(self, outcome: Outcome) -> str | None:
+        """Says where the stored verdicts differ from these, which are as of the pack's day."""
+        with self._reading(RESULT):
+            return withheld.withheld_text(self._stored, outcome)
 
     @cached_property
     def _stored(self) -> Any:
@@ -156,7 +160,7 @@ class Pack:
             yield
         except FairPolicyError as error:
             raise self.archive.damaged(f"{part}: {error.message}") from None
-        except (ValueError, LookupError, ArithmeticError, RecursionError) as error:
+        except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
             if "unknown field" in str(error):
                 problem = f"{self.archive.name} holds what this release cannot read: {part}"
                 raise DataError(

@@ -17,6 +17,7 @@ from fairpolicy.language.units import range_of
 
 Json = dict[str, Any]
 KIND = "verdict_withheld"
+_MOST_REASONS = 3
 
 # The kinds of obstacle that did not stop every pass in such a pack, by the policy's `syntax` line.
 _ONLY_NOTED = """baseline_is_model clusters_of_one control_decides decisions_are_outcomes
@@ -82,11 +83,12 @@ def withheld_text(stored: Json, today: Outcome) -> str | None:
     if not (changes := [*dict.fromkeys(_changes(stored, today))]):
         return None
     verb = "is still" if stored["verdict"] == today.verdict else "is"
+    what = listing([what for what, _ in changes])
     reasons = dict.fromkeys(remark for _, remarks in changes for remark in remarks)
+    why = printable(" ".join([*reasons][:_MOST_REASONS]))
     return (
         f"The stored result is {stored['verdict'].upper()}, and today's verdict {verb} "
-        f"{today.verdict.upper()}. This release withholds {listing([what for what, _ in changes])}. "
-        + printable(" ".join([*reasons][:3]))
+        f"{today.verdict.upper()}. This release withholds {what}. {why}"
     )
 
 

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Literal, NamedTuple, get_args
 
 from fairpolicy.errors import FairPolicyError, listing
-from fairpolicy.evaluation.outcome import FAIL, PASS, WAIVED, Outcome
+from fairpolicy.evaluation.outcome import FAIL, INCONCLUSIVE, PASS, WAIVED, Outcome
 from fairpolicy.governance.approval import uncounted
 from fairpolicy.governance.board import Board
 from fairpolicy.governance.decisions import as_of
@@ -161,10 +161,12 @@ def _as_submitted(
     unsound += _outdated(record, model, forces, day)
     try:
         outcomes = {
-            written: pack.judged(day, charted=False) for written, pack in then.packs.items()
+            written: pack.judged(day, charted=False, for_board=True)
+            for written, pack in then.packs.items()
         }
+        withheld = list(_withheld(then, outcomes))
     except FairPolicyError as error:
-        outcomes, unsound = {}, [*unsound, error.message]
+        outcomes, withheld, unsound = {}, [], [*unsound, error.message]
     notes = [*uncounted(votes), *notes]
     if unsound or not all(force.digest for force in forces.values()):
         return Standing(
@@ -174,6 +176,8 @@ def _as_submitted(
     unmet = dict(_unmet(outcomes))
     excepted = {(own.policy, own.rule) for own in record.exceptions}
     broken = [problem for rule, problem in unmet.items() if rule not in excepted]
+    if broken:
+        broken += withheld
     dues = [Due(record.review_day, "its review")]
     dues += [Due(own.until, f"the exception for `{own.rule}`") for own in record.exceptions]
     overdue = [f"{own.what} was due by {own.day}; {_AGAIN}" for own in dues[:1] if own.day < day]
@@ -201,6 +205,15 @@ def _as_submitted(
     beside = [f"Under {n}: {s}" for n, o in outcomes.items() for s in beside_verdict(opening(o))]
     is_acceptable = not (broken or overdue or ended or of_policies)
     return replace(own, reservations=beside, is_acceptable=is_acceptable)
+
+
+def _withheld(submission: Submission, outcomes: Mapping[str, Outcome]) -> Iterator[str]:
+    """Where the board signed for a result that this release no longer gives."""
+    for written, pack in submission.packs.items():
+        if any(rule.verdict == INCONCLUSIVE for rule in outcomes[written].rules):
+            then = pack.judged(pack.day, charted=False, for_board=True)
+            if said := pack.withheld_in(then):
+                yield f"the evidence under {written} is whole, but its verdict is withheld. {said}"
 
 
 def _with_alarms(standing: Standing, watched: Watching, history: History) -> Standing:

@@ -118,7 +118,7 @@ class Submission:
 
     def outcomes(self) -> dict[str, Outcome]:
         """By policy, as of its own day. Raises FairPolicyError if a pack disagrees with itself."""
-        return {policy: pack.confirmed() for policy, pack in self.packs.items()}
+        return {policy: pack.confirmed(for_board=True) for policy, pack in self.packs.items()}
 
 
 def latest_submission(register: Register, model: Model) -> tuple[Submission | None, History]:

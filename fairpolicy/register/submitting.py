@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from fairpolicy.data.roles import refuse_unsigned_weights
 from fairpolicy.errors import FairPolicyError, did_you_mean, listing, printable, quoted
 from fairpolicy.governance.decisions import now
 from fairpolicy.governance.signing import plain_comment
@@ -54,6 +55,7 @@ def submit(
         raise FairPolicyError(problem, printable(f"list one under `policies` in {register.path}"))
     _refuse_stream(data, len(model.policies))
     policies = {own: load(register.policy_path(own)) for own in model.policies}
+    _refuse_weights(policies, settings)
     excepted = [_exception(asked, policies, day) for asked in exceptions]
     if len({(own.policy, own.rule) for own in excepted}) < len(excepted):
         raise FairPolicyError("a rule is given two exceptions", "keep one")
@@ -82,6 +84,7 @@ def submit_monitoring(
         problem = f"no policy of the model {quoted([model.name])} has a `monitor` statement"
         raise FairPolicyError(problem, "add one, and have that version approved")
     _refuse_stream(data, len(policies))
+    _refuse_weights(policies, settings)
     results = [policy.monitor(data, as_of=day, **settings) for policy in policies.values()]
     contents = [msgspec.json.encode(result._outcome) for result in results]
     seen = tuple(map(_seen, policies, (result._outcome for result in results), contents))
@@ -94,6 +97,11 @@ def _seen(written: str, outcome: Monitored, content: bytes) -> Seen:
     alarms = tuple(own.period for own in outcome.alarms)
     digest, finding = outcome.policy.digest, alarm_text(outcome)
     return Seen(written, digest, checksum(content), outcome.verdict, last, alarms, finding)
+
+
+def _refuse_weights(policies: Mapping[str, Policy], settings: Mapping[str, object]) -> None:
+    for policy in policies.values():
+        refuse_unsigned_weights(policy._typed, bool(settings.get("sample_weight")))
 
 
 def _refuse_stream(data: object, policies: int) -> None:

@@ -88,7 +88,7 @@ def report() -> Response:
     submission = filed.get(request.args["submission"]) or abort(404)
     pack = submission.packs.get(written) or abort(404)
     back = render_template("back.html", name=entry.name, record=submission.record)
-    return _with_way_back(html.render(pack.confirmed()), back)
+    return _with_way_back(html.render(pack.confirmed(for_board=True)), back)
 
 
 @routes.get("/monitoring")

@@ -132,8 +132,8 @@ def test_every_command_knows_its_result_in_every_format_and_nothing_else(cli, wr
     write("e.csv", DATA)
     feed([FAIR]).to_csv("weeks.csv", index=False)
     line = [name, *LINES[name].split(), "--output"]
-    assert "not known to be a result" in cli(*line, write("mine.txt", DATA)).err
-    assert Path("mine.txt").read_text() == DATA
+    assert "not known to be a result" in cli(*line, write("mine.csv", DATA)).err
+    assert Path("mine.csv").read_text() == DATA
     options = [each for each in commands.get_command(None, name).params if each.name == "form"]
     forms = [form for option in options for form in option.type.choices if form != "ll144"]
     formats = [[f"--format={form}"] for form in forms]
@@ -141,6 +141,14 @@ def test_every_command_knows_its_result_in_every_format_and_nothing_else(cli, wr
     for flags in [*formats, [], []]:
         ran = cli(*line, "out", *flags)
         assert ran.code != 2, ran.err
+
+
+def test_a_complete_line_writes_over_the_report_that_it_names_but_only_with_a_result(cli, write):
+    report = write("report.txt", "An earlier report, by hand.")
+    assert cli("check", "p.fair", "missing.csv", "--output", report).code == 2
+    assert report.read_text() == "An earlier report, by hand."
+    assert cli(*CHECK, "--output", report).code == 0
+    assert report.read_text() == cli(*CHECK).out
 
 
 def test_a_pack_replaces_a_pack_and_keeps_its_permissions(cli):
