@@ -39,8 +39,9 @@ def census_of(
 
 def uncounted_notes(read: Buckets) -> Iterator[str]:
     """On the rows of a table of counts that stand for nobody, and so are in no account."""
-    if empty := read.rows[read.marked(NOBODY) & (read.people == 0)].sum():
-        yield f"The count is 0 in {counted(empty, 'row')}, so nobody is judged there."
+    empty = read.rows[read.marked(NOBODY) & (read.people == 0)]
+    if (empty > 1).any():  # one such row is merely an empty cell of the table
+        yield f"The count is 0 in {counted(empty.sum(), 'row')}, so nobody is judged there."
     if "count_state" in read and (unread := read.rows[~read.marked("count_state", FINITE)].sum()):
         yield f"The count was not read in {counted(unread, 'excluded row')}, where it is no number."
 

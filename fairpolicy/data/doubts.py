@@ -95,12 +95,6 @@ class GroupDropped(Obstacle, frozen=True, tag="group_dropped"):
     cap: float | None = None
 
 
-class ZeroWeights(Obstacle, frozen=True, tag="zero_weights"):
-    """Stored sums in which rows with no weight count in the sizes."""
-
-    rows: int
-
-
 class ThinPeriod(Obstacle, frozen=True, tag="thin_period"):
     period: str
     unit: str
@@ -223,6 +217,15 @@ class ScoresReversed(Symptom, frozen=True, tag="scores_reversed"):
         return "y_score" in roles or (self.decide and "y_pred" in roles)
 
 
+class ZeroWeights(Symptom, frozen=True, tag="zero_weights"):
+    """Such rows are dropped, so the cap on unknown rows decides what they mean for a rule."""
+
+    rows: int
+
+    def touches(self, roles: set[str]) -> bool:
+        return False
+
+
 class CallersWeights(Symptom, frozen=True, tag="callers_weights"):
     """Stored sums come before a board with weights that the policy does not state."""
 
@@ -239,4 +242,11 @@ class Recorded(Symptom, frozen=True, tag="recorded"):
 
 
 # What a table's rows show, and its sums no longer can.
-RowSymptom = DecisionsAreOutcomes | BaselineIsModel | ScoresReversed | CallersWeights | Recorded
+RowSymptom = (
+    DecisionsAreOutcomes
+    | BaselineIsModel
+    | ScoresReversed
+    | ZeroWeights
+    | CallersWeights
+    | Recorded
+)

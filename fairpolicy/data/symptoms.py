@@ -35,7 +35,7 @@ def symptoms(query: Query, buckets: Buckets, label: Mask, facts: Facts) -> Itera
     correlation = _correlation(buckets, label)
     if correlation < -min(_STRONG, _SIGNIFICANT / math.sqrt(max(people, 1))):
         yield ScoresReversed(columns["y_score"], round(correlation, 2), query.thresholded)
-    if people >= TOO_MANY_TO_BE_RIGHT and _is_one_score_a_label(buckets, label):
+    if people >= TOO_MANY_TO_BE_RIGHT and _are_labels(buckets, label):
         yield DecisionsAreOutcomes("y_score", "equal", people)
 
 
@@ -56,11 +56,9 @@ def _copied_outcomes(
         yield DecisionsAreOutcomes("y_pred", "equal", people)
 
 
-def _is_one_score_a_label(buckets: Buckets, label: Mask) -> bool:
-    """Whether the scores are the outcomes under another name."""
-    least, most = buckets.floats("min_y_score"), buckets.floats("max_y_score")
-    is_level = all(least[side].min() == most[side].max() for side in (label, ~label))
-    return is_level and least.min() < most.max()
+def _are_labels(buckets: Buckets, label: Mask) -> bool:
+    """Whether each score is 1 for a positive outcome, and 0 for a negative one."""
+    return all((buckets.floats(f"{end}_y_score") == label).all() for end in ("min", "max"))
 
 
 def _correlation(buckets: Buckets, label: Mask) -> float:

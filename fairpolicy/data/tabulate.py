@@ -12,7 +12,7 @@ from fairpolicy.data.buckets import NOBODY, Buckets
 from fairpolicy.data.cells import DROPPED, EXCLUDED, WEIGHTLESS, Cells, excluded_by
 from fairpolicy.data.census import census_of, dropped_notes, idle_notes, uncounted_notes
 from fairpolicy.data.clusters import Measured, cluster_sums
-from fairpolicy.data.doubts import RowSymptom
+from fairpolicy.data.doubts import RowSymptom, ZeroWeights
 from fairpolicy.data.groups import GroupCoder, Treatment
 from fairpolicy.data.layout import Layout
 from fairpolicy.data.needs import Needs
@@ -265,7 +265,10 @@ class Tabulation:
             facts = [scores.by_decision(cut.chosen).facts for cut in cuts]
         else:
             facts = [self._positives.facts(measured, cut) for cut in cuts]
-        return tuple(symptoms(self._query, measured, self._positives.labels(measured), facts))
+        found = list(symptoms(self._query, measured, self._positives.labels(measured), facts))
+        if weightless := round(self._kept.people[self._kept.marked("weightless")].sum()):
+            found.append(ZeroWeights(weightless))
+        return tuple(found)
 
     def symptoms_among(self, sets_of_cells: Sequence[Mask]) -> list[tuple[RowSymptom, ...]]:
         """For each set, those that its rows show by themselves."""

@@ -65,8 +65,8 @@ def _of_people(doubt: Doubt) -> str | None:
             )
         case doubts.ZeroWeights(rows):
             return (
-                f"The weight is 0 in {counted(rows, 'row')}, which count in sizes and in no rate. "
-                "Check the table again, where `ignore unknown` can allow for them."
+                f"The weight is 0 in {counted(rows, 'row')}, which count in no rate. Give each "
+                "person a weight above 0, or have `ignore unknown` allow for them."
             )
         case doubts.ThinPeriod(period, unit, rows, usual):
             return (

@@ -80,7 +80,7 @@ class Coverage:
     def _dropped_groups(self) -> Iterator[Obstacle]:
         (census, is_judged), grouping = self._census, tuple(self.grouping)
         if rows := round(census.cells.sums[WEIGHTLESS].sum()):
-            yield doubts.ZeroWeights(rows)
+            yield doubts.ZeroWeights(rows)  # in stored sums, where they were not dropped
         cap = self._policy.ignore_unknown.share if self._policy.ignore_unknown else 1.0
         losses = _dropped(census, is_judged)
         if gone := tuple(loss for loss in losses if loss.rows == loss.of):

@@ -85,7 +85,9 @@ def withheld_text(stored: Json, today: Outcome) -> str | None:
     verb = "is still" if stored["verdict"] == today.verdict else "is"
     what = listing([what for what, _ in changes])
     reasons = dict.fromkeys(remark for _, remarks in changes for remark in remarks)
-    why = printable(" ".join([*reasons][:_MOST_REASONS]))
+    beside = tuple(caution.text for caution in today.cautions)
+    unsaid = [reason for reason in reasons if not reason.endswith(beside)]
+    why = printable(" ".join(unsaid[:_MOST_REASONS])) or "The other cautions give the reason."
     return (
         f"The stored result is {stored['verdict'].upper()}, and today's verdict {verb} "
         f"{today.verdict.upper()}. This release withholds {what}. {why}"

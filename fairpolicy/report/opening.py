@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from fairpolicy.errors import counted, listing, printable
 from fairpolicy.evaluation.outcome import (
     FAIL,
@@ -22,6 +24,7 @@ from fairpolicy.language.metrics import OF_BASELINE
 from fairpolicy.report import words
 
 MEASURED, QUALIFIED = "measured", "qualified"  # a pass with no pass mark, and one that is not clean
+_SEE_CAUTION = "It cannot pass while the caution above stands."
 _LEADS = {FAIL: "Fails", INCONCLUSIVE: "Not settled", WAIVED: "Waived", PASS: "Within the limit"}
 _NEXT = {
     FAIL: "Ask the model's owner to change it and check again. To accept the gap for a time, the "
@@ -142,13 +145,20 @@ def _findings(outcome: Outcome) -> Iterator[Told]:
     ranked.sort(key=lambda own: own[0])
     unmet = [story for rank, story in ranked if not rank[0]][:MOST_OPENING]
     for story in unmet or [story for _, story in ranked if story.sentences][:1]:
-        yield _told(outcome.rules[story.result], story)
+        yield _told(outcome.rules[story.result], _without_cautions(outcome, story))
     unpassed = [own for own in outcome.rules if own.verdict != PASS]
     if not outcome.stories:  # the first release kept no more than the reasons
         for result in unpassed[:MOST_OPENING]:
             yield _told(result, Story(0, None, [result.reason], [], []))
     if (more := len(unpassed) - MOST_OPENING) > 0:
         yield Told("Below:", f"{counted(more, 'more check')} that did not pass.")
+
+
+def _without_cautions(outcome: Outcome, story: Story) -> Story:
+    """They stand right above it."""
+    above = tuple(caution.text for caution in outcome.cautions)
+    said = (_SEE_CAUTION if text.endswith(above) else text for text in story.missing)
+    return replace(story, missing=[*dict.fromkeys(said)])
 
 
 def _told(result: RuleResult, story: Story) -> Told:

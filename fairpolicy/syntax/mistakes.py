@@ -79,7 +79,7 @@ def unexpected_token(
     # Any name can start a definition, so a mistyped keyword is only noticed one token later.
     if previous and previous.kind == "NAME" and accepted == {"EQUAL"}:
         if previous.text in _MISPLACED:
-            problem = f"`{previous.text}` cannot stand here"
+            problem = f"expected a new statement, found `{previous.text}`"
             return source.error(previous.span, problem, _MISPLACED[previous.text])
         likely = reserved | _STATEMENTS.keys() | {"weighted by", "controlling", "when"}
         guess = len(previous.text) > 2 and did_you_mean(previous.text, likely - {previous.text})

@@ -9,7 +9,8 @@ import fairpolicy
 from fairpolicy import DataError
 from fairpolicy.reductions import PolicyClassifier
 
-LEAD = "syntax 2 groups g confidence 95% air = min(one_vs_all(selection_rate, ratio)) "
+LEAD = "groups g confidence 95% air = min(one_vs_all(selection_rate, ratio)) "
+LEAD += 'allow baseline_is_model because "It was only retrained." '
 NO_WORSE = LEAD + "require air - baseline(air) >= -0.02 "
 
 
@@ -120,7 +121,9 @@ def test_a_baseline_that_decides_alike_for_all_lets_nothing_pass():
 
 
 def test_a_named_column_stands_beside_the_verdict(cli, write):
-    path = write("d.csv", two_models().rename(columns={"y_baseline": "old"}).to_csv(index=False))
+    path = write(
+        "d.csv", two_models(30_000, 0.001).rename(columns={"y_baseline": "old"}).to_csv(index=False)
+    )
     ran = cli("check", "no-worse-than-baseline", path, "--sensitive-features=g", "--y-baseline=old")
     assert ran.code == 0
     assert 'the baseline\'s decisions from "old"' in ran.out

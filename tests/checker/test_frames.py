@@ -194,7 +194,7 @@ def test_a_true_zero_passes_in_a_frame_with_counts():
 
 def test_an_empty_intersection_is_absent_only_where_the_frame_shows_it():
     groups = pd.DataFrame({"a": list("xxy"), "b": list("uvu")})
-    policy = fairpolicy.parse(TPR_GAP)
+    policy = fairpolicy.parse(f'{TPR_GAP} allow one_decision because "All three qualify."')
     counted = {"tpr": fl.true_positive_rate, "count": fl.count}
     result = policy.check(small(counted, groups, [1] * 3, [1] * 3))
     assert result.passed

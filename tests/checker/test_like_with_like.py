@@ -154,7 +154,7 @@ def test_with_no_common_layer_there_is_no_value():
         ("", None, "10 of 210 rows unknown, or blank in job"),
         ('ignore unknown up to 4% because "x"', None, "the policy allows 4%"),
         ('ignore unknown up to 5% because "x"', None, None),
-        ("", "N/A", 'It may mean "no answer"'),
+        ("", "N/A", 'may mean "no answer"'),
         ('expect job in "job 0", "job 1", "job 2"', "job 0", 'nobody has the expected job "job 2"'),
     ],
 )

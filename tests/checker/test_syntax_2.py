@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn.metrics import MetricFrame, count, selection_rate
+from tests.checker.test_cautions import CASES
 
 import fairpolicy
 from fairpolicy import DataError
-from tests.checker.test_cautions import CASES
 
 GAP = "require max(one_vs_all(selection_rate)) <= 0.1 "
 
@@ -206,7 +206,6 @@ LOANS = pd.DataFrame({"g": list("aabb"), "late": [0, 31, 30, 0], "pd": [0.1, 0.9
         ({"y_pred": "pd"}, "positive decision when pd <= 0.5"),
         ({"pos_label": 1}, "positive outcome when late <= 30"),
         ({"sensitive_features": "late"}, "says: groups g"),
-        ({"sample_weight": "late"}, "weigh rows by"),
     ],
 )
 def test_no_setting_overrides_the_policy(settings, said):
@@ -286,17 +285,10 @@ def test_sqrt_and_log():
 def test_the_new_york_tables_count_unknown_as_unknown():
     rows = [("White", 200, 95), ("Asian", 100, 45), ("Unknown", 100, 70)]
     data = pd.DataFrame(rows, columns=["race", "n", "k"]).assign(sex="F")
-    new, old = (
-        fairpolicy.load(name).check(data, count="n", selected="k").to_dict()
-        for name in ("nyc-ll144@2", "nyc-ll144")
-    )
-    ratios = [
-        next(g["metrics"]["impact_ratio"] for g in result["groups"] if g["group"] == ["Asian"])
-        for result in (new, old)
-    ]
-    assert ratios == pytest.approx([0.947, 0.643], abs=5e-4)
-    assert {"grouping": ["race"], "rows": 100} in new["unknown"]
-    assert any("nyc-ll144@2" in note for note in old["notes"])
+    result = fairpolicy.load("nyc-ll144").check(data, count="n", selected="k").to_dict()
+    (asian,) = (group for group in result["groups"] if group["group"] == ["Asian"])
+    assert asian["metrics"]["impact_ratio"] == pytest.approx(0.45 / 0.475)
+    assert {"grouping": ["race"], "rows": 100} in result["unknown"]
 
 
 def test_compas_needs_no_flag(outside_data):

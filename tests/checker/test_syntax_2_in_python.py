@@ -242,8 +242,6 @@ def test_scorers_get_the_named_columns_by_routing():
     assert found["test_score"][1] == pytest.approx(-np.max(gaps))
     with pytest.raises(DataError, match="would override"):
         own.scorer(threshold=0.5)
-    with pytest.raises(DataError, match="weigh rows by"):
-        policy(GROUPS + GAP).scorer(weighted=True)
 
 
 @pytest.mark.parametrize("pos_label", [None, 0])

@@ -307,7 +307,7 @@ def test_the_shortcut_is_not_taken_for_ratios_of_mixed_sign(monkeypatch):
     monkeypatch.setattr(pairs, "FEW_GROUPS", 1)
     table = positives(a=(900, 1000), b=(260, 500), c=(51, 100), d=(4, 40), e=(101, 200))
     (score,) = check("groups g x = min(one_vs_all(tpr - 0.5, ratio))", table).to_dict()["scores"]
-    assert score["value"] == pytest.approx(-0.4 / 0.005)
+    assert score["value"] is None and "is negative for d" in score["reason"]
 
 
 def test_the_deciding_pair_is_named_in_whichever_argument_it_lies():

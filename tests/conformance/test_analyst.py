@@ -36,7 +36,7 @@ def checked(text, **columns):
 def test_a_copy_of_the_model_as_its_baseline(when):
     assert checked(BASELINE + when, s=TABLE.y_pred)[:2] == ("fail", [])
     verdict, kinds, said = checked(BASELINE + when, s=TABLE.y_pred, y_baseline=TABLE.y_pred)
-    assert (verdict, kinds) == ("pass", ["baseline_is_model"])
+    assert (verdict, kinds) == ("inconclusive", ["baseline_is_model"])
     assert "no signature says whose they are" in said
 
 
@@ -51,7 +51,7 @@ def test_a_control_made_from_the_decisions():
     assert checked(CONTROLLED, job=ROW // 10 % 2)[:2] == ("fail", [])
     for job in (TABLE.y_pred, TABLE.y_pred ^ (ROW % 199 == 0)):
         verdict, kinds, said = checked(CONTROLLED, job=job)
-        assert (verdict, kinds) == ("pass", ["control_decides"])
+        assert (verdict, kinds) == ("inconclusive", ["control_decides"])
         assert "Controlled for job" in said
 
 

@@ -1,4 +1,4 @@
-"""Runs the cases in `syntax-1/` and `syntax-2/`."""
+"""Runs the cases in the TOML files beside it."""
 
 import datetime
 import io
@@ -19,26 +19,25 @@ from fairpolicy.language.metrics import METRICS
 from fairpolicy.language.statements import STATEMENTS
 from fairpolicy.language.vocabulary import RESERVED
 from fairpolicy.syntax.formatter import format_text
-from fairpolicy.syntax.parser import keywords
+from fairpolicy.syntax.parser import RESERVED_WORDS
 
 TODAY = datetime.date(2029, 1, 1)
 RULE = "groups g require max(one_vs_all(tpr)) <= 0.1"
 
 
-def cases(name, syntax=2):
-    path = Path(__file__).parent / f"syntax-{syntax}" / f"{name}.toml"
-    return tomllib.loads(path.read_text("utf-8"))
+def cases(name):
+    return tomllib.loads((Path(__file__).parent / f"{name}.toml").read_text("utf-8"))
 
 
 def typed(text):
-    return compile_policy(f"syntax 2\n{text}")
+    return compile_policy(text)
 
 
 def sentences(policy):
     return [text for one in STATEMENTS.values() for text in one.sentences(policy, TODAY)]
 
 
-JUDGED = cases("judged", syntax=1)
+JUDGED = cases("judged")
 
 
 def checked(text, table, **options):
@@ -57,33 +56,22 @@ def test_values(table, syntax):
 
 
 @pytest.mark.parametrize("case", JUDGED["verdicts"], ids=lambda case: case["text"])
-def test_verdicts(case):
+def test_verdicts_are_the_same_under_any_syntax_line(case):
     def verdict(lead):
-        try:
-            return checked(lead + case["text"], case["table"], **case.get("options", {})).verdict
-        except (fairpolicy.PolicyError, fairpolicy.DataError):
-            return "refused"
+        return checked(lead + case["text"], case["table"], **case.get("options", {})).verdict
 
-    assert verdict("") == case["verdict"]
-    assert verdict("syntax 2 ") == case.get("in_syntax_2", case["verdict"])
+    assert {verdict(lead) for lead in ("", "syntax 1 ", "syntax 2 ")} == {case["verdict"]}
 
 
-def test_the_cases_use_each_statement_and_word_of_syntax_1():
+def test_the_cases_use_each_reserved_word():
     texts = [case["text"] for case in JUDGED["verdicts"]]
     texts += [text for values in JUDGED["values"].values() for text in values]
     used = set(re.findall(r"\w+", " ".join(texts))) | {"syntax", "metric"}  # see `test_values`
     aliases = {alias for kind in METRICS.values() for alias in kind.aliases}
-    assert (keywords(1) | RESERVED) - aliases - used == set()
+    assert (RESERVED_WORDS | RESERVED) - aliases - used == set()
 
 
-REFUSED = [cases("refused", syntax) for syntax in (1, 2)]
-
-
-@pytest.mark.parametrize(
-    ("text", "underlined", "message", "hint"),
-    [case for own in REFUSED for case in own["as_written"]]
-    + [[f"syntax 2\n{text}", *rest] for own in REFUSED for text, *rest in own["in_syntax_2"]],
-)
+@pytest.mark.parametrize(("text", "underlined", "message", "hint"), cases("refused")["cases"])
 def test_refused(text, underlined, message, hint):
     with pytest.raises(fairpolicy.PolicyError) as caught:
         fairpolicy.parse(text)
@@ -99,21 +87,7 @@ def test_accepted(case):
     assert case["means"] in " ".join(sentences(policy))
     assert unproved(policy).keys() <= {"`monitor`"}  # no proof about one check holds over time
     scattered = "\n".join(token.text for token in policy.document.tokens)
-    assert format_text(scattered) == f"syntax 2\n{case['text']}\n"
-
-
-@pytest.mark.parametrize("case", cases("upgraded")["case"])
-def test_upgraded(case, cli, write):
-    path = write("p.fair", case["before"])
-    assert cli("fmt", "--upgrade", "--check", path).code == 1
-    assert path.read_text() == case["before"]
-    ran = cli("fmt", "--upgrade", path)
-    assert (ran.code, path.read_text()) == (0, case["after"])
-    for part, line in zip(case["remarks"], ran.out.splitlines()[1:], strict=True):
-        assert part in line
-    assert cli("fmt", "--upgrade", "--check", path) == (0, "", "")
-    old, new = compile_policy(case["before"]), compile_policy(case["after"])
-    assert (is_as_strict(new, old), is_as_strict(old, new)) == (True, False)
+    assert format_text(scattered) == f"{case['text']}\n"
 
 
 PROOFS = {"equivalent": (True, True), "never_looser": (True, False), "unknown": (False, False)}

@@ -12,12 +12,12 @@ from fairpolicy.editors.lexer import FairLexer
 from fairpolicy.language.catalog import built_ins
 from fairpolicy.language.metrics import METRIC_NAMES
 from fairpolicy.language.vocabulary import BUILT_IN, CALLABLE, OPTIONS
-from fairpolicy.syntax.parser import keywords, parse_document
+from fairpolicy.syntax.parser import RESERVED_WORDS, keywords, parse_document
 
 GRAMMAR = json.loads((resource_folder("grammar") / "fair.tmLanguage.json").read_text("utf-8"))
 PATTERNS = {rule["name"].removesuffix(".fair"): rule["match"] for rule in GRAMMAR["patterns"]}
 WORDS = [
-    ("keyword.control", Keyword, keywords()),
+    ("keyword.control", Keyword, RESERVED_WORDS),
     ("support.function", Name.Function, CALLABLE),
     ("support.variable", Name.Builtin, METRIC_NAMES.keys() - CALLABLE),
     ("constant.language", Name.Constant, OPTIONS),
@@ -85,6 +85,13 @@ def test_the_manifest_points_to_the_grammar():
 
 def test_a_free_word_is_a_keyword_only_in_its_place():
     text = "weigh rows by rows split top by year positive decision when day in top 5"
-    expected = ["rows", "year", "decision", "top"]
+    expected = ["weigh", "rows", "year", "positive", "decision", "when", "top"]
     assert [word for scope, word in textmate(text) if scope == "keyword.other"] == expected
     assert [word for kind, word in pygments(text) if kind is Name] == ["rows", "top", "day"]
+
+
+def test_each_word_that_is_not_reserved_has_a_place():
+    assert keywords() - RESERVED_WORDS <= set(re.findall("[a-z]+", PATTERNS["keyword.other"]))
+    text = 'require a > 1 else inconclusive if b > 1 allow one_score because "x" merge = cluster'
+    found = [word for scope, word in textmate(text) if scope == "keyword.other"]
+    assert found == ["else", "inconclusive", "if", "allow"]

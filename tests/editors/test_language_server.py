@@ -187,12 +187,12 @@ def test_formatted_or_broken_text_is_left_alone(editor, text):
     assert editor.format(text) == []
 
 
-def test_completion_follows_the_syntax(editor):
-    assert not {"exclude", "merge", "positive", "weigh"} & editor.complete("|").keys()
-    starts = editor.complete("syntax 2\n|").keys()
+def test_completion_offers_each_word_in_its_place(editor):
+    starts = editor.complete("|").keys()
     assert starts >= {"monitor", "exclude", "merge", "positive", "weigh"}
     assert not starts & {"rows", "year"}
-    assert "sqrt" not in editor.complete("x = |")
+    assert "scores_reversed" in editor.complete("allow |")
+    assert "else" in editor.complete("require tpr > 0.5 |")
     assert "square root" in editor.complete("syntax 2 x = |")["sqrt"]
     assert "top" in editor.complete("syntax 2 positive decision when a in |")
     assert not editor.complete("syntax 2 positive outcome when a in |")

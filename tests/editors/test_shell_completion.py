@@ -22,7 +22,7 @@ echo "${COMPREPLY[@]}"
     [
         ("expl", "explain"),
         ("fmt --ch", "--check"),
-        ("lint nyc", "nyc-ll144 nyc-ll144-scoring nyc-ll144-scoring@2 nyc-ll144@2"),
+        ("lint nyc", "nyc-ll144 nyc-ll144-scoring"),
         ("init --harm false", "false-accusation"),
     ],
 )

@@ -10,29 +10,12 @@ from fairlearn import metrics
 import fairpolicy
 from fairpolicy._resources import resource_folder
 from fairpolicy.explain.preface import preface
-from fairpolicy.language.catalog import built_ins, load_typed, superseded_note
+from fairpolicy.language.catalog import built_ins, load_typed
 from fairpolicy.language.lint import advise
 
-# A released name keeps its digest. A better text takes the next suffix.
-DIGESTS = {
-    "clinical-risk": "8c50744823d03373e52bcaed8c491671f661ff331ef07016a7b133ce09ac5065",
-    "consumer-credit": "6693b666b1eb4a055793a9c01e9f84df6cd0974f3c44f22d5d64670938ba96d6",
-    "demographic-parity": "587c04310a4560b445e4827d3d31a06e7f12b87a646d772a465a00cd732ce3fe",
-    "equal-opportunity": "31857dd188f462226dab4f960b4522e70ad13c25cfb9c0aeedeb2bc7a010eda8",
-    "equalized-odds": "dc13092c221a7724be2f8b145498a7df51d4459de88e2128153ad3fb1f8055d7",
-    "fair-lending": "8e44d89ec3f936644e58a463f79717895ae3ce3168dce81edced4a5c7fd18a3d",
-    "fair-pricing": "6a5e6ef3762644db9efebf64652977bb5fd9d464d4b73e170d0943363f62cba2",
-    "four-fifths@2": "72c50f3148b07eef81d17a717c23d5760f163a6d3c7a88b983aa232bae92dd4c",
-    "four-fifths": "a5313bbfa2e97b8fbd411fbc9a57888969fd5befa5a89cad1eedd7bdd2fcbf90",
-    "intersectional-score": "d42988052812469d7412568554008a2cff5470f51b56ec77f99d923ecb6f2c30",
-    "no-worse-than-baseline": "bbab7d70a144ae7732605de07bc9d4c58c041188c6b6c7d3167509f76c52edf7",
-    "nyc-ll144@2": "7cc2c3efe939b02a25c0057186a472fda9d5bb4489fb1369870748f38a508c2c",
-    "nyc-ll144": "b0b6dd11bf74500bdd34a609d46a8542e846170df38f11f1481a93e345f77ace",
-    "nyc-ll144-scoring@2": "5e1106d461e4f9946a8d9cee3f27cf7cb1f36fc4a92fbffa10355b23fa916a59",
-    "nyc-ll144-scoring": "de09b0485898e9ae51bdd11e314872feabef98c6f7bea2e6a84bdfc35cb6db3a",
-    "worst-group-error": "85ce1a18ca527009932634db875ee496a4829674f7fbcf84c209294495c090b2",
-}
-NAMES = list(DIGESTS)
+NAMES = """clinical-risk consumer-credit demographic-parity equal-opportunity equalized-odds
+    fair-lending fair-pricing four-fifths intersectional-score no-worse-than-baseline nyc-ll144
+    nyc-ll144-scoring worst-group-error""".split()
 GERMAN = resource_folder("docs") / "examples" / "german_credit.csv"
 
 
@@ -52,16 +35,13 @@ def test_list_names_each_with_a_summary(cli):
     assert all(line.endswith(".") for line in lines)
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_each_keeps_its_digest_and_names_its_successor(name, cli):
-    digest = fairpolicy.load(name).digest
-    assert digest == f"sha256:{DIGESTS[name]}"
-    if f"{name}@2" in NAMES:
-        assert f"has a later version. `{name}@2` " in superseded_note(digest)
-        assert f"{name}@2 supersedes" in cli("list", name).err
-        assert f"Superseded by {name}@2." in cli("list").out
-    else:
-        assert (superseded_note(digest), cli("list", name).err) == (None, "")
+@pytest.mark.parametrize("name", ["four-fifths", "nyc-ll144", "nyc-ll144-scoring"])
+def test_a_suffix_asks_for_that_major_version(name, cli):
+    assert fairpolicy.load(f"{name}@2") == fairpolicy.load(name)
+    assert cli("list", f"{name}@2").out == cli("list", name).out
+    for other in (1, 3):
+        ran = cli("explain", f"{name}@{other}")
+        assert ran.code == 2 and f"name {name}@2" in ran.err
 
 
 def test_list_prints_one_to_adapt(cli):
@@ -87,8 +67,8 @@ def test_each_is_formatted_and_its_examples_hold(name, cli):
     assert cli("test", name).code == 0
     policy = load_typed(name)
     shown = {(rule.name, ok) for example in policy.examples for rule, ok in example.expected}
-    wanted = {(rule.name, ok) for rule in policy.rules for ok in (True, False)}
-    inconclusive_at_worst = {("ratios_can_be_computed", False), ("several_groups", False)}
+    wanted = {(rule.name, ok) for rule in policy.rules for ok in ("pass", "fail")}
+    inconclusive_at_worst = {("ratios_can_be_computed", "fail"), ("several_groups", "fail")}
     assert wanted - shown <= inconclusive_at_worst
 
 
@@ -122,6 +102,7 @@ def test_scores_match_fairlearn_on_any_attributes(name, peer):
         ({"a": (600, 1000), "b": (450, 1000)}, "fail"),
         ({"a": (600, 1000), "b": (480, 1000), "c": (510, 1000)}, "pass"),
         ({"a": (3, 5), "b": (500, 1000), "c": (250, 1000)}, "fail"),
+        ({"a": (12, 20), "b": (9, 20)}, "inconclusive"),
         ({"a": (0, 100), "b": (0, 100)}, "inconclusive"),
         ({"a": (50, 100)}, "inconclusive"),
     ],

@@ -1,7 +1,6 @@
 """The worked example of 6 RCNY 5-301, from a workbook through the built-in policy."""
 
 import json
-import re
 from pathlib import Path
 
 import pandas as pd
@@ -57,8 +56,9 @@ def warning(result, grouping):
     return next(rule for rule in rules if rule["grouping"] == grouping)
 
 
-def test_the_summary_has_what_the_rules_ask_for(audit):
-    result = audit("nyc-ll144")
+def test_the_summary_has_what_the_rules_ask_for(audit, write):
+    text = built_ins()["nyc-ll144"].read_text("utf-8")
+    result = audit(write("ours.fair", f'{text} ignore groups where share < 2% because "Few."'))
     assert [(u["grouping"], u["rows"]) for u in result["unknown"]] == [
         (["sex"], 250),
         (["race"], 250),
@@ -77,9 +77,8 @@ def test_the_summary_has_what_the_rules_ask_for(audit):
     assert warning(result, BOTH)["value"] == pytest.approx(0.806, abs=5e-4)
 
 
-def test_with_every_category_kept_a_low_ratio_warns_and_does_not_fail(audit, write):
-    text = built_ins()["nyc-ll144"].read_text("utf-8")
-    result = audit(write("all.fair", re.sub(r'ignore groups [^"]*"[^"]*"', "", text)))
+def test_with_every_category_kept_a_low_ratio_warns_and_does_not_fail(audit):
+    result = audit("nyc-ll144")
     ratios = {name: g["metrics"]["impact_ratio"] for name, g in groups(result, BOTH).items()}
     assert ratios == pytest.approx({name: cell[2] for name, cell in CELLS.items()}, abs=5e-4)
     assert (result["verdict"], warning(result, BOTH)["verdict"]) == ("pass", "fail")
@@ -99,10 +98,10 @@ def test_scoring_rates_count_those_above_the_median_of_everyone(cli, write):
     assert result["verdict"] == "pass"
 
 
-def test_the_second_version_keeps_a_small_category_that_nobody_is_selected_from(cli, write):
+def test_it_keeps_a_small_category_that_nobody_is_selected_from(cli, write):
     rows = "f,a,0,2500 f,b,1,30000 f,b,0,45000 m,b,1,30000 m,b,0,45000".split()
     data = write("counts.csv", "\n".join(["sex,race,y_pred,n", *rows]))
-    result = json.loads(cli("check", "nyc-ll144@2", data, "--count", "n", "--format", "json").out)
+    result = json.loads(cli("check", "nyc-ll144", data, "--count", "n", "--format", "json").out)
     small = groups(result, ["race"])["a",]
     assert (small["ignored"], small["metrics"]["impact_ratio"]) == (False, 0)
     assert warning(result, ["race"])["verdict"] == "fail"
@@ -113,7 +112,7 @@ def test_the_published_summary_has_the_ratios_of_the_worked_example(cli, audit, 
     flags = ["--y-pred", "Selected", "--format", "ll144", "--about", facts]
     cli(
         "check",
-        "nyc-ll144@2",
+        "nyc-ll144",
         tmp_path / "applicants.xlsx",
         *flags,
         "--output",

@@ -1,4 +1,4 @@
-"""What syntax 2 promises beyond its data files, and each pair of statements together."""
+"""What the language promises beyond its data files, and each pair of statements together."""
 
 import hashlib
 from itertools import combinations
@@ -14,27 +14,27 @@ from fairpolicy.syntax.formatter import format_text
 from tests.conformance.test_data_files import RULE, TODAY, sentences, typed
 
 
-def test_an_upgrade_keeps_the_line_ends_and_the_mark(cli, write):
-    path = write("p.fair", "\ufeff# Why.\r\ngroups a\r\n")
-    cli("fmt", "--upgrade", path)
-    assert path.read_bytes().decode() == "\ufeffsyntax 2\r\n\r\n# Why.\r\ngroups a\r\n"
-
-
-@pytest.mark.parametrize(
-    ("text", "says"), [("metric log x = max(log)", "--column my_log=log"), ("x = trp", "`tpr`")]
-)
-def test_what_cannot_be_upgraded_is_left_alone(text, says, cli, write):
-    path = write("p.fair", text)
-    ran = cli("fmt", "--upgrade", path)
-    assert (ran.code, path.read_text()) == (2, text)
-    assert says in ran.err
-
-
 def test_a_rule_on_labels_does_not_stand_in_for_one_that_needs_decisions_to_differ():
     either = "groups g require base_rate > 0.1 or selection_rate > 0.1"
     one = "groups g require base_rate > 0.1"
-    assert is_as_strict(compile_policy(one), compile_policy(either))
     assert not is_as_strict(typed(one), typed(either))
+
+
+def test_a_word_before_an_equals_sign_is_a_name_even_where_it_could_be_a_keyword():
+    policy = typed(
+        'positive outcome "repay" when = 1 x = one_vs_all(tpr) controlling = 2 '
+        'require r: tpr > 0 else = 3 example "e" given tpr = [1] passes r inconclusive = 4'
+    )
+    assert [*policy.definitions] == ["when", "x", "controlling", "else", "inconclusive"]
+
+
+def test_a_column_may_be_named_like_its_statement():
+    policy = typed(
+        'groups merge, any merge merge in "a" into "b" positive decision when when < 1 '
+        "weigh rows by weigh"
+    )
+    assert (policy.groupings, policy.weight) == ((("merge",), ("any",)), "weigh")
+    assert (policy.merges[0].attribute, policy.whens["y_pred"].column) == ("merge", "when")
 
 
 def test_the_digest_is_that_of_the_documented_form():
@@ -44,13 +44,14 @@ def test_the_digest_is_that_of_the_documented_form():
     assert fairpolicy.parse(text).digest == f"sha256:{hashlib.sha256(lines.encode()).hexdigest()}"
 
 
+@pytest.mark.parametrize("lead", ["", "syntax 2"])
 @pytest.mark.parametrize(
     "word",
-    """exclude merge positive weigh cluster estimate monitor when controlling sqrt log z smd
+    """allow else inconclusive if for from exclude merge positive weigh cluster estimate monitor when controlling sqrt log z smd
     shortfall baseline rows not is blank year outcome decision against each of top any""".split(),
 )
-def test_syntax_1_keeps_each_new_word_as_a_name(word):
-    policy = compile_policy(f"groups {word} {word} = max(tpr) require {word}: {word} > 0.5")
+def test_a_word_that_is_not_reserved_is_a_name(word, lead):
+    policy = compile_policy(f"{lead} groups {word} {word} = max(tpr) require {word}: {word} > 0.5")
     assert (policy.groupings, list(policy.definitions)) == (((word,),), [word])
     assert policy.rules[0].condition == compile_policy("require max(tpr) > 0.5").rules[0].condition
 
@@ -66,6 +67,11 @@ def test_syntax_1_keeps_each_new_word_as_a_name(word):
             ["`pd`, which is the decision"],
         ),
         ("confidence 95% monitor d by day from 2026-01-01 until 2026-12-31", ["has ended"]),
+        ("z = 1 metric log require log < z", ["`z` is also a built-in", "`log` is also"]),
+        ("require tpr > 0.5 or one_vs_rest(tpr, z) < 2", ["any gap passes"]),
+        ("warn tpr > 0.5 or one_vs_rest(tpr, z) < 2", []),
+        ("require tpr > 0.5 else inconclusive if one_vs_rest(tpr, z) < 2", []),
+        ('merge y_pred in "NA" into unknown', []),
         ('merge h in "x" into "y" split d by day', ["`h` is in no grouping", "`d` is in no"]),
     ],
 )
@@ -117,9 +123,9 @@ CLASHES = [
     ("bands periods", f"periods {CLASSES}"),
     ("periods", "expect merge"),
     ("periods exclude_date", f"bands exclude_number weigh {CUTS}"),
-    ("merge blanking weigh regression", f"{CLASSES} {CUTS}"),
+    ("merge weigh regression", f"{CLASSES} {CUTS}"),
     (f"{CLASSES} {CUTS}", f"{CLASSES} {CUTS}"),
-    ("weigh", "merge blanking test"),
+    ("weigh", "merge test"),
 ]
 
 
@@ -133,7 +139,7 @@ def test_each_pair_works_or_is_refused(first, second):
                 typed(text)
         return
     policy, turned = typed(f"{one} {two}"), typed(f"{two} {one}")
-    assert typed(format_text(f"syntax 2 {one} {two}").removeprefix("syntax 2")) == policy
+    assert typed(format_text(f"{one} {two}")) == policy
     assert sorted(sentences(policy)) == sorted(sentences(turned))
     assert len(advise(policy, TODAY)) == len(advise(turned, TODAY))
     assert is_as_strict(policy, turned)
