@@ -116,6 +116,43 @@ def test_totals_and_second_headers_are_refused(read):
         read(CLEAN + CLEAN)
 
 
+@pytest.mark.parametrize("again", ["g,y_true,y_pred", "\ufeffg,y_pred,y_true"])
+def test_a_second_header_is_refused_in_any_order(read, again):
+    with pytest.raises(DataError, match="line 3: the header stands here again"):
+        read(f"g,y_pred,y_true\na,1,0\n{again}\nb,1,0\n", pos_label=1)
+
+
+@pytest.mark.parametrize("encoding", [None, "latin-1", "cp1252", "mac-roman"])
+def test_mixed_encodings_are_refused(read, encoding):
+    content = b"g,y_pred\n" + "Métis,1\n".encode("cp1252") + "Métis,0\n".encode()
+    with pytest.raises(DataError, match='line 3: "é" is written in UTF-8, but line 2 is not'):
+        read(content, encoding=encoding)
+
+
+def test_one_bad_byte_does_not_garble_a_file_of_utf8(read):
+    with pytest.raises(DataError, match='line 2: "Да" is written in UTF-8, but line 3 is not'):
+        read("g,y_pred\nДа,1\n".encode() + b"\xe9,1\n")
+    with pytest.raises(DataError, match="line 3: the text is not valid UTF-8"):
+        read("g,y_pred\na,1\n".encode("utf-8-sig") + b"\xe9,1\n")
+
+
+@pytest.mark.parametrize("name", ["Métis", "Māori"])
+def test_utf8_is_not_read_in_another_encoding(read, name):
+    content = f"g,y_pred\na,1\n{name},1\n"
+    with pytest.raises(DataError, match="line 3: the text is UTF-8, and not latin-1"):
+        read(content, encoding="latin-1")
+    assert read(content, encoding="UTF8")[0] == {"a": 1, name: 1}
+    assert read("g,y_pred\na,1\n", encoding="latin-1")[0] == {"a": 1}
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"), [(["CAFÉ’S", "«\u00a0été\u00a0»"], "cp1252"), (["女", "男"], "gb18030")]
+)
+def test_bytes_that_are_utf8_by_chance_are_read(read, names, encoding):
+    content = ("g,y_pred\n" + "".join(f"{name},1\n" for name in names)).encode(encoding)
+    assert read(content, encoding=encoding)[0] == dict.fromkeys(names, 1)
+
+
 def test_the_encoding_can_be_named(read):
     content = "g,y_pred\na,1\nДа,1\n".encode("cp1251")
     assert read(content, encoding="cp1251")[0] == {"a": 1, "Да": 1}

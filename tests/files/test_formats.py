@@ -1,3 +1,4 @@
+import datetime
 import hashlib
 import io
 import os
@@ -8,6 +9,7 @@ from decimal import Decimal
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -138,14 +140,14 @@ def test_only_folders_below_the_given_one_are_columns(read, tmp_path):
         parquet(folder / "g=b" / "part", y_pred=[1]),
     ]
     (folder / "_SUCCESS").touch()
-    (folder / "extra.csv").write_text(CSV)
-    parquet(folder / "_old" / "0.parquet", g=["b"], y_pred=[0])
+    (folder / "README.md").write_text("Loans")
+    (folder / "g=b" / ".part.crc").write_bytes(b"crc\0")
+    (folder / "g=b" / "._part.parquet").write_bytes(b"\0\5\x16\7")
+    for summary in ("_metadata", "_common_metadata"):
+        pq.write_metadata(pq.read_schema(files[0]), folder / summary)
     values, result = read(folder)
     assert (values, result["unknown"][0]["rows"]) == ({"a/b's": 0.5, "b": 1}, 1)
-    assert result["notes"][:2] == [
-        'Skipped what is not Parquet: "extra.csv".',
-        'Skipped Parquet under names that start with `_` or `.`: "_old/0.parquet".',
-    ]
+    assert result["notes"][0] == 'Skipped what is not Parquet: "README.md".'
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
     assert result["evidence"]["data"]["sha256"] == digest
 
@@ -313,8 +315,88 @@ def test_two_spellings_of_a_name_cannot_have_two_columns(read):
         read("x,y,y_pred\na,b,1\n", columns={"g": "x", "G": "y"})
 
 
-def test_files_of_different_precisions_get_a_note(read, tmp_path):
-    parquet(tmp_path / "t/1.parquet", g=["a"], y_score=pa.array([0.9], pa.float32()))
-    parquet(tmp_path / "t/2.parquet", g=["b"], y_score=[0.9])
-    notes = read(tmp_path / "t", threshold=0.9)[1]["notes"]
-    assert sum('store "y_score" at different precisions' in note for note in notes) == 1
+@pytest.mark.parametrize("short", ["float16", "float32"])
+def test_fractions_of_different_precisions_are_refused(read, tmp_path, short):
+    parquet(tmp_path / "1.parquet", g=["a"], y_score=np.array([0.9], short))
+    parquet(tmp_path / "2.parquet", g=["b"], y_score=[0.9])
+    for settings in ({"threshold": 0.9}, {"metric": "size", "columns": {"g": "y_score"}}):
+        with pytest.raises(DataError, match=f'some files store "y_score" as {short}'):
+            read(tmp_path, **settings)
+
+
+def test_whole_numbers_nulls_and_unread_columns_may_differ_in_precision(read, tmp_path):
+    short = np.array([0.9], "float32")
+    parquet(tmp_path / "1.parquet", g=["a"], y_pred=np.ones(1, "float32"), x=short, y_score=short)
+    parquet(tmp_path / "2.parquet", g=["b"], y_pred=[0], x=[0.9], y_score=[None])
+    assert read(tmp_path)[0] == {"a": 1, "b": 0}
+    assert read(tmp_path, threshold=0.9, drop_incomplete=True)[0] == {"a": 1}
+
+
+@pytest.mark.parametrize(
+    "name", ["_b.parquet", ".b.parquet", "_temporary/0/part", "b.csv", "_b.csv", "b.parquet.gz"]
+)
+def test_no_rows_of_a_folder_are_passed_over(read, tmp_path, name):
+    parquet(tmp_path / "a.parquet", g=["a"], y_pred=[1])
+    other = parquet(tmp_path / name, g=["b"], y_pred=[0])
+    if name.endswith((".csv", ".gz")):
+        other.write_text(CSV)
+    with pytest.raises(DataError, match=f'rows may be in "{name}"'):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        [["c", 0], ["c", 0]],
+        [["continued"], ["a", 0]],
+        [["Geschlecht", "Zusage"], ["a", 0], ["b", 0]],
+    ],
+)
+def test_a_sheet_that_continues_the_table_is_not_passed_over(read, more):
+    content = workbook(Data=ROWS, More=more)
+    with pytest.raises(DataError, match='"More" looks like more rows of "Data"'):
+        read(content)
+    assert read(content, sheet="Data")[0] == RATES
+
+
+def test_a_codebook_is_no_continuation(read):
+    assert read(workbook(Data=ROWS, Codes=[["a", "Asian"], ["b", "Black"]]))[0] == RATES
+
+
+def test_a_sheet_that_is_full_was_cut_off(read, monkeypatch):
+    monkeypatch.setattr("fairpolicy.data.files.workbook._LAST_ROW", len(ROWS))
+    with pytest.raises(DataError, match="where a spreadsheet cuts a table off"):
+        read(workbook(Data=ROWS))
+
+
+def test_a_merged_date_is_each_rows_and_a_merged_number_is_refused(read):
+    def table(first, second):
+        rows = [["g", "y_pred", "x"], ["a", 1, first], ["a", 1], ["a", 0, second]]
+        return workbook("C2:C3", Data=rows)
+
+    rule = 'syntax 2 groups g exclude rows where x < {} up to 90% because "x" require size > 0'
+    days = table(datetime.date(2025, 1, 1), datetime.date(2026, 1, 1))
+    assert read(days, policy=rule.format("2026-01-01"), metric="size")[0] == {"a": 1}
+    with pytest.raises(DataError, match='row 2: a number in the column "x" is merged'):
+        read(table(2025, 2026), policy=rule.format(2026))
+
+
+@pytest.mark.parametrize("version", [114, 117, 118])
+def test_a_stata_file_is_named(read, tmp_path, version):
+    pd.DataFrame({"g": ["a"], "y_pred": [1]}).to_stata(tmp_path / "t", version=version)
+    with pytest.raises(DataError, match=r"(?s)is a Stata file.*pandas\.read_stata"):
+        read(tmp_path / "t")
+
+
+@pytest.mark.parametrize(
+    ("start", "message"),
+    [
+        (b"$FL2@(#) IBM SPSS STATISTICS", "an SPSS file.*read_spss"),
+        (bytes(12) + bytes.fromhex("c2ea8160b31411cf"), "a SAS file.*read_sas"),
+        (b"HEADER RECORD*******LIBRARY HEADER RECORD", "a SAS file.*read_sas"),
+        (b"SQLite format 3\0", "a SQLite database.*sqlite:///"),
+    ],
+)
+def test_other_formats_are_named(read, start, message):
+    with pytest.raises(DataError, match=f"(?s){message}"):
+        read(start + bytes(50))

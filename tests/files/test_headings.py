@@ -94,6 +94,33 @@ def test_such_a_header_is_found_below_a_title(write):
     assert policy.check(path).to_dict()["rules"][0]["value"] == 0.5
 
 
+@pytest.mark.parametrize("table", ["csv", "xlsx"], indirect=True)
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        ([("f", 0), ("f", 0), ("f", 1)], [("m", 1), ("n", 1)]),
+        ([("f", "no")], [("m", "yes")]),
+        ([("f", 0.25)], [("m", 0.5)]),
+        ([("f", "NA")], [("m", 1)]),
+        ([("", 0)], [("m", 1)]),
+        ([(1, "m")], [("m", 1)]),
+        ([("f", 0)], []),
+    ],
+)
+def test_rows_that_were_sorted_above_the_header_are_refused(read, table, above, below):
+    rows = [("Loans", "", ""), *((*row, "x") for row in [*above, ("g", "y_pred"), *below])]
+    columns = [(name, [str(cell) for cell in cells]) for name, *cells in zip(*rows, strict=True)]
+    with pytest.raises(DataError, match=r"(line|row) 2: .* looks like a row of data"):
+        read(table(*columns))
+
+
+@pytest.mark.parametrize(
+    "title", ["Loans,,", "Exported,2026-01-05,", "Person,Model,Other", "sep=,"]
+)
+def test_a_title_is_no_row(read, title):
+    assert read(f"{title}\ng,y_pred,x\na,1,x\na,0,x\nb,1,x\n")[0] == RATES
+
+
 def test_parquet_names_are_matched_past_nested_columns(read, tmp_path):
     nested = [{"g": [1], "y_pred": {"g": 2}}] * 4
     pq.write_table(

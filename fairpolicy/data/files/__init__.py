@@ -14,12 +14,27 @@ from fairpolicy.data.files.json_lines import JsonLines
 from fairpolicy.data.files.source import FileSource
 from fairpolicy.data.files.table import Request, Table
 from fairpolicy.data.files.text import TextFile
-from fairpolicy.data.settings import Settings
+from fairpolicy.data.settings import Settings, option
 from fairpolicy.data.source import Source
 from fairpolicy.errors import DataError, first_line, printable, quoted
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
+_VIA_PANDAS = "read it with pandas.{}, and check that frame or save it with to_parquet"
+_VIA_ADDRESS = "give its address, {}:///PATH, and " + option("table")
+# How each format that is not read starts, its name, and what to do with it.
+_OTHER_FORMATS = (
+    (rb"\$FL[23]", "an SPSS file", _VIA_PANDAS.format("read_spss")),
+    (rb"<stata_dta>|[f-s][\0-\2]\x01\0", "a Stata file", _VIA_PANDAS.format("read_stata")),
+    (
+        rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB",
+        "a SAS file",
+        _VIA_PANDAS.format("read_sas"),
+    ),
+    (rb"ARROW1\0", "a Feather file", _VIA_PANDAS.format("read_feather")),
+    (rb"SQLite format 3\0", "a SQLite database", _VIA_ADDRESS.format("sqlite")),
+    (rb"(?s).{8}DUCK.\0", "a DuckDB database", _VIA_ADDRESS.format("duckdb")),
+)
 
 
 @contextmanager
@@ -50,6 +65,9 @@ def _table(request: Request, path: Path) -> Table:
         from fairpolicy.data.files.workbook import Workbook
 
         return Workbook(request, path)
+    for opening, kind, hint in _OTHER_FORMATS:
+        if re.match(opening, start):
+            raise DataError(f"{request.name} is {kind}, which is not read as a file", hint)
     text = TextFile(request, path)
     head = "".join(text.head)
     named_json = request.name.lower().endswith((".jsonl", ".ndjson", ".json"))

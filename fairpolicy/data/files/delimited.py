@@ -35,6 +35,9 @@ class Delimited(Table):
         # A delimiter may end each row, or the header, but not just some rows.
         first = next(self._rows(), (0, self.names))[1]
         self._width = max(len(first), *(at + 1 for at, name in enumerate(self.names) if name))
+        if header.above:
+            sample = rows.Sample(header, (cells for _, cells in self._rows()), request.wanted)
+            sample.refuse_rows_above(self.name, "line")
         self.notes += header.notes("line")
         if header.line > 1 or not self._records.are_tidy(text.path):
             self._path = request.scratch / "tidy"
@@ -49,7 +52,10 @@ class Delimited(Table):
             )
         # To compare every column with its heading, DuckDB would have to read them all.
         self._compared = [*positions, *range(min(2, self._width, len(self.names)))]
-        again = (f"text{at} = {literal(self._headings[at])}" for at in self._compared)
+        again = (
+            f"list_contains([{', '.join(map(literal, self._headings_for(at)))}], text{at})"
+            for at in self._compared
+        )
         surplus = (f"trim(text{at}) != ''" for at in range(len(self.names), self._width))
         faulty = " OR ".join([" AND ".join(again), *surplus])
         records = self._records
@@ -61,12 +67,19 @@ class Delimited(Table):
         return f"line {next(islice(self._filled(), row + 1, None))[0]}"
 
     def fault(self) -> DataError | None:
+        headings = {at: self._headings_for(at) for at in self._compared}
         for line, cells in self._rows():
             if len(cells) != self._width or not rows.is_empty(cells[len(self.names) :]):
                 return self._ragged(line, len(cells))
-            if self._compared and all(cells[at] == self._headings[at] for at in self._compared):
+            if headings and all(cells[at] in headings[at] for at in headings):
                 return rows.second_header(f"{self.name}, line {line}")
         return None
+
+    def _headings_for(self, position: int) -> list[str]:
+        """A file that was joined on may have its columns in another order, or a byte-order mark."""
+        named = list(filter(None, self._headings))
+        marked = ["\ufeff" + heading for heading in named if position == 0]
+        return list(dict.fromkeys([self._headings[position], *named, *marked]))
 
     def _find_header(self) -> tuple[Records, rows.Header]:
         found = []

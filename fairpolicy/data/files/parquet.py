@@ -1,12 +1,13 @@
 """A Parquet file, or a folder of them as Spark, Dask and Arrow write it.
 
-Names that start with `_` or `.` are passed over; a note lists the Parquet files among them, and any
-file of another kind. Delta, Hudi and Iceberg tables are refused because their files may hold
-deleted rows. Stored minimums and maximums are not trusted. An INT96 timestamp is refused if it is
+Writers' markers and summaries are passed over. Any other file that could hold rows and would not be
+read is refused. So are tables with a log, such as Delta, because their files may hold deleted rows.
+Stored minimums and maximums are not trusted. An INT96 timestamp is refused if it is
 over 280,000 years off, where Spark's own arithmetic overflows.
 """
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
@@ -31,35 +32,59 @@ _NESTED = {"list", "array", "struct", "map", "union"}
 _BY_STATISTICS = "statistics_propagation,filter_pushdown,row_group_pruner"
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 # These keep the files of deleted rows, and a log of which files count.
-_LOGGED_TABLES = ("_delta_log", ".hoodie", "metadata/*.metadata.json")
+_LOGGED_TABLES = ("_delta_log", ".hoodie", "metadata/*.metadata.json", "_spark_metadata")
+# Summaries, checksums, and what people and their systems put beside any data.
+_NO_ROWS = re.compile(
+    r"_(common_)?metadata|.*\.crc|\._.*|(readme|licen[cs]e)(\.(md|rst|txt))?|thumbs\.db"
+    r"|desktop\.ini"
+)
+_TABLE_ENDINGS = {".parquet", ".csv", ".tsv", ".jsonl", ".xlsx", ".ods", ".orc", ".avro", ".gz"}
 
 
 def files_in(folder: Path, name: str) -> tuple[list[Path], list[str]]:
     """The Parquet files in the order of their paths, and notes on what was left."""
     if any(any(folder.glob(pattern)) for pattern in _LOGGED_TABLES):
         raise DataError(
-            f"{name} is a Delta, Hudi or Iceberg table, whose files may hold deleted rows",
+            f"{name} is a Delta, Hudi, Iceberg or Spark streaming table, whose files may hold "
+            "deleted rows",
             "open it with Spark, Polars or DuckDB, and pass that frame",
         )
     walk = os.walk(folder, onerror=_raise, followlinks=True)
     found = [Path(parent, part) for parent, _, names in walk for part in names]
-    files, hidden, others = [], [], []
+    files, hidden, others, skipped = [], [], [], []
     for path in sorted(found, key=Path.as_posix):
-        inside, named = path.relative_to(folder), path.suffix.lower() == ".parquet"
-        if _is_hidden(inside):
-            if named:
-                hidden.append(inside.as_posix())
-        elif named or (path.is_file() and first_bytes(path)[:4] == MAGIC):
-            files.append(path)
-        else:
-            others.append(inside.as_posix())
+        inside, ending = path.relative_to(folder), path.suffix.lower()
+        start = first_bytes(path) if path.is_file() else None
+        is_parquet = ending == ".parquet" or (start or b"").startswith(MAGIC)
+        if _NO_ROWS.fullmatch(path.name.lower()) or (start == b"" and not is_parquet):
+            skipped.append(inside)
+        elif not _is_hidden(inside):
+            if is_parquet:
+                files.append(path)
+            else:
+                others.append(inside.as_posix())
+        elif is_parquet or ending in _TABLE_ENDINGS:
+            hidden.append(inside.as_posix())
+    if hidden:
+        raise DataError(
+            f"{name}: rows may be in {quoted(hidden)}, but a name that starts with `_` or `.` "
+            "marks unfinished or discarded work",
+            "if the rows belong to the table, store them as Parquet under a plain name; if not, "
+            "move them out of the folder",
+        )
     if not files:
         raise DataError(
             f"{name} is a folder with no Parquet files", "for any other format, name one file"
         )
+    if others:
+        raise DataError(
+            f"{name}: rows may be in {quoted(others)}, but only Parquet is read in a folder",
+            "if there are rows that belong to the table, store them as Parquet; move anything "
+            "else out of the folder",
+        )
     _refuse_second_names(files, folder, name)
-    left = {"what is not Parquet": others, "Parquet under names that start with `_` or `.`": hidden}
-    return files, [f"Skipped {what}: {quoted(names)}." for what, names in left.items() if names]
+    shown = [path.as_posix() for path in skipped if not _is_hidden(path)]
+    return files, [f"Skipped what is not Parquet: {quoted(shown)}."] if shown else []
 
 
 def _refuse_second_names(files: Sequence[Path], folder: Path, name: str) -> None:
@@ -124,16 +149,9 @@ class Parquet(Table):
 
     def precision(self, position: int) -> type[np.floating[Any]]:
         column = self._columns[position]
-        widths = {bits for _, bits in self._stored.get(column.lower(), ())}
-        mixed = (
-            f"The files store {quoted([column])} at different precisions, so a value that equals "
-            "a cut-off may fall on either side of it. Store it alike in all of them."
-        )
-        if len(widths) > 1 and mixed not in self.notes:
-            self.notes.append(mixed)
         if self._types.get(column) != "float":
             return np.float64
-        return np.float16 if widths == {16} else np.float32
+        return np.float16 if self._widths(column) == {16} else np.float32
 
     def place(self, row: int) -> str:
         for file in self._files:
@@ -155,12 +173,34 @@ class Parquet(Table):
                 "each column that is read needs plain values: numbers or text",
             )
         if kind in _NUMBERS:
+            self._refuse_mixed_precisions(name)
             return Field(column, f"{column}::DOUBLE", None)
         text = f"{column}::VARCHAR"
         if kind == "blob":
             return Field(column, None, f"coalesce(try(decode({column})), {text})")
-        day = f"make_timestamp(epoch_us({column}))" if kind.endswith("time zone") else column
+        day = column
+        if kind.endswith("time zone"):
+            # A file of the folder that has no zone would be read in this machine's.
+            self.request.connection.execute("SET TimeZone = 'UTC'")
+            day = f"make_timestamp(epoch_us({column}))"
         return Field(text, None, text, day if kind.startswith(("date", "timestamp")) else None)
+
+    def _widths(self, column: str) -> set[int]:
+        return {bits for _, bits in self._stored.get(column.lower(), ()) if bits}
+
+    def _refuse_mixed_precisions(self, name: str) -> None:
+        """0.9 is another number at each precision, so cut-offs, ties and groups would differ."""
+        if len(widths := self._widths(name)) < 2:
+            return
+        column = identifier(name)
+        has_fraction = f"isfinite({column}) AND {column} != round({column})"
+        query = f"SELECT 1 FROM {self._rows} WHERE {has_fraction} LIMIT 1"
+        if self.request.connection.execute(query).fetchall():
+            raise DataError(
+                f"{self.name}: some files store {quoted([name])} as float{min(widths)} and others "
+                "more precisely, so equal values would not compare as equal",
+                f"store it as float{min(widths)} in all of them; widening does not restore digits",
+            )
 
     def _partition_field(self, key: str) -> Field:
         if "file_index" in map(str.lower, self._types):
@@ -185,12 +225,15 @@ class Parquet(Table):
     def _schemas(self) -> Iterator[tuple[str, str, int]]:
         """DuckDB's name for each column, the file's own, and the bits of a float in it.
 
+        Any other type has 64, and a column of only nulls has 0.
+
         DuckDB renames a repeated name to NAME_1, and a true NAME_1 to make room for that.
         """
         connection = self.request.connection
         nodes = connection.execute(
             "SELECT file_name, name, coalesce(num_children, 0), CASE WHEN type = 'FLOAT' THEN 32 "
-            "WHEN logical_type LIKE 'Float16%' THEN 16 ELSE 64 END "
+            "WHEN logical_type LIKE 'Float16%' THEN 16 WHEN logical_type LIKE 'Null%' THEN 0 "
+            "ELSE 64 END "
             f"FROM parquet_schema({self._list})"
         )
         by_file = groupby(iter(nodes.fetchone, None), itemgetter(0))

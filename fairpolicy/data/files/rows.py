@@ -1,10 +1,12 @@
 """The rows of a text file or a sheet that are not people: titles, the header, a total.
 
 The header is the first of the first 100 filled rows that holds the most of the wanted names. A row
-is empty only if all its cells are, unread ones too. A second header is refused, and so is a closing
-total. `fairpolicy.data.totals` finds the totals within a table of counts.
+above it is a title only if it could not be one of the table's rows. A row is empty only if all its
+cells are, unread ones too. A second header is refused, and so is a closing total.
+`fairpolicy.data.totals` finds the totals within a table of counts.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -15,8 +17,10 @@ from fairpolicy.data.files.sql import LONGEST_ROW
 from fairpolicy.data.settings import Settings
 from fairpolicy.data.values import TOTALS, as_text
 from fairpolicy.errors import DataError, counted, quoted
+from fairpolicy.language.names import match_key, seems_no_answer
 
 ROWS_SEARCHED, LAST_ROWS = 100, 10
+_NUMBER = re.compile(r"[+\u2212-]?[.,]?\d[\d.,'\s]*(e[+-]?\d+)?|true|false")
 
 # A row's line in the file or its number in the sheet, and its cells.
 Row = tuple[int, Sequence[object]]
@@ -24,12 +28,12 @@ Row = tuple[int, Sequence[object]]
 
 @dataclass(frozen=True)
 class Header:
-    """`titles` holds the text of the rows above it."""
+    """`above` holds the filled rows above it."""
 
     line: int
     names: list[str]
     found: int
-    titles: list[str]
+    above: list[Row]
 
     @property
     def width(self) -> int:
@@ -41,14 +45,80 @@ class Header:
         return (self.found, -self.line, self.width) if self.found else (0, self.width, -self.line)
 
     def notes(self, unit: str) -> list[str]:
-        skipped = f"{counted(len(self.titles), 'row')} above the header on {unit} {self.line}"
-        return [f"Skipped {skipped}: {quoted(self.titles, 3)}."] if self.titles else []
+        titles = [_joined(cells) for _, cells in self.above]
+        skipped = f"{counted(len(titles), 'row')} above the header on {unit} {self.line}"
+        return [f"Skipped {skipped}: {quoted(titles, 3)}."] if titles else []
+
+
+class Sample:
+    """The first values of each wanted column, by which a stray row of the table is known."""
+
+    def __init__(
+        self, header: Header, below: Iterable[Sequence[object]], wanted: Sequence[str]
+    ) -> None:
+        self._header = header
+        keys = set(map(heading_key, wanted if header.found else filter(None, header.names)))
+        self._values = {
+            at: set[str]() for at, name in enumerate(header.names) if heading_key(name) in keys
+        }
+        for cells in islice((cells for cells in below if not is_empty(cells)), ROWS_SEARCHED):
+            for at, value in self._wanted_in(cells).items():
+                self._values[at].add(value)
+        self._numeric = {
+            at
+            for at, values in self._values.items()
+            if 2 * sum(map(_is_number, values)) > len(values)
+        }
+
+    def could_hold(self, cells: Sequence[object]) -> bool:
+        """Whether it could be a row of the table. Sorting may leave none of its values below."""
+        filled = [text for cell in cells if (text := match_key(as_text(cell)))]
+        found = self._wanted_in(cells)
+        if len(cells) < self._header.width or len(filled) < min(2, self._header.width):
+            return False
+        if all(not values.isdisjoint(filled) for values in self._values.values()):
+            return True  # its columns may be in another order
+        numbers = [found[at] for at in self._numeric & found.keys()]
+        if not all(_is_number(text) or seems_no_answer(text) for text in numbers):
+            return False
+        is_known = any(value in self._values[at] for at, value in found.items())
+        return is_known or bool(numbers) or len(found) == len(self._values)
+
+    def matches(self, cells: Sequence[object]) -> bool:
+        """Whether each wanted cell is one of its column's values, or a number among numbers."""
+        found = self._wanted_in(cells)
+        return len(found) == len(self._values) and all(
+            value in self._values[at] or (at in self._numeric and _is_number(value))
+            for at, value in found.items()
+        )
+
+    def refuse_rows_above(self, name: str, unit: str) -> None:
+        for line, cells in self._header.above:
+            if self.could_hold(cells):
+                raise DataError(
+                    f"{name}, {unit} {line}: {quoted([_joined(cells)])} looks like a row of data, "
+                    f"but stands above the header on {unit} {self._header.line}",
+                    "if the header was sorted with the rows, move it back to the top; if this is "
+                    "only a title, remove it",
+                )
+
+    def _wanted_in(self, cells: Sequence[object]) -> dict[int, str]:
+        texts = {at: match_key(as_text(cells[at])) for at in self._values if at < len(cells)}
+        return {at: text for at, text in texts.items() if text}
+
+
+def _is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text))
+
+
+def _joined(cells: Sequence[object]) -> str:
+    return " ".join(filter(None, map(as_text, cells)))
 
 
 def find_header(rows: Iterable[Row], wanted: Sequence[str]) -> Header | None:
     """None if all rows are empty."""
     keys = set(map(heading_key, wanted))
-    best, titles = None, list[str]()
+    best, above = None, list[Row]()
     filled: Iterable[Row] = islice((row for row in rows if not is_empty(row[1])), ROWS_SEARCHED)
     narrow = 0.0
     if not keys:  # with no name to go by, a title is known by being narrow
@@ -56,12 +126,12 @@ def find_header(rows: Iterable[Row], wanted: Sequence[str]) -> Header | None:
         narrow = median_high([sum(map(bool, map(as_text, row))) for _, row in filled] or [0]) / 2
     for line, cells in filled:
         names = [as_text(cell) for cell in cells]
-        header = Header(line, names, len(keys & set(map(heading_key, names))), titles[:])
+        header = Header(line, names, len(keys & set(map(heading_key, names))), above[:])
         if best is None or header.merit > best.merit:
             best = header
         if best.found == len(keys) and best.width > narrow:
             break
-        titles.append(" ".join(filter(None, names)))
+        above.append((line, cells))
     return best
 
 

@@ -157,13 +157,15 @@ class FileSource(Source):
         return numbers.without_zero_decimals(field.value) if mended else field.value
 
     def _raw(self, field: Field) -> str:
-        if field.day or not field.text or self._table.request.settings.date_format:
-            return field.day or field.text or field.value
+        if field.day or not field.text:
+            return field.day or field.value
         in_utc = f"make_timestamp(epoch_us(TRY_CAST({field.text} AS TIMESTAMPTZ)))::VARCHAR"
         is_zoned = (
             f"strlen({field.text}) > 18 AND regexp_full_match({field.text}, {literal(ZONED)})"
         )
-        return f"coalesce(CASE WHEN {is_zoned} THEN {in_utc} END, {field.value})"
+        # A workbook's number has no text.
+        cell = f"{field.text}, ({field.value})::VARCHAR"
+        return f"coalesce(CASE WHEN {is_zoned} THEN {in_utc} END, {cell})"
 
     def _number(self, field: Field) -> str:
         forms = [field.number, field.text and numbers.number(field.text, self._mark)]

@@ -57,7 +57,7 @@ def unpacked(path: Path, name: str, scratch: Path) -> Path:
 
 def first_bytes(path: Path) -> bytes:
     with path.open("rb") as stream:
-        return stream.read(8)
+        return stream.read(32)
 
 
 @contextmanager

@@ -1,5 +1,10 @@
-"""A text file as DuckDB needs it: in UTF-8, with one kind of line end."""
+"""A text file as DuckDB needs it: in UTF-8, with one kind of line end.
 
+A byte-order mark names the encoding. A file without one is UTF-8, or else Windows-1252.
+"""
+
+import codecs
+import re
 import shutil
 from collections.abc import Iterator
 from itertools import islice
@@ -11,7 +16,10 @@ from fairpolicy.data.files.table import Request
 from fairpolicy.data.settings import option
 from fairpolicy.errors import DataError, quoted
 
-_DETECTED = {"utf_16": "UTF-16", "cp1252": "Windows-1252"}
+_MARKS = {codecs.BOM_UTF8: "UTF-8", codecs.BOM_UTF16_LE: "UTF-16", codecs.BOM_UTF16_BE: "UTF-16"}
+_WINDOWS = "Windows-1252"
+# A whole run of bytes outside ASCII that starts as a character of UTF-8 does, read as Latin-1.
+_MAYBE_UTF8 = re.compile(r"[\xc2-\xf4](?<![\x80-\xff].)[\x80-\xbf][\x80-\xff]*")
 _HINT = (
     "give CSV, TSV or JSON Lines (plain or gzip), Parquet or xlsx; if it is text, save it as "
     f"UTF-8, or name its encoding with {option('encoding')}"
@@ -24,14 +32,18 @@ class TextFile:
     def __init__(self, request: Request, path: Path) -> None:
         self.path, self._name = path, request.name
         self.notes: list[str] = []
-        encoding = request.settings.encoding
+        encoding, is_utf8 = request.settings.encoding, True
         try:
-            if encoding is None and _line_ends(path) not in (None, "\n", "\r\n"):
-                encoding = "UTF-8"
+            if _line_ends(path) not in (None, "\n", "\r\n"):
+                encoding = encoding or "UTF-8"
         except UnicodeDecodeError:
-            encoding = self._detect(first_bytes(path))  # a block could end inside a character
+            is_utf8 = False
+        if encoding is None and not is_utf8:
+            start = first_bytes(path)
+            encoding = next((_MARKS[mark] for mark in _MARKS if start.startswith(mark)), _WINDOWS)
             self.notes.append(f"The file was read as {encoding}.")
         if encoding is not None:
+            self._refuse_utf8(encoding, is_utf8)
             self._transcode(encoding, request.scratch / "text")
         self.head = list(islice(filter(str.strip, self.lines()), ROWS_SEARCHED))
         if self.head and "\0" in self.head[0]:
@@ -42,14 +54,31 @@ class TextFile:
         with self.path.open(encoding="utf-8-sig") as stream:
             yield from stream
 
-    def _detect(self, content: bytes) -> str:
-        from charset_normalizer import from_bytes
-
-        match = from_bytes(content, cp_isolation=list(_DETECTED), threshold=10).best()
-        if match is None:
-            problem = "is not text in UTF-8, UTF-16 or Windows-1252"
-            raise DataError(f"{self._name} {problem}", _HINT)
-        return _DETECTED[match.encoding]
+    def _refuse_utf8(self, encoding: str, is_all_utf8: bool) -> None:
+        """UTF-8 that is read in another encoding would give one group a second name."""
+        try:
+            if "a".encode(encoding) != b"a" or codecs.lookup(encoding).name == "utf-8":
+                return
+        except (LookupError, ValueError):
+            raise DataError(
+                f"there is no encoding {quoted([encoding])}", "try utf-8, utf-16 or windows-1252"
+            ) from None
+        with self.path.open(encoding="latin-1") as stream:
+            for at, line in enumerate(stream, 1):
+                if line.isascii():
+                    continue
+                if is_all_utf8:
+                    raise DataError(
+                        f"{self._name}, line {at}: the text is UTF-8, and not {encoding}",
+                        f"leave out {option('encoding')}",
+                    )
+                for run in _MAYBE_UTF8.findall(line):
+                    if text := _meant_as_utf8(run.encode("latin-1"), encoding):
+                        raise DataError(
+                            f"{self._name}, line {at}: {quoted([text])} is written in UTF-8, but "
+                            f"line {self._undecodable('utf-8')} is not",
+                            "save each part as UTF-8 before the parts are joined",
+                        )
 
     def _transcode(self, encoding: str, target: Path) -> None:
         try:
@@ -64,10 +93,6 @@ class TextFile:
                 f"{encoding}",
                 _HINT,
             ) from None
-        except (LookupError, ValueError):
-            raise DataError(
-                f"there is no encoding {quoted([encoding])}", "try utf-8, utf-16 or windows-1252"
-            ) from None
         self.path = target
 
     def _undecodable(self, encoding: str) -> int:
@@ -76,6 +101,17 @@ class TextFile:
                 return next((at for at, line in enumerate(stream, 1) if "\ufffd" in line), 1)
         except UnicodeError:  # UTF-16 that lacks its byte-order mark
             return 1
+
+
+def _meant_as_utf8(run: bytes, encoding: str) -> str | None:
+    """The bytes as UTF-8, unless they are that by chance, as an É before an apostrophe is."""
+    try:
+        text = run.decode()
+    except UnicodeDecodeError:
+        return None
+    respelled = text.encode(encoding, "ignore")
+    has_both_spellings = len(text) <= len(respelled) < len(run)
+    return text if has_both_spellings or (encoding == _WINDOWS and len(text) > 1) else None
 
 
 def _line_ends(path: Path) -> str | tuple[str, ...] | None:

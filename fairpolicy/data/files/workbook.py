@@ -1,8 +1,8 @@
 """A sheet of a workbook.
 
 Without `--sheet`, the only sheet with the wanted columns is read, unless another is the same table
-but for one heading. Sheets are never pooled. A text that is merged down over rows names each of
-them.
+but for one heading, or continues its rows. Sheets are never pooled. A text or a date that is merged
+down over rows names each of them.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ import csv
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,8 @@ from fairpolicy.data.values import as_text
 from fairpolicy.errors import DataError, counted, did_you_mean, printable, quoted
 from fairpolicy.language.names import match_key
 
+_LAST_ROW = 1_048_576
+
 
 @dataclass(frozen=True)
 class _Sheet:
@@ -38,6 +41,20 @@ class _Sheet:
         renamed = len(ours - theirs) == len(theirs - ours) == 1 < len(ours & theirs)
         return renamed or self.header.found == best.header.found
 
+    def sample(self, wanted: Sequence[str]) -> rows.Sample:
+        below = (cells for line, cells in _head(self.content) if line > self.header.line)
+        return rows.Sample(self.header, below, wanted)
+
+    def continues(self, sample: rows.Sample) -> bool:
+        """Its first rows could be that table's. Under other headings, their values must show it."""
+        # A sheet ends at its last filled column, and the whole table may have later ones.
+        padding = [""] * (self.content.width - 1)
+        filled = (cells for _, cells in _head(self.content) if not rows.is_empty(cells))
+        first = [[*cells, *padding] for cells in islice(filled, rows.ROWS_SEARCHED)]
+        untitled = [cells for cells in first if sum(cell != "" for cell in cells) > 1] or first
+        fits = sample.could_hold if sample.could_hold(untitled[0]) else sample.matches
+        return 2 * sum(map(fits, untitled)) >= len(untitled)
+
 
 class Workbook(Table):
     """DuckDB queries a copy of the columns that are read."""
@@ -45,6 +62,7 @@ class Workbook(Table):
     def __init__(self, request: Request, path: Path) -> None:
         super().__init__(request)
         request.refuse_settings("a workbook", "encoding")
+        self._merged_numbers: dict[int, int] = {}  # the first such row of each column
         with self._reading(), path.open("rb") as stream:
             self._is_ods = ods.is_open_document(path)
             self._sheet = self._choose(CalamineWorkbook.from_filelike(stream))
@@ -56,15 +74,28 @@ class Workbook(Table):
         header = self._sheet.header
         self.name += f", sheet {quoted([self._sheet.name])}"
         self.names, self.provenance = header.names, {"sheet": self._sheet.name}
+        if header.above:
+            self._sheet.sample(request.wanted).refuse_rows_above(self.name, "row")
         top, _ = self._sheet.content.start or (0, 0)
         below = dict(enumerate(self._cells[header.line - top :], header.line + 1))
         self._rows = [row for row in below.items() if not rows.is_empty(row[1])]
+        if self._rows and self._rows[-1][0] == _LAST_ROW:
+            raise DataError(
+                f"{self.name} is full to row {_LAST_ROW:,}, where a spreadsheet cuts a table off",
+                "export the table from its source as CSV or Parquet",
+            )
         empty = [line for line, cells in below.items() if rows.is_empty(cells)]
         self.notes += [*header.notes("row"), *rows.empty_notes(empty, "row")]
         self._refuse_second_header(set(self._cells[header.line - top - 1]))
         self._copies: dict[tuple[int, ...], Path] = {}
 
     def scan(self, positions: Sequence[int]) -> tuple[str, list[Field]]:
+        for at in sorted(self._merged_numbers.keys() & positions):
+            raise DataError(
+                f"{self.name}, row {self._merged_numbers[at]}: a number in the column "
+                f"{quoted([self.names[at]])} is merged over several rows",
+                "unmerge it, and give each row its number",
+            )
         backwards = (cells for _, cells in reversed(self._rows))
         if back := rows.closing_total(backwards, positions, self.request.settings):
             raise rows.total_error(f"{self.name}, {self.place(-back)}", back)
@@ -127,6 +158,15 @@ class Workbook(Table):
                 f"{quoted(self.request.wanted)}, or nearly so",
                 f"say which to read with {option('sheet')}, or copy all rows into one sheet",
             )
+        sample = best.sample(self.request.wanted)
+        for sheet in sheets:
+            if sheet is not best and sheet.continues(sample):
+                raise DataError(
+                    f"{self.name}: the sheet {quoted([sheet.name])} looks like more rows of "
+                    f"{quoted([best.name])}, but lacks that sheet's header",
+                    "copy all rows into one sheet; only if they are no part of the table, say "
+                    f"which sheet to read with {option('sheet')}",
+                )
         others = [sheet.name for sheet in sheets if sheet is not best]
         self.notes.append(
             f"Read the sheet {quoted([best.name])}, the only one with the policy's columns, "
@@ -138,8 +178,7 @@ class Workbook(Table):
         content = book.get_sheet_by_name(name, load_merged_cells=not self._is_ods)
         if content.start is None:
             return None
-        head = enumerate(content.to_python(nrows=10_000), content.start[0] + 1)
-        header = rows.find_header(head, self.request.wanted)
+        header = rows.find_header(_head(content), self.request.wanted)
         return _Sheet(name, content, header) if header else None
 
     def _fill_merged(self, merged: Iterable[ods.Range]) -> None:
@@ -150,7 +189,9 @@ class Workbook(Table):
             if first >= self._sheet.header.line and 0 <= column - left < len(self._cells[0]):
                 spanned = self._cells[first - top : last - top + 1]
                 label = spanned[0][column - left] if len(spanned) > 1 else ""
-                if label and isinstance(label, str):
+                if isinstance(label, int | float):
+                    self._merged_numbers.setdefault(column - left, first + 1)
+                elif label:
                     filled += 1
                     for row in spanned:
                         if any(cell != "" for cell in row):
@@ -169,6 +210,11 @@ class Workbook(Table):
                 f"{self.name} is not a workbook that can be read: {printable(str(error)[:200])}",
                 "save it again as xlsx or CSV, with no password; unpack a zip archive first",
             ) from None
+
+
+def _head(content: CalamineSheet) -> Iterable[rows.Row]:
+    top, _ = content.start or (0, 0)
+    return enumerate(content.to_python(nrows=10_000), top + 1)
 
 
 def _texts_and_numbers(row: Sequence[object], positions: Sequence[int]) -> list[object]:
