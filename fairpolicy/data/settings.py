@@ -1,13 +1,12 @@
 """What the caller says about the data. A setting is declared here, and in `Policy.check`."""
 
-import datetime
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Annotated, Any, NamedTuple, Self
 
+from fairpolicy.data.date_text import units_of
 from fairpolicy.errors import DataError, quoted
 from fairpolicy.language.names import match_key
 
@@ -91,11 +90,8 @@ class Settings:
         threshold: object = self.threshold
         if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):
             raise DataError(f"the threshold {threshold!r} is not a finite number", "try 0.5")
-        if self.date_format is not None and not _gives_a_day(self.date_format):
-            problem = (
-                f"the date format {self.date_format!r} does not give a year, a month and a day"
-            )
-            raise DataError(problem, "write it with %Y, %m and %d, as in %d/%m/%Y")
+        if self.date_format is not None:
+            _check_date_format(self.date_format)
 
     def renamed(self, name: str) -> str:
         """The data's name for one of the policy's."""
@@ -122,12 +118,17 @@ FLAGS: dict[str, Flag] = {n: hint.__metadata__[0] for n, hint in Settings.__anno
 ROLES = tuple(name for name, flag in FLAGS.items() if flag.metavar == _COLUMN)
 
 
-def _gives_a_day(form: str) -> bool:
-    sample = datetime.datetime(2026, 11, 23, tzinfo=datetime.UTC)
-    try:
-        return datetime.datetime.strptime(sample.strftime(form), form).date() == sample.date()
-    except (TypeError, ValueError, re.error):
-        return False
+def _check_date_format(form: object) -> None:
+    if not isinstance(form, str) or not units_of(form):
+        raise DataError(
+            f"the date format {form!r} does not give a day, a month or a year in full",
+            "write it as %d/%m/%Y for days, %b-%Y for months, or %s for seconds since 1970",
+        )
+    if form.startswith("%Y-%d-%m"):
+        raise DataError(
+            f"dates of the form {form} cannot be told from those of the form %Y-%m-%d",
+            "write the dates with the month before the day",
+        )
 
 
 def option(name: str) -> str:
