@@ -2,17 +2,18 @@
 
 A file's path follows the third slash as it stands, so an absolute one makes four, and the file is
 never created. libpq reads a PostgreSQL address, so `?sslmode=require` works, and a password within
-it must be percent-encoded. In PostgreSQL, a product that overflows or underflows a float is an
-error.
+it must be percent-encoded. In PostgreSQL, a product that overflows a float is an error.
 """
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 from fairpolicy.data.settings import option
 from fairpolicy.errors import (
@@ -95,13 +96,19 @@ def _connect(address: str, stack: ExitStack) -> Any:
     if address.startswith("sqlite"):
         import sqlite3
 
-        connection = sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True)
+        connection = sqlite3.connect(read_only_uri(file.absolute()), uri=True)
         return ibis.sqlite.from_connection(stack.enter_context(closing(connection)))
     import duckdb
 
     connection = duckdb.connect(file.absolute(), True, {"autoinstall_known_extensions": False})
     stack.enter_context(connection).execute("SET enable_progress_bar = false")
     return ibis.duckdb.from_connection(connection)
+
+
+def read_only_uri(file: PurePath) -> str:
+    """SQLite allows no host, so a Windows share's server goes in the path: file:////server/…"""
+    path = quote(os.fsencode(file.as_posix()), safe="/:")
+    return f"file://{'' if path.startswith('/') else '/'}{path}?mode=ro"
 
 
 def _table(backend: Any, database: str, table: str | None) -> Any:

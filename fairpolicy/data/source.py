@@ -17,6 +17,7 @@ from fairpolicy.language.names import match_key
 Frame = nw.DataFrame[Any] | nw.LazyFrame[Any]
 
 NUMBER = r"^[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
+_SPARK_BYTES = "UTF8_BINARY"
 _PLAIN_VALUES = "each column that is read needs plain values: numbers or text"
 
 
@@ -124,7 +125,7 @@ class FrameSource(Source):
         self.name = type(native).__name__
         with self.reading():
             headings, native = _with_distinct_names(native)
-            frame = nw.from_native(native, pass_through=True)
+            frame = nw.from_native(_compared_by_bytes(native), pass_through=True)
             if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
                 raise DataError(
                     f"cannot check a {self.name}",
@@ -132,15 +133,17 @@ class FrameSource(Source):
                     "or Spark frame",
                 )
             self.name = f"{frame.implementation.value} frame"
-            schema = frame.collect_schema()
-            names = schema.names()
-            renamed = {name: str(name) for name in names if not isinstance(name, str)}
-            self._frame: Frame = frame.rename(renamed) if renamed else frame
-            schema = self._frame.collect_schema() if renamed else schema
+            self._hold(frame, headings)
+        self.columns = list(self._positions)
+
+    def _hold(self, frame: Frame, headings: Sequence[str] | None = None) -> None:
+        schema = frame.collect_schema()
+        renamed = {name: str(name) for name in schema.names() if not isinstance(name, str)}
+        self._frame: Frame = frame.rename(renamed) if renamed else frame
+        schema = self._frame.collect_schema() if renamed else schema
         self._names, kinds = schema.names(), schema.dtypes()
         self._positions = positions_by_name(headings or self._names)
         self._schema = {name: kinds[at[0]] for name, at in self._positions.items()}
-        self.columns = list(self._positions)
 
     def select(self, selection: Selection) -> Frame:
         for name in selection.columns.values():
@@ -249,15 +252,39 @@ class FrameSource(Source):
         return column.cast(nw.Float64)
 
 
+def _is_pyspark(native: Any) -> bool:
+    kinds = nw.dependencies
+    return kinds.is_pyspark_dataframe(native) or kinds.is_pyspark_connect_dataframe(native)
+
+
+def _compared_by_bytes(native: Any) -> Any:
+    """Under a collation that ignores accents, the engine would make one group of two."""
+    if _is_pyspark(native):
+        from pyspark.sql import functions as spark
+
+        collated = [
+            column.name
+            for column in native.schema
+            if getattr(column.dataType, "collation", _SPARK_BYTES) != _SPARK_BYTES
+        ]
+        plain = {name: spark.collate(name, _SPARK_BYTES) for name in collated}
+        return native.withColumns(plain) if plain else native
+    if nw.dependencies.is_duckdb_relation(native):  # its types do not show a collation
+        import duckdb
+
+        columns = []
+        for at, (name, kind) in enumerate(zip(native.columns, native.types, strict=True), 1):
+            column = f'#{at} COLLATE "C"' if str(kind) == "VARCHAR" else f"#{at}"
+            columns.append(duckdb.SQLExpression(column).alias(name))
+        return native.project(*columns)
+    return native
+
+
 def _with_distinct_names(native: Any) -> tuple[list[str] | None, Any]:
     """Numbers the columns where narwhals could not tell them apart, and gives their headings."""
     kinds = nw.dependencies
     # Spark takes "a.b" for a field of "a".
-    is_spark = (
-        kinds.is_pyspark_dataframe(native)
-        or kinds.is_pyspark_connect_dataframe(native)
-        or kinds.is_sqlframe_dataframe(native)
-    )
+    is_spark = _is_pyspark(native) or kinds.is_sqlframe_dataframe(native)
     is_arrow, is_duckdb = kinds.is_pyarrow_table(native), kinds.is_duckdb_relation(native)
     if not (is_spark or is_arrow or is_duckdb or kinds.is_pandas_like_dataframe(native)):
         return None, native

@@ -6,8 +6,10 @@ import math
 import socket
 import sys
 import traceback
-from pathlib import Path
+from contextlib import closing
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,6 +18,7 @@ import fairpolicy
 from fairpolicy import DataError
 from fairpolicy.data import databases
 from fairpolicy.data.source import Source
+from fairpolicy.errors import UnreachableError
 
 TEXT = "groups g require impact: min(one_vs_all(selection_rate, ratio)) >= 80%"
 POLICY = fairpolicy.parse(TEXT)
@@ -172,6 +175,138 @@ def test_postgresqls_own_types(postgresql):
         assert rates(result) == dict(zip(names.split(), [1, 0], strict=True))
 
 
+@pytest.fixture(params=["address", "ibis"])
+def check(request):
+    """Checks the table `t`, by its database's address or as an Ibis table."""
+
+    def run(policy, database, **settings):
+        if request.param == "address":
+            return policy.check(database.address, table="t", **settings)
+        return policy.check(database.ibis().table("t"), **settings)
+
+    return run
+
+
+ACCENTS = "('Métis', 1), ('Métis', 1), ('Metis', 0)"
+BY_BYTES = {"Métis": 1, "Metis": 0}
+
+
+def test_text_is_grouped_by_its_bytes_in_postgresql(postgresql, check):
+    postgresql.run(
+        "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level1', deterministic = off)",
+        "CREATE TABLE t (g text COLLATE blind, y_pred int)",
+        f"INSERT INTO t VALUES {ACCENTS}",
+    )
+    assert rates(check(POLICY, postgresql)) == BY_BYTES
+    assert rates(check(excluding("g is blank"), postgresql)) == BY_BYTES
+
+
+def test_text_is_grouped_by_its_bytes_in_duckdb(duck, check):
+    duck.run(
+        "CREATE TABLE t (g TEXT COLLATE NOACCENT, y_pred INT)", f"INSERT INTO t VALUES {ACCENTS}"
+    )
+    assert rates(check(POLICY, duck)) == BY_BYTES
+
+
+@pytest.mark.parametrize("collate", ["COLLATE NOACCENT", ""])
+def test_text_is_grouped_by_its_bytes_in_a_duckdb_relation(ibis, collate):
+    connection = duckdb.connect(config={} if collate else {"default_collation": "noaccent"})
+    connection.execute(f"CREATE TABLE t (g TEXT {collate}, y_pred INT)")
+    connection.execute(f"INSERT INTO t VALUES {ACCENTS}")
+    for table in (connection.table("t"), ibis.duckdb.from_connection(connection).table("t")):
+        assert rates(POLICY.check(table)) == BY_BYTES
+
+
+def test_text_is_grouped_by_its_bytes_in_spark(spark):
+    rows = f"SELECT g COLLATE UNICODE_CI_AI AS g, y_pred FROM VALUES {ACCENTS} AS t(g, y_pred)"
+    assert rates(POLICY.check(spark.sql(rows))) == BY_BYTES
+
+
+def test_text_is_grouped_by_its_bytes_in_sqlite(ibis, sqlite):
+    connection = sqlite.opened.enter_context(closing(sqlite.connect()))
+    connection.create_collation("BLIND", lambda first, second: 0)
+    connection.execute("CREATE TABLE t (g TEXT COLLATE BLIND, y_pred INT)")
+    connection.execute(f"INSERT INTO t VALUES {ACCENTS}")
+    assert rates(POLICY.check(ibis.sqlite.from_connection(connection).table("t"))) == BY_BYTES
+
+
+def excluding(condition):
+    return fairpolicy.parse(f'syntax 2 {TEXT} exclude rows where {condition} up to 90% because "x"')
+
+
+def test_domains_enums_money_and_intervals(postgresql, check):
+    postgresql.run(
+        "CREATE DOMAIN score AS real",
+        "CREATE DOMAIN chance AS score",
+        "CREATE DOMAIN day AS date",
+        "CREATE TYPE \"Step\" AS ENUM ('done')",
+        'CREATE TABLE t (g text, y_score chance, d day, e "Step", m money, i interval, '
+        "y interval year to month, a int[], j jsonb, u uuid, c time, b bytea, r int4range)",
+        "INSERT INTO t VALUES ('a', 0.7, '2026-01-01', 'done', 1000.5, '1 day'), "
+        "('a', 0.6, '2025-12-31', NULL, 1000.25, NULL)",
+    )
+    assert rates(check(POLICY, postgresql, threshold=0.7)) == {"a": 0.5}
+    for condition in ("d < 2026-01-01", "e is blank", "m < 1000.5", "i is blank"):
+        assert rates(check(excluding(condition), postgresql, threshold=0.7)) == {"a": 1}
+
+
+@pytest.mark.parametrize("tiny", [1e-170, 5e-324])
+def test_a_tiny_score_is_read(database, tiny):
+    columns = {"g": ["a"] * 3, "y_true": [0, 1, 0], "y_score": [tiny, 0.5, 0], "w": [0.25] * 3}
+    policy = fairpolicy.parse("""syntax 2 groups g weigh rows by w confidence 95%
+        require auc > 0 require brier < 1 require mean_score > 0 require calibration_error < 1""")
+    result = policy.check(database.address, table=database.store(columns)).to_dict()
+    expected = {"auc": 1, "brier": 0.25 / 3, "mean_score": 0.5 / 3, "calibration_error": 0.5 / 3}
+    assert result["groups"][0]["metrics"] == pytest.approx(expected)
+
+
+def test_only_a_connection_error_asks_whether_the_database_can_be_reached(postgresql):
+    postgresql.run("CREATE VIEW t AS SELECT 'a' AS g, 1 / n AS y_pred FROM generate_series(0, 1) n")
+    with pytest.raises(DataError, match="division by zero") as raised:
+        POLICY.check(postgresql.address, table="t")
+    assert not isinstance(raised.value, UnreachableError)
+    assert "reached" not in raised.value.hint
+
+
+def test_rows_that_are_hidden_from_the_role_are_no_pass(ibis, postgresql):
+    postgresql.store(LOANS, "t")
+    postgresql.run(
+        "DROP ROLE IF EXISTS clerk",
+        "CREATE ROLE clerk",
+        "GRANT USAGE ON SCHEMA public TO clerk",
+        "CREATE VIEW v WITH (security_invoker) AS SELECT * FROM t",
+        "GRANT SELECT ON t, v TO clerk",
+        "CREATE TABLE u AS SELECT * FROM t",
+        "GRANT SELECT (g, y_pred) ON u TO clerk",
+        "ALTER TABLE t ENABLE ROW LEVEL SECURITY",
+        "CREATE POLICY hired ON t USING (y_pred = 1)",
+    )
+    assert POLICY.check(postgresql.address, table="t").verdict == "fail"
+    as_clerk = f"{postgresql.address}?options=-c%20role%3Dclerk"
+    assert POLICY.check(as_clerk, table="u").verdict == "fail"  # it needs no right to `fair`
+    for table in ("t", "v"):
+        with pytest.raises(DataError, match=r"(?s)row-level security.*BYPASSRLS"):
+            POLICY.check(as_clerk, table=table)
+    backend = postgresql.ibis()
+    backend.con.execute("SET ROLE clerk")
+    for table in ("t", "v"):
+        with pytest.raises(DataError, match=r"(?s)row-level security.*BYPASSRLS"):
+            POLICY.check(backend.table(table))
+    assert backend.table("t").count().execute() == 500  # the connection is as it was
+
+
+@pytest.mark.parametrize(
+    ("path", "uri"),
+    [
+        (PureWindowsPath(r"\\server\share\a b.db"), "file:////server/share/a%20b.db"),
+        (PureWindowsPath(r"C:\data\a.db"), "file:///C:/data/a.db"),
+        (PurePosixPath("/srv/a#?.db"), "file:///srv/a%23%3F.db"),
+    ],
+)
+def test_a_sqlite_uri_names_no_host(path, uri):
+    assert databases.read_only_uri(path) == f"{uri}?mode=ro"
+
+
 def test_the_connection_only_reads(loans):
     with databases.open_database(loans.address, "decisions") as source:
         backend = source._table.get_backend()
@@ -312,7 +447,7 @@ def test_a_password_is_in_no_error(cli, policy, postgresql, start):
 def test_a_server_that_is_not_there():
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))  # and never listens
-        with pytest.raises(DataError, match=r"cannot read postgresql://.*connection"):
+        with pytest.raises(UnreachableError, match=r"cannot read postgresql://.*connection"):
             POLICY.check(f"postgresql://127.0.0.1:{ours.getsockname()[1]}/loans", table="t")
 
 
