@@ -48,6 +48,7 @@ _SUGGESTED = (
         for order in (("%d", "%m"), ("%m", "%d"))
         for year in ("%Y", "%y")
     ),
+    *("%y/%m/%d", "%y.%m.%d", "%y-%m-%d"),
     *("%Y%m%d", "%d%m%Y", "%m%d%Y", "%Y-%m", "%m/%Y", "%b-%Y", "%b %Y", "%B %Y"),
 )
 _LABELS = {
@@ -223,8 +224,11 @@ def _no_date(value: Any, form: str | None, unit: str) -> BadValues:
     for candidate in (EPOCH,) if re.fullmatch(r"\d{9,10}(\.\d*)?", text) else _SUGGESTED:
         with suppress(UnclearDate):
             if unit in units_of(candidate) and (day := formatted_day(text, candidate)):
-                readings[candidate] = f"{day.day} {day:%B %Y} ({day})"
+                month = f"{day:%B %Y}"
+                has_day = "day" in units_of(candidate)
+                readings[candidate] = f"{day.day} {month} ({day})" if has_day else month
     days = list(dict.fromkeys(readings.values()))
     problem = f"either {' or '.join(days)}" if len(days) > 1 else "no ISO date"
-    hint = "write it as 2026-01-31, or give its form with " + option("date_format")
-    return BadValues([value], problem, f"{hint}: {' or '.join(readings)}" if readings else hint)
+    hint = f"write it as 2026-01-31, or give its form with {option('date_format')}"
+    forms = ", or ".join(f"{candidate} for {day}" for candidate, day in readings.items())
+    return BadValues([value], problem, f"{hint}: {forms}" if forms else hint)

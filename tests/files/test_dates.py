@@ -99,7 +99,7 @@ def test_the_format_comes_before_a_label(table):
 def test_the_suggested_format_reads_the_cell(table, cell, period):
     with pytest.raises(DataError) as raised:
         periods(table(cell), "month")
-    form = re.search(r"Python\): (.*)", raised.value.hint)[1]
+    form = re.search(r"Python\): (.*?) for ", raised.value.hint)[1]
     assert periods(table(cell), "month", form) == {period: 1}
 
 

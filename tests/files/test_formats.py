@@ -2,6 +2,7 @@ import datetime
 import hashlib
 import io
 import os
+import re
 import struct
 import sys
 import zipfile
@@ -377,8 +378,27 @@ def test_a_merged_date_is_each_rows_and_a_merged_number_is_refused(read):
     rule = 'syntax 2 groups g exclude rows where x < {} up to 90% because "x" require size > 0'
     days = table(datetime.date(2025, 1, 1), datetime.date(2026, 1, 1))
     assert read(days, policy=rule.format("2026-01-01"), metric="size")[0] == {"a": 1}
-    with pytest.raises(DataError, match='row 2: a number in the column "x" is merged'):
+    with pytest.raises(DataError, match='row 2: the column "x" holds a number that is merged'):
         read(table(2025, 2026), policy=rule.format(2026))
+
+
+@pytest.mark.parametrize("saved", [b"", b"<v/>", b"<v>0</v>"])
+def test_a_formula_that_was_never_calculated_is_refused(read, saved):
+    def table(*last):
+        written = zipfile.ZipFile(io.BytesIO(workbook(Data=[*ROWS, last])))
+        with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+            for name in written.namelist():
+                archive.writestr(name, re.sub(rb"<v ?/>|<v></v>", saved, written.read(name)))
+        return content.getvalue()
+
+    with pytest.raises(DataError, match='row 5: the column "g" holds a formula with no saved'):
+        read(table("=A2", "=B2"))
+    assert read(table("b", 1, "=B2"))[0] == RATES
+
+
+def test_a_row_of_errors_is_not_empty(read):
+    with pytest.raises(DataError, match="blank in 1 row, first at row 5"):
+        read(workbook(Data=[*ROWS, ["#REF!", "#REF!"]]))
 
 
 @pytest.mark.parametrize("version", [114, 117, 118])

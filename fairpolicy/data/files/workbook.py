@@ -13,12 +13,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
 from fairpolicy.data.columns import heading_key
-from fairpolicy.data.files import ods, rows
+from fairpolicy.data.files import ods, rows, xlsx
 from fairpolicy.data.files.sql import read_text
 from fairpolicy.data.files.table import Field, Request, Table
 from fairpolicy.data.settings import option
@@ -27,6 +27,12 @@ from fairpolicy.errors import DataError, counted, did_you_mean, printable, quote
 from fairpolicy.language.names import match_key
 
 _LAST_ROW = 1_048_576
+
+
+class _Fault(NamedTuple):
+    line: int
+    content: str
+    hint: str
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,7 @@ class Workbook(Table):
     def __init__(self, request: Request, path: Path) -> None:
         super().__init__(request)
         request.refuse_settings("a workbook", "encoding")
-        self._merged_numbers: dict[int, int] = {}  # the first such row of each column
+        self._unreadable: dict[int, _Fault] = {}  # refused only if that column is read
         with self._reading(), path.open("rb") as stream:
             self._is_ods = ods.is_open_document(path)
             self._sheet = self._choose(CalamineWorkbook.from_filelike(stream))
@@ -71,31 +77,39 @@ class Workbook(Table):
                 self._fill_merged(ods.merged(path, self._sheet.name))
             else:
                 self._fill_merged(self._sheet.content.merged_cell_ranges)
+            gaps = xlsx.gaps(path, self._sheet.name)
         header = self._sheet.header
         self.name += f", sheet {quoted([self._sheet.name])}"
         self.names, self.provenance = header.names, {"sheet": self._sheet.name}
         if header.above:
             self._sheet.sample(request.wanted).refuse_rows_above(self.name, "row")
-        top, _ = self._sheet.content.start or (0, 0)
+        top, left = self._sheet.content.start or (0, 0)
+        for column, line in gaps.uncalculated.items():
+            if line > header.line:
+                hint = "open the workbook in a spreadsheet, recalculate it and save it"
+                self._unreadable[column - left] = _Fault(
+                    line, "a formula with no saved value", hint
+                )
         below = dict(enumerate(self._cells[header.line - top :], header.line + 1))
-        self._rows = [row for row in below.items() if not rows.is_empty(row[1])]
+        # A row of error cells is someone whose values are lost.
+        empty = {
+            line for line, cells in below.items() if rows.is_empty(cells)
+        } - gaps.rows_with_errors
+        self._rows = [(line, cells) for line, cells in below.items() if line not in empty]
         if self._rows and self._rows[-1][0] == _LAST_ROW:
             raise DataError(
                 f"{self.name} is full to row {_LAST_ROW:,}, where a spreadsheet cuts a table off",
                 "export the table from its source as CSV or Parquet",
             )
-        empty = [line for line, cells in below.items() if rows.is_empty(cells)]
-        self.notes += [*header.notes("row"), *rows.empty_notes(empty, "row")]
+        self.notes += [*header.notes("row"), *rows.empty_notes(sorted(empty), "row")]
         self._refuse_second_header(set(self._cells[header.line - top - 1]))
         self._copies: dict[tuple[int, ...], Path] = {}
 
     def scan(self, positions: Sequence[int]) -> tuple[str, list[Field]]:
-        for at in sorted(self._merged_numbers.keys() & positions):
-            raise DataError(
-                f"{self.name}, row {self._merged_numbers[at]}: a number in the column "
-                f"{quoted([self.names[at]])} is merged over several rows",
-                "unmerge it, and give each row its number",
-            )
+        for at in positions:
+            if fault := self._unreadable.get(at):
+                problem = f"the column {quoted([self.names[at]])} holds {fault.content}"
+                raise DataError(f"{self.name}, row {fault.line}: {problem}", fault.hint)
         backwards = (cells for _, cells in reversed(self._rows))
         if back := rows.closing_total(backwards, positions, self.request.settings):
             raise rows.total_error(f"{self.name}, {self.place(-back)}", back)
@@ -190,7 +204,9 @@ class Workbook(Table):
                 spanned = self._cells[first - top : last - top + 1]
                 label = spanned[0][column - left] if len(spanned) > 1 else ""
                 if isinstance(label, int | float):
-                    self._merged_numbers.setdefault(column - left, first + 1)
+                    hint = "unmerge it, and give each row its number"
+                    fault = _Fault(first + 1, "a number that is merged over rows", hint)
+                    self._unreadable.setdefault(column - left, fault)
                 elif label:
                     filled += 1
                     for row in spanned:
