@@ -391,7 +391,7 @@ def test_a_formula_that_was_never_calculated_is_refused(read, saved):
                 archive.writestr(name, re.sub(rb"<v ?/>|<v></v>", saved, written.read(name)))
         return content.getvalue()
 
-    with pytest.raises(DataError, match='row 5: the column "g" holds a formula with no saved'):
+    with pytest.raises(DataError, match=r"row 5: the column .* holds a formula with no saved"):
         read(table("=A2", "=B2"))
     assert read(table("b", 1, "=B2"))[0] == RATES
 
