@@ -140,9 +140,8 @@ class Dates:
             return self._midnight
         if not self._is_text or re.search("%[HIcX]", day_format(self._form or "")):
             return self._column
-        has_time = self._column.str.contains("[0-9]" + _IDLE_TIME).fill_null(False)
-        day = self._column.str.replace_all(_IDLE_TIME, "")
-        return nw.when(has_time).then(day).otherwise(self._column)
+        # Without its leading space, a time that has no date stays, and is not taken for a blank.
+        return self._column.str.strip_chars().str.replace_all(_IDLE_TIME, "")
 
     @property
     def _midnight(self) -> nw.Expr:

@@ -63,6 +63,8 @@ class TextFile:
             raise DataError(
                 f"there is no encoding {quoted([encoding])}", "try utf-8, utf-16 or windows-1252"
             ) from None
+        if not _has_utf8(self.path):  # this spares most files the search line by line
+            return
         with self.path.open(encoding="latin-1") as stream:
             for at, line in enumerate(stream, 1):
                 if line.isascii():
@@ -101,6 +103,12 @@ class TextFile:
                 return next((at for at, line in enumerate(stream, 1) if "\ufffd" in line), 1)
         except UnicodeError:  # UTF-16 that lacks its byte-order mark
             return 1
+
+
+def _has_utf8(path: Path) -> bool:
+    """Whether any bytes outside ASCII form a character of UTF-8."""
+    with path.open(encoding="utf-8", errors="ignore", newline="") as stream:
+        return not all(block.isascii() for block in iter(lambda: stream.read(BLOCK), ""))
 
 
 def _meant_as_utf8(run: bytes, encoding: str) -> str | None:
