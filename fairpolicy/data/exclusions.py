@@ -64,6 +64,11 @@ class Exclusions:
             self._keys[test] = key
         return {f"{self._aliases[test]}_key": key for test, key in self._keys.items()}
 
+    @property
+    def dates(self) -> dict[str, Dates]:
+        """The columns that are compared with a date, by alias."""
+        return {self._aliases[test]: dates for test, dates in self._dates.items()}
+
     def matches(self, buckets: Buckets) -> list[Mask]:
         """For each statement. A test is false of a cell that it cannot read."""
         truths = {test: self._truths(test, buckets)[0] for test in self._aliases}

@@ -10,6 +10,7 @@ import numpy as np
 from fairpolicy._arrays import Floats, Ints, add_up
 from fairpolicy.data.cells import UNKNOWN, Attribute
 from fairpolicy.data.dates import period_of
+from fairpolicy.data.garbled import refuse_garbled_names
 from fairpolicy.data.values import BadValues, as_text, factorize
 from fairpolicy.errors import listing, printable, quoted
 from fairpolicy.language.model import Expect, Split, TypedPolicy
@@ -80,6 +81,7 @@ class GroupCoder:
                 spelled = value if is_own else text
                 spellings[key][spelled] = spellings[key].get(spelled, 0) + count
 
+        refuse_garbled_names(raw, keys)
         listed = {match_key(label): label for label in expect.values} if expect else {}
         if expect and (others := spellings.keys() - listed.keys()):
             raise BadValues(

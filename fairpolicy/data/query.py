@@ -176,6 +176,9 @@ class Query:
                 f"the {self.source.name} lost {counted(lost, 'row')} when it was grouped",
                 "give the columns plain types, numbers or text, or upgrade its library",
             )
+        for alias, dates in (self._dates | self.exclusions.dates).items():
+            key = f"{alias}_key"
+            dates.refuse_two_kinds(self.source, self.selection, keys[key], buckets.columns[key])
         self._found = buckets
         buckets = _halved(buckets) if _CHOSEN in halves else buckets
         return self._with_people_known(buckets) if "count" in self.numbers else buckets
