@@ -16,6 +16,7 @@ from fairpolicy.data.values import as_text
 # A numeric column's state in a row.
 BLANK, FINITE, NOT_A_NUMBER = 0, 1, 2
 NOBODY = "nobody"  # the key of the rows whose count is 0
+_CLASS = "_class"
 WEIGHTS = ("people", "weight", "w2_weight")  # by power; each stands in for a missing next
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -61,8 +62,12 @@ class Buckets:
     def classes(self, name: str) -> np.ndarray[Any, Any]:
         """Each bucket's `class_key`."""
         if name not in self._classes:
-            self._classes[name] = class_keys(self.columns[name])
+            self._classes[name] = class_keys(self.columns.get(name + _CLASS, self.columns[name]))
         return self._classes[name]
+
+    def with_classes(self, name: str, classes: list[str]) -> "Buckets":
+        """The cells stay as they are, so that an error can still find their rows."""
+        return Buckets(self.columns | {name + _CLASS: classes})
 
     @property
     def rows(self) -> Floats:

@@ -25,9 +25,11 @@ from fairpolicy.data.buckets import (
 from fairpolicy.data.dates import Dates, day_of
 from fairpolicy.data.source import Selection, Source
 from fairpolicy.data.values import BadValues, as_text, factorize
+from fairpolicy.errors import printable
 from fairpolicy.language.model import Exclusion
 from fairpolicy.language.names import grouping_key, match_key
 from fairpolicy.language.rows import Among, Blank, Compared, Joined, RowCondition, tests_in
+from fairpolicy.syntax.parser import name_literal
 
 _Test = Among | Blank | Compared
 
@@ -63,6 +65,11 @@ class Exclusions:
                 key = self._dates[test].by_side(test.limit)
             self._keys[test] = key
         return {f"{self._aliases[test]}_key": key for test, key in self._keys.items()}
+
+    @property
+    def date_aliases(self) -> list[str]:
+        tests = (test for test in self._aliases if isinstance(test, Compared))
+        return [self._aliases[test] for test in tests if not _is_numeric(test)]
 
     @property
     def dates(self) -> dict[str, Dates]:
@@ -137,8 +144,11 @@ class Exclusions:
             return bool(as_text(key)) == test.negated
         if test not in self._dates:
             if key == NOT_A_NUMBER:
-                hint = "correct it, or remove such rows with an `exclude` of their own, as in "
-                hint += f'{test.column} in "NA"'
+                column = printable(name_literal(test.column))
+                hint = (
+                    f'correct it; or keep such rows with `merge {column} in "NA" into unknown`, or '
+                    f'remove them with an `exclude` of their own, as in {column} in "NA"'
+                )
                 raise BadValues([], "no number, so it cannot be compared with one", hint)
             return bool(key)
         day = day_of(self._dates[test].value(key), self._form)

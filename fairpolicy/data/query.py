@@ -38,8 +38,9 @@ from fairpolicy.data.exclusions import Exclusions
 from fairpolicy.data.groups import Band
 from fairpolicy.data.layout import Layout, recorded
 from fairpolicy.data.needs import Needs
-from fairpolicy.data.roles import Roles
+from fairpolicy.data.roles import Roles, stated_columns
 from fairpolicy.data.source import Frame, Source
+from fairpolicy.data.unknowns import Unknowns
 from fairpolicy.errors import DataError, counted, quoted
 from fairpolicy.language.model import Split, TypedPolicy
 from fairpolicy.language.rows import Cutoffs
@@ -88,7 +89,13 @@ class Query:
             selection.values[CLUSTER] = columns.named[policy.cluster]
         self.chances = Chances(policy.estimate, columns.named) if policy.estimate else None
         selection.numbers.update(self.chances.numbers if self.chances else {})
-        self.frame: Frame = source.select(selection)
+        stated = stated_columns(policy).items()
+        by_policy = {name: columns.roles[role] for role, name in stated if role in columns.roles}
+        self.unknowns = Unknowns(policy, by_policy | columns.read)
+        self.unknowns.read_cells(selection)
+        selected = source.select(selection)
+        with source.reading():
+            self.frame = self._emptied(selected)
         self.schema = self.frame.collect_schema()
         self._bands: dict[str, list[str]] = {}
         self._dates: dict[str, Dates] = {}
@@ -108,6 +115,10 @@ class Query:
     def score(self) -> nw.Expr:
         """Turned round if need be, so that a high one is positive."""
         return number("y_score") * -1 if self.roles.low_is_good else number("y_score")
+
+    def _emptied(self, frame: Frame) -> Frame:
+        dates = self.exclusions.date_aliases
+        return self.unknowns.emptied(frame, self.source, self.selection, dates)
 
     def provenance(self) -> dict[str, Any]:
         return self.source.provenance() | {"columns": self.columns.read}
@@ -210,7 +221,7 @@ class Query:
             where = where & (self.exclusions.needs_count(self._found) | (state_of(alias) == FINITE))
         elif not anywhere:
             where = where & self.exclusions.kept(self._found)
-        return self.source.locate(self.selection, where, alias)
+        return self.source.locate(self.selection, where, alias, self._emptied)
 
     def score_counts(self, key: nw.Expr, where: nw.Expr) -> Buckets:
         """The same buckets, each divided by `key`, with their least and greatest score."""
@@ -235,14 +246,18 @@ class Query:
                 from fairpolicy.data.counting import count_rows
 
                 if counts := count_rows(frame.select(list(keys)).to_native()):
-                    return Buckets(counts)
+                    return self._buckets(counts)
             result = frame.group_by(list(keys)).agg(
                 nw.len().alias("rows"),
                 *(nw.col(name).sum() for name in summed),
                 *(nw.col(f"of_{name}").min().alias(f"min_{name}") for name in extremes),
                 *(nw.col(f"of_{name}").max().alias(f"max_{name}") for name in extremes),
             )
-            return Buckets(self.source.fetch(result if limit is None else result.head(limit)))
+            return self._buckets(self.source.fetch(result if limit is None else result.head(limit)))
+
+    def _buckets(self, columns: dict[str, list[Any]]) -> Buckets:
+        classes = {role: self.columns.roles[role] for role in self.classes if role in columns}
+        return self.unknowns.with_classes(Buckets(columns), classes)
 
     def _summed(self, people: nw.Expr | None) -> dict[str, nw.Expr]:
         summed = self._weights(people)

@@ -12,6 +12,7 @@ from fairpolicy.data.exclusions import Exclusions
 from fairpolicy.data.labels import class_key, class_keys
 from fairpolicy.data.roles import tested_columns
 from fairpolicy.data.source import FrameSource, Selection
+from fairpolicy.data.unknowns import Unknowns
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.rows import Classes, Cutoffs
 
@@ -24,8 +25,11 @@ def excluded_rows(policy: TypedPolicy, arrays: Arrays) -> Mask:
     columns = {name: arrays.column(name, "`exclude`") for name in tested_columns(policy)}
     exclusions = Exclusions(policy.exclusions, columns, arrays.settings.date_format)
     source = FrameSource(arrays.table)
-    frame = source.select(exclusions.selection)
+    unknowns, selection = Unknowns(policy, columns), exclusions.selection
+    unknowns.read_cells(selection)
+    frame = source.select(selection)
     with source.reading():
+        frame = unknowns.emptied(frame, source, selection, exclusions.date_aliases)
         keys = source.fetch(frame.select(**exclusions.keys(source, frame.collect_schema())))
     return exclusions.removed(Buckets(keys | {"rows": [1] * len(arrays.table)}))
 

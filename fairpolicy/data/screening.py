@@ -51,7 +51,10 @@ def screen(query: Query, buckets: Buckets, aliases: Container[str]) -> None:
         state = buckets.floats(f"{alias}_state")
         if bad := rows[state == NOT_A_NUMBER].sum():
             problem = f"is not a finite number in {counted(bad, 'row')}"
-            hint = "write a plain number such as 0.25, or leave a missing value empty"
+            hint = (
+                "write a plain number such as 0.25; leave a missing value empty, or have the "
+                "policy `merge` its word into unknown"
+            )
             raise refusal(query, alias, state_of(alias) == NOT_A_NUMBER, problem, hint)
         finite, in_finite = state == FINITE, state_of(alias) == FINITE
         least, most = (buckets.floats(f"{end}_{alias}")[finite] for end in ("min", "max"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,6 +15,7 @@ from fairpolicy.errors import DataError, FairPolicyError, first_line, quoted
 from fairpolicy.language.names import match_key
 
 Frame = nw.DataFrame[Any] | nw.LazyFrame[Any]
+Prepare = Callable[[Frame], Frame]
 
 NUMBER = r"^[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
 _SPARK_BYTES = "UTF8_BINARY"
@@ -78,10 +79,12 @@ class Source(ABC):
     def select(self, selection: Selection) -> Frame: ...
 
     @abstractmethod
-    def locate(self, selection: Selection, where: nw.Expr, alias: str) -> tuple[str, Any] | None:
+    def locate(
+        self, selection: Selection, where: nw.Expr, alias: str, prepare: Prepare | None = None
+    ) -> tuple[str, Any] | None:
         """The place, such as "line 7", and the raw value of the first row that meets `where`.
 
-        None for a table whose rows have no order.
+        `prepare` is applied to the selected frame first. None for a table whose rows have no order.
         """
 
     @abstractmethod
@@ -165,13 +168,16 @@ class FrameSource(Source):
         frame: Frame = nw.from_native(native)
         return frame
 
-    def locate(self, selection: Selection, where: nw.Expr, alias: str) -> tuple[str, Any] | None:
+    def locate(
+        self, selection: Selection, where: nw.Expr, alias: str, prepare: Prepare | None = None
+    ) -> tuple[str, Any] | None:
         if isinstance(self._frame, nw.LazyFrame):
             return None
         with self.reading():
             shown = self._column(selection.column(alias)).alias("shown")
             frame = self._frame.select(*self._picked(selection), shown)
-            found = frame.with_row_index("position").filter(where).head(1)
+            prepared: Any = prepare(frame) if prepare else frame
+            found = prepared.with_row_index("position").filter(where).head(1)
         return (f"position {found['position'][0]}", found["shown"][0]) if len(found) else None
 
     def precision(self, column: str) -> type[np.floating[Any]]:

@@ -291,6 +291,7 @@ class Tabulation:
             yield 'The decisions come from the threshold; the column "y_pred" was not read.'
         if not self._settings.count:
             yield from count_tables.forgotten_count(query, self._all)
+        yield from query.unknowns.notes()
         yield from uncounted_notes(self._read)
         yield from dropped_notes(None if query.late else census, self._kept)
         merged = (name for name in query.aliases if self._policy.merges_of(name))

@@ -38,7 +38,8 @@ def notes_on(judgement: Judgement) -> Iterator[str]:
             f"Scores were counted in bins, so a group's AUC may be off by up to {error:.2g}. "
             "The verdicts allow for that."
         )
-    for verb, parts in (("splits", policy.splits + policy.periods), ("merges", policy.merges)):
+    merges = tuple(merge for merge in policy.merges if merge.into)
+    for verb, parts in (("splits", policy.splits + policy.periods), ("merges", merges)):
         for name in dict.fromkeys(part.attribute for part in parts):
             if match_key(name) not in grouping_key(judgement.layout.attributes):
                 yield f"The policy {verb} {printable(name)}, but nothing was grouped by it."

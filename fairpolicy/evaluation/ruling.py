@@ -34,16 +34,13 @@ from fairpolicy.evaluation.shortfall import missing_counts, shortfalls
 from fairpolicy.evaluation.subgroups import Search
 from fairpolicy.evaluation.witnesses import Witness
 from fairpolicy.evaluation.wording import reason_text
-from fairpolicy.language.expressions import required_part
+from fairpolicy.language.english import describe_clause
+from fairpolicy.language.expressions import Condition, excuse_of, required_part
 from fairpolicy.language.model import Grouping, TypedPolicy
 from fairpolicy.language.names import grouping_names
 from fairpolicy.measures.metrics import measure_of
 
 _UNDEFINED = "A value is undefined, or there is none to judge."
-_EXCUSED = (
-    "The limit is missed, and the policy's `else inconclusive if` keeps that from being a fail. "
-    "More people in each group would usually settle it."
-)
 
 
 class Ruling:
@@ -201,7 +198,7 @@ class Ruling:
         as_they_stand = Logic(block).verdicts(condition)
         is_miss = Logic(block).shown(required_part(condition), False)
         for row in np.flatnonzero(unsettled & (as_they_stand == UNSETTLED)).tolist():
-            remarks[row] = remarks.get(row) or [_EXCUSED if is_miss[row] else _UNDEFINED]
+            remarks[row] = remarks.get(row) or [_excused(condition) if is_miss[row] else _UNDEFINED]
         for code in (HOLDS, FAILS):
             rows = np.flatnonzero(unsettled & (as_they_stand == code))
             if self._confidence is None:
@@ -258,3 +255,12 @@ class Ruling:
             obstacles=[*dict.fromkeys(obstacle.kind for obstacle in self.obstacles)],
             **asdict(replace(found.finding, verdict=WAIVED if waived else unwaived)),
         )
+
+
+def _excused(condition: Condition) -> str:
+    excuse = excuse_of(condition)
+    assert excuse is not None
+    return (
+        f"The limit is missed, but the policy leaves a miss open where {describe_clause(excuse)}. "
+        "More people in each group would usually settle it."
+    )

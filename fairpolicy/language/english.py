@@ -94,6 +94,11 @@ def on_groups(across: Sequence[Grouping]) -> str:
     return f", on groups {describe_groupings(across)}" if across else ""
 
 
+def describe_clause(condition: Condition) -> str:
+    """Of one group or pair, so with no "for each"."""
+    return _Writer().clause(condition, "")
+
+
 def describe_strata(attributes: Sequence[str]) -> str:
     """Follows "each": `value of job`, `combination of job and region`."""
     return f"{'combination' if len(attributes) > 1 else 'value'} of {_names(attributes)}"
@@ -141,7 +146,7 @@ class _Writer:
         if node.shape is Shape.MIXED and isinstance(node, typed.Junction) and self._has_room():
             return "; and ".join(self._some(node.parts, self.statement, "condition"))
         self._skips_reference = False
-        return self.for_each(node, self._clause(node, self._modal))
+        return self.for_each(node, self.clause(node, self._modal))
 
     def for_each(self, node: Node, phrase: str) -> str:
         if self._skips_reference and isinstance(node, Expression | typed.Inequality):
@@ -161,13 +166,13 @@ class _Writer:
             written.append(write(node))
         return written
 
-    def _clause(self, node: Condition, modal: str) -> str:
+    def clause(self, node: Condition, modal: str) -> str:
         verb = f"{modal} be" if modal else "is"
         if not self._has_room():
             return f"`{clipped(node.text)}` {verb} true"
         if excuse := typed.excuse_of(node):
-            required = self._clause(typed.required_part(node), modal)
-            return f"{required}; a miss is inconclusive, and no fail, if {self._clause(excuse, '')}"
+            required = self.clause(typed.required_part(node), modal)
+            return f"{required}; a miss is inconclusive, and no fail, if {self.clause(excuse, '')}"
         if isinstance(node, typed.Junction):
             inner = modal if node.operator == "and" else ""
             parts = self._some(node.parts, lambda part: self._part(part, inner), "condition")
@@ -184,7 +189,7 @@ class _Writer:
         return f"{subject} {verb} {LIMITS[operator]} {self.noun(right)}"
 
     def _part(self, node: Condition, modal: str) -> str:
-        clause = self._clause(node, modal)
+        clause = self.clause(node, modal)
         return f"({clause})" if isinstance(node, typed.Junction) else clause
 
     def noun(self, node: Expression, pooled: bool = False, article: str = "the ") -> str:

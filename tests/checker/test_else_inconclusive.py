@@ -28,7 +28,7 @@ def test_three_quarters(size, verdict):
     assert (rule["verdict"], rule["value"], rule["limit"]) == (verdict, pytest.approx(0.75), 0.8)
     chance = fisher_exact([[a, size - a], [b, size - b]]).pvalue
     assert rule["parts"][1]["value"] == pytest.approx(chance)
-    assert ("keeps that from being a fail" in rule["reason"]) == (verdict == "inconclusive")
+    assert ("leaves a miss open where the p-value" in rule["reason"]) == (verdict == "inconclusive")
 
 
 def test_a_limit_that_is_met_passes_whatever_the_second_condition_says():

@@ -206,4 +206,5 @@ def test_the_callers_weights_stand_beside_the_verdict_of_a_frame():
     inputs = {"y_pred": [1, 0, 1, 0], "sensitive_features": {"g": list("aabb")}}
     result = policy.check(policy.frame(**inputs, sample_weight=[3, 1, 1, 1]))
     assert result.scores.value.item() == 0.25
-    assert "Set by the caller, and not covered by the policy: weights from" in str(result)
+    assert "Set by the caller" in (opening := str(result).split("\nrequire")[0])
+    assert 'weights from "sample_weight"' in opening

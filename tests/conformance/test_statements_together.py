@@ -47,8 +47,10 @@ def test_the_digest_is_that_of_the_documented_form():
 @pytest.mark.parametrize("lead", ["", "syntax 2"])
 @pytest.mark.parametrize(
     "word",
-    """allow else inconclusive if for from exclude merge positive weigh cluster estimate monitor when controlling sqrt log z smd
-    shortfall baseline rows not is blank year outcome decision against each of top any""".split(),
+    """allow else inconclusive if for from exclude merge positive weigh cluster estimate monitor
+    when controlling sqrt log z smd shortfall baseline
+    rows not is blank year outcome decision against each of top
+    any""".split(),
 )
 def test_a_word_that_is_not_reserved_is_a_name(word, lead):
     policy = compile_policy(f"{lead} groups {word} {word} = max(tpr) require {word}: {word} > 0.5")

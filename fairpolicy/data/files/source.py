@@ -12,7 +12,14 @@ from fairpolicy.data.files import numbers
 from fairpolicy.data.files.sql import literal
 from fairpolicy.data.files.table import Field, Table
 from fairpolicy.data.settings import option
-from fairpolicy.data.source import Frame, Selection, Source, positions_by_name, repeat_error
+from fairpolicy.data.source import (
+    Frame,
+    Prepare,
+    Selection,
+    Source,
+    positions_by_name,
+    repeat_error,
+)
 from fairpolicy.errors import DataError, quoted
 
 _T = TypeVar("_T")
@@ -57,10 +64,13 @@ class FileSource(Source):
             return self.fetch(frame)
         return columns
 
-    def locate(self, selection: Selection, where: nw.Expr, alias: str) -> tuple[str, Any] | None:
+    def locate(
+        self, selection: Selection, where: nw.Expr, alias: str, prepare: Prepare | None = None
+    ) -> tuple[str, Any] | None:
         def first() -> list[Any]:
             rows = nw.from_native(self._connection.sql(self._query(selection, shown=alias)))
-            found = rows.filter(where).select("position", "shown").head(1)
+            prepared: Any = prepare(rows) if prepare else rows
+            found = prepared.filter(where).select("position", "shown").head(1)
             return list(found.to_native().fetchall())
 
         found = self._run(first)

@@ -137,7 +137,7 @@ class Weigh(Statement[str]):
 
 
 def _refuse_merged(column: str, span: Span, context: Context) -> None:
-    if context.policy.merges_of(column):
+    if any(merge.into for merge in context.policy.merges_of(column)):
         context.faults.add(
             span,
             f"`{column}` is merged into groups, and this reads its cells as they are",

@@ -67,7 +67,8 @@ class Merge(Statement[model.Merge]):
         return match_key(merge.attribute), grouping_key(merge.values), match_key(merge.into or "")
 
     def advise(self, policy: TypedPolicy, today: Day) -> Advice:
-        return _unused(policy, policy.merges)
+        # A merge into unknown can be of any column that is read, and the caller names some.
+        return _unused(policy, [merge for merge in policy.merges if merge.into])
 
 
 class Period(Statement[model.Period]):
