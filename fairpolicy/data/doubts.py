@@ -102,6 +102,12 @@ class ThinPeriod(Obstacle, frozen=True, tag="thin_period"):
     usual: float
 
 
+class UnmonitoredRule(Obstacle, frozen=True, tag="unmonitored_rule"):
+    """These required rules cannot be monitored, and a check of the span does not pass them."""
+
+    rules: Names
+
+
 # What the groups are.
 
 

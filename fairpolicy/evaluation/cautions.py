@@ -68,6 +68,11 @@ def _of_people(doubt: Doubt) -> str | None:
                 f"The weight is 0 in {counted(rows, 'row')}, which count in no rate. Give each "
                 "person a weight above 0, or have `ignore unknown` allow for them."
             )
+        case doubts.UnmonitoredRule(rules):
+            return (
+                f"A check of the span's rows does not pass {printable(listing(rules))}, which the "
+                "policy requires and which cannot be monitored. Run `fairpolicy check` to see why."
+            )
         case doubts.ThinPeriod(period, unit, rows, usual):
             return (
                 f"{period} has {counted(rows, 'row')}, and the {unit}s before it had about "

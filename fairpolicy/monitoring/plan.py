@@ -11,10 +11,11 @@ from fairpolicy.data.settings import Settings
 from fairpolicy.data.timeline import Timeline, read_timeline
 from fairpolicy.errors import DataError, FairPolicyError, quoted
 from fairpolicy.language import model
+from fairpolicy.language.expressions import required_part
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import grouping_key, match_key
 from fairpolicy.language.periods import first_day, last_day, period_label, period_number
-from fairpolicy.language.statements.monitoring import WINDOWS, watched_part
+from fairpolicy.language.statements.monitoring import WINDOWS, unwatched_parts, watched_part
 from fairpolicy.monitoring.outcome import Span
 
 
@@ -22,6 +23,7 @@ class Plan:
     """`labels` and `days` are those of the finished periods.
 
     `rules` has what is watched of each rule, by its number, and `watched` is a policy of only that.
+    `tested` has the other required parts that read the model, which no window can average.
     """
 
     def __init__(self, policy: TypedPolicy, settings: Settings, day: datetime.date) -> None:
@@ -52,10 +54,19 @@ class Plan:
             within=tuple(own for own in policy.within if match_key(own) != key),
             periods=(*policy.periods, model.Period(stated.column, unit, stated.span)),
         )
+        tested = (
+            replace(rule, condition=part)
+            for rule in policy.requirements
+            for part in unwatched_parts(required_part(rule.condition))
+            if not part.reads_only_counts
+        )
+        # With nothing to watch, no period can pass anyway.
+        self.tested = replace(self.watched, rules=tuple(tested) if self.rules else ())
+        self._read = replace(self.watched, rules=self.watched.rules + self.tested.rules)
         refuse_overriding(policy, "groups", settings, "sensitive_features", "control_features")
         refuse_overriding(policy, "within", settings, "control_features")
         # With no rule to watch, the table is still read, by the groups that a check would use.
-        laid_out = self.watched if self.rules else replace(policy, within=self.watched.within)
+        laid_out = self._read if self.rules else replace(policy, within=self.watched.within)
         layout = layout_of(laid_out, settings.sensitive_features, settings.control_features)
         if key in grouping_key(layout.attributes):
             problem = (
@@ -74,4 +85,4 @@ class Plan:
                 "a MetricFrame has no rows, and so no dates to monitor",
                 'give the table itself: policy.monitor(table, y_pred="…")',
             )
-        return read_timeline(data, self.watched, self.layout, self.settings, self.labels)
+        return read_timeline(data, self._read, self.layout, self.settings, self.labels)

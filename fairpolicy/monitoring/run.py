@@ -190,7 +190,7 @@ def _doubts(
     if not periods:
         return
     last = len(periods) - 1
-    yield from watches.thin[last]
+    yield from watches.obstacles[last]
     for entries in listings:
         yield from entries.doubts(last)
     if periods[last].verdict == PASS:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fairpolicy._arrays import Ints, Mask, combinations
-from fairpolicy.data.doubts import Obstacle, ThinPeriod
+from fairpolicy.data.doubts import Obstacle
 from fairpolicy.data.panel import Panel
 from fairpolicy.data.timeline import Series
 from fairpolicy.data.windows import WindowPanel
@@ -38,9 +38,9 @@ class WindowScope(Scope):
         grouping: Grouping,
         within: tuple[str, ...],
         usable: Mask,
-        thin: Sequence[list[ThinPeriod]],
+        on_every_rule: Sequence[list[Obstacle]],
     ) -> None:
-        self._thin = thin
+        self._on_every_rule = on_every_rule
         self.policy, self._series, self._cutoff, self.within = policy, series, cutoff, within
         self.cells = (series.cells, *series.cells.others)[cutoff]
         panel, strata = WindowPanel(self.cells, grouping, (series.column, *within), usable), None
@@ -85,12 +85,12 @@ class WindowScope(Scope):
         return found
 
     def doubts(self, condition: Condition, period: int) -> list[Obstacle]:
-        """What would stand against the rule in a check of that period's rows, and a thin feed."""
+        """What stands against the rule in that period, as it would in a check of its rows."""
         cells = self._series.in_period(period, self._cutoff, self.policy)
         if period not in self._coverage:
             scope = Scope(self.policy, cells, self.panel.grouping, self.within)
             self._coverage[period] = Coverage(self.policy, scope)
-        return [*self._coverage[period].obstacles(condition, cells), *self._thin[period]]
+        return [*self._coverage[period].obstacles(condition, cells), *self._on_every_rule[period]]
 
 
 class Watch:

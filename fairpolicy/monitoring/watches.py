@@ -1,13 +1,17 @@
 """Every watch that a plan needs on a timeline, and how they share the risk."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from statistics import median
 
 import numpy as np
 
 from fairpolicy._arrays import Mask
-from fairpolicy.data.doubts import ThinPeriod
+from fairpolicy.data.doubts import Obstacle, ThinPeriod, UnmonitoredRule
 from fairpolicy.data.timeline import Timeline
+from fairpolicy.evaluation.judge import Judgement
+from fairpolicy.evaluation.outcome import PASS
 from fairpolicy.evaluation.scope import reads
 from fairpolicy.language.expressions import TOLERANCE
 from fairpolicy.language.model import Grouping, Rule
@@ -33,9 +37,10 @@ class Watches:
         return np.asarray((timeline.waiting > 0) & (is_past_cap | is_all))
 
     @cached_property
-    def thin(self) -> list[list[ThinPeriod]]:
-        """By period: one obstacle if it has far fewer rows than those before it, or none."""
-        found: list[list[ThinPeriod]] = [[] for _ in self.plan.labels]
+    def obstacles(self) -> list[list[Obstacle]]:
+        """By period, those that stand against every rule."""
+        of_span = list(self._of_tested_rules())
+        found = [of_span.copy() for _ in self.plan.labels]
         before: list[float] = []
         for at, people in enumerate(self.timeline.people.tolist()):
             usual = median(before[-_RECENT:]) if before else 0
@@ -45,6 +50,17 @@ class Watches:
             if people:
                 before.append(people)
         return found
+
+    def _of_tested_rules(self) -> Iterator[Obstacle]:
+        """A test that is repeated raises false alarms, so it can only withhold the pass."""
+        plan, timeline, unmet = self.plan, self.timeline, []
+        for rule in plan.tested.rules:
+            series = timeline.complete if self.waits(rule) else timeline.decided
+            alone = replace(plan.tested, rules=(rule,))
+            if not series or Judgement(alone, series.cells, plan.layout, plan.day).verdict != PASS:
+                unmet.append(rule.name)
+        if unmet:
+            yield UnmonitoredRule(tuple(dict.fromkeys(unmet)))
 
     def waits(self, rule: Rule) -> bool:
         """Whether it needs outcomes, if only to tell who is ignored."""
@@ -65,7 +81,13 @@ class Watches:
         for cutoff in range(cutoffs):
             if (key := (waits, cutoff, grouping)) not in self.scopes:
                 self.scopes[key] = WindowScope(
-                    plan.watched, series, cutoff, grouping, plan.layout.strata, usable, self.thin
+                    plan.watched,
+                    series,
+                    cutoff,
+                    grouping,
+                    plan.layout.strata,
+                    usable,
+                    self.obstacles,
                 )
             scope, groupings = self.scopes[key], len(plan.layout.groupings_of(rule))
             chances = plan.span.windows * groupings * cutoffs * max(scope.strata.width, 1)

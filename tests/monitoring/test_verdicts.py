@@ -189,6 +189,15 @@ def test_counts_and_tests_are_listed_as_not_monitored():
     assert (nothing.verdict, "No required rule can be" in str(nothing)) == ("inconclusive", True)
 
 
+def test_no_period_passes_while_the_span_breaks_a_required_test():
+    # 46% against 50% is within the gap of 10 points. With 16,000 people a side, z is 7.2.
+    data = feed([{"female": (920, 2000), "male": (1000, 2000)}] * 8)
+    assert watch(data, 8).verdict == "pass"
+    result = watch(data, 8, GAP + " require even: max(one_vs_all(selection_rate, z)) <= 3")
+    assert (result.verdict, result.first_alarm) == ("inconclusive", None)
+    assert "does not pass even" in result.to_dict()["cautions"][0]["text"]
+
+
 def test_a_waiver_covers_its_own_days_and_a_warning_raises_no_alarm():
     waived = GAP + 'waive gap until 2026-01-26 because "Retraining."'
     assert verdicts(watch(feed([UNFAIR] * 3), 3, waived)) == "ppp"
