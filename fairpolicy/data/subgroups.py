@@ -150,6 +150,9 @@ class Subgroups(Panel):
             cells = inside if pool == "groups" else (self.stratum_of_cell == stratum) & ~inside
             yield scores.take(cells[scores.cell])
 
+    def _by_pool(self, values: Floats) -> Floats:
+        return np.asarray(self._by_slot([values])[0])
+
     def _merged(self, statistic: Statistic) -> Floats:
         if statistic != SHARE:
             return np.asarray(self._sums[statistic])

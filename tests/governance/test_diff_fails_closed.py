@@ -115,6 +115,7 @@ def test_a_loosening_is_not_proved_harmless(old, new, more):
 
 def test_a_spelling_that_unpairs_the_baseline_has_other_limits_and_is_not_proved_the_same():
     text = "syntax 2 groups g confidence 95% require max({}) - baseline(max(tpr, fpr)) <= 0.1"
+    text += ' allow baseline_is_model because "x"'
     paired, unpaired = (fairpolicy.parse(text.format(own)) for own in ("tpr, fpr", "fpr, tpr"))
     # The models agree on everybody. Each rate alone is 50 of 100, with limits 0.1 from it.
     decisions = [0, 1] * 100

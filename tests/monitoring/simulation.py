@@ -63,7 +63,7 @@ def watch_of(data):
     settings = Settings(count="people", selected="selected")
     plan = Plan(compile_policy(POLICY), settings, START + datetime.timedelta(7 * WEEKS))
     series, usable = plan.read(data).decided, np.ones(WEEKS, dtype=bool)
-    scope = WindowScope(plan.watched, series, 0, ("g",), ("run",), usable)
+    scope = WindowScope(plan.watched, series, 0, ("g",), ("run",), usable, [[]] * WEEKS)
     return Watch(scope, plan.rules[0].condition, RISK, RISK / plan.span.windows)
 
 

@@ -64,9 +64,12 @@ def test_a_period_with_no_rows_is_inconclusive(weeks, expected, said):
     assert "no rows" in result.to_html()
 
 
-def test_a_feed_that_thins_is_a_caution():
-    result = watch(feed([FAIR, FAIR, FAIR, {"female": (300, 600), "male": (300, 600)}]), 4)
-    assert str(result).startswith("PASS WITH CAUTIONS")
+def test_a_feed_that_thins_is_an_obstacle():
+    data = feed([FAIR, FAIR, FAIR, {"female": (300, 600), "male": (300, 600)}])
+    result = watch(data, 4)
+    assert (verdicts(result), causes(result)) == ("pppi", [["not_covered"]])
+    allowed = watch(data, 4, GAP + ' allow thin_period because "Holidays."')
+    assert str(allowed).startswith("PASS WITH CAUTIONS")
 
 
 def test_a_vanished_group_blocks_a_pass_and_hides_no_alarm():

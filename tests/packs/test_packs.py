@@ -150,7 +150,7 @@ def test_each_field_of_cells_has_been_given_a_place():
     """A new one must be stored by `packs/sums.py`, or be of no use in judging."""
     assert {field.name for field in dataclasses.fields(Cells)} == set(
         "attributes codes sums origin given pooled scores no_curves dropped census cutoff others "
-        "alike weighted notes provenance ranks clustered estimated".split()
+        "alike weighted notes provenance ranks clustered estimated symptoms".split()
     )
 
 

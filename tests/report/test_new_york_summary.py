@@ -147,7 +147,6 @@ def test_a_stored_result_gives_the_same_summary(cli, summary, write, tmp_path):
 @pytest.mark.parametrize(
     ("data", "how", "said"),
     [
-        (UNKNOWN, {"policy": "nyc-ll144"}, "use nyc-ll144@2"),
         (UNKNOWN.replace("Asian", "N/A"), {}, 'merge race in "N/A" into unknown'),
         (UNKNOWN, {"more": 'ignore groups where size < 150 because "x"'}, "which is 25.0%"),
         (

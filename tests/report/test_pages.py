@@ -37,7 +37,8 @@ def test_the_new_york_summary(rendered):
         for sex, (selected, size, _) in zip(("Male", "Female"), both, strict=True):
             rows += [(sex, race, 1, selected), (sex, race, 0, size - selected)]
     table = pd.DataFrame(rows, columns=["sex", "race", "y_pred", "n"])
-    shown = rendered(fairpolicy.load("nyc-ll144").check(table, count="n"))
+    text = f'{fairpolicy.load("nyc-ll144")} ignore groups where share < 2% because "Too few."'
+    shown = rendered(fairpolicy.parse(text).check(table, count="n"))
 
     header = ["Group", "People", "Selected", "Selection rate", "Impact ratio"]
     header += ["Share of people", "Selection rate: 95% interval"]

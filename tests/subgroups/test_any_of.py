@@ -257,6 +257,6 @@ def test_completion():
         return {own.text for own in suggest(text, len(text))}
 
     start = "syntax 2 groups any 2 of (sex, age), region "
-    assert "any" in offered("syntax 2 groups ") - offered("groups ")
+    assert "any" in offered("groups ")
     assert offered("syntax 2 groups any 2 ") == {"of"}
     assert offered(f"{start} require tpr > 0 across any 2 of (") == {"sex", "age", "region"}
