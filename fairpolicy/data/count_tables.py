@@ -1,49 +1,39 @@
-"""Tables of counts, and the ways to misread one that would otherwise pass unseen.
+"""Tables of counts, and the ways to misread one that would otherwise pass unseen."""
 
-Without `--count`, such a table is known in two ways:
-
-- It has a heading such as `n`, `Count` or `Applicants`, and equally many rows for each combination
-  of values. A file or a frame is then refused.
-- It has the shape, in any language: each combination of groups, outcomes, decisions and scores has
-  one row, or one for each value of other unread columns, beside an unread column of whole numbers.
-  A file is then refused, and a frame gets a caution.
-
-A quarter of the combinations may be missing. Numbers that run on one by one, never vary or are all
-0 or 1 are not taken for counts. The shape is looked for in up to 100,000 rows with up to 12 unread
-columns.
-"""
-
+import math
 import re
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
 
-import narwhals as nw
+import numpy as np
 
 from fairpolicy.data.buckets import Buckets
-from fairpolicy.data.cautions import caution
-from fairpolicy.data.query import CLUSTER, Query
+from fairpolicy.data.export_shape import figures_of_export, holds_figures
+from fairpolicy.data.query import Query
+from fairpolicy.data.row_keys import Column, first_cells
 from fairpolicy.data.settings import option
-from fairpolicy.data.source import Selection
-from fairpolicy.data.totals import groups_of, readable_unread
 from fairpolicy.data.values import as_text
 from fairpolicy.errors import DataError, quoted
 from fairpolicy.language.names import match_key
 
 _PEOPLE = "people|persons|applicants|applications|candidates|employees|patients|customers"
-_COUNT_LIKE = re.compile(
-    rf"counts?|n|freq|frequency|head ?count|total|number|count of .+"
+_COUNT_HEADING = re.compile(
+    r"counts?|cnt|n|freq|frequency|head ?count|count of .+|count ?(star)?\(.*\)|proportion"
     rf"|((n|no|num|number|total|#)\W*(of )?)?({_PEOPLE})"
 )
-_WHOLE = re.compile(r"[0-9]{1,15}|[0-9]{1,3}([.,'’\s][0-9]{3})+")
-_MOST_ROWS, _MOST_UNREAD = 100_000, 12
-_FILLED = 0.75  # a combination with nobody in it is often left out
-_HOW = f"name it with {option('count')}; if each row is one person, say so with --count 1"
+_MEASURED = ("y_true", "y_pred", "y_score", "y_baseline")
+_FEWEST_ROWS, _MOST_ROWS = 1_000, 4_000
+_LOPSIDED = 0.95
 
 
 def refuse_summary(query: Query, buckets: Buckets) -> None:
     """A row a group holds a number or a rate of those selected, and no decision or score."""
     roles = query.columns.roles
-    if "count" not in roles or len(set(groups_of(query, buckets))) < len(buckets):
+    if "count" not in roles:
+        return
+    groups = zip(*(map(as_text, query.values_of(n, buckets)) for n in query.aliases), strict=True)
+    if len(set(groups)) < len(buckets):
         return
     if query.classes == ["y_pred"]:
         selected = [match_key(as_text(value)) for value in buckets.columns["y_pred"]]
@@ -69,78 +59,85 @@ def refuse_summary(query: Query, buckets: Buckets) -> None:
             )
 
 
-def forgotten_count(query: Query, buckets: Buckets) -> Iterator[str]:
-    """Read as a person a row, a table of counts gives every group the same rates."""
-    name, unread, rows = query.source.name, query.unread, buckets.rows
-    headed = [c for c in unread if _COUNT_LIKE.fullmatch(match_key(c).replace("_", " "))]
-    is_even = len(buckets) > 2 and len(set(rows)) == 1
-    if headed and is_even:
-        shape = "each combination of values has as many rows as any other, and there is a column"
-        raise DataError(f"{name} looks like a table of counts: {shape} {quoted(headed)}", _HOW)
-    is_small = 2 < rows.sum() <= _MOST_ROWS and 0 < len(unread) <= _MOST_UNREAD
-    is_level = is_small and rows.mean() >= _FILLED * rows.max()
-    if is_level and (shaped := _counts_by_shape(query, round(rows.sum()))):
-        problem = (
-            f"{name} looks like a table of counts: each combination of values has one row, "
-            f"beside the whole numbers in {quoted(shaped, last='or')}"
-        )
-        if query.source.is_file:
-            raise DataError(problem, _HOW)
-        fix = "If that column counts people, name it with count=; if each row is one, say count=1."
-        yield caution("table_of_counts", f"The {problem}. Each row was taken as one person. {fix}")
-    elif headed:
-        yield (
-            f"Each row was taken as one person. If {quoted(headed, last='or')} counts people, "
-            f"name it with {option('count')}."
-        )
+def forgotten_count(query: Query, buckets: Buckets) -> list[str]:
+    """Refuses a table of counts that is read as people, which makes all groups look alike.
 
-
-def _counts_by_shape(query: Query, rows: int) -> list[str]:
-    """The unread columns that could hold the counts, if the others cross as a table's do."""
-    source, columns, readable = query.source, query.columns, readable_unread(query)
-    grouped = [*columns.attributes.values(), *columns.named.values()]
-    measured = [
-        columns.roles[role] for role in ("y_true", "y_pred", "y_score") if role in columns.roles
-    ]
-    if not measured and (query.chances or CLUSTER in query.schema):
-        return []  # chances or clusters tell any rows apart
-    names = list(dict.fromkeys([*grouped, *measured, *readable]))
-    aliases = {name: f"value{at}" for at, name in enumerate(names)}
-    frame = source.select(Selection({alias: name for name, alias in aliases.items()}))
-
-    # The engine does the counting, so that no row of a database comes back.
-    @cache
-    def distinct(*some: str) -> int:
-        if not some:
-            return 1
-        with source.reading():
-            unique = frame.select(*dict.fromkeys(map(aliases.__getitem__, some))).unique()
-            return int(source.fetch(unique.select(rows=nw.len()))["rows"][0])
-
-    def can_count(name: str) -> bool:
-        with source.reading():
-            found = source.fetch(frame.group_by(aliases[name]).agg(rows=nw.len()))
-        return _can_count([match_key(as_text(value)) for value in found[aliases[name]]], rows)
-
-    def are_crossed(count: str) -> bool:
-        each, others = rows / distinct(*grouped, *measured), list[str]()
-        for name in sorted(readable, key=distinct):  # such as a year, which repeats the table
-            if name != count and distinct(*others, name) * _FILLED <= each:
-                others.append(name)
-        cells = distinct(*grouped) * distinct(*measured) * distinct(*others)
-        is_split = distinct(*measured) > 1 or not measured
-        return is_split and distinct(*grouped, *measured, *others) == rows >= _FILLED * cells
-
-    if distinct(*names) < rows:
+    It is known by its shape, or by a heading such as `n`, since a key may have been left out.
+    """
+    if not query.source.needs_screening or not (query.unread or query.source.unnamed):
         return []
-    return [name for name in readable if are_crossed(name) and can_count(name)]
+    roles = query.columns.roles
+    groups = list(query.columns.attributes.values())
+    measured = [roles[role] for role in _MEASURED if role in roles]
+    measured += query.columns.own.values()
+    cells = _sample(query, int(buckets.rows.sum()), (measured or groups)[0])
+    columns = {name: Column(name, values) for name, values in cells.items()}
+    taken = {*groups, *roles.values(), *measured, *_chances(query)}
+    others = [column for name, column in columns.items() if name not in taken]
+    if headed := [column for column in others if _is_headed_as_count(column)]:
+        raise _refusal(query, f"it has the column {quoted([headed[0].name])}", headed)
+    # A score beside the classes may be the mean of a row's people, and then is no key.
+    classes = [roles[role] for role in query.classes]
+    for names in dict.fromkeys([tuple(measured), tuple(classes or measured)]):
+        keys = [columns[name] for name in groups], [columns[name] for name in names]
+        if figures := figures_of_export(*keys, others, len(cells[groups[0]])):
+            shown = quoted([column.name for column in figures], 3)
+            sign = f"each combination of values has one row, beside the numbers in {shown}"
+            raise _refusal(query, sign, figures)
+    return []
 
 
-def _can_count(texts: Sequence[str], rows: int) -> bool:
-    """Whole numbers that vary, and are neither a running number nor a yes or no."""
-    if not all(_WHOLE.fullmatch(text) for text in texts if text):
+def _chances(query: Query) -> list[str]:
+    """Those of estimated groups, which are shares of a person."""
+    return list(query.chances.numbers.values()) if query.chances else []
+
+
+def _sample(query: Query, rows: int, varied: str) -> dict[str, list[Any]]:
+    """The first rows. If they may be sorted by the column `varied`, its other values get as many.
+
+    The pairs in a sample grow as the square of its size, so a root of the rows is enough.
+    """
+    most = min(max(8 * math.isqrt(rows), _FEWEST_ROWS), _MOST_ROWS)
+    cells, _ = first_cells(query.source, most)
+    if rows <= most:
+        return cells
+    column = Column(varied, cells[varied])
+    ((code, count),) = Counter(column.codes.tolist()).most_common(1)
+    if count < _LOPSIDED * most or not column.texts[code]:
+        return cells
+    rest, _ = first_cells(query.source, most, unlike=(varied, column.values[code]))
+    kept = np.flatnonzero(column.codes == code).tolist()
+    return {name: [cells[name][at] for at in kept] + rest[name] for name in cells if name in rest}
+
+
+def _is_headed_as_count(column: Column) -> bool:
+    if not _COUNT_HEADING.fullmatch(match_key(column.name).replace("_", " ")):
         return False
-    numbers = {int(re.sub(r"\D", "", text)) for text in texts if text}
-    if len(numbers) < 2 or max(numbers) < 2:
-        return False
-    return not rows == len(numbers) == max(numbers) - min(numbers) + 1
+    figures = column.figures[~np.isnan(column.figures)]
+    # A column of ones counts a person a row, and a long run of numbers numbers the rows.
+    return holds_figures(column) or (len(figures) < 10 and bool((figures != 1).any()))
+
+
+def _refusal(query: Query, sign: str, figures: Sequence[Column]) -> DataError:
+    """The hint offers `--count` only for a column that it could read rightly."""
+    whole = [
+        column
+        for column in figures
+        if not (np.nan_to_num(column.figures) % 1).any() and "%" not in "".join(column.texts)
+    ]
+    if not whole:
+        fix = (
+            "shares and percentages do not say how many people there are, so export the number "
+            f"of people in each row, and name that column with {option('count')}"
+        )
+    else:
+        fix = (
+            f"name the column that has each row's number of people with {option('count')}; "
+            "shares and percentages will not do, so export the numbers in their place"
+        )
+        if len(whole) > 1:
+            fix += "; if a row's people are spread over several columns, add those up first"
+    return DataError(
+        f"{query.source.name} looks like a table of counts: {sign}",
+        f"{fix}. If each row really is one person, say so with --count 1",
+    )

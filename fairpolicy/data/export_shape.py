@@ -1,0 +1,150 @@
+"""Whether rows have the shape of an export, in which each combination of keys has one row.
+
+Two people who agree in everything else often have the same decision too. Two rows of an export
+never do, or they would be one row. So each pair of rows that differ only in what is measured is
+evidence of an export, unless a pair agrees in that too. Beside the keys, an export has a column of
+figures. It is further evidence if those look like a tally, or add up to a whole.
+
+Evidence is the logarithm of odds against people. The constants were set with
+`python -m tests.checker.table_shapes`.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+import numpy as np
+
+from fairpolicy._arrays import Floats
+from fairpolicy.data.row_keys import Column, blocks_of, completing, needed, pairs_alike
+
+_ENOUGH = 6.0
+_ENOUGH_A_ROW = 0.12  # A few rows cannot show much, and are seldom all the people of a check.
+_OF_A_TALLY = 4.0
+_OF_SHARES = 8.0
+_AGAINST_A_SPARE_TEXT = 2.0
+_MOST_TRIED = 40
+_FIGURES_AMONG_CELLS = 0.6  # The others may be hidden, as in "<5".
+
+
+def figures_of_export(
+    groups: Sequence[Column],
+    measured: Sequence[Column],
+    others: Sequence[Column],
+    rows: int,
+) -> list[Column]:
+    """Those of `others` that hold an export's figures, likeliest first. None if it is people."""
+    read = [*groups, *measured]
+    if pairs_alike([*read, *others], rows):
+        return []
+    if pairs_alike(measured, rows) == math.comb(rows, 2):  # Only the groups can differ.
+        groups, measured = [], groups
+    holds = cache(holds_figures)
+    numbers = [column for column in others if len(column.values) > 1 and _is_numeric(column)]
+    texts = [c for c in others if 1 < len(c.values) < rows and not _is_numeric(c)]
+    searched = sum(len(column.values) < rows for column in numbers)
+    for added in _keys(read, texts, numbers, rows):
+        if pairs_alike([*read, *added], rows):
+            continue
+        spare = [column for column in others if column not in added and holds(column)]
+        # A column that settles the decision, such as a band of scores, differs whenever that does.
+        settling = [column for column in added if _settles(column, measured, rows)]
+        fixed = [column for column in (*groups, *added) if column not in settling]
+        twins = pairs_alike(fixed, rows)
+        evidence = twins * -math.log1p(-_chance_alike([*measured, *settling], rows))
+        # Among many columns, some will look like keys by chance.
+        evidence -= math.log(math.comb(searched, sum(map(_is_numeric, added))))
+        evidence -= _AGAINST_A_SPARE_TEXT * sum(column not in added for column in texts)
+        enough = min(_ENOUGH, _ENOUGH_A_ROW * rows)
+        if spare and evidence + _OF_SHARES >= enough:
+            margins = _margins([*read, *added], fixed, measured, groups)
+            signs = [_sign(column, margins, twins) for column in spare[:_MOST_TRIED]]
+            if evidence + max(signs) >= enough:
+                order = np.argsort(np.negative(signs), kind="stable")
+                return [*(spare[at] for at in order), *spare[_MOST_TRIED:]]
+    return []
+
+
+def holds_figures(column: Column) -> bool:
+    """Whether it may hold counts or shares, and is no running number, year or yes or no."""
+    if not _is_numeric(column):
+        return False
+    figures, rows = np.unique(column.figures[~np.isnan(column.figures)]), len(column.codes)
+    if (figures % 1).any() or any(text.endswith("%") for text in column.texts):
+        return True
+    is_running = rows == len(figures) == figures[-1] - figures[0] + 1
+    is_even_split = figures[-1] * rows % 100 == 0 and 100 % max(figures[-1], 1) == 0
+    return bool(figures[-1] > 1 and not is_running and (len(figures) > 1 or is_even_split))
+
+
+def _is_numeric(column: Column) -> bool:
+    filled = np.array(list(map(bool, column.texts)))[column.codes].sum()
+    figures = np.isfinite(column.figures)[column.codes].sum()
+    is_tally = bool(figures) and np.isnan(column.figures).sum() == 1
+    return bool(is_tally or figures > _FIGURES_AMONG_CELLS * filled)
+
+
+def _keys(
+    read: Sequence[Column], texts: Sequence[Column], numbers: Sequence[Column], rows: int
+) -> Iterator[list[Column]]:
+    """Guesses at the unread keys: all text with as few numbers as will do, and the most regular."""
+    known = [*read, *texts]
+    yield [*texts, *completing(known, numbers, rows)]
+    added, blocks = list[Column](), blocks_of((column.codes for column in known), rows)
+    for column in sorted(numbers, key=lambda column: (_is_tally(column), len(column.values))):
+        finer = blocks_of([blocks, column.codes], rows)
+        if finer.max() > blocks.max() and len(column.values) < rows:
+            added, blocks = [*added, column], finer
+    yield [*texts, *needed(known, added[:_MOST_TRIED], rows)]
+    if texts:
+        yield completing(read, [*texts, *numbers], rows)
+
+
+def _settles(column: Column, measured: Sequence[Column], rows: int) -> bool:
+    is_coarse = 2 * len(column.values) <= rows
+    return is_coarse and pairs_alike([column, *measured], rows) == pairs_alike([column], rows)
+
+
+def _chance_alike(columns: Sequence[Column], rows: int) -> float:
+    """That two rows drawn at random agree in these columns."""
+    return min((2 * pairs_alike(columns, rows) + rows) / rows**2, 0.9)
+
+
+def _margins(keys: Sequence[Column], *usual: Sequence[Column]) -> list[Sequence[Column]]:
+    """The keys within which shares may have been taken."""
+    return [[], *usual, *([column] for column in keys[:_MOST_TRIED])]
+
+
+def _sign(column: Column, margins: Sequence[Sequence[Column]], twins: int) -> float:
+    """The evidence that the figures give by themselves."""
+    figures = np.nan_to_num(column.figures)[column.codes]
+    evidence = max(_of_shares(figures, margin) for margin in margins)
+    # People who share a row are about as common as pairs that differ only in the decision.
+    if _is_tally(column) and (figures > figures[figures > 0].min()).sum() <= 8 * (twins + 1):
+        evidence = max(evidence, _OF_A_TALLY)
+    return evidence
+
+
+def _is_tally(column: Column) -> bool:
+    """Whether most rows stand for one person, and fewer and fewer for two, three and more."""
+    figures = column.figures[column.codes]
+    if not (figures > 0).all():
+        return False
+    values, rows = np.unique(figures, return_counts=True)
+    if len(values) < 2 or (values[0] > 1 and not (values % 1).any()):
+        return False
+    return bool(rows.argmax() == 0 and values[1] / values[0] >= 1.4)
+
+
+def _of_shares(figures: Floats, margin: Sequence[Column]) -> float:
+    """The evidence of figures that add up to 1 or 100 within each value of the margin."""
+    blocks = blocks_of((column.codes for column in margin), len(figures))
+    sums, sizes = np.bincount(blocks, figures), np.bincount(blocks)
+    sums, sizes = sums[sums > 0], sizes[sums > 0]
+    step = next((10.0**-d for d in range(6) if np.allclose(figures, figures.round(d), 0)), 1e-6)
+    for whole in (1, 100):
+        slack = sizes * step / 2
+        if step < whole and (abs(sums - whole) <= slack + 1e-9).all():
+            misses = np.maximum(abs(sums - whole), step) / whole
+            return min(_OF_SHARES, -float(np.log(np.minimum(4 * misses, 1)).sum()))
+    return 0.0
