@@ -1,6 +1,5 @@
 """Tables of counts, and the ways to misread one that would otherwise pass unseen."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -22,8 +21,10 @@ _COUNT_HEADING = re.compile(
     r"counts?|cnt|n|freq|frequency|head ?count|count of .+|count ?(star)?\(.*\)|proportion"
     rf"|((n|no|num|number|total|#)\W*(of )?)?({_PEOPLE})"
 )
+_VAGUE_HEADINGS = ("total", "number", "size")
 _MEASURED = ("y_true", "y_pred", "y_score", "y_baseline")
-_FEWEST_ROWS, _MOST_ROWS = 1_000, 4_000
+_FEW_ROWS, _FEW_CELLS = 10_000, 200_000
+_LEAST_ROWS, _SAMPLE, _HUGE = 1_000, 5_000, 500_000
 _LOPSIDED = 0.95
 
 
@@ -74,7 +75,8 @@ def forgotten_count(query: Query, buckets: Buckets) -> list[str]:
     columns = {name: Column(name, values) for name, values in cells.items()}
     taken = {*groups, *roles.values(), *measured, *_chances(query)}
     others = [column for name, column in columns.items() if name not in taken]
-    if headed := [column for column in others if _is_headed_as_count(column)]:
+    is_even = len(buckets) > 2 and len(set(buckets.rows)) == 1
+    if headed := [column for column in others if _is_headed_as_count(column, is_even)]:
         raise _refusal(query, f"it has the column {quoted([headed[0].name])}", headed)
     # A score beside the classes may be the mean of a row's people, and then is no key.
     classes = [roles[role] for role in query.classes]
@@ -95,11 +97,13 @@ def _chances(query: Query) -> list[str]:
 def _sample(query: Query, rows: int, varied: str) -> dict[str, list[Any]]:
     """The first rows. If they may be sorted by the column `varied`, its other values get as many.
 
-    The pairs in a sample grow as the square of its size, so a root of the rows is enough.
+    No sample of a huge table holds many chance pairs, so a larger one would only cost time there.
     """
-    most = min(max(8 * math.isqrt(rows), _FEWEST_ROWS), _MOST_ROWS)
+    most = min(max(_FEW_CELLS // len(query.source.columns), _LEAST_ROWS), _FEW_ROWS)
+    if rows > most:
+        most = min(most, _SAMPLE) if rows <= _HUGE else _LEAST_ROWS
     cells, _ = first_cells(query.source, most)
-    if rows <= most:
+    if len(cells[varied]) < most or rows == most:
         return cells
     column = Column(varied, cells[varied])
     ((code, count),) = Counter(column.codes.tolist()).most_common(1)
@@ -110,8 +114,10 @@ def _sample(query: Query, rows: int, varied: str) -> dict[str, list[Any]]:
     return {name: [cells[name][at] for at in kept] + rest[name] for name in cells if name in rest}
 
 
-def _is_headed_as_count(column: Column) -> bool:
-    if not _COUNT_HEADING.fullmatch(match_key(column.name).replace("_", " ")):
+def _is_headed_as_count(column: Column, is_even: bool) -> bool:
+    """A heading that has other meanings counts only if all buckets have equally many rows."""
+    heading = match_key(column.name).replace("_", " ")
+    if not (_COUNT_HEADING.fullmatch(heading) or (is_even and heading in _VAGUE_HEADINGS)):
         return False
     figures = column.figures[~np.isnan(column.figures)]
     # A column of ones counts a person a row, and a long run of numbers numbers the rows.
@@ -120,11 +126,7 @@ def _is_headed_as_count(column: Column) -> bool:
 
 def _refusal(query: Query, sign: str, figures: Sequence[Column]) -> DataError:
     """The hint offers `--count` only for a column that it could read rightly."""
-    whole = [
-        column
-        for column in figures
-        if not (np.nan_to_num(column.figures) % 1).any() and "%" not in "".join(column.texts)
-    ]
+    whole = [column for column in figures if not column.has_shares]
     if not whole:
         fix = (
             "shares and percentages do not say how many people there are, so export the number "

@@ -11,20 +11,20 @@ Evidence is the logarithm of odds against people. The constants were set with
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cache
+from itertools import islice
 
 import numpy as np
 
-from fairpolicy._arrays import Floats
+from fairpolicy._arrays import Floats, Ints
 from fairpolicy.data.row_keys import Column, blocks_of, completing, needed, pairs_alike
 
 _ENOUGH = 6.0
 _ENOUGH_A_ROW = 0.12  # A few rows cannot show much, and are seldom all the people of a check.
-_OF_A_TALLY = 4.0
+_BEYOND_DOUBT = 12.0
+_OF_A_TALLY = 6.5
 _OF_SHARES = 8.0
 _AGAINST_A_SPARE_TEXT = 2.0
-_MOST_TRIED = 40
-_FIGURES_AMONG_CELLS = 0.6  # The others may be hidden, as in "<5".
+_MOST_TRIED, _MOST_KEYS_OF_SHARES = 40, 6
 
 
 def figures_of_export(
@@ -39,49 +39,53 @@ def figures_of_export(
         return []
     if pairs_alike(measured, rows) == math.comb(rows, 2):  # Only the groups can differ.
         groups, measured = [], groups
-    holds = cache(holds_figures)
-    numbers = [column for column in others if len(column.values) > 1 and _is_numeric(column)]
-    texts = [c for c in others if 1 < len(c.values) < rows and not _is_numeric(c)]
-    searched = sum(len(column.values) < rows for column in numbers)
+    numbers = [column for column in others if column.is_numeric and not _is_running(column)]
+    if not numbers:
+        return []
+    texts = [c for c in others if 1 < len(c.values) < rows and not c.is_numeric]
+    searched = sum(1 < len(column.values) < rows for column in numbers)
     for added in _keys(read, texts, numbers, rows):
         if pairs_alike([*read, *added], rows):
             continue
-        spare = [column for column in others if column not in added and holds(column)]
         # A column that settles the decision, such as a band of scores, differs whenever that does.
         settling = [column for column in added if _settles(column, measured, rows)]
         fixed = [column for column in (*groups, *added) if column not in settling]
         twins = pairs_alike(fixed, rows)
         evidence = twins * -math.log1p(-_chance_alike([*measured, *settling], rows))
         # Among many columns, some will look like keys by chance.
-        evidence -= math.log(math.comb(searched, sum(map(_is_numeric, added))))
+        evidence -= math.log(math.comb(searched, sum(column.is_numeric for column in added)))
         evidence -= _AGAINST_A_SPARE_TEXT * sum(column not in added for column in texts)
         enough = min(_ENOUGH, _ENOUGH_A_ROW * rows)
-        if spare and evidence + _OF_SHARES >= enough:
-            margins = _margins([*read, *added], fixed, measured, groups)
-            signs = [_sign(column, margins, twins) for column in spare[:_MOST_TRIED]]
-            if evidence + max(signs) >= enough:
-                order = np.argsort(np.negative(signs), kind="stable")
-                return [*(spare[at] for at in order), *spare[_MOST_TRIED:]]
+        if evidence + _OF_SHARES < enough:
+            continue
+        spare = [column for column in numbers if column not in added]
+        likely = list(islice(filter(holds_figures, spare), _MOST_TRIED))
+        margins = _margins([*read, *added], rows, fixed, measured, groups)
+        signs = {column: _sign(column, margins, twins) for column in likely}
+        if likely and evidence + max(signs.values()) >= enough:
+            return sorted(likely, key=signs.__getitem__, reverse=True)
+        if spare and evidence >= _BEYOND_DOUBT:  # Rounding may have left only zeros and ones.
+            return spare
     return []
 
 
 def holds_figures(column: Column) -> bool:
     """Whether it may hold counts or shares, and is no running number, year or yes or no."""
-    if not _is_numeric(column):
+    if not column.is_numeric or _is_running(column):
         return False
-    figures, rows = np.unique(column.figures[~np.isnan(column.figures)]), len(column.codes)
-    if (figures % 1).any() or any(text.endswith("%") for text in column.texts):
+    if column.has_shares:
         return True
-    is_running = rows == len(figures) == figures[-1] - figures[0] + 1
-    is_even_split = figures[-1] * rows % 100 == 0 and 100 % max(figures[-1], 1) == 0
-    return bool(figures[-1] > 1 and not is_running and (len(figures) > 1 or is_even_split))
+    figures = np.unique(column.figures[~np.isnan(column.figures)])
+    if len(figures) > 1:
+        return bool(figures[-1] > 1)
+    # Equal percentages, or the ones of a pivot table whose other cells are blank.
+    return len(column.values) > 1 or figures[0] in (25, 50)
 
 
-def _is_numeric(column: Column) -> bool:
-    filled = np.array(list(map(bool, column.texts)))[column.codes].sum()
-    figures = np.isfinite(column.figures)[column.codes].sum()
-    is_tally = bool(figures) and np.isnan(column.figures).sum() == 1
-    return bool(is_tally or figures > _FIGURES_AMONG_CELLS * filled)
+def _is_running(column: Column) -> bool:
+    if len(column.values) < len(column.codes):
+        return False
+    return bool((np.diff(np.sort(column.figures)) == 1).all())
 
 
 def _keys(
@@ -92,6 +96,8 @@ def _keys(
     yield [*texts, *completing(known, numbers, rows)]
     added, blocks = list[Column](), blocks_of((column.codes for column in known), rows)
     for column in sorted(numbers, key=lambda column: (_is_tally(column), len(column.values))):
+        if blocks.max() + 1 == rows:
+            break
         finer = blocks_of([blocks, column.codes], rows)
         if finer.max() > blocks.max() and len(column.values) < rows:
             added, blocks = [*added, column], finer
@@ -110,15 +116,19 @@ def _chance_alike(columns: Sequence[Column], rows: int) -> float:
     return min((2 * pairs_alike(columns, rows) + rows) / rows**2, 0.9)
 
 
-def _margins(keys: Sequence[Column], *usual: Sequence[Column]) -> list[Sequence[Column]]:
-    """The keys within which shares may have been taken."""
-    return [[], *usual, *([column] for column in keys[:_MOST_TRIED])]
+def _margins(keys: Sequence[Column], rows: int, *usual: Sequence[Column]) -> list[Ints]:
+    """The blocks of rows within which shares may have been taken."""
+    margins = [[], *usual]
+    for key in keys[:_MOST_KEYS_OF_SHARES]:
+        margins += [[key], [other for other in keys if other is not key]]
+    return [blocks_of((column.codes for column in margin), rows) for margin in margins]
 
 
-def _sign(column: Column, margins: Sequence[Sequence[Column]], twins: int) -> float:
+def _sign(column: Column, margins: Sequence[Ints], twins: int) -> float:
     """The evidence that the figures give by themselves."""
     figures = np.nan_to_num(column.figures)[column.codes]
-    evidence = max(_of_shares(figures, margin) for margin in margins)
+    step = next((10.0**-d for d in range(6) if np.allclose(figures, figures.round(d), 0)), 1e-6)
+    evidence = max(_of_shares(figures, step, blocks) for blocks in margins)
     # People who share a row are about as common as pairs that differ only in the decision.
     if _is_tally(column) and (figures > figures[figures > 0].min()).sum() <= 8 * (twins + 1):
         evidence = max(evidence, _OF_A_TALLY)
@@ -128,20 +138,16 @@ def _sign(column: Column, margins: Sequence[Sequence[Column]], twins: int) -> fl
 def _is_tally(column: Column) -> bool:
     """Whether most rows stand for one person, and fewer and fewer for two, three and more."""
     figures = column.figures[column.codes]
-    if not (figures > 0).all():
-        return False
-    values, rows = np.unique(figures, return_counts=True)
-    if len(values) < 2 or (values[0] > 1 and not (values % 1).any()):
+    values, rows = np.unique(figures[~np.isnan(figures)], return_counts=True)
+    if len(values) < 2 or not values[0] or (values[0] > 1 and not (values % 1).any()):
         return False
     return bool(rows.argmax() == 0 and values[1] / values[0] >= 1.4)
 
 
-def _of_shares(figures: Floats, margin: Sequence[Column]) -> float:
-    """The evidence of figures that add up to 1 or 100 within each value of the margin."""
-    blocks = blocks_of((column.codes for column in margin), len(figures))
+def _of_shares(figures: Floats, step: float, blocks: Ints) -> float:
+    """The evidence of figures, rounded to `step`, that add up to 1 or 100 within each block."""
     sums, sizes = np.bincount(blocks, figures), np.bincount(blocks)
     sums, sizes = sums[sums > 0], sizes[sums > 0]
-    step = next((10.0**-d for d in range(6) if np.allclose(figures, figures.round(d), 0)), 1e-6)
     for whole in (1, 100):
         slack = sizes * step / 2
         if step < whole and (abs(sums - whole) <= slack + 1e-9).all():

@@ -24,7 +24,7 @@ from fairpolicy.data import total_names
 from fairpolicy.data.row_keys import Column, blocks_of
 
 CERTAIN = 6.5  # 80 selected of 200 give 7.5, and 20 of 50 give 5.5.
-_LIKELY = 5.0
+_LIKELY = 4.0
 _ANY = -1
 _LARGEST_TRIED = 3
 _MOST_IN_SUBSETS = 16
@@ -116,7 +116,7 @@ class Margins:
                 found += self._among_sums()
             if not found:
                 return
-            best = max(found, key=lambda finding: (finding.kind == "certain", finding.evidence))
+            best = max(found, key=_merit)
             self._left &= ~best.rows
             yield best
 
@@ -148,9 +148,9 @@ class Margins:
         guesses += [labels for labels in (named, *by_text.values()) if len(labels) > 1]
         for at, labels in enumerate(guesses):
             if labels not in guesses[:at]:
-                rows = self._rows_with(labels)
-                yield labels, rows
-                if (largest := self._largest_of_repeats(labels, rows)) is not None:
+                labelled = self._rows_with(labels)
+                yield labels, labelled
+                if (largest := self._largest_of_repeats(labels, labelled)) is not None:
                     yield labels, largest
 
     def _largest_of_repeats(self, labels: Labels, rows: Mask) -> Mask | None:
@@ -283,24 +283,26 @@ class Margins:
             sums = np.vstack([sums, sums + figures[code]])
         for code in codes:
             subsets = np.flatnonzero((sums == figures[code]).all(axis=1))
+            luck = math.log(2) * (figures[codes, 0] < figures[code, 0]).sum()
             for subset in subsets[:_MOST_IN_SUBSETS].tolist():
                 if 1 < subset.bit_count() < len(codes) - 1:
                     others = np.zeros(len(figures))
                     others[codes] = subset >> np.arange(len(codes)) & 1
-                    yield from self._compared(key, int(code), others, math.log(len(sums)))
+                    yield from self._compared(key, int(code), others, luck)
 
     def _compared(self, key: Key, code: int, others: Floats, luck: float) -> Iterator[Finding]:
-        """Whether a label equals the `others`, each taken so many times, beside the read keys.
+        """Whether a label equals the `others`, each taken so many times, beside the other keys.
 
         `luck` is the evidence that a search among so many sums would find by chance.
         """
         if code in key.real:
             return
         rows, weights = self._rows_with({key: [code]}), others[key.column.codes] * self._left
-        read = [other for other in self._keys if other is not key and other.role != "unread"]
+        every = [other for other in self._keys if other is not key]
+        read = [other for other in every if other.role != "unread"]
         measured = [other for other in read if other.role == "measured"]
         is_suggested = total_names.suggests_total(key.column.texts[code])
-        for context in (read, measured):
+        for context in (every, read, measured):
             blocks = blocks_of((other.column.codes for other in context), len(rows))
             stated = _added(blocks[rows], self._figures[rows], len(rows))
             if (stated != _added(blocks, self._figures * weights[:, None], len(rows))).any():
@@ -309,10 +311,13 @@ class Margins:
             unit = np.gcd.reduce(self._figures[rows | (weights > 0)].astype(np.int64), axis=None)
             evidence = float(_evidence(stated / max(unit, 1)).sum()) - luck
             evidence += CERTAIN * is_suggested
-            if context is read and evidence >= key.enough + CERTAIN * (not is_suggested):
+            if context is measured:  # Its rows say something of the other groups that no part does.
+                if evidence >= CERTAIN:
+                    yield Finding("tangled", {key: [code]}, rows, evidence)
+            elif evidence >= key.enough + CERTAIN * (not is_suggested):
                 yield Finding("certain", {key: [code]}, rows, evidence)
-            elif evidence >= (_LIKELY if context is read else CERTAIN):
-                yield Finding("possible" if context is read else "tangled", {key: [code]}, rows, 0)
+            elif evidence >= _LIKELY:
+                yield Finding("possible", {key: [code]}, rows, evidence)
             return
 
     def _by_label(self, key: Key) -> tuple[Ints, Floats]:
@@ -324,6 +329,12 @@ class Margins:
     def _rows_with(self, labels: Labels) -> Mask:
         marked = np.any([key.rows_with(codes) for key, codes in labels.items()], axis=0)
         return np.logical_and(self._left, marked)
+
+
+def _merit(finding: Finding) -> tuple[bool, bool, float]:
+    """One wrong total among others that add up is the plainest fault to report."""
+    is_slip = finding.kind == "wrong" and finding.evidence > 0
+    return finding.kind == "certain", is_slip, finding.evidence
 
 
 def _evidence(figures: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Some rows of a table with all their columns, and the columns that tell those rows apart."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -13,8 +14,11 @@ from fairpolicy.data.source import Selection, Source
 from fairpolicy.data.values import as_text, factorize
 from fairpolicy.errors import DataError, UnreachableError
 
-_MOST_ADDED = 12
-_FIGURE = re.compile(r"([0-9][0-9.,'’\s]*(?:[eE][+-]?[0-9]+)?|[.,][0-9]+)[%％]?(?:\s*\(.*\))?")
+_MOST_ADDED, _MOST_MARKS = 12, 2
+_LARGEST = 1e18
+_FIGURE = re.compile(
+    r"[<≤]? ?([0-9][0-9.,'’\s]*(?:[eE][+-]?[0-9]+)?|[.,][0-9]+)[%％]?(?:\s*\(.*\))?"
+)
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:[.,][0-9]{3})+")
 
 
@@ -23,8 +27,9 @@ class Column:
 
     def __init__(self, name: str, cells: Sequence[Any]) -> None:
         self.name = name
+        kinds = set(map(type, cells))
+        self._is_plain = kinds <= {int, float, type(None)}
         try:
-            kinds = set(map(type, cells))
             if float in kinds:  # No NaN equals another.
                 cells = [None if type(cell) is float and cell != cell else cell for cell in cells]
             self.values, self.codes = factorize(cells)
@@ -38,7 +43,27 @@ class Column:
     @cached_property
     def figures(self) -> Floats:
         """Each value as a number from 0, such as 1,200 or 12.5%, and NaN if it is none."""
-        return np.array(list(map(_figure, self.texts)))
+        try:
+            numbers = np.array(self.values if self._is_plain else self.texts, dtype=float)
+        except (ValueError, OverflowError):
+            numbers = np.array(list(map(_figure, self.texts)), dtype=float)
+        return np.where((numbers >= 0) & (numbers < _LARGEST), numbers, np.nan)
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether its cells are figures, but for blanks and a few marks that hide small ones."""
+        first = map(as_text, self.values[: 4 * _MOST_MARKS])
+        if sum(math.isnan(_figure(text)) for text in first if text) > _MOST_MARKS:
+            return False  # A column of names need not be read to its end.
+        others = np.flatnonzero(np.isnan(self.figures))
+        marks = sum(bool(as_text(self.values[code])) for code in others)
+        return len(others) < len(self.values) and marks <= _MOST_MARKS
+
+    @property
+    def has_shares(self) -> bool:
+        """Whether some figure is a fraction or a percentage, and so no number of people."""
+        is_fraction = bool(np.nansum(self.figures % 1))
+        return is_fraction or (not self._is_plain and bool({"%", "％"} & set("".join(self.texts))))
 
 
 def _figure(text: str) -> float:
@@ -54,7 +79,7 @@ def _figure(text: str) -> float:
             number = float(re.sub(r"[.,](?=.*[.,])", "", digits).replace(",", "."))
         except ValueError:
             return np.nan
-    return number if 0 <= number < 1e18 else np.nan
+    return number
 
 
 def first_cells(

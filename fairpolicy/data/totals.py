@@ -71,7 +71,7 @@ class Totals:
         for code, doubt in enumerate(self._doubts, _FIRST_DOUBT):
             if kept.marked(_MARK, code).any():
                 raise self._refusal(doubt)
-        if any(finding.rows.any() for finding in self._skipped) and _MARK not in kept:
+        if self._skipped and _MARK not in kept:
             raise self._query.changed()
         return list(map(self._note, self._skipped))
 

@@ -45,6 +45,7 @@ REAL = {
     "bbq_unifiedqa.csv": Real(["category", "model", "context"], ["correct"], []),
     "bloomberg_gpt35.csv": Real(["demo", "job"], ["first"], ["rank"]),
 }
+GERMAN_CREDIT = Path(__file__).parents[2] / "docs/examples/german_credit.csv"
 USUAL = {"count": ["n", "count", "size", "Freq"], "share": ["proportion", "share", "pct"]}
 HEADINGS = ["Anzahl", "effectif", "人数", "aantal", "liczba", "Anteil", "%", "x", "id", "0", "age"]
 TOOLS = ["GROUP BY", "value_counts", "melted pivot", "wide pivot"]
@@ -63,7 +64,7 @@ class Case(NamedTuple):
 def real_files():
     folder = Path(os.environ.get("FAIRPOLICY_DATA", "no folder"))
     paths = [folder / name for name in REAL if (folder / name).exists()]
-    paths = paths or [Path(__file__).parents[2] / "docs/examples/german_credit.csv"]
+    paths = paths or [GERMAN_CREDIT]
     read = {p.name: pd.read_parquet(p) if p.suffix == ".parquet" else pd.read_csv(p) for p in paths}
     if (ranked := read.get("bloomberg_gpt35.csv")) is not None:
         ranked["first"] = (ranked["rank"] == 1).astype(int)
@@ -91,7 +92,8 @@ def people(rng, name, least=50, most=6000):
     is_run = rng.random() < 0.3
     table = table.iloc[start : start + rows] if is_run else table.sample(rows, random_state=rng)
     groups = some(rng, real.groups, rng.integers(1, 3))
-    roles = dict(zip(("y_pred", "y_true"), some(rng, real.classes, rng.integers(1, 3))))  # noqa: B905
+    classes = some(rng, real.classes, rng.integers(1, 3))
+    roles = dict(zip(("y_pred", "y_true"), classes, strict=False))
     if real.scores and rng.random() < 0.25:
         roles = {"y_score": pick(rng, real.scores)} | (roles if rng.random() < 0.5 else {})
     read = [*groups, *roles.values()]
@@ -122,7 +124,11 @@ def population(rng):
     def column(levels, as_numbers):
         shares = rng.dirichlet(np.full(levels, pick(rng, [1, 3, 30])))
         codes = rng.choice(levels, size, p=shares)
-        return codes + pick(rng, [0, 1, 18, 2001]) if as_numbers else np.char.add("v", codes.astype(str))
+        return (
+            codes + pick(rng, [0, 1, 18, 2001])
+            if as_numbers
+            else np.char.add("v", codes.astype(str))
+        )
 
     groups, keys = ["sex", "race"][: rng.integers(1, 3)], [f"key{at}" for at in range(extra)]
     table = pd.DataFrame({name: column(rng.integers(2, 7), False) for name in groups})
