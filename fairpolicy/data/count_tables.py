@@ -65,18 +65,22 @@ def forgotten_count(query: Query, buckets: Buckets) -> list[str]:
 
     It is known by its shape, or by a heading such as `n`, since a key may have been left out.
     """
-    if not query.source.needs_screening or not (query.unread or query.source.unnamed):
+    source, roles = query.source, query.columns.roles
+    # As weights, counts would give the right rates, but groups of two or three people.
+    weights = [roles["sample_weight"]] if "sample_weight" in roles else []
+    if not source.needs_screening or not (query.unread or source.unnamed or weights):
         return []
-    roles = query.columns.roles
     groups = list(query.columns.attributes.values())
+    groups += query.chances.numbers.values() if query.chances else []
     measured = [roles[role] for role in _MEASURED if role in roles]
     measured += query.columns.own.values()
     cells = _sample(query, int(buckets.rows.sum()), (measured or groups)[0])
     columns = {name: Column(name, values) for name, values in cells.items()}
-    taken = {*groups, *roles.values(), *measured, *_chances(query)}
+    taken = {*groups, *roles.values(), *measured}
     others = [column for name, column in columns.items() if name not in taken]
     is_even = len(buckets) > 2 and len(set(buckets.rows)) == 1
-    if headed := [column for column in others if _is_headed_as_count(column, is_even)]:
+    suspects = [*others, *(columns[name] for name in weights)]
+    if headed := [column for column in suspects if _is_headed_as_count(column, is_even)]:
         raise _refusal(query, f"it has the column {quoted([headed[0].name])}", headed)
     # A score beside the classes may be the mean of a row's people, and then is no key.
     classes = [roles[role] for role in query.classes]
@@ -87,11 +91,6 @@ def forgotten_count(query: Query, buckets: Buckets) -> list[str]:
             sign = f"each combination of values has one row, beside the numbers in {shown}"
             raise _refusal(query, sign, figures)
     return []
-
-
-def _chances(query: Query) -> list[str]:
-    """Those of estimated groups, which are shares of a person."""
-    return list(query.chances.numbers.values()) if query.chances else []
 
 
 def _sample(query: Query, rows: int, varied: str) -> dict[str, list[Any]]:

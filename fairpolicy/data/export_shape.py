@@ -1,7 +1,7 @@
 """Whether rows have the shape of an export, in which each combination of keys has one row.
 
 Two people who agree in everything else often have the same decision too. Two rows of an export
-never do, or they would be one row. So each pair of rows that differ only in what is measured is
+never do, or they would be one row. So twins, which differ only in what is measured, are
 evidence of an export, unless a pair agrees in that too. Beside the keys, an export has a column of
 figures. It is further evidence if those look like a tally, or add up to a whole.
 
@@ -51,7 +51,8 @@ def figures_of_export(
         settling = [column for column in added if _settles(column, measured, rows)]
         fixed = [column for column in (*groups, *added) if column not in settling]
         twins = pairs_alike(fixed, rows)
-        evidence = twins * -math.log1p(-_chance_alike([*measured, *settling], rows))
+        alike = _chance_alike([*measured, *settling], rows)
+        evidence = twins * -math.log1p(-alike)
         # Among many columns, some will look like keys by chance.
         evidence -= math.log(math.comb(searched, sum(column.is_numeric for column in added)))
         evidence -= _AGAINST_A_SPARE_TEXT * sum(column not in added for column in texts)
@@ -61,7 +62,7 @@ def figures_of_export(
         spare = [column for column in numbers if column not in added]
         likely = list(islice(filter(holds_figures, spare), _MOST_TRIED))
         margins = _margins([*read, *added], rows, fixed, measured, groups)
-        signs = {column: _sign(column, margins, twins) for column in likely}
+        signs = {column: _sign(column, margins, twins * alike / (1 - alike)) for column in likely}
         if likely and evidence + max(signs.values()) >= enough:
             return sorted(likely, key=signs.__getitem__, reverse=True)
         if spare and evidence >= _BEYOND_DOUBT:  # Rounding may have left only zeros and ones.
@@ -112,8 +113,8 @@ def _settles(column: Column, measured: Sequence[Column], rows: int) -> bool:
 
 
 def _chance_alike(columns: Sequence[Column], rows: int) -> float:
-    """That two rows drawn at random agree in these columns."""
-    return min((2 * pairs_alike(columns, rows) + rows) / rows**2, 0.9)
+    """That two rows agree in these columns. Half a pair is added for the smallest tables."""
+    return min((pairs_alike(columns, rows) + 0.5) / (math.comb(rows, 2) + 1), 0.9)
 
 
 def _margins(keys: Sequence[Column], rows: int, *usual: Sequence[Column]) -> list[Ints]:
@@ -124,13 +125,12 @@ def _margins(keys: Sequence[Column], rows: int, *usual: Sequence[Column]) -> lis
     return [blocks_of((column.codes for column in margin), rows) for margin in margins]
 
 
-def _sign(column: Column, margins: Sequence[Ints], twins: int) -> float:
-    """The evidence that the figures give by themselves."""
+def _sign(column: Column, margins: Sequence[Ints], merged: float) -> float:
+    """The evidence of the figures. By its twins, an export has put `merged` pairs in one row."""
     figures = np.nan_to_num(column.figures)[column.codes]
     step = next((10.0**-d for d in range(6) if np.allclose(figures, figures.round(d), 0)), 1e-6)
     evidence = max(_of_shares(figures, step, blocks) for blocks in margins)
-    # People who share a row are about as common as pairs that differ only in the decision.
-    if _is_tally(column) and (figures > figures[figures > 0].min()).sum() <= 8 * (twins + 1):
+    if _is_tally(column) and (figures > figures[figures > 0].min()).sum() <= 8 * (merged + 1):
         evidence = max(evidence, _OF_A_TALLY)
     return evidence
 
@@ -141,7 +141,9 @@ def _is_tally(column: Column) -> bool:
     values, rows = np.unique(figures[~np.isnan(figures)], return_counts=True)
     if len(values) < 2 or not values[0] or (values[0] > 1 and not (values % 1).any()):
         return False
-    return bool(rows.argmax() == 0 and values[1] / values[0] >= 1.4)
+    return bool(
+        rows[0] > rows[1:].max() and 4 * rows[0] > rows.sum() and values[1] / values[0] >= 1.4
+    )
 
 
 def _of_shares(figures: Floats, step: float, blocks: Ints) -> float:

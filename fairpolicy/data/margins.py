@@ -66,7 +66,7 @@ class Key:
             for code in self.labels
             if total_names.says_total(subjects[code][1] if code in subjects else texts[code])
             or total_names.says_total(texts[code])
-            or (self.role != "unread" and total_names.says_all(texts[code]))
+            or (self.role != "unread" and len(texts) > 1 and total_names.says_all(texts[code]))
         ]
 
     def rows_with(self, codes: Sequence[int]) -> Mask:

@@ -70,8 +70,10 @@ class Totals:
             return []
         for code, doubt in enumerate(self._doubts, _FIRST_DOUBT):
             if kept.marked(_MARK, code).any():
-                raise self._refusal(doubt)
-        if self._skipped and _MARK not in kept:
+                place = self._query.place("label0", self._query.keys[_MARK] == code)
+                raise self._refusal(doubt, f" (first at {place[0]})" if place else "")
+        is_marked = _MARK in kept and (kept.floats(_MARK) < _FIRST_DOUBT).all()
+        if not is_marked and (self._skipped or _MARK in kept):
             raise self._query.changed()
         return list(map(self._note, self._skipped))
 
@@ -161,8 +163,8 @@ class Totals:
         labelled = f"{counted(rows, 'row')} with {_labels(finding)}"
         return f"Skipped {labelled}, which equal the sums of other rows."
 
-    def _refusal(self, doubt: Finding) -> DataError:
-        rows, fix = f"the rows with {_labels(doubt)}", "remove those rows, or people count twice"
+    def _refusal(self, doubt: Finding, place: str = "") -> DataError:
+        rows = f"the rows with {_labels(doubt)}{place}"
         if doubt.example:
             row, added = doubt.example
             stated, sums = _figures(self._figures[row], " selected"), _figures(added, "")

@@ -168,6 +168,16 @@ def test_no_number_of_columns_hides_an_export():
         RATIO.check(pd.concat([pd.DataFrame(sums).add_prefix("sum"), export], axis=1))
 
 
+def test_scores_that_never_repeat_are_no_sign_of_an_export():
+    people = by_job(0, 600, 40).assign(y_score=np.random.default_rng(0).random(600))
+    assert fairpolicy.parse("groups g require mean_score >= 0").check(people).verdict == "pass"
+
+
+def test_counts_are_no_weights():
+    with pytest.raises(DataError, match='it has the column "n"'):
+        RATIO.check(frame(COUNTS["a key left out"]), sample_weight="n")
+
+
 def test_arrays_are_people():
     table = frame(COUNTS["German"])
     given = {"y_true": table.Anzahl, "y_pred": table.y_pred, "sensitive_features": table[["g"]]}

@@ -121,7 +121,7 @@ def test_a_blank_that_means_both_a_total_and_the_unknown_is_refused():
 
 def test_a_total_of_some_groups_is_refused():
     table = frame("sex,n,k\nF,413,130\nM,620,301\nX,57,21\nNot male,470,151\n")
-    with pytest.raises(DataError, match=r'"Not male" in the column "sex" equal the sum'):
+    with pytest.raises(DataError, match=r'"Not male" in the column "sex" \(first at position 3'):
         check(RATIO, table)
 
 
