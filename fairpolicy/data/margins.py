@@ -44,13 +44,16 @@ class Key:
     enough: float = CERTAIN
 
     @cached_property
-    def subjects(self) -> dict[int, tuple[int, str]]:
-        """For each label such as "Female total", the code of "Female" and the rest of the text."""
+    def subjects(self) -> list[tuple[int, int, str]]:
+        """For each label such as "Female total": its code, that of "Female", and the rest."""
         texts = [text.lower() for text in self.column.texts]
         codes = {text: code for code, text in enumerate(texts) if text}
-        worded = (code for code in self.labels if np.isnan(self.column.figures[code]))
-        found = {code: total_names.subject_of(texts[code], codes) for code in worded}
-        return {code: (codes[parts[0]], parts[1]) for code, parts in found.items() if parts}
+        return [
+            (code, codes[subject], rest)
+            for code in self.labels
+            if np.isnan(self.column.figures[code])
+            for subject, rest in total_names.subjects_of(texts[code], codes)
+        ]
 
     @cached_property
     def labels(self) -> list[int]:
@@ -60,11 +63,12 @@ class Key:
     @cached_property
     def named(self) -> list[int]:
         """The codes that can only be meant as a total's."""
-        texts, subjects = self.column.texts, self.subjects
+        texts = self.column.texts
+        subtotals = {code for code, _, rest in self.subjects if total_names.says_total(rest)}
         return [
             code
             for code in self.labels
-            if total_names.says_total(subjects[code][1] if code in subjects else texts[code])
+            if code in subtotals
             or total_names.says_total(texts[code])
             or (self.role != "unread" and len(texts) > 1 and total_names.says_all(texts[code]))
         ]
@@ -124,6 +128,7 @@ class Margins:
         guesses: list[Labels] = []
         named: Labels = {}
         by_text: dict[str, Labels] = defaultdict(dict)
+        tried_texts = set[str]()
         for key in self._keys:
             rows, people = self._by_label(key)
             present = [code for code in key.labels if rows[code]]
@@ -138,14 +143,17 @@ class Margins:
             tried = sorted(large, key=lambda code: -mean[code])[:_LARGEST_TRIED]
             tried += [code for code in present if not key.column.texts[code]]
             guesses += [{key: [code]} for code in tried]
-            for code in tried:
+            tried_texts.update(key.column.texts[code].lower() for code in tried)
+            for code in present:
                 by_text[key.column.texts[code].lower()].setdefault(key, []).append(code)
             by_rest = defaultdict(list)
-            for code, (_, rest) in key.subjects.items():
+            for code, _, rest in key.subjects:
                 if rows[code]:
                     by_rest[rest].append(code)
             guesses += [{key: codes} for codes in by_rest.values() if len(codes) > 1]
-        guesses += [labels for labels in (named, *by_text.values()) if len(labels) > 1]
+        # One word often marks the totals of every column.
+        joint = [named, *(by_text[text] for text in sorted(tried_texts))]
+        guesses += [labels for labels in joint if len(labels) > 1]
         for at, labels in enumerate(guesses):
             if labels not in guesses[:at]:
                 labelled = self._rows_with(labels)
@@ -239,7 +247,7 @@ class Margins:
                 occurs = np.bincount(column.codes[parts], minlength=len(column.values)) > 0
                 meaning = np.where(occurs, np.arange(len(occurs)), _ANY)
                 if by_subject:
-                    for code, (subject, _) in key.subjects.items():
+                    for code, subject, _ in reversed(key.subjects):  # The longest comes last.
                         if occurs[subject] and not occurs[code]:
                             meaning[code] = subject
                 if not with_blanks:

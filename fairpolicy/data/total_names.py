@@ -1,7 +1,7 @@
 """What a label says about being a total. Whether it is one is settled by adding up."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator
 
 _TOTAL = (
     "(?:sub-? ?)?totals?|totale|totaal|totalt|(?:ins)?gesamt|(?:zwischen)?summe|итого|всего"
@@ -36,15 +36,14 @@ def says_all(text: str) -> bool:
     return bool(_IS_ALL.fullmatch(_words(text)))
 
 
-def subject_of(text: str, labels: Container[str]) -> tuple[str, str] | None:
-    """The longest other label at one of its ends, and the rest: "female total" has "female"."""
+def subjects_of(text: str, labels: Container[str]) -> Iterator[tuple[str, str]]:
+    """Each other label at one of its ends, longest first, and the rest of the text."""
     for length in range(len(text) - 1 if len(text) <= _LONGEST else 0, 0, -1):
         cut = len(text) - length
         if text[:length] in labels and _is_edge(text, length):
-            return text[:length], text[length:]
+            yield text[:length], text[length:]
         if text[cut:] in labels and _is_edge(text, cut):
-            return text[cut:], text[:cut]
-    return None
+            yield text[cut:], text[:cut]
 
 
 def _is_edge(text: str, at: int) -> bool:
