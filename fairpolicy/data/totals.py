@@ -82,7 +82,9 @@ class Totals:
         counts = [roles[role] for role in ("count", "selected") if role in roles]
         cells, numbers = first_cells(self._query.source, _MOST_ROWS + 1, counts)
         figures = np.column_stack([Buckets({"rows": values}).rows for values in numbers])
-        columns = {name: Column(name, cells[name]) for name in cells if name not in counts}
+        grouped = self._query.columns.attributes.values()
+        names = [name for name in cells if name not in counts or name in grouped]
+        columns = {name: Column(name, cells[name]) for name in names}
         return columns, _finite(figures)
 
     def _sums(self) -> tuple[dict[str, Column], Floats]:
