@@ -128,7 +128,7 @@ class Arrays:
             self._feature(attribute, policy.controls)
         arrays = self.with_tested(policy)
         source = FrameSource(arrays.table)
-        source.name = "the input"
+        source.name, source.needs_screening = "the input", False
         # The vectors stand for the columns that the policy names.
         stated = stated_columns(policy)
         given: Any = {role: role for role in stated if role in self.table}

@@ -60,7 +60,7 @@ def refuse_summary(query: Query, buckets: Buckets) -> None:
             )
 
 
-def forgotten_count(query: Query, buckets: Buckets) -> list[str]:
+def refuse_forgotten_count(query: Query, buckets: Buckets) -> None:
     """Refuses a table of counts that is read as people, which makes all groups look alike.
 
     It is known by its shape, or by a heading such as `n`, since a key may have been left out.
@@ -69,7 +69,7 @@ def forgotten_count(query: Query, buckets: Buckets) -> list[str]:
     # As weights, counts would give the right rates, but groups of two or three people.
     weights = [roles["sample_weight"]] if "sample_weight" in roles else []
     if not source.needs_screening or not (query.unread or source.unnamed or weights):
-        return []
+        return
     groups = list(query.columns.attributes.values())
     groups += query.chances.numbers.values() if query.chances else []
     measured = [roles[role] for role in _MEASURED if role in roles]
@@ -90,7 +90,6 @@ def forgotten_count(query: Query, buckets: Buckets) -> list[str]:
             shown = quoted([column.name for column in figures], 3)
             sign = f"each combination of values has one row, beside the numbers in {shown}"
             raise _refusal(query, sign, figures)
-    return []
 
 
 def _sample(query: Query, rows: int, varied: str) -> dict[str, list[Any]]:

@@ -15,7 +15,7 @@ import ibis.expr.operations as ops
 import narwhals as nw
 
 from fairpolicy.data.plain_types import with_plain_types
-from fairpolicy.data.source import NUMBER, Frame, FrameSource, Selection, positions_by_name
+from fairpolicy.data.source import NUMBER, Frame, FrameSource, Selection, Source, positions_by_name
 from fairpolicy.errors import DataError, FairPolicyError, UnreachableError, first_line
 from fairpolicy.language.names import match_key
 
@@ -81,6 +81,13 @@ class IbisSource(FrameSource):
                 picked[f"{alias}_number"] = is_number.ifelse(number, None)
             frame: Frame = nw.from_native(self._table.select(**picked))
             return frame
+
+    def first_rows(
+        self, selection: Selection, most: int, where: nw.Expr | None = None
+    ) -> dict[str, list[Any]]:
+        """Through a source of its own, so that later queries ask for no column that is refused."""
+        glance = IbisSource(self._table, self.name, self._address)
+        return Source.first_rows(glance, selection, most, where)
 
     def fetch(self, frame: Frame) -> dict[str, list[Any]]:
         query: Any = frame.to_native()

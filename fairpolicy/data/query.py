@@ -116,6 +116,17 @@ class Query:
         """Turned round if need be, so that a high one is positive."""
         return number("y_score") * -1 if self.roles.low_is_good else number("y_score")
 
+    def add_key(self, name: str, key: nw.Expr, columns: dict[str, str]) -> None:
+        """Divides the buckets of later queries further. `key` reads `columns` by their aliases."""
+        self.selection = self.selection.copy()
+        self.selection.values.update(columns)
+        selected = self.source.select(self.selection)
+        with self.source.reading():
+            frame = self._emptied(selected)
+            self.schema = frame.collect_schema()
+            self.frame = self.chances.scaled(frame) if self.chances else frame
+        self.keys[name] = key
+
     def _emptied(self, frame: Frame) -> Frame:
         dates = self.exclusions.date_aliases
         return self.unknowns.emptied(frame, self.source, self.selection, dates)

@@ -88,6 +88,7 @@ def _with_curves(
         }
         if not wanted <= set(map(heading_key, source.columns)):
             return cells
+        source.needs_screening &= bool(settings.count)  # Its shape has been looked at already.
         scored = tabulate(source, policy, layout, needs, roles)
         if scored.dropped == cells.dropped:
             return replace(cells, scores=scored.scores)
@@ -110,6 +111,8 @@ def open_source(data: Any, wanted: Sequence[str], settings: Settings) -> Iterato
             f"{option('table')} names a table in a database, and no database's address was given",
             "write it as sqlite:///loans.db, duckdb:///loans.duckdb or postgresql://USER@HOST/NAME",
         )
+    elif isinstance(data, Source):
+        yield data
     elif isinstance(data, str | os.PathLike):
         from fairpolicy.data.files import open_file
 

@@ -57,6 +57,12 @@ def positions_by_name(headings: Sequence[str]) -> dict[str, list[int]]:
     return {headings[found[key][0]]: found[key] for key in found if headings[found[key][0]]}
 
 
+def unnamed_positions(headings: Sequence[str]) -> dict[str, list[int]]:
+    """Names for the columns that have none, or that repeat an earlier one's."""
+    named = {positions[0] for positions in positions_by_name(headings).values()}
+    return {f"(column {at + 1})": [at] for at in range(len(headings)) if at not in named}
+
+
 def repeat_error(place: str, name: str) -> DataError:
     return DataError(
         f"{place}: more than one column is named {quoted([name])}, and they differ",
@@ -73,7 +79,9 @@ class Source(ABC):
 
     name: str
     columns: Sequence[str]
+    unnamed: Sequence[str] = ()  # the names under which the other columns can be selected
     is_file = False
+    needs_screening = True  # false where the rows are known to be neither an export nor totals
 
     @abstractmethod
     def select(self, selection: Selection) -> Frame: ...
@@ -103,6 +111,19 @@ class Source(ABC):
             return {name: [row[at] for row in rows] for at, name in enumerate(native.columns)}
         eager = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
         return {column.name: column.to_list() for column in eager.iter_columns()}
+
+    def first_rows(
+        self, selection: Selection, most: int, where: nw.Expr | None = None
+    ) -> dict[str, list[Any]]:
+        """For a look at a table's shape, which may take in thousands of columns."""
+        frame = self.select(selection)
+        with self.reading():
+            # Python has no value for some times and shapes that a database holds.
+            kinds = frame.collect_schema().items()
+            odd = [name for name, kind in kinds if kind.is_temporal() or kind == nw.Unknown]
+            if odd and isinstance(frame, nw.LazyFrame):
+                frame = frame.with_columns(nw.col(odd).cast(nw.String))
+            return self.fetch((frame if where is None else frame.filter(where)).head(most))
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -137,7 +158,8 @@ class FrameSource(Source):
                 )
             self.name = f"{frame.implementation.value} frame"
             self._hold(frame, headings)
-        self.columns = list(self._positions)
+        headings = headings or self._names
+        self.columns, self.unnamed = [*positions_by_name(headings)], [*unnamed_positions(headings)]
 
     def _hold(self, frame: Frame, headings: Sequence[str] | None = None) -> None:
         schema = frame.collect_schema()
@@ -145,7 +167,8 @@ class FrameSource(Source):
         self._frame: Frame = frame.rename(renamed) if renamed else frame
         schema = self._frame.collect_schema() if renamed else schema
         self._names, kinds = schema.names(), schema.dtypes()
-        self._positions = positions_by_name(headings or self._names)
+        headings = headings or self._names
+        self._positions = positions_by_name(headings) | unnamed_positions(headings)
         self._schema = {name: kinds[at[0]] for name, at in self._positions.items()}
 
     def select(self, selection: Selection) -> Frame:
@@ -153,6 +176,19 @@ class FrameSource(Source):
             self._refuse_differences(name)
         with self.reading():
             return self._in_utc(selection).select(self._picked(selection))
+
+    def first_rows(
+        self, selection: Selection, most: int, where: nw.Expr | None = None
+    ) -> dict[str, list[Any]]:
+        values = selection.values
+        if where is not None or isinstance(self._frame, nw.LazyFrame):
+            return super().first_rows(selection, most, where)
+        with self.reading():  # An expression for each column would take far longer.
+            head = self._frame.head(most)
+            columns = list(head.iter_columns())
+            cells = {a: columns[self._positions[name][0]].to_list() for a, name in values.items()}
+            numbers = self._picked(Selection(numbers=selection.numbers))
+            return cells | (self.fetch(head.select(numbers)) if numbers else {})
 
     def _in_utc(self, selection: Selection) -> Frame:
         """Spark takes a time apart in its session's zone, so it is given as its day in UTC."""

@@ -72,6 +72,9 @@ class Tabulation:
         self._treatments = {name: Treatment.of(policy, name, form) for name in query.aliases}
         self._layout = layout
         self._all = query.sums(layout.has_subgroups) if buckets is None else buckets
+        self._totals = Totals(query, policy, self._all)
+        if whole_counts and self._totals.mark():
+            self._all = select(query.sums(layout.has_subgroups))
         self._screen(self._all, whole_counts)
         self._is_measured = self._measurable(self._kept)
         self._measured = self._kept.take(self._is_measured)
@@ -105,6 +108,8 @@ class Tabulation:
         cuts = list(self._positives.cuts(measured))
         if self._top and scores:
             cuts = self._top.cuts(scores, self._policy.confidence)
+        if not self._settings.count:
+            count_tables.refuse_forgotten_count(query, self._all)
         census = self._census()
         shared = Cells(
             tuple(coder.attribute for coder in self._coders.values()),
@@ -142,17 +147,16 @@ class Tabulation:
     def _screen(self, buckets: Buckets, whole_counts: bool) -> None:
         query = self._query
         screening.screen_counts(query, buckets)
-        self._totals = Totals(query, self._policy, buckets)
         self._read = buckets.take(~self._totals.among(buckets))
         screening.refuse_unreadable(query, self._read)
         kept = buckets.take(~query.exclusions.removed(buckets))
         self._kept = kept.take(~self._totals.among(kept))
-        screening.screen(query, kept, {*query.numbers, *query.classes})
-        screening.refuse_other_scale(query, kept)
+        screening.screen(query, self._kept, {*query.numbers, *query.classes})
+        screening.refuse_other_scale(query, self._kept)
         screening.refuse_unsound_chances(query, self._kept)
         if whole_counts:
             screening.refuse_bad_counts(query, buckets, kept)
-            count_tables.refuse_summary(query, kept)
+            count_tables.refuse_summary(query, self._kept)
         self._on_totals = self._totals.check(kept, whole_counts)
         if query.chances:
             self._read, self._kept = map(query.chances.shared, (self._read, self._kept))
@@ -289,8 +293,6 @@ class Tabulation:
         yield from self._positives.notes
         if query.thresholded and "y_pred" in map(match_key, query.unread):
             yield 'The decisions come from the threshold; the column "y_pred" was not read.'
-        if not self._settings.count:
-            yield from count_tables.forgotten_count(query, self._all)
         yield from query.unknowns.notes()
         yield from uncounted_notes(self._read)
         yield from dropped_notes(None if query.late else census, self._kept)

@@ -21,6 +21,7 @@ from fairpolicy.data.reading import open_source
 from fairpolicy.data.roles import roles_of
 from fairpolicy.data.settings import Settings
 from fairpolicy.data.tabulate import NoRowsError, Tabulation
+from fairpolicy.data.totals import Totals
 from fairpolicy.data.values import factorize
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
@@ -87,13 +88,16 @@ def read_timeline(
         reader = _Reader(query, policy, layout, periods)
         read = query.sums()
         screening.screen_counts(query, read)
+        totals = Totals(query, policy, read)
+        read = query.sums() if totals.mark() else read
         inside = reader.inside(read)
         complete = decided = reader.series(query, inside)
-        people = inside.people * ~query.exclusions.removed(inside)
+        people = inside.people * ~(query.exclusions.removed(inside) | totals.among(inside))
         period = reader.periods_of(inside) - UNKNOWN
         waiting = people * screening.blanks(query, inside).get("y_true", False)
         if waiting.any():
             decided = reader.series(_without_outcomes(query), inside)
+        everyone = read.people[~totals.among(read)].sum()
         undated, *dated = add_up(period, people, len(periods) + 1)
         return Timeline(
             complete,
@@ -101,7 +105,7 @@ def read_timeline(
             np.array(dated),
             add_up(period, waiting, len(periods) + 1)[1:],
             round(undated),
-            round(read.people.sum() - inside.people.sum()),
+            round(everyone - inside.people[~totals.among(inside)].sum()),
             query.provenance(),
         )
 

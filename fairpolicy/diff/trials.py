@@ -12,6 +12,7 @@ from fairpolicy.data.layout import Layout, layout_of
 from fairpolicy.data.needs import Needs
 from fairpolicy.data.reading import read
 from fairpolicy.data.settings import Settings
+from fairpolicy.data.source import FrameSource
 from fairpolicy.data.values import BadValues
 from fairpolicy.diff.scenarios import COUNT, Case, Scenario
 from fairpolicy.errors import DataError
@@ -49,7 +50,9 @@ def cells_of(policy: TypedPolicy, case: Case) -> tuple[Cells, Layout]:
     scenario, needs = case.scenario, Needs(policy.metrics, spread=False)
     if needs.numbers or needs.own:
         settings = Settings(count=COUNT, sensitive_features=case.features)
-        return read(pd.DataFrame(scenario.rows(needs)), policy, settings)
+        source = FrameSource(pd.DataFrame(scenario.rows(needs)))
+        source.needs_screening = False  # A group of a scenario may equal the sum of others.
+        return read(source, policy, settings)
     layout = layout_of(policy, case.features)
     counts = np.array([[n for *_, n in c.behaviour.outcomes(c.people)] for c in scenario.cells])
     people = counts.sum(axis=1, dtype=float)

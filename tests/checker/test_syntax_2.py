@@ -216,10 +216,10 @@ def test_no_setting_overrides_the_policy(settings, said):
 def test_another_column_for_a_role_stands_beside_the_verdict():
     assert policy(STATED).check(LOANS).groups["tpr"].tolist() == [1, 0.5]
     data = LOANS.assign(new=[0.6, 0.1, 0.1, 0.2])
-    result = policy(STATED).check(data, y_score="new")
+    result = policy(STATED).check(data, y_score="new", count=1)
     assert result.groups["tpr"].tolist() == [0, 1]
     assert 'not covered by the policy: scores from "new"' in str(result).split("\nrequire")[0]
-    comparison = fairpolicy.compare(policy(STATED), data, y_score=["pd", "new"])
+    comparison = fairpolicy.compare(policy(STATED), data, y_score=["pd", "new"], count=1)
     assert comparison.scores["cutoff"].tolist() == [0.5, 0.5]
 
 

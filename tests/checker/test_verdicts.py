@@ -337,9 +337,9 @@ def test_a_table_of_counts_is_not_read_as_one_person_a_row():
     for counts in (by_department, *(table.rename(columns={"People": h}) for h in headings)):
         with pytest.raises(DataError, match="looks like a table of counts"):
             policy.check(counts)
-    assert "taken as one person" in policy.check(by_department[1:]).notes[0]
-    (caution,) = policy.check(table.rename(columns={"People": "priors_count"})).cautions
-    assert caution["kind"] == "table_of_counts"
+    for counts in (by_department[1:], table.rename(columns={"People": "priors_count"})):
+        with pytest.raises(DataError, match="looks like a table of counts"):
+            policy.check(counts)
 
 
 def test_a_count_of_those_selected_is_no_decision():
@@ -401,7 +401,7 @@ def test_the_longest_waiver_counts():
 
 def test_a_subtotal_among_counts_is_refused_unless_it_is_an_expected_group():
     table = SPREAD.replace("b", "Total")
-    with pytest.raises(DataError, match=r'holds "Total", .* first at position 3'):
+    with pytest.raises(DataError, match=r'"Total" in the column "g" .first at position 3'):
         check("groups g require tpr > 0", table)
     assert check('groups g expect g in "a", "total", "c" require tpr > 0', table).passed
 

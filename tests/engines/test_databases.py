@@ -52,7 +52,7 @@ def fetches(monkeypatch):
 
     def counting(self, frame):
         columns = fetch(self, frame)
-        seen.append(len(columns["rows"]))
+        seen.append(max(map(len, columns.values())))
         for action in seen.between:
             action()
         return columns
@@ -66,8 +66,8 @@ def rates(result):
     return {row["group"][0]: row["metrics"]["selection_rate"] for row in groups}
 
 
-def test_only_the_sums_come_back(cli, policy, loans, fetches):
-    ran = cli("check", policy, loans.address, "--table", "decisions", "--format=json")
+def test_only_the_sums_come_back_where_each_row_is_a_person(cli, policy, loans, fetches):
+    ran = cli("check", policy, loans.address, "--table", "decisions", "--count=1", "--format=json")
     result = json.loads(ran.out)
     assert (ran.code, max(fetches)) == (1, 4)
     assert result["rules"][0]["value"] == pytest.approx(2 / 3)
@@ -163,12 +163,12 @@ def test_in_sqlite_each_cell_counts_and_not_its_columns_type(sqlite, kind):
 def test_postgresqls_own_types(postgresql):
     postgresql.run(
         "CREATE TYPE sex AS ENUM ('f', 'm')",
-        "CREATE TABLE t (e sex, c char(4), n numeric, d date, y_pred boolean, w boolean, "
+        "CREATE TABLE t (e sex, c char(4), x numeric, d date, y_pred boolean, w boolean, "
         "p point, wide numeric(50, 2))",
         "INSERT INTO t VALUES ('f', 'f', 1.0, '2025-01-01', true, true), "
         "('m', 'm', 2.5, '2025-01-02', false, true)",
     )
-    groups = {"e": "f m", "c": "f m", "n": "1 2.5", "d": "2025-01-01 2025-01-02"}
+    groups = {"e": "f m", "c": "f m", "x": "1 2.5", "d": "2025-01-01 2025-01-02"}
     for column, names in groups.items():
         settings = {"table": "t", "columns": {"g": column}, "sample_weight": "w"}
         result = POLICY.check(postgresql.address, **settings)

@@ -220,7 +220,7 @@ def test_past_the_exact_limit_the_median_is_exact_and_auc_states_its_error(
 
     monkeypatch.setattr(score_counts, "MAX_EXACT_ROWS", 500)
     monkeypatch.setattr(Source, "fetch", counting)
-    result = check(frame(data), "auc", "scoring_rate")
+    result = check(frame(data), "auc", "scoring_rate", count=1)
     binned = engine in {*LAZY, "parquet"}
     stated = [note for note in result["notes"] if "bins" in note]
     assert bool(stated) == binned

@@ -152,9 +152,9 @@ def test_layers_and_spread(frame):
     assert [own["value"] for own in rules] == pytest.approx([1.2, 0.177977, 26, abs(t)], abs=1e-6)
 
 
-def test_totals_under_an_unread_column_are_found_inside_the_engine(frame):
+def test_totals_under_an_unread_column_are_skipped_inside_the_engine(frame):
     table = {"office": ["A", "A", "B", "B", "Total", "Total"], "sex": ["F", "M"] * 3}
     table |= {"n": [60, 60, 90, 90, 150, 150], "k": [30, 31, 44, 47, 74, 78]}
     policy = fairpolicy.parse("groups sex require max(one_vs_all(selection_rate)) <= 10%")
-    with pytest.raises(DataError, match='in the column "office" are totals of the others'):
-        policy.check(frame(table), count="n", selected="k")
+    result = policy.check(frame(table), count="n", selected="k")
+    assert result.groups["size"].tolist() == [150, 150]

@@ -111,7 +111,7 @@ def test_a_delimiter_that_is_not_read_is_named(read, content, name):
 
 def test_totals_and_second_headers_are_refused(read):
     with pytest.raises(DataError, match="line 4: the last row looks like a total"):
-        read("g,n\na,2\nb,3\nTotal,5\n", "size", count="n")
+        read("g,n\na,2\nb,3\nTotal,5\n", "size")
     with pytest.raises(DataError, match="line 5: the header stands here again"):
         read(CLEAN + CLEAN)
 

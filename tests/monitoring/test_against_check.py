@@ -49,11 +49,13 @@ def test_the_first_period_agrees_with_a_check(seed):
     stated = " ".join(own for own in STATEMENTS if rng.random() < 0.4)
     policy = fairpolicy.parse(f"{HEAD} metric wait {stated} require {RULES[seed % len(RULES)]}")
     data = ragged(rng)
-    result = policy.monitor(data, as_of=monday(6))
+    result = policy.monitor(data, as_of=monday(6), count=1)
     first = json.loads(result._render("json"))["periods"][0]
-    check = policy.check(data[data.day == monday(0)])
+    check = policy.check(data[data.day == monday(0)], count=1)
     assert (first["verdict"] == "pass") == check.passed
     if check.passed:
-        assert policy.monitor(data, as_of=monday(1)).to_dict()["cautions"] == check.cautions
+        assert (
+            policy.monitor(data, as_of=monday(1), count=1).to_dict()["cautions"] == check.cautions
+        )
     assert "the feed has stopped" in str(result)
     assert "the feed has stopped" in result.to_html()

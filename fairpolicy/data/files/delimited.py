@@ -58,10 +58,14 @@ class Delimited(Table):
         )
         surplus = (f"trim(text{at}) != ''" for at in range(len(self.names), self._width))
         faulty = " OR ".join([" AND ".join(again), *surplus])
+        table, fields = self.glance(positions)
+        checked = f"(FROM {table} WHERE CASE WHEN {faulty} THEN error('a bad row') ELSE true END)"
+        return checked, fields
+
+    def glance(self, positions: Sequence[int]) -> tuple[str, list[Field]]:
         records = self._records
         table = read_text(self._path, self._width, records.delimiter, records.spans_lines)
-        checked = f"(FROM {table} WHERE CASE WHEN {faulty} THEN error('a bad row') ELSE true END)"
-        return checked, [Field(f"text{at}", None, f"text{at}") for at in positions]
+        return table, [Field(f"text{at}", None, f"text{at}") for at in positions]
 
     def place(self, row: int) -> str:
         return f"line {next(islice(self._filled(), row + 1, None))[0]}"

@@ -14,7 +14,7 @@ from statistics import median_high
 
 from fairpolicy.data.columns import heading_key
 from fairpolicy.data.files.sql import LONGEST_ROW
-from fairpolicy.data.settings import Settings
+from fairpolicy.data.settings import ONE_EACH, Settings
 from fairpolicy.data.values import TOTALS, as_text
 from fairpolicy.errors import DataError, counted, quoted
 from fairpolicy.language.names import match_key, seems_no_answer
@@ -168,23 +168,20 @@ def closing_total(
     backwards: Iterable[Sequence[object]], positions: Sequence[int], settings: Settings
 ) -> int | None:
     """How far from the end a total stands, if only remarks of one cell follow it."""
+    if settings.count not in (None, ONE_EACH):  # Such a total is compared with its rows later.
+        return None
     for back, cells in enumerate(islice(backwards, LAST_ROWS), 1):
-        if _is_total(cells, positions, settings):
+        if _is_total(cells, positions):
             return back
         if sum(map(bool, map(as_text, cells))) > 1:
             break
     return None
 
 
-def _is_total(cells: Sequence[object], positions: Sequence[int], settings: Settings) -> bool:
-    """It says so where a value is read, or says so elsewhere and lacks a value.
-
-    With one row a group, a total that is read is compared with its rows later.
-    """
+def _is_total(cells: Sequence[object], positions: Sequence[int]) -> bool:
+    """It says so where a value is read, or says so elsewhere and lacks a value."""
     words = [as_text(cell).lower().rstrip(":") for cell in cells]
     read = {word for at, word in enumerate(words) if at in positions}
-    if settings.selected and not TOTALS.isdisjoint(read):
-        return False
     return not TOTALS.isdisjoint(words if "" in read else read)
 
 

@@ -19,8 +19,9 @@ from fairpolicy.data.source import (
     Source,
     positions_by_name,
     repeat_error,
+    unnamed_positions,
 )
-from fairpolicy.errors import DataError, quoted
+from fairpolicy.errors import DataError, first_line, quoted
 
 _T = TypeVar("_T")
 _MB_A_THREAD, _BATCH = 160, 10_000
@@ -39,7 +40,9 @@ class FileSource(Source):
         self._zero_decimals = self._is_sparing = False
         self.name = table.name
         self._positions = positions_by_name(table.names)
-        self.columns = list(self._positions)
+        unnamed = unnamed_positions(table.names)
+        self.columns, self.unnamed = list(self._positions), list(unnamed)
+        self._positions |= unnamed
 
     def select(self, selection: Selection) -> Frame:
         if selection not in self._selections:
@@ -63,6 +66,22 @@ class FileSource(Source):
             self._define_views()
             return self.fetch(frame)
         return columns
+
+    def first_rows(
+        self, selection: Selection, most: int, where: nw.Expr | None = None
+    ) -> dict[str, list[Any]]:
+        """It makes no view, as each later selection would define that again."""
+        query = self._query(selection, glancing=True)
+        try:
+            if where is not None:
+                rows = nw.from_native(self._connection.sql(query))
+                return super().fetch(rows.filter(where).head(most))
+            result = self._connection.execute(f"{query} LIMIT {most}")
+            names, found = [column[0] for column in result.description], result.fetchall()
+        except (duckdb.Error, UnicodeError) as error:
+            raise DataError(f"cannot read {self.name}: {first_line(error)}") from None
+        columns = map(list, zip(*found, strict=True)) if found else ([] for _ in names)
+        return dict(zip(names, columns, strict=True))
 
     def locate(
         self, selection: Selection, where: nw.Expr, alias: str, prepare: Prepare | None = None
@@ -140,13 +159,13 @@ class FileSource(Source):
                 for row, _ in self._connection.execute(query).fetchall():
                     raise repeat_error(f"{self.name}, {self._table.place(row)}", name)
 
-    def _scan(self, selection: Selection) -> tuple[str, dict[str, Field]]:
-        columns = selection.columns
-        rows, fields = self._table.scan([self._positions[name][0] for name in columns.values()])
+    def _scan(self, selection: Selection, glancing: bool = False) -> tuple[str, dict[str, Field]]:
+        columns, scan = selection.columns, self._table.glance if glancing else self._table.scan
+        rows, fields = scan([self._positions[name][0] for name in columns.values()])
         return rows, dict(zip(columns, fields, strict=True))
 
-    def _query(self, selection: Selection, shown: str | None = None) -> str:
-        rows, fields = self._scan(selection)
+    def _query(self, selection: Selection, shown: str | None = None, glancing: bool = False) -> str:
+        rows, fields = self._scan(selection, glancing)
         picked = {alias: self._value(fields[alias]) for alias in selection.values}
         picked |= {f"{alias}_number": self._number(fields[alias]) for alias in selection.numbers}
         picked |= {alias: self._raw(fields[alias]) for alias in selection.raw}

@@ -56,6 +56,10 @@ class Table(ABC):
     def scan(self, positions: Sequence[int]) -> tuple[str, list[Field]]:
         """What follows FROM in a query for these columns, and the field of each."""
 
+    def glance(self, positions: Sequence[int]) -> tuple[str, list[Field]]:
+        """A scan of columns that are not measured, so that none of their cells is refused."""
+        return self.scan(positions)
+
     @abstractmethod
     def place(self, row: int) -> str:
         """Where a user finds the row that a scan gives at this index."""

@@ -113,6 +113,9 @@ class Workbook(Table):
         backwards = (cells for _, cells in reversed(self._rows))
         if back := rows.closing_total(backwards, positions, self.request.settings):
             raise rows.total_error(f"{self.name}, {self.place(-back)}", back)
+        return self.glance(positions)
+
+    def glance(self, positions: Sequence[int]) -> tuple[str, list[Field]]:
         count, unused = len(positions), self.request.scratch / f"sheet{len(self._copies)}"
         if (path := self._copies.setdefault(tuple(positions), unused)) == unused:
             with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as copy:
