@@ -31,7 +31,7 @@ ATTRIBUTES = {
 BASE = """groups sex * race * age
 require max(one_vs_all(selection_rate), one_vs_all(tpr), one_vs_all(fpr)) <= 0.5
 """
-AUDIT = """syntax 2
+AUDIT = """
 exclude rows where status in "withdrawn" up to 30% because "Nothing was decided."
 exclude rows where amount < 1000 up to 10% because "Too small to be scored."
 merge race in "hispanic", "other" into "other or hispanic"
@@ -41,7 +41,7 @@ positive outcome when y_true in "1" against "0"
 positive decision when score <= 0.3, 0.4, 0.5, 0.6, 0.7
 require max(one_vs_all(selection_rate), one_vs_all(tpr), one_vs_all(fpr)) <= 0.5
 """
-BY_WEEK = """syntax 2 groups sex * race confidence 95%
+BY_WEEK = """groups sex * race confidence 95%
 require max(one_vs_all(selection_rate), one_vs_all(tpr), one_vs_all(fpr)) <= 0.5
 """
 BASE_QUERY = "SELECT sex, race, age, y_true, y_pred, count(*) FROM '{}' GROUP BY ALL"
@@ -52,19 +52,19 @@ AUDIT_QUERY = """SELECT sex,
     count_if(score <= 0.3), count_if(score <= 0.4), count_if(score <= 0.5), count_if(score <= 0.6),
     count_if(score <= 0.7)
 FROM '{}' GROUP BY ALL"""
-LAYERS = """syntax 2 groups race confidence 95%
+LAYERS = """groups race confidence 95%
 require one_vs_group(selection_rate, "white", ratio) controlling for branch >= 80%
 warn one_vs_group(selection_rate, "white", z) controlling for branch <= 2
 """
 LAYERS_QUERY = "SELECT race, branch, y_pred, count(*) FROM '{}' GROUP BY ALL"
-CHALLENGER = """syntax 2
+CHALLENGER = """
 groups sex * race * age
 confidence 95%
 gap = max(one_vs_all(selection_rate), one_vs_all(tpr), one_vs_all(fpr))
 require gap - baseline(gap) <= 0.5
 """
 CHALLENGER_QUERY = BASE_QUERY.replace("y_pred", "y_pred, y_baseline")
-ESTIMATED = """syntax 2
+ESTIMATED = """
 estimate origin from "a" = p0, "b" = p1, "c" = p2, "d" = p3, "e" = p4, "f" = p5 because "Unknown."
 groups origin
 confidence 95%
@@ -78,7 +78,7 @@ ESTIMATED_QUERY = (
     + ", ".join(f"p{g} * scale AS q{g}" for g in range(6))
     + " FROM '{}') GROUP BY ALL"
 )
-CLUSTERED = """syntax 2
+CLUSTERED = """
 cluster by person
 groups origin
 confidence 95%

@@ -86,8 +86,7 @@ def wrong_verdicts(when, groups, trials, seed=0):
     pairs = zip(VALUES, limits_of(when, groups), strict=True)
     rules = [f"require {own} {sign} {limit:.12f}" for own, limit in pairs for sign in ("<", "<=")]
     policy = compile_policy(
-        f"syntax 2 groups g within trial confidence 95% positive decision when s {when} "
-        + " ".join(rules)
+        f"groups g within trial confidence 95% positive decision when s {when} " + " ".join(rules)
     )
     random, wrong = np.random.default_rng(seed), np.zeros(len(rules))
     batch = ROWS_A_BATCH // sum(size for size, *_ in groups)

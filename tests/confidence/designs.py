@@ -44,9 +44,7 @@ class Design(NamedTuple):
 def verdict_rates(design, conditions, trials, seed=0):
     """For each condition, the shares of passes and of fails."""
     rules = " ".join(f"require {own}" for own in conditions)
-    policy = compile_policy(
-        f"syntax 2 groups g within trial confidence 95% {design.statements} {rules}"
-    )
+    policy = compile_policy(f"groups g within trial confidence 95% {design.statements} {rules}")
     random, found = np.random.default_rng(seed), np.zeros((len(conditions), 2))
     batch = max(ROWS_A_BATCH // design.rows, 1)
     for done in range(0, trials, batch):
@@ -312,9 +310,7 @@ def power(trials):
     design, widths = in_clusters(200, "one", (0.5, 0.4)), []
     table = design.draw(np.random.default_rng(0), min(trials, 200))
     for statement in (design.statements, ""):
-        policy = compile_policy(
-            f"syntax 2 groups g within trial confidence 95% {statement} x = {gap}"
-        )
+        policy = compile_policy(f"groups g within trial confidence 95% {statement} x = {gap}")
         scope = Scope(policy, read(table, policy, Settings(count="n"))[0], ("g",), ["trial"])
         (block,) = scope.blocks(policy.definitions["x"])
         widths.append(np.ptp(Bounds(block).both(policy.definitions["x"], RISK), axis=0))

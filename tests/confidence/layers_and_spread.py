@@ -115,7 +115,7 @@ def _scope(policy, table):
 
 def rates(design, expression, trials, limit=None, seed=0):
     """How often the value is shown to be below the limit, and how often above it."""
-    random, head = np.random.default_rng(seed), f"syntax 2 metric price value = {expression}"
+    random, head = np.random.default_rng(seed), f"metric price value = {expression}"
     population = design.table()
     if limit is None:
         policy = compile_policy(head)

@@ -23,7 +23,7 @@ def test_power(case):
 
 
 def interval(rule, table, more="", **settings):
-    policy = fairpolicy.parse(f"syntax 2 groups g confidence 95% {more} require {rule}")
+    policy = fairpolicy.parse(f"groups g confidence 95% {more} require {rule}")
     return np.array(policy.check(table, **settings).to_dict()["rules"][0]["interval"])
 
 

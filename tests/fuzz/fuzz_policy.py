@@ -33,13 +33,19 @@ SEEDS = [
     'require r: mean(tpr) weighted by size > 0 waive r across a until 2028-01-01 because "b"',
     'require r: cost(fp = 1, fn = 2) < 1 example "e" given cost(fp = 1, fn = 2) = [1] fails r',
 ]
-ACCEPTED = Path(__file__).parents[1] / "conformance" / "syntax-2" / "accepted.toml"
-IN_SYNTAX_2 = [case["text"] for case in tomllib.loads(ACCEPTED.read_text("utf-8"))["case"]]
-IN_SYNTAX_2 += [
+ACCEPTED = Path(__file__).parents[1] / "conformance" / "accepted.toml"
+SEEDS += [case["text"] for case in tomllib.loads(ACCEPTED.read_text("utf-8"))["case"]]
+SEEDS += [
     "confidence 95% x = min(one_vs_all(tpr, ratio)) require x - baseline(x) >= -0.02",
     "groups a require one_vs_rest(tpr, z) controlling for (b, c) <= sqrt(log(size))",
     'require one_vs_group(mae, "x", smd) < 1 or one_vs_rest(tpr, shortfall) < 1',
     'confidence 95% groups any 2 of (a, b) ignore groups where size < 9 because "b"',
+    "require r: one_vs_all(tpr) < 0.1 else inconclusive if one_vs_all(tpr, p_value) >= 0.05",
+    'warn tpr > 0.5 and size > 9 else inconclusive if size < 30 across a because "b"',
+    'allow one_decision because "b" allow small_strata because "b" require tpr > 0',
+    'split a into unknown < 0 <= "x" <= 120 < unknown merge y_pred in "?" into unknown',
+    "allow = 1 else = 2 if = 3 inconclusive = 4 require allow < else else inconclusive if if > 1",
+    'require r: tpr > 0 example "e" given tpr = [1, 0] inconclusive r',
 ]
 NUMBERS = "0 -0 1 -1 0.5 100% 1e308 1e-320 -1e308 1e999 .5 00 1e+0% 99999999999999999999".split()
 MARKS = [
@@ -56,7 +62,8 @@ MARKS = [
     "` `",
 ]
 NAMES = [*sorted(BUILT_IN), "x", "r", "a", "`x`", "`{0}`", "é", "²"]
-WORDS = [*sorted(keywords()), *NAMES, *CALLS, *NUMBERS, *MARKS * 4]
+CONTEXTUAL = ["allow", "else", "inconclusive", "if", "else inconclusive if", "one_decision"]
+WORDS = [*sorted(keywords()), *CONTEXTUAL, *NAMES, *CALLS, *NUMBERS, *MARKS * 4]
 TOKEN = re.compile(r'"[^"\n]*"|[\w.%]+|\s+|.')
 
 
@@ -83,7 +90,7 @@ def mutate(data, max_size, seed):
         case 5:
             tokens[at] = f"({token} {rng.choice('+-*/')} {rng.choice(alike + NUMBERS)})"
         case 6:
-            tokens.append("\n" + rng.choice(SEEDS + IN_SYNTAX_2))
+            tokens.append("\n" + rng.choice(SEEDS))
         case _:
             tokens[at] = rng.choice(alike)
     return "".join(tokens).encode()[:max_size]
@@ -92,7 +99,7 @@ def mutate(data, max_size, seed):
 def main():
     target = getattr(policy_targets, sys.argv[1])
     with tempfile.TemporaryDirectory() as corpus:
-        for number, seed in enumerate([*SEEDS, *(f"syntax 2 {own}" for own in IN_SYNTAX_2)]):
+        for number, seed in enumerate(SEEDS):
             Path(corpus, str(number)).write_text(seed, encoding="utf-8")
         atheris.Setup(
             [sys.argv[0], "-max_len=512", "-timeout=20", *sys.argv[2:], corpus],

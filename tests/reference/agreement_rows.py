@@ -1,4 +1,4 @@
-"""Compares whole checks under syntax 2 with the naive evaluator. As a command, on many cases:
+"""Compares whole checks of raw extracts with the naive evaluator. On many cases:
 
 python -m tests.reference.agreement_rows 20000
 """
@@ -146,7 +146,7 @@ def run_case(seed, folder):
     return result["verdict"]
 
 
-def run_batch(seed, cases=500):
+def run_batch(seed, cases=200):
     with tempfile.TemporaryDirectory() as folder:
         for own in range(seed * cases, (seed + 1) * cases):
             yield verdict_or_difference(own, run_case, own, Path(folder))

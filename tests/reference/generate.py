@@ -1,6 +1,6 @@
 """Well-typed policies and small, awkward tables, from any `random.Random`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction as F
 
 import pandas as pd
@@ -15,7 +15,10 @@ METRICS = [
     *["balanced_accuracy", "f1", "auc", "calibration_error"],
 ]
 NUMBERS = [F(n, 20) for n in (0, 1, 2, 4, 5, 10, 15, 16, 20, 40, 60)]
-SPLIT = 'split b into "low" < 2 <= "mid" <= 3 < "high"'
+ALLOWABLE = [
+    *["empty_band", "identifier_group", "one_decision", "one_score", "decisions_are_outcomes"],
+    *["scores_reversed", "small_strata", "control_decides"],
+]
 
 
 @dataclass(frozen=True)
@@ -31,17 +34,30 @@ class Row:
 
 @dataclass(frozen=True)
 class Setting:
-    """The part of a policy that decides how rows are read."""
+    """The part of a policy that decides how rows are read.
+
+    `generate_rows` draws the statements on rows, and `agreement_measures` the possible controls.
+    """
 
     grouping: tuple
     within: bool
     expected: tuple
     weighted: bool
+    exclusions: tuple = ()
+    merges: tuple = ()
+    period: str | None = None
+    outcome: tuple | None = None
+    decision: tuple | None = None
+    drop_incomplete: bool = False
+    bands: tuple = ("low", "mid", "high")
+    controls: tuple = ()
 
     @property
     def text(self):
         lines = [f"groups {' * '.join(self.grouping)}", *["within c"] * self.within]
-        lines += [SPLIT] * ("b" in self.grouping)
+        if "b" in self.grouping + self.controls:
+            low, mid, high = (f'"{band}"' if band else "unknown" for band in self.bands)
+            lines.append(f"split b into {low} < 2 <= {mid} <= 3 < {high}")
         if self.expected:
             lines.append("expect a in " + ", ".join(f'"{value}"' for value in self.expected))
         return "\n".join(lines)
@@ -55,6 +71,7 @@ class Policy:
     least_size: int
     least_stratum_share: F
     unknown_share: F
+    allowed: tuple
 
     @property
     def text(self):
@@ -68,6 +85,7 @@ class Policy:
             )
         if self.unknown_share:
             lines.append(f'ignore unknown up to {float(self.unknown_share)} because "optional"')
+        lines += [f'allow {kind} because "so it is"' for kind in self.allowed]
         return "\n".join(lines)
 
 
@@ -85,6 +103,7 @@ def rows(random, setting):
         return None if random.random() < blank else random.choice(options)
 
     made = []
+    weights = random.choice([[0, 1, 1, 2, 5], [1, 1, 2, 5]]) if setting.weighted else [1]
     for _ in range(random.choice([2, 5, 12, 24, 40])):
         number = value([1, 2, 3, 4])
         band = {None: None, 1: "low", 2: "mid", 3: "mid", 4: "high"}[number]
@@ -95,10 +114,36 @@ def rows(random, setting):
                 int(random.random() < label_rate),
                 int(random.random() < decision_rate),
                 F(random.randint(0, 20), 20),
-                random.choice([0, 1, 1, 2, 5]) if setting.weighted else 1,
+                random.choice(weights),
             )
         )
-    return made
+    return _with_an_obstacle(random, made) if random.random() < 0.2 else made
+
+
+def _with_an_obstacle(random, made):
+    """Copies a column into another, in just enough rows for an obstacle or in one too few."""
+    change = random.choice(
+        [
+            lambda row: {"d": row.y},
+            lambda row: {"d": 1 - row.y},
+            lambda row: {"s": F(row.y)},
+            lambda row: {"s": F(1, 2)},
+            lambda row: {"s": max(row.s - F(row.y, 4), F(0))},
+            lambda row: {"d": int(row.attributes["c"] == "u")},
+            lambda row: {"d": int(row.attributes["a"] == "p" and row.s > F(1, 4))},
+        ]
+    )
+    return [replace(row, **change(row)) for row in random.choices(made, k=random.choice([49, 50]))]
+
+
+def cells(rows):
+    """The rows as a text file holds them, for the naive evaluator."""
+    named = (
+        row.attributes
+        | {"b": row.number, "y_true": row.y, "y_pred": row.d, "y_score": row.s, "w": row.w, "n": 1}
+        for row in rows
+    )
+    return [{name: None if v is None else str(v) for name, v in row.items()} for row in named]
 
 
 def table(rows):
@@ -125,6 +170,7 @@ def policy(random, setting, maker=None):
         random.choice([0, 0, 0, 2, 5]),
         random.choice([F(0), F(2, 5)]) if setting.within else F(0),
         random.choice([F(0), F(1, 8), F(1)]),
+        tuple(random.sample(ALLOWABLE, random.choice([0, 0, 4, 7, len(ALLOWABLE)]))),
     )
 
 
@@ -161,6 +207,8 @@ class Maker:
         operand = (
             ("metric", self.random.choice(PROPORTIONS)) if mode == "p_value" else self.metric()
         )
+        if mode == "ratio" and self.chance(0.2):
+            operand = ("op", "-", operand, self.random.choice([self.constant, self.metric])())
         names = [{"a": "p", "b": "mid"}[attribute] for attribute in self.setting.grouping]
         compared = ("compare", kind, operand, mode, ("reference", *names))
         if self.chance(0.85):
@@ -199,6 +247,8 @@ class Maker:
 
     def condition(self, score):
         pairs = self.chance(0.5)
+        if self.chance(0.35):
+            return ("else", self.side(score, pairs), self.side(self.number(0), pairs))
         first = self.test(score if self.chance(0.6) else self.vector(pairs))
         if self.chance(0.7):
             return first
@@ -210,6 +260,11 @@ class Maker:
             self.test(self.number(0) if self.chance(0.4) else self.vector(pairs)),
         )
 
+    def side(self, number, pairs):
+        """One side of an `else`, on numbers and on vectors of one kind."""
+        tests = [self.test(number if self.chance(0.25) else self.vector(pairs)) for _ in range(2)]
+        return self.random.choice([tests[0]] * 3 + [("and", *tests)] * 2 + [("or", *tests)])
+
 
 def text(node):
     kind, *parts = node
@@ -219,6 +274,8 @@ def text(node):
         return f"({text(parts[1])} {parts[0]} {text(parts[2])})"
     if kind in {"and", "or"}:
         return f" {kind} ".join(map(text, parts))
+    if kind == "else":
+        return " else inconclusive if ".join(map(text, parts))
     if kind in {"abs", "sqrt", "log", "overall", "baseline"}:
         return f"{kind}({text(parts[0])})"
     if kind == "dependence":

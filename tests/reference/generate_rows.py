@@ -1,4 +1,4 @@
-"""Policies in syntax 2, and raw extracts for them, from any `random.Random`."""
+"""Policies with statements on rows, and raw extracts for them, from any `random.Random`."""
 
 import datetime
 from dataclasses import dataclass, replace
@@ -18,6 +18,20 @@ MERGES = [
     ("b", ("many",), "high"),
     ("b", ("0",), "mid"),
 ]
+# Each value is a code for "no answer" in a column of numbers, dates or classes.
+CODES = [
+    ("y_true", ("N/A", "-1"), None),
+    ("y_pred", ("pending", "9"), None),
+    ("y_score", ("-1", "n/a"), None),
+    ("w", ("999",), None),
+    ("amount", ("Exempt", "251"), None),
+    ("closed", ("never",), None),
+    ("c", ("TBD",), None),
+]
+BANDS = [
+    *[("low", "mid", "high")] * 3,
+    *[(None, "mid", "high"), ("low", "mid", None), ("high", "mid", "high"), ("4", "mid", "1")],
+]
 
 
 @dataclass(frozen=True)
@@ -25,16 +39,9 @@ class Setting(generate.Setting):
     """A `when` is ("classes", positive, negative), ("each", classes), (operator, cut-offs),
     ("top", n) or ("bottom", n)."""
 
-    exclusions: tuple
-    merges: tuple
-    period: str | None
-    outcome: tuple | None
-    decision: tuple | None
-    drop_incomplete: bool
-
     @property
     def text(self):
-        lines = ["syntax 2", super().text, *["weigh rows by w"] * self.weighted]
+        lines = [super().text, *["weigh rows by w"] * self.weighted]
         for condition, cap in self.exclusions:
             lines.append(f'exclude rows where {_said(condition)} up to {float(cap)} because "x"')
         for name, values, target in self.merges:
@@ -100,7 +107,10 @@ def _condition(random, depth):
 def setting(random):
     grouping = random.choice([("a",), ("a",), ("a",), ("b",), ("a", "b")])
     within = random.random() < 0.3
-    merges = tuple(m for m in MERGES if m[0] in grouping and random.random() < 0.5)
+    bands = random.choice(BANDS)
+    possible = [m for m in MERGES if m[0] in grouping and (m[2] != "high" or "high" in bands)]
+    merges = tuple(m for m in possible if random.random() < 0.5)
+    merges += tuple(m for m in CODES if random.random() < 0.2)
     expected = ()
     if "a" in grouping and random.random() < 0.15:
         expected = ("p", "q", "t" if MERGES[1] in merges else "r")
@@ -113,7 +123,7 @@ def setting(random):
     rank = random.choice([F(1, 10), F(1, 4), F(3, 10), F(1, 2), F(7, 10), F(2), F(3), F(10)])
     decision = random.choice(
         [
-            *[None, classes, ("each", ("yes", "No", "2"))],
+            *[None, classes, ("each", random.choice([("yes", "No", "2"), *[("A", "b", "3")] * 2]))],
             *[(random.choice(["<", "<=", ">", ">="]), cutoffs)] * 3,
             *[("top", rank), ("bottom", rank)],
         ]
@@ -130,7 +140,8 @@ def setting(random):
         random.choice([None, "year", "quarter", "month", "week", "day"]) if within else None,
         random.choice([None, classes, turned, (order, (F(30),))]),
         decision,
-        random.random() < 0.3,
+        random.random() < 0.4,
+        bands,
     )
 
 
@@ -162,6 +173,8 @@ class _Maker(generate.Maker):
 def _cells(when):
     if when is None or when[1] == ("0",):
         return ["0", "1"]
+    if when[1] == ("A", "b", "3"):
+        return ["a", " A", "B", "3"]
     return ["yes", " YES", "2", "no", "No"] if when[0] in {"classes", "each"} else ["0", "30", "31"]
 
 
@@ -172,15 +185,16 @@ def rows(random, setting):
     odd = random.choice([0, 0, 0.15])
     spoilt = any("status" in str(condition) for condition, _ in setting.exclusions)
     spoilt = spoilt and random.random() < 0.4
-    counted = random.random() < 0.25
+    counts = random.choice([*["1"] * 8, "011123", "011123", "023", "0111111111"])
     dates = random.choice([DAYS, TIMES, DAYS + TIMES, [f"{day} 23:59:59" for day in DAYS]])
     scores = [str(n / 20) for n in random.choice([range(21)] * 6 + [(2, 7, 7, 14), (10,)])]
     merged = {name: [v for m in setting.merges if m[0] == name for v in m[1]] for name in "ab"}
     strays = ["n/a"] * ("n/a" in setting.expected) if setting.expected else ["N/A", "7", "s"]
+    strays = ["s t", "S-t"] if not setting.expected and random.random() < 0.25 else strays
     made = []
     for _ in range(random.choice([3, 8, 16, 24, 40])):
         withdrawn = random.random() < 0.12
-        count = random.choice("011123") if counted else "1"
+        count = random.choice(counts)
         bad = 0 if count == "0" else 0.2 if spoilt and withdrawn else 0.0005
 
         def cell(options, blank, wrong=None, bad=bad):
@@ -200,11 +214,18 @@ def rows(random, setting):
                 "amount": cell(["20"] * 24 + ["0.05", "0.1", "1", "250", "251"], 0.04, "Exempt"),
                 "closed": cell(["2027-02-01"] * 5 * len(dates) + dates, 0.04, "never"),
                 "remark": cell(["late"], 0.92),
-                "y_true": cell(_cells(setting.outcome), gaps / 2, setting.outcome and "maybe"),
-                "y_pred": cell(_cells(setting.decision), gaps, setting.decision and "maybe"),
+                "y_true": cell(
+                    _cells(setting.outcome), gaps / 2, "maybe" if setting.outcome else "n/a"
+                ),
+                "y_pred": cell(
+                    _cells(setting.decision), gaps, "maybe" if setting.decision else "n/a"
+                ),
                 "y_score": cell(["0.9"] if count == "0" else scores, gaps, "none"),
                 "w": cell("111122225" + "0" * bool(gaps or odd), gaps / 4, "heavy"),
                 "n": count,
             }
         )
+        for name, values, _ in (merge for merge in setting.merges if merge in CODES):
+            if random.random() < (0.06 if setting.drop_incomplete or name[0] in "ac" else 0.003):
+                made[-1][name] = random.choice(values)
     return made

@@ -9,7 +9,7 @@ from itertools import combinations
 
 from scipy import stats
 
-EPSILON = F(1, 10**12)
+EPSILON, CANCELS = F(1, 10**12), F(1, 10**11)
 COUNTS = {"size", "inverse_size", "share", "positives", "negatives"}
 # name: (condition, event), on a row's label y and decision d
 PROPORTIONS = {
@@ -166,16 +166,24 @@ def mantel_haenszel(mode, tables, unordered):
     return z if mode == "z" or z is None else F(math.erfc(z / math.sqrt(2)))
 
 
-def controls_in(node):
+def comparisons_in(node):
     if node[0] == "compare":
-        return set(*node[5:])
-    return {c for part in node[1:] if isinstance(part, tuple) and part for c in controls_in(part)}
+        return [node]
+    parts = (part for part in node[1:] if isinstance(part, tuple) and part)
+    return [found for part in parts for found in comparisons_in(part)]
+
+
+def controls_in(node):
+    return {name for found in comparisons_in(node) for name in set(*found[5:])}
 
 
 def operate(symbol, a, b):
     if a is None or b is None:
         return None
-    return {"+": a + b, "-": a - b, "*": a * b}[symbol] if symbol != "/" else quotient(a, b)
+    if symbol in "+-":
+        total = a + b if symbol == "+" else a - b
+        return F(0) if abs(total) < CANCELS * (abs(a) + abs(b)) else total
+    return a * b if symbol == "*" else quotient(a, b)
 
 
 FUNCTIONS = {
@@ -300,6 +308,8 @@ class Stratum:
             if a is None or b is None:
                 return None
             if mode == "ratio":
+                if min(a, b) < 0:
+                    return None
                 return quotient(*sorted([a, b])) if kind == "one_vs_all" else quotient(a, b)
             if mode == "shortfall":
                 return first.counts(operand[1])[1] * (b - a)
@@ -389,7 +399,32 @@ class Stratum:
         parts = [self.truth(part) for part in node[1:]]
         if node[0] == "or":
             return spread(lambda *t: True if True in t else None if None in t else False, *parts)
-        return every([whole(part) for part in parts])
+        return both(parts, self.groups) if node[0] == "and" else unless_excused(*parts)
+
+
+def both(parts, groups):
+    """Value by value. A reference group is held to the parts that do not compare with it."""
+    vectors = [part for part in parts if isinstance(part, dict)]
+    numbers = [part for part in parts if not isinstance(part, dict)]
+    keys = {key for vector in vectors for key in vector}
+    if numbers and keys & groups.keys():
+        keys = groups.keys()
+    numbers += [None] * ({} in vectors)
+    found = {key: every([*numbers, *(v[key] for v in vectors if key in v)]) for key in keys}
+    return found or every(numbers)
+
+
+def unless_excused(first, second):
+    """`first else inconclusive if second`. A group that `second` lacks has no excuse."""
+
+    def one(holds, excused):
+        return holds if holds is not False or excused is False else None
+
+    if not isinstance(first, dict):
+        return one(first, whole(second))
+    if not isinstance(second, dict):
+        return spread(one, first, second)
+    return {key: one(holds, second.get(key, False)) for key, holds in first.items()}
 
 
 def every(truths):
@@ -436,12 +471,12 @@ class Data:
     def scores(self, policy):
         return {value: s.value(policy.score) for value, s in self.keep(policy, policy.score)}
 
-    def verdicts(self, policy, blocked=False):
-        needed = (*self.setting.grouping, *["c"] * self.setting.within, *controls_in(policy.rule))
-        unknown = sum(any(r.attributes[a] is None for a in needed) for r in self.rows)
-        blocked |= F(unknown, len(self.rows)) > policy.unknown_share
-        if self.setting.expected:
-            blocked |= bool({*self.setting.expected} - {r.attributes["a"] for r in self.rows})
-        names = {True: "inconclusive" if blocked else "pass", False: "fail", None: "inconclusive"}
-        found = {v: names[whole(s.truth(policy.rule))] for v, s in self.keep(policy, policy.rule)}
-        return found or {None: "inconclusive"}
+    def truths(self, policy):
+        if policy.rule[0] == "else" and reads(policy.rule[1]) <= COUNTS:
+            # It passes exactly where its first condition does, and that ignores no group.
+            first, second = (
+                {value: s.truth(side) for value, s in self.keep(policy, side)}
+                for side in policy.rule[1:]
+            )
+            return {v: whole(unless_excused(first[v], second.get(v, False))) for v in first}
+        return {value: whole(s.truth(policy.rule)) for value, s in self.keep(policy, policy.rule)}

@@ -1,4 +1,4 @@
-"""The statements of syntax 2, one row at a time, before the naive evaluator judges what is left.
+"""The statements on rows, one row at a time, before the naive evaluator judges what is left.
 
 Like that one, it shares no code with fairpolicy. A row is a dict of cells as a text file holds
 them, with None for a blank.
@@ -12,11 +12,9 @@ from dataclasses import dataclass
 from fractions import Fraction as F
 from functools import cache
 
-from tests.reference import naive
+from tests.reference import naive, naive_obstacles
 
 ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-BANDS = {"low", "mid", "high"}
-NO_ANSWERS = {"n/a", "declined to say"}  # those that the generator writes
 _NO_DECISION = {"base_rate", "mean_score", "scoring_rate", "auc", "brier", "calibration_error"}
 _NO_OUTCOME = {"size", "inverse_size", "share", "selection_rate", "mean_prediction"}
 SCORED = _NO_DECISION - {"base_rate"}
@@ -70,16 +68,22 @@ def period_of(day, unit):
     }[unit]
 
 
-def meets(row, condition, unreadable):
-    """A test is false of a cell that it cannot read, which joins `unreadable`."""
+def meets(row, condition, unreadable, merged):
+    """A test is false of a cell that it cannot read, which joins `unreadable`.
+
+    Only a comparison looks at `merged`, the row without the cells that are merged into unknown.
+    """
     kind, *parts = condition
     if kind in {"and", "or"}:
-        return (all if kind == "and" else any)([meets(row, part, unreadable) for part in parts])
+        met = [meets(row, part, unreadable, merged) for part in parts]
+        return all(met) if kind == "and" else any(met)
     value = value_of(row[parts[0]])
     if value is None or kind in {"is blank", "is not blank"}:
         return kind == ("is blank" if value is None else "is not blank")
     if kind in {"in", "not in"}:
         return (value in map(value_of, parts[1])) == (kind == "in")
+    if merged[parts[0]] is None:
+        return False
     read = day_in if isinstance(parts[1], datetime.date) else number_in
     try:
         return ORDER[kind](read(row[parts[0]]), parts[1])
@@ -90,6 +94,8 @@ def meets(row, condition, unreadable):
 
 def is_positive(cell, when, cutoff):
     if when is None:
+        if value_of(cell) in naive_obstacles.NO_ANSWERS:
+            raise Refused(cell)
         return cell == "1"
     if when[0] in ORDER:
         return ORDER[when[0]](number_in(cell), cutoff)
@@ -125,24 +131,38 @@ class Audit:
     def __init__(self, policy, rows, metrics=None):
         self.policy, self.setting = policy, policy.setting
         self.metrics = metrics or metrics_of(policy)
-        self.data, self.blocked = {}, {}
+        self.data, self.seen = {}, {}
         self.when = self.setting.decision or ("classes",)
         self.by_score = self.when[0] not in {"classes", "each"}
         self.needed = (*self.setting.grouping, *["c"] * self.setting.within)
-        self.everyone = [self.person(row) for row in rows for _ in range(int(row["n"]))]
+        self.refuse_shared_classes()
+        # Among counts of only 0 and 1, a row of 0 is one person who is dropped.
+        least = int({row["n"] for row in rows} == {"0", "1"})
+        self.everyone = [self.person(r) for r in rows for _ in range(max(int(r["n"]), least))]
         self.included = [p for p in self.everyone if not any(p.matches)]
         self.complete = [p for p in self.included if not p.dropped]
         if not self.complete:
             raise Refused("no rows")
 
+    def refuse_shared_classes(self):
+        outcome = self.setting.outcome
+        if self.when[0] == "each" and outcome and outcome[0] == "classes":
+            shared = set(map(value_of, self.when[1])) == set(map(value_of, outcome[1] + outcome[2]))
+            if shared and any(reads_decisions({m}) and reads_outcomes({m}) for m in self.metrics):
+                raise Refused("the same classes")
+
     def person(self, row):
+        merged = dict(row)
+        for name, values, target in self.setting.merges:
+            if target is None and value_of(row[name]) in map(value_of, values):
+                merged[name] = None
         stated = [(condition, []) for condition, _ in self.setting.exclusions]
-        matches = [meets(row, *statement) for statement in stated]
+        matches = [meets(row, *statement, merged) for statement in stated]
         for at, (_, unreadable) in enumerate(stated):
             if unreadable and not any(matches[:at] + matches[at + 1 :]):
                 raise Refused(*unreadable)
         attributes = {"c": None}
-        for name in self.needed:
+        for name in (*self.needed, *self.setting.controls):
             try:
                 attributes[name] = self.attribute(name, row[name])
             except Refused:
@@ -151,7 +171,9 @@ class Audit:
                 attributes[name] = None
         if any(matches):
             return Person(row, attributes, matches)
-        cells = {name: row[name] for name in self.inputs()}
+        if row["n"] == "0":
+            return Person(row, attributes, matches, dropped=True)
+        cells = {name: merged[name] for name in self.inputs()}
         if None in cells.values() and not self.setting.drop_incomplete:
             raise Refused("a blank")
         numbers = {name: number_in(cells[name]) for name in self.numeric() if cells.get(name)}
@@ -179,9 +201,9 @@ class Audit:
                 break
         if name == "c" and value and self.setting.period:
             return period_of(day_in(cell), self.setting.period)
-        if name == "b" and value and value not in BANDS:
+        if name == "b" and value and (value[0].isdigit() or value not in self.setting.bands):
             number = number_in(value)
-            return "low" if number < 2 else "mid" if number <= 3 else "high"
+            return self.setting.bands[0 if number < 2 else 1 if number <= 3 else 2]
         if name == "a" and value and value not in (self.setting.expected or [value]):
             raise Refused(cell)
         return value
@@ -235,7 +257,11 @@ class Audit:
         ]
 
     def unknown(self):
-        return [p for p in self.included if p.dropped or None in map(p.attributes.get, self.needed)]
+        names = self.attributes()
+        return [p for p in self.included if p.dropped or None in map(p.attributes.get, names)]
+
+    def attributes(self):
+        return {*self.needed, *naive.controls_in(self.policy.rule)}
 
     def groups_of_strata(self):
         """The people of each group in each stratum, of those that would not be ignored."""
@@ -260,47 +286,67 @@ class Audit:
             for at, (_, cap) in enumerate(self.setting.exclusions)
         )
 
-    def obstacles(self, rows):
-        """What keeps the rule from passing, whatever its value."""
-        policy, setting, read = self.policy, self.setting, naive.reads(self.policy.rule)
-        found = {"unknown": F(len(self.unknown()), len(self.included)) > policy.unknown_share}
+    def of_lost_rows(self):
+        policy, setting = self.policy, self.setting
+        if F(len(self.unknown()), len(self.included)) > policy.unknown_share:
+            yield "unknown_rows"
         for at, shares in enumerate(self.excluded()):
             parts = [s for group, s in shares.items() if group is None or s[1] >= policy.least_size]
             parts.append((sum(lost for lost, _ in shares.values()), len(self.everyone)))
             small = [s for group, s in shares.items() if group and s[1] < policy.least_size]
             if small and sum(lost for lost, _ in small) >= policy.least_size:
                 parts.append(tuple(map(sum, zip(*small, strict=True))))
-            found[f"cap {at}"] = any(F(*part) > setting.exclusions[at][1] for part in parts)
+            if any(F(*part) > setting.exclusions[at][1] for part in parts):
+                yield "excluded_past_cap"
         sizes = Counter(map(self.group, self.everyone))
-        found["dropped"] = any(
+        if any(map(self.is_gone, self.groups_of_strata())) or any(
             lost == had or F(lost, had) > policy.unknown_share
             for group, (lost, had) in self.shares(self.included, lambda p: p.dropped).items()
             if group is not None and sizes[group] >= policy.least_size
+        ):
+            yield "group_dropped"
+
+    def of_rows(self, rows, decided, scored, has_outcomes):
+        yield from self.of_lost_rows()
+        for name in self.attributes():
+            yield from naive_obstacles.of_attribute(name, rows, self.setting)
+        if decided:
+            yield from naive_obstacles.of_decisions(rows, has_outcomes)
+        if scored:
+            yield from naive_obstacles.of_scores(rows, has_outcomes)
+        if has_outcomes and (scored or (decided and self.by_score)):
+            yield from naive_obstacles.of_direction(rows)
+
+    def obstacles(self, cutoff):
+        """The kinds that touch the rule, whether or not the policy allows them."""
+        policy, data, read = self.policy, self.data[cutoff], naive.reads(self.policy.rule)
+        has_outcomes = reads_outcomes(self.metrics)
+        inputs = reads_decisions(read), bool(read & SCORED), has_outcomes
+        leaves_out = policy.least_size, policy.least_stratum_share, policy.unknown_share
+        key = cutoff, leaves_out, inputs, frozenset(self.attributes())
+        if key not in self.seen:
+            self.seen[key] = set(self.of_rows(data.rows, *inputs))
+        return self.seen[key].union(
+            naive_obstacles.of_strata(data, policy), naive_obstacles.of_controls(data, policy)
         )
-        found["gone from a stratum"] = any(map(self.is_gone, self.groups_of_strata()))
-        seen = {name: {row.attributes[name] for row in rows} for name in self.needed}
-        named = {*setting.expected, *(value_of(target) for *_, target in setting.merges)}
-        found["expected"] = bool({*setting.expected} - seen.get("a", set()))
-        found["band"] = bool(BANDS - seen.get("b", BANDS))
-        found["no answer"] = any(values & NO_ANSWERS - named for values in seen.values())
-        found["one decision"] = reads_decisions(read) and len({row.d for row in rows}) == 1
-        found["one score"] = bool(read & SCORED) and len({row.s for row in rows}) == 1
-        return [name for name in found if found[name]]
 
     def answers(self):
         """The verdicts and the scores, each by stratum and cut-off."""
         policy, verdicts, scores = self.policy, {}, {}
         read, dropped = naive.reads(policy.rule), len(self.included) - len(self.complete)
-        leaves_out = policy.least_size, policy.least_stratum_share, policy.unknown_share
         for cutoff in self.cutoffs():
             if cutoff not in self.data:
                 self.data[cutoff] = naive.Data(list(self.judged(cutoff)), self.setting, dropped)
             data, at = self.data[cutoff], {True: cutoff, False: None}
-            key = cutoff, leaves_out, reads_decisions(read), bool(read & SCORED)
-            if key not in self.blocked:
-                self.blocked[key] = bool(self.obstacles(data.rows))
-            for stratum, verdict in data.verdicts(policy, self.blocked[key]).items():
-                verdicts[stratum, at[reads_decisions(read)]] = verdict
+            truths = data.truths(policy) or {None: None}
+            stands = True in truths.values() and self.obstacles(cutoff) - set(policy.allowed)
+            names = {
+                True: "inconclusive" if stands else "pass",
+                False: "fail",
+                None: "inconclusive",
+            }
+            for stratum, truth in truths.items():
+                verdicts[stratum, at[reads_decisions(read)]] = names[truth]
             for stratum, score in data.scores(policy).items():
                 scores[stratum, at[reads_decisions(naive.reads(policy.score))]] = score
         return verdicts, scores

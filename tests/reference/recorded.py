@@ -1,5 +1,8 @@
 """Holds a check to the JSON that the first release gave for generated policies and tables.
 
+No verdict of a policy or a rule may move toward a pass. Figures must be the same, unless rows of
+weight 0 are dropped, a ratio has a negative side, or the table is refused.
+
 python -m tests.reference.recorded            compares all recorded cases
 python -m tests.reference.recorded --record   prints new cases, from the installed fairpolicy
 """
@@ -9,7 +12,9 @@ import json
 import lzma
 import math
 import random
+import re
 import warnings
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -23,6 +28,7 @@ RECORDED = Path(__file__).parents[1] / "samples" / "results-1.jsonl.xz"
 TABLES, POLICIES_A_TABLE = 200, 16
 # Read as scores, a table of rates can pass wrongly.
 _NOW_REFUSED = "so these look like rates"
+_NEGATIVE_RATIO = "A ratio has no meaning below 0"
 _PLAIN_METRICS = {
     "count": metrics.count,
     "selection_rate": metrics.selection_rate,
@@ -80,6 +86,81 @@ def differences(old, new, path=""):
 
 def _is_close(old, new):
     return isinstance(old, float) and math.isclose(old, new, rel_tol=1e-9, abs_tol=1e-12)
+
+
+def _verdict(rule):
+    """A waiver hides no move."""
+    return rule["waiver"]["would_be"] if rule["verdict"] == "waived" else rule["verdict"]
+
+
+def _verdicts(result):
+    rules = result.get("rules", [])
+    found = {f"{r['name']} {r['grouping']} {r['stratum']}": _verdict(r) for r in rules}
+    return found | {"the policy": result.get("verdict")}
+
+
+def moves_to_a_pass(old, new):
+    before = _verdicts(old)
+    for place, verdict in _verdicts(new).items():
+        if verdict == "pass" and before.get(place) != "pass":
+            yield f"{place}: {before.get(place) or 'no verdict'} became pass"
+
+
+def _without_obstacles(old, new):
+    """The new result, less the passes that obstacles withhold and the sentences that say so."""
+    if "error" in old or "error" in new or len(old["rules"]) != len(new["rules"]):
+        return new
+    rules = []
+    for before, rule in zip(old["rules"], new["rules"], strict=True):
+        if "It cannot pass" in rule["reason"]:
+            kept = ["reason"]
+            if (_verdict(before), _verdict(rule)) == ("pass", "inconclusive"):
+                kept += ["verdict", "waiver"]
+            rule = rule | {key: before[key] for key in kept}
+        rules.append(rule)
+    is_withheld = any(
+        r["level"] == "require" and r["verdict"] == "inconclusive" for r in new["rules"]
+    )
+    verdict = "pass" if is_withheld and old["verdict"] == "pass" else new["verdict"]
+    return new | {"rules": rules, "verdict": verdict}
+
+
+def _has_negative_ratio(result):
+    """A rule that passes through another part of an `or` does not name the cause."""
+    parts = [part for rule in result.get("rules", []) for part in rule["parts"]]
+    undefined = [part["condition"] for part in parts if part["value"] is None]
+    of_a_difference = any(re.search(r"\(\(.* - .*\), ratio\)", text) for text in undefined)
+    return of_a_difference or _NEGATIVE_RATIO in json.dumps(result)
+
+
+def _with_old_evidence(batch, old, new):
+    """Takes back the two changes to the evidence that leave every figure alone."""
+    if "error" in old or "error" in new:
+        return new
+    data, settings = dict(new["evidence"]["data"]), dict(new["evidence"]["settings"])
+    if batch["way"] == "policy.frame" and "sample_weight" in batch["settings"]:
+        # A frame's weights are now shown as the caller's setting.
+        settings["sample_weight"] = old["evidence"]["settings"]["sample_weight"]
+    if any("calibration_error" in group["metrics"] for group in old["groups"]):
+        # The fingerprint covers the bins' sums, and one that cancels is now exactly 0.
+        data["fingerprint"] = old["evidence"]["data"]["fingerprint"]
+    return new | {"evidence": new["evidence"] | {"data": data, "settings": settings}}
+
+
+def compared(batch, old, new):
+    """How the result has changed, and each breach of the promise."""
+    breaches = list(moves_to_a_pass(old, new))
+    new = _with_old_evidence(batch, old, new)
+    if not any(differences(old, new)):
+        return "the same", breaches
+    if new.get("error", "").endswith(_NOW_REFUSED):
+        return "refused as rates", breaches
+    if "sample_weight" in batch["settings"] and 0 in batch["table"]["w"]:
+        return "rows of weight 0", breaches
+    if _has_negative_ratio(new):
+        kept = {key: old[key] for key in old.keys() - {"verdict", "scores", "rules", "notes"}}
+        return "a negative ratio", [*breaches, *differences(kept, new)]
+    return "an obstacle", [*breaches, *differences(old, _without_obstacles(old, new))]
 
 
 def recorded_batches():
@@ -150,18 +231,23 @@ def main():
         for seed in range(TABLES):
             print(json.dumps(_batch(seed), separators=(",", ":")))
         return 0
-    cases = different = refused = 0
+    changes, moves, broken = Counter(), Counter(), 0
     for number, batch in enumerate(recorded_batches()):
-        for at, (text, expected) in enumerate(batch["cases"]):
-            cases += 1
-            now = answer(batch, text)
-            if now.get("error", "").endswith(_NOW_REFUSED):
-                refused += 1
-            elif found := list(differences(expected, now)):
-                different += 1
-                print(f"table {number}, policy {at}:", text, *found[:3], "", sep="\n", flush=True)
-    print(f"{different:,} of {cases:,} cases differ, and {refused:,} are now refused as rates")
-    return 1 if different else 0
+        for at, (text, old) in enumerate(batch["cases"]):
+            new = answer(batch, text)
+            change, breaches = compared(batch, old, new)
+            changes[change] += 1
+            before, after = (result.get("verdict", "refused") for result in (old, new))
+            moves.update([f"{before} to {after} ({change})"] * (before != after))
+            if breaches:
+                broken += 1
+                print(
+                    f"table {number}, policy {at}:", text, *breaches[:3], "", sep="\n", flush=True
+                )
+    for name, count in [*changes.most_common(), *sorted(moves.items())]:
+        print(f"{count:6,}  {name}")
+    print(f"{broken:,} of {changes.total():,} cases break the promise")
+    return 1 if broken else 0
 
 
 if __name__ == "__main__":

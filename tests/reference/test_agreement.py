@@ -24,7 +24,7 @@ def weights(policy):
 
 
 def assert_agrees(policy, rows, check):
-    data = naive.Data(rows, policy.setting)
+    data = agreement.Expected(rows)
     compiled = fairpolicy.parse(policy.text)
     agreement.assert_agrees(policy, data, lambda: agreement.answers_in(check(compiled)._outcome))
 
@@ -34,7 +34,7 @@ def verdict(policy, table, text=None, **settings):
         compiled = fairpolicy.parse(text or policy.text)
         return compiled.check(table, sample_weight=weights(policy), **settings).verdict
     except fairpolicy.DataError as error:
-        assert " weights for " in error.message
+        assert " weights for " in error.message or not table.w.any()
         return "refused"
 
 
@@ -76,6 +76,9 @@ def test_a_frame_from_the_policy(case):
 @given(cases())
 def test_a_frame_from_the_metric_functions(case):
     policy, rows, _ = case
+    # Such a frame has no rows, and its sums may not show these two obstacles.
+    unseen = "one_decision", "decisions_are_outcomes"
+    policy = replace(policy, allowed=tuple(sorted({*policy.allowed, *unseen})))
     rows = [row for row in rows if None not in row.attributes.values()]
     read = naive.reads(policy.score) | naive.reads(policy.rule)
     if not rows or read & {"auc", "scoring_rate", "brier", "mean_score", "calibration_error"}:

@@ -1,4 +1,4 @@
-"""Generated policies in syntax 2, on frames and files, against the naive evaluator."""
+"""Generated statements on rows, on frames and files, against the naive evaluator."""
 
 from tests.reference import agreement_batches, agreement_rows
 

@@ -15,7 +15,7 @@ def drawn(seed):
     source = random.Random(seed)
     setting = replace(generate.setting(source), within=False, expected=())
     rows = [replace(row, w=row.w or 3) for row in generate.rows(source, setting)]
-    return source, setting, rows, "syntax 2 " + "weigh rows by w " * setting.weighted
+    return source, setting, rows, "weigh rows by w " * setting.weighted
 
 
 @pytest.mark.parametrize("seed", range(25))
