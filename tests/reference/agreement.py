@@ -80,7 +80,7 @@ class _Table:
     """Summed once, for all metrics, and then judged under each policy."""
 
     def __init__(self, rows, setting, every_metric):
-        settings = Settings(sample_weight="w" if setting.weighted else None)
+        settings = Settings(count="1", sample_weight="w" if setting.weighted else None)
         self.naive = Expected(rows, set(generate.METRICS))
         self.cells, self.layout = read(generate.table(rows), every_metric, settings)
 

@@ -29,10 +29,10 @@ def assert_agrees(policy, rows, check):
     agreement.assert_agrees(policy, data, lambda: agreement.answers_in(check(compiled)._outcome))
 
 
-def verdict(policy, table, text=None, **settings):
+def verdict(policy, table, text=None, count=1, **settings):
     try:
         compiled = fairpolicy.parse(text or policy.text)
-        return compiled.check(table, sample_weight=weights(policy), **settings).verdict
+        return compiled.check(table, count=count, sample_weight=weights(policy), **settings).verdict
     except fairpolicy.DataError as error:
         assert " weights for " in error.message or not table.w.any()
         return "refused"
@@ -50,7 +50,7 @@ def test_many_policies_on_many_tables(monkeypatch):
 def test_a_table(case):
     policy, rows, _ = case
     table = generate.table(rows)
-    assert_agrees(policy, rows, lambda p: p.check(table, sample_weight=weights(policy)))
+    assert_agrees(policy, rows, lambda p: p.check(table, count=1, sample_weight=weights(policy)))
 
 
 @settings(max_examples=30)
@@ -59,7 +59,7 @@ def test_a_file(tmp_path_factory, case):
     policy, rows, _ = case
     path = tmp_path_factory.mktemp("case") / "rows.csv"
     generate.table(rows).to_csv(path, index=False)
-    assert_agrees(policy, rows, lambda p: p.check(path, sample_weight=weights(policy)))
+    assert_agrees(policy, rows, lambda p: p.check(path, count=1, sample_weight=weights(policy)))
 
 
 @settings(max_examples=30)
