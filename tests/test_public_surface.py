@@ -10,7 +10,7 @@ from fairpolicy import reductions
 
 ROOT = Path(__file__).parents[1]
 REPORT = "to_dict to_html"
-MINIMAX = """cv fit group_losses_ hide_sensitive pareto_front plot_group_losses plot_group_weights
+MINIMAX = """fit group_losses_ pareto_front plot_group_losses plot_group_weights
     plot_pareto_front predict"""
 CLASSIFIER = "audit_size decision_function fit hide_sensitive predict predict_proba score"
 PUBLIC = {
@@ -33,7 +33,7 @@ PUBLIC = {
         "Alternatives": f"candidates_ load write {REPORT}",
         "MinimaxClassifier": f"{MINIMAX} {CLASSIFIER}",
         "MinimaxRegressor": MINIMAX,
-        "PolicyClassifier": f"{CLASSIFIER} estimate_groups",
+        "PolicyClassifier": CLASSIFIER,
         "PolicyMoment": "",
         "TrainingWarning": "",
         "search_alternatives": "",

@@ -93,7 +93,8 @@ def _is_meant(output: Path, context: click.Context) -> bool:
     """It is named like a result, and the line would have lacked an argument had it been one."""
     arguments = [each for each in context.command.params if isinstance(each, click.Argument)]
     is_complete = all(argument.required and argument.nargs == 1 for argument in arguments)
-    return is_complete and output.resolve().suffix.lower() in RESULT_ENDINGS
+    has_one_name = output.stat().st_nlink == 1  # under another, it may be an input
+    return is_complete and has_one_name and output.resolve().suffix.lower() in RESULT_ENDINGS
 
 
 def _is_spare(output: Path) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairpolicy.data.buckets import Buckets
-from fairpolicy.data.export_shape import figures_of_export, holds_figures
+from fairpolicy.data.export_shape import figures_of_export, holds_figures, varies_by_person
 from fairpolicy.data.query import Query
 from fairpolicy.data.row_keys import Column, first_cells
 from fairpolicy.data.settings import option
@@ -80,13 +80,18 @@ def refuse_forgotten_count(query: Query, buckets: Buckets) -> None:
     others = [column for name, column in columns.items() if name not in taken]
     is_even = len(buckets) > 2 and len(set(buckets.rows)) == 1
     suspects = [*others, *(columns[name] for name in weights)]
-    if headed := [column for column in suspects if _is_headed_as_count(column, is_even)]:
+    headed = [column for column in suspects if _is_headed_as_count(column, is_even)]
+    rest = (column for column in columns.values() if column not in headed)
+    if headed and not any(map(varies_by_person, rest)):
         raise _refusal(query, f"it has the column {quoted([headed[0].name])}", headed)
     # A score beside the classes may be the mean of a row's people, and then is no key.
     classes = [roles[role] for role in query.classes]
     for names in dict.fromkeys([tuple(measured), tuple(classes or measured)]):
         keys = [columns[name] for name in groups], [columns[name] for name in names]
-        if figures := figures_of_export(*keys, others, len(cells[groups[0]])):
+        figures = figures_of_export(*keys, others, len(cells[groups[0]]))
+        if names != tuple(measured):  # beside a score, other fractions are likely scores too
+            figures = [column for column in figures if not column.has_shares]
+        if figures:
             shown = quoted([column.name for column in figures], 3)
             sign = f"each combination of values has one row, beside the numbers in {shown}"
             raise _refusal(query, sign, figures)

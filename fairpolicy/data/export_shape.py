@@ -24,6 +24,7 @@ _BEYOND_DOUBT = 12.0
 _OF_A_TALLY = 6.5
 _OF_SHARES = 8.0
 _AGAINST_A_SPARE_TEXT = 2.0
+_MANY_ROWS = 50
 _MOST_TRIED, _MOST_KEYS_OF_SHARES = 40, 6
 
 
@@ -63,7 +64,9 @@ def figures_of_export(
         likely = list(islice(filter(holds_figures, spare), _MOST_TRIED))
         margins = _margins([*read, *added], rows, fixed, measured, groups)
         signs = {column: _sign(column, margins, twins * alike / (1 - alike)) for column in likely}
-        if likely and evidence + max(signs.values()) >= enough:
+        if evidence < _ENOUGH:
+            likely = [column for column in likely if signs[column] or not _holds_scores(column)]
+        if likely and evidence + max(map(signs.__getitem__, likely)) >= enough:
             return sorted(likely, key=signs.__getitem__, reverse=True)
         if spare and evidence >= _BEYOND_DOUBT:  # Rounding may have left only zeros and ones.
             return spare
@@ -80,7 +83,20 @@ def holds_figures(column: Column) -> bool:
     if len(figures) > 1:
         return bool(figures[-1] > 1)
     # Equal percentages, or the ones of a pivot table whose other cells are blank.
-    return len(column.values) > 1 or figures[0] in (25, 50)
+    return bool(figures[0] and len(column.values) > 1) or figures[0] in (25, 50)
+
+
+def _holds_scores(column: Column) -> bool:
+    """Whether its figures are fractions that are too many to be shares of one whole."""
+    figures = np.nan_to_num(column.figures)[column.codes]
+    return bool(figures.max() <= 1 and figures.sum() > 1.05 and column.has_shares)
+
+
+def varies_by_person(column: Column) -> bool:
+    """Whether nearly each of many rows has a value of its own, which is no running number."""
+    rows = len(column.codes)
+    is_distinct = rows >= _MANY_ROWS and len(column.values) > 0.9 * rows
+    return is_distinct and column.is_numeric and not _is_running(column)
 
 
 def _is_running(column: Column) -> bool:

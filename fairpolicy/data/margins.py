@@ -274,7 +274,8 @@ class Margins:
             # Tables that are stacked, one for each attribute, repeat everyone under "All".
             largest = int(people.argmax())
             times, rest = divmod(people[largest], people.sum() - people[largest])
-            if times and not rest:
+            attributes = sum(other.role != "measured" for other in (*self._keys, *self._others))
+            if 0 < times <= attributes and not rest:
                 others = np.where(np.arange(len(rows)) == largest, 0, times)
                 yield from self._compared(key, largest, others, math.log(times))
             if key.role == "group" and np.count_nonzero(people) <= _MOST_IN_SUBSETS:

@@ -123,7 +123,10 @@ class Logic:
         shown = self.each(required, truth, risk)
         if truth:
             return shown & np.ones(self.applies(excuse).shape, dtype=bool)
-        return shown & (self.each(excuse, False, risk) | ~self.applies(excuse))
+        is_refuted = self.each(excuse, False, risk)
+        if required.shape is excuse.shape:  # a reference group has no excuse
+            is_refuted = is_refuted | ~self.applies(excuse)
+        return shown & is_refuted
 
     def _joined(
         self,

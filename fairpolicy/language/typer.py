@@ -167,7 +167,18 @@ class Typer:
             return self._one_shape(node, typed.Inequality(left, node.operator, right))
         assert isinstance(node, tree.Chain)
         junction = typed.Junction(node.operators[0], self._each(node.operands, self._condition))
+        if junction.operator == "else":
+            self._check_excuse(node, *junction.parts)
         return junction if junction.operator == "and" else self._one_shape(node, junction)
+
+    def _check_excuse(self, node: tree.Node, required: Condition, excuse: Condition) -> None:
+        """A limit on counts also holds of ignored groups, which the excuse would take out."""
+        if required.reads_only_counts and not excuse.reads_only_counts:
+            raise self._faults.add(
+                node.span,
+                "a limit on counts alone is exact, so only counts can leave a miss open",
+                "remove `else inconclusive if`, or let it read only counts",
+            )
 
     def _one_shape(self, node: tree.Node, built: _T) -> _T:
         if built.shape is Shape.MIXED:

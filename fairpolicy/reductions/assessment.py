@@ -92,6 +92,12 @@ def not_met(results: Mapping[str, Result]) -> str:
         lines.append(f"{row.rule}{place} {verb}{short} on the {row.rows} rows. {row.reason}")
     if len(unmet) > _MOST_SHOWN:
         lines.append(f"and {len(unmet) - _MOST_SHOWN:,} more")
+    training = results["training"]._outcome.rules
+    if any("decisions_are_outcomes" in rule.obstacles for rule in training):
+        lines.append(
+            "the model reproduces every training label, so those rows show nothing of new people; "
+            'restrain the learner, as with min_samples_leaf, or pass margin="auto"'
+        )
     if any(_UNNAMED.match(row.where) for row, _ in unmet):
         lines.append('to see the features by name, pass sensitive_features={"sex": …, "age": …}')
     lines = lines or ["the policy has no `require` rule, so its verdict is inconclusive"]

@@ -248,7 +248,7 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
 
     def _crossed(self, task: Task, aim: Aim, learner: Learner, cv: Any = None) -> Task:
         sample = task.sample
-        cv = usual_folds(len(sample.y)) if cv is None else cv
+        cv = usual_folds(len(sample.y)) if cv is None else sample.among_measured(cv)
         units = sample.measured(sample.units)
         learner.fold = folds_of(cv, learner.reading.rows, sample.kinds, self._seed, units)
         parameters.check_fits(self.max_fits, int(learner.fold.max()) + 1)

@@ -87,10 +87,11 @@ def typed_policy(policy: Any) -> TypedPolicy:
 
 def bound_rule(loss: str, bound: float | None) -> str:
     """The policy that judges a minimax model. With no bound, each loss need only be defined."""
-    if bound is None:
-        return f"loss = {loss}\nrequire measured: loss <= max(loss)"
-    limit = np.format_float_positional(float(bound), trim="0")
-    return f"loss = {loss}\nrequire bound: loss <= {limit}"
+    rule = "measured: loss <= max(loss)"
+    if bound is not None:
+        rule = f"bound: loss <= {np.format_float_positional(float(bound), trim='0')}"
+    weightless = 'ignore unknown because "As in scikit-learn, a row of weight 0 is left out."'
+    return f"loss = {loss}\nrequire {rule}\n{weightless}"
 
 
 def seed_from(random_state: Any) -> int:

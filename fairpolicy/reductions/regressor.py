@@ -10,7 +10,6 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fairpolicy._arrays import Floats
-from fairpolicy.errors import DataError, quoted
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.measures.forms import Form, total
 from fairpolicy.reductions.assessment import not_met
@@ -129,10 +128,8 @@ class MinimaxRegressor(MinimaxRecordMixin, RegressorMixin, MetaEstimatorMixin, B
         arrays = gather_rows(policy, X, y, target, sensitive_features, sample_weight=sample_weight)
         sample = Sample(policy, arrays, classes=False)
         names = sample.group_names()
+        X, target = sample.measured(X), sample.y
         errors = SquaredErrors(sample.y, sample.cell, sample.weight)
-        if not errors.mass.all():
-            empty = quoted([names[at] for at in np.flatnonzero(errors.mass == 0)])
-            raise DataError(f"every sample weight is zero in {empty}", "leave those rows out")
         seed = seed_from(self.random_state)
         blanking = blanking_for(X, sample, self.hide_sensitive)
         self.hidden_columns_ = blanking.names if blanking else []
@@ -173,7 +170,8 @@ class MinimaxRegressor(MinimaxRecordMixin, RegressorMixin, MetaEstimatorMixin, B
 
     def _train(self, sample: Sample, learner: Learner, names: list[str], seed: int) -> None:
         if self.cv is not None:
-            learner.fold = folds_of(self.cv, learner.reading.rows, sample.cell, seed, sample.units)
+            cv, units = sample.among_measured(self.cv), sample.measured(sample.units)
+            learner.fold = folds_of(cv, learner.reading.rows, sample.cell, seed, units)
             check_fits(self.max_fits, int(learner.fold.max()) + 1)
         errors = SquaredErrors(sample.y, sample.cell, sample.weight, 1 + (self.cv is not None))
         pool = RegressorPool(learner, errors)

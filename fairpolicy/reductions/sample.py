@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -110,6 +110,9 @@ class Sample:
         attributes = distinct([*layout.attributes, *(name for each in across for name in each)])
         fixed = (metric for metric in policy.all_metrics if metric.kind.of_model)
         needs = Needs((metric_named("base_rate" if classes else "size"), *fixed), spread=False)
+        weights = arrays.table.get("sample_weight")
+        if weights is not None and (weights == 0).all():
+            raise DataError("every sample weight is zero", "give some rows a positive weight")
         self.cells = arrays.cells(self._encoded, replace(layout, attributes=attributes), needs)
         if len(self.cells.codes) > _MOST_CELLS:
             raise too_many_groups(len(self.cells.codes), _MOST_CELLS, attributes)
@@ -123,8 +126,6 @@ class Sample:
         self.cell = np.unique(self._combination[self._kept], return_inverse=True)[1]
         self.y: Floats = self.arrays.table["y_true"].to_numpy(float)
         self.weight: Floats = weight[self._kept]
-        if not self.weight.any():
-            raise DataError("every sample weight is zero", "give some rows a positive weight")
 
     @property
     def given_count(self) -> int:
@@ -142,6 +143,13 @@ class Sample:
     def kinds(self) -> Ints:
         """Of each measured row: its label, and within that its cell."""
         return np.asarray(self.y.astype(np.intp) * len(self.cells.codes) + self.cell)
+
+    def among_measured(self, cv: Any) -> Any:
+        """Pairs of training and test rows number the rows that were given. Any other `cv` stays."""
+        if self._kept.all() or not isinstance(cv, Iterable) or isinstance(cv, str):
+            return cv
+        measured = np.flatnonzero(self._kept)
+        return [[np.flatnonzero(np.isin(measured, rows)) for rows in split] for split in cv]
 
     def measured(self, X: Any) -> Any:
         """Of an X with all the rows that were given."""
@@ -232,7 +240,8 @@ class Sample:
         return Judgement(self.policy, cells, self.layout, days.today()).verdict
 
     def check_numbers(self, predictions: Floats) -> Result:
-        arrays = replace(self.arrays, table=self.arrays.table.assign(y_pred=predictions))
+        table = self._given.table.assign(y_pred=self._for_all(predictions))
+        arrays = replace(self._given, table=table)
         return self._judge(arrays.cells(self.policy, self.layout))
 
     def _for_all(self, values: Floats) -> Floats:

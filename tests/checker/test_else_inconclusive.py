@@ -97,3 +97,16 @@ def test_it_holds_of_subgroups_and_is_monitored_without_its_test():
     assert [part["condition"] for part in watched.to_dict()["not_monitored"]] == [
         "one_vs_all(selection_rate, p_value) >= 0.05"
     ]
+
+
+def test_an_excuse_cannot_take_ignored_groups_out_of_a_limit_on_counts():
+    with pytest.raises(fairpolicy.PolicyError, match="only counts can leave a miss open"):
+        fairpolicy.parse("require size >= 30 else inconclusive if selection_rate > 0.9")
+
+
+def test_a_reference_group_does_not_refute_the_excuse_of_one_number():
+    # 6 of 10 against 4 of 10 has a p-value of 0.66.
+    table = pd.DataFrame({"g": ["a", "b"], "n": [10, 10], "k": [6, 4]})
+    policy = fairpolicy.parse("""groups g require max(one_vs_all(selection_rate)) <= 0.1
+        else inconclusive if one_vs_group(selection_rate, "a", p_value) >= 0.05""")
+    assert policy.check(table, count="n", selected="k").verdict == "inconclusive"

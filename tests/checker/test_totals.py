@@ -212,3 +212,10 @@ def test_a_total_above_remarks_is_refused(write, remarks, ending):
         pd.read_csv(path).to_excel(path := path.with_suffix(".xlsx"), index=False)
     with pytest.raises(DataError, match=r"(line|row) 5: this row looks like a total"):
         fairpolicy.parse(RATIO).check(path, drop_incomplete=True)
+
+
+def test_people_of_unknown_group_are_no_total_for_being_a_multiple_of_the_others():
+    table = pd.DataFrame({"g": ["a", "b", None], "n": [500, 500, 50_000], "k": [400, 400, 40_000]})
+    policy = fairpolicy.parse("groups g require max(one_vs_all(selection_rate)) <= 0.1")
+    result = policy.check(table, count="n", selected="k")
+    assert (result.verdict, result.to_dict()["unknown"][0]["rows"]) == ("inconclusive", 50_000)

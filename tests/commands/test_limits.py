@@ -44,13 +44,13 @@ CASES = {
     "signs": ("x = " + "-" * 20_000 + "1", 2, 2, "at most 100 deep"),
     "definitions": (" ".join(f"a{n} = a{n + 1}" for n in range(2000)), 2, 2, "at most 100 deep"),
     "digits": ("x = 1e" + "9" * 100_000, 2, 2, "too large"),
-    "long sum": ("require " + " + ".join(["tpr"] * 2000) + " >= 0", 2, 0, ""),
+    "long sum": ("require " + " + ".join(["tpr"] * 2000) + " > 2000", 2, 1, ""),
     "shared definitions": (f"{DOUBLING} confidence 95% require max(a45) < 0", 2, 1, ""),
     "combinations": ("require tpr > 0", 1_000_001, 2, "more than 1,000,000 combinations"),
     "groups": ("require tpr > 0", 100_001, 2, '"id" has 100,001 values'),
     "strata": ("within n require tpr > 0", 10_001, 2, "strata, and the limit is 10,000"),
     "pairs": ("x = mean(one_vs_all(tpr))", 5000, 2, '"id" looks like an identifier'),
-    "widest gap": ("require max(one_vs_all(tpr)) weighted by size <= 0", 5000, 0, ""),
+    "widest gap": ("require max(one_vs_all(tpr)) weighted by size < 0", 5000, 1, ""),
     "exact tests": ("require one_vs_all(tpr, p_value) > 0", 400, 2, "limit is 50,000"),
 }
 # name: a command that is refused, and what the error says

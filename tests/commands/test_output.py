@@ -251,7 +251,7 @@ def test_every_option_that_names_a_file_is_declared_as_a_path():
 def test_a_result_may_be_named_like_a_column_or_lie_beside_the_data(cli):
     Path("parts").mkdir()
     pd.read_csv("d.csv").to_parquet("parts/a.parquet")
-    for output in ["y_pred", "parts/r.txt"] * 2:
+    for output in ["y_pred", "y_pred", "parts/r.txt", "parts/r.txt"]:
         assert cli("check", "p.fair", "parts", "--y-pred", "y_pred", "--output", output).code == 0
 
 

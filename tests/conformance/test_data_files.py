@@ -58,7 +58,10 @@ def test_values(table, syntax):
 @pytest.mark.parametrize("case", JUDGED["verdicts"], ids=lambda case: case["text"])
 def test_verdicts_are_the_same_under_any_syntax_line(case):
     def verdict(lead):
-        return checked(lead + case["text"], case["table"], **case.get("options", {})).verdict
+        try:
+            return checked(lead + case["text"], case["table"], **case.get("options", {})).verdict
+        except fairpolicy.DataError:
+            return "refused"
 
     assert {verdict(lead) for lead in ("", "syntax 1 ", "syntax 2 ")} == {case["verdict"]}
 

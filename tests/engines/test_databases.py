@@ -245,9 +245,9 @@ def test_domains_enums_money_and_intervals(postgresql, check):
         "INSERT INTO t VALUES ('a', 0.7, '2026-01-01', 'done', 1000.5, '1 day'), "
         "('a', 0.6, '2025-12-31', NULL, 1000.25, NULL)",
     )
-    assert rates(check(POLICY, postgresql, threshold=0.7)) == {"a": 0.5}
+    assert rates(check(POLICY, postgresql, threshold=0.7, count=1)) == {"a": 0.5}
     for condition in ("d < 2026-01-01", "e is blank", "m < 1000.5", "i is blank"):
-        assert rates(check(excluding(condition), postgresql, threshold=0.7)) == {"a": 1}
+        assert rates(check(excluding(condition), postgresql, threshold=0.7, count=1)) == {"a": 1}
 
 
 @pytest.mark.parametrize("tiny", [1e-170, 5e-324])

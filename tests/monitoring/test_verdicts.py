@@ -290,11 +290,11 @@ def test_a_pass_that_only_weights_give_is_a_caution():
     assert cautions(watch(feed([large | {"other": (410, 1000)}]), 1, rule)) == ["passes_by_weights"]
 
 
-def test_uneven_weights_are_a_caution():
+def test_uneven_weights_are_an_obstacle():
     # A tenth of each group weighs 100, so its effective size is 109 ** 2 / 10009 of each 10 rows.
     data = pd.concat([feed([FAIR], w=1)] * 9 + [feed([FAIR], w=100)])
     result = watch(data, 1, "weigh rows by w " + GAP)
-    assert (result.verdict, cautions(result)) == ("pass", ["uneven_weights"])
+    assert (result.verdict, cautions(result)) == ("inconclusive", ["uneven_weights"])
     assert f"female {20000 * 109**2 / 10009 / 10:,.0f} of 20,000" in str(result)
 
 

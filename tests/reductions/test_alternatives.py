@@ -295,6 +295,7 @@ def test_a_pass_by_a_waiver_says_so():
     # The decisions follow the group, so the gap is 1 and no error is made.
     policy = fairpolicy.parse("""groups race require error_rate <= 0.5
         require gap: max(one_vs_all(selection_rate)) <= 0.1
+        allow decisions_are_outcomes because "Made up."
         waive gap until 9999-01-01 because "Retraining." """)
     search = searched(([[0], [1]] * 40, [0, 1] * 40, ["a", "b"] * 40), policy=policy)
     assert search.result_.rules.value.tolist() == [0, 1]

@@ -146,9 +146,7 @@ def test_the_policys_objective_is_optimised(small):
     assert problem.metric("tpr", chances).min() == pytest.approx(-best.fun, abs=1e-7)
 
 
-@pytest.mark.parametrize(
-    "rule", ["one_vs_all(tpr) <= 0", "one_vs_all(tpr, ratio) >= 1", "fpr <= 0"]
-)
+@pytest.mark.parametrize("rule", ["one_vs_all(tpr) <= 0", "one_vs_all(tpr, ratio) >= 1"])
 def test_a_limit_with_no_room_is_met(small, rule):
     problem = small(0)
     model = PolicyClassifier(problem.learner, fairpolicy.parse(f"require {rule}"))

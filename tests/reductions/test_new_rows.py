@@ -51,11 +51,13 @@ def test_about_nine_audits_in_ten_pass():
 
 
 def test_an_overfit_model_is_not_promised_a_pass():
-    with pytest.warns(TrainingWarning, match="is about 0%.*No useful model"):
+    with pytest.warns(TrainingWarning) as warned:
         model = fitted(
             "require accuracy >= 0.9", people(600), DecisionTreeClassifier(), max_fits=12
         )
-    assert (model.status_, model.pass_chance_, model.rows_needed_) == ("met", 0, None)
+    said = " ".join(str(warning.message) for warning in warned)
+    assert "is about 0%" in said and "reproduces every training label" in said
+    assert (model.status_, model.pass_chance_, model.rows_needed_) == ("not_met", 0, None)
 
 
 def test_small_groups_put_the_aim_out_of_reach_and_the_rows_needed_bring_it_back():

@@ -91,7 +91,7 @@ def test_each_kind_of_rule_is_met_by_a_blend(text, groups):
         {"learner": FixedThresholdClassifier(LogisticRegression(), threshold=0.7), "max_fits": 3},
         {"estimate_groups": False, "max_fits": 12},
         {"group_thresholds": True},
-        {"text": "require selection_rate >= 1"},
+        {"text": 'require selection_rate >= 1 allow one_decision because "On purpose."'},
     ],
 )
 @pytest.mark.parametrize("positive", ["bad", "good"])

@@ -135,9 +135,12 @@ def test_a_waived_rule_gives_way_to_the_others(credit):
         assert model.shortfalls_[["rule", "verdict"]].to_numpy().tolist() == [[waived, "waived"]]
 
 
-def test_a_collapse_is_met_but_warned_of(credit):
-    with pytest.warns(TrainingWarning, match="collapsed to almost a constant: it selects 0.0%"):
-        assert train(credit, "require selection_rate <= 0").status_ == "met"
+def test_a_model_that_selects_nobody_is_not_met(credit):
+    with pytest.warns(TrainingWarning) as warned:
+        assert train(credit, "require selection_rate <= 0").status_ == "not_met"
+    said = " ".join(str(warning.message) for warning in warned)
+    assert "collapsed to almost a constant: it selects 0.0%" in said
+    assert "Nobody is selected" in said
 
 
 def test_a_ratio_rule_is_not_met_by_selecting_nobody(credit):
@@ -177,7 +180,7 @@ def test_validation_rows_expose_an_overfit_model(credit):
     text = "groups sex require accuracy >= 0.9"
     with pytest.warns(TrainingWarning, match="on the validation rows"):
         model = train(credit, text, DecisionTreeClassifier(), validation_fraction=0.25)
-    assert (model.result_.verdict, model.validation_result_.verdict) == ("pass", "fail")
+    assert (model.result_.verdict, model.validation_result_.verdict) == ("inconclusive", "fail")
     assert model.status_ == "not_met"
     sizes = [group["size"] for group in model.validation_result_.to_dict()["groups"]]
     assert sizes == pytest.approx([310 / 4, 690 / 4], abs=1)

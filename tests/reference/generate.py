@@ -248,7 +248,8 @@ class Maker:
     def condition(self, score):
         pairs = self.chance(0.5)
         if self.chance(0.35):
-            return ("else", self.side(score, pairs), self.side(self.number(0), pairs))
+            required, excuse = self.side(score, pairs), self.side(self.number(0), pairs)
+            return required if reads(required) <= COUNTS else ("else", required, excuse)
         first = self.test(score if self.chance(0.6) else self.vector(pairs))
         if self.chance(0.7):
             return first

@@ -26,8 +26,8 @@ from tests.reference import generate
 
 RECORDED = Path(__file__).parents[1] / "samples" / "results-1.jsonl.xz"
 TABLES, POLICIES_A_TABLE = 200, 16
-# Read as scores, a table of rates can pass wrongly.
-_NOW_REFUSED = "so these look like rates"
+# Read as people and their scores, a table of rates or of counts can pass wrongly.
+_NOW_REFUSED = re.compile("so these look like rates|looks like a table of counts")
 _NEGATIVE_RATIO = "A ratio has no meaning below 0"
 _PLAIN_METRICS = {
     "count": metrics.count,
@@ -153,8 +153,8 @@ def compared(batch, old, new):
     new = _with_old_evidence(batch, old, new)
     if not any(differences(old, new)):
         return "the same", breaches
-    if new.get("error", "").endswith(_NOW_REFUSED):
-        return "refused as rates", breaches
+    if _NOW_REFUSED.search(new.get("error", "")):
+        return "refused as rates or counts", breaches
     if "sample_weight" in batch["settings"] and 0 in batch["table"]["w"]:
         return "rows of weight 0", breaches
     if _has_negative_ratio(new):

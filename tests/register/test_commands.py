@@ -76,7 +76,9 @@ def test_bad_usage_files_nothing(bare_desk, line, said):
 
 def test_submit_takes_the_flags_of_check(bare_desk):
     assert bare_desk.cli("submit", "credit", "fair.csv", "--board=board.toml").code == 4
-    ran = bare_desk.cli("submit", "credit", "unfair.csv", "--y-pred=y_true", "--format=json")
+    renamed = bare_desk.folder / "renamed.csv"
+    renamed.write_text((bare_desk.folder / "fair.csv").read_text().replace("y_pred", "decided"))
+    ran = bare_desk.cli("submit", "credit", renamed, "--y-pred=decided", "--format=json")
     filed = json.loads(ran.out)
     assert (ran.code, filed["verdict"], len(filed["results"])) == (0, "pass", 1)
     assert bare_desk.cli("show", Path(filed["folder"], "pack-1.zip")).code == 0

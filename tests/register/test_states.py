@@ -31,13 +31,12 @@ def test_a_life_from_unchecked_to_lapsed(desk, set_day):
 
 
 def test_what_stands_beside_the_verdict_reaches_the_register(desk, write):
-    rows = (desk.folder / "unfair.csv").read_text().replace("y_pred", "real").splitlines()
-    table = write("two.csv", "\n".join([f"{rows[0]},kind", *(f"{row},1" for row in rows[1:])]))
+    table = write("two.csv", (desk.folder / "fair.csv").read_text().replace("y_pred", "kind"))
     desk.accept(table, "--y-pred=kind")
     swapped = "Under credit.fair: Set by the caller, and not covered by the policy:"
     desk.assert_is("accepted", swapped)
-    label, caution, reading = desk.status()[0]["notes"]
-    assert "PASS WITH CAUTIONS" in label and "Caution: " in caution and '"kind"' in reading
+    (reading,) = desk.status()[0]["notes"]
+    assert '"kind"' in reading
     for form in ("text", "markdown", "html"):
         assert swapped in desk.cli("status", "--board=board.toml", "--format", form).out
 

@@ -55,7 +55,7 @@ def test_the_new_york_summary(rendered):
             else:
                 assert row[4] == "left out"
                 assert [f"{sex} & {race}", *row[1:4], row[5]] in shown.rows
-    assert "Reason: Under 2% of the data" in shown.text
+    assert "Reason: Too few." in shown.text
     assert ["Sex and race together", "250", "8.9%", "Allowed"] in shown.rows
 
 

@@ -1,4 +1,4 @@
-"""What the statements of syntax 2 do to a check."""
+"""What the statements on rows do to a check."""
 
 import datetime as dt
 import json
@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn.metrics import MetricFrame, count, selection_rate
-from tests.checker.test_cautions import CASES
 
 import fairpolicy
 from fairpolicy import DataError
@@ -216,10 +215,10 @@ def test_no_setting_overrides_the_policy(settings, said):
 def test_another_column_for_a_role_stands_beside_the_verdict():
     assert policy(STATED).check(LOANS).groups["tpr"].tolist() == [1, 0.5]
     data = LOANS.assign(new=[0.6, 0.1, 0.1, 0.2])
-    result = policy(STATED).check(data, y_score="new", count=1)
+    result = policy(STATED).check(data, y_score="new")
     assert result.groups["tpr"].tolist() == [0, 1]
     assert 'not covered by the policy: scores from "new"' in str(result).split("\nrequire")[0]
-    comparison = fairpolicy.compare(policy(STATED), data, y_score=["pd", "new"], count=1)
+    comparison = fairpolicy.compare(policy(STATED), data, y_score=["pd", "new"])
     assert comparison.scores["cutoff"].tolist() == [0.5, 0.5]
 
 
@@ -234,15 +233,6 @@ def test_a_decision_of_1_is_not_taken_for_positive_where_an_outcome_of_1_is_not(
     with pytest.raises(DataError, match="not clear whether 1 is positive"):
         policy(text).check(data)
     assert policy(text).check(data, pos_label=0).groups["tpr"].tolist() == [1]
-
-
-@pytest.mark.parametrize(
-    "kind", ["empty_band", "group_dropped", "no_answer_group", "one_decision", "one_score"]
-)
-def test_what_syntax_1_cautions_against_cannot_pass(kind):
-    text, data, settings, said = CASES[kind]
-    result = policy(text).check(data, **settings)
-    assert result.verdict == "inconclusive" and said in result.rules["reason"][0]
 
 
 def test_rows_of_zero_weight_are_dropped():
