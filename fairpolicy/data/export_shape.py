@@ -167,7 +167,7 @@ def _of_shares(figures: Floats, step: float, blocks: Ints) -> float:
     sums, sizes = np.bincount(blocks, figures), np.bincount(blocks)
     sums, sizes = sums[sums > 0], sizes[sums > 0]
     for whole in (1, 100):
-        slack = sizes * step / 2
+        slack = sizes * step / 2 * (step < whole / 50)  # nobody rounds shares to tenths
         if step < whole and (abs(sums - whole) <= slack + 1e-9).all():
             misses = np.maximum(abs(sums - whole), step) / whole
             return min(_OF_SHARES, -float(np.log(np.minimum(4 * misses, 1)).sum()))

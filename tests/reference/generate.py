@@ -249,7 +249,7 @@ class Maker:
         pairs = self.chance(0.5)
         if self.chance(0.35):
             required, excuse = self.side(score, pairs), self.side(self.number(0), pairs)
-            return required if reads(required) <= COUNTS else ("else", required, excuse)
+            return required if naive.reads(required) <= naive.COUNTS else ("else", required, excuse)
         first = self.test(score if self.chance(0.6) else self.vector(pairs))
         if self.chance(0.7):
             return first
