@@ -23,6 +23,7 @@ _ENOUGH_A_ROW = 0.12  # A few rows cannot show much, and are seldom all the peop
 _BEYOND_DOUBT = 12.0
 _OF_A_TALLY = 6.5
 _OF_SHARES = 8.0
+_OF_ONE_ROUND_SUM = 1.0  # A few tenths often add up to 1 by chance.
 _AGAINST_A_SPARE_TEXT = 2.0
 _MANY_ROWS = 50
 _MOST_TRIED, _MOST_KEYS_OF_SHARES = 40, 6
@@ -170,5 +171,6 @@ def _of_shares(figures: Floats, step: float, blocks: Ints) -> float:
         slack = sizes * step / 2 * (step < whole / 50)  # nobody rounds shares to tenths
         if step < whole and (abs(sums - whole) <= slack + 1e-9).all():
             misses = np.maximum(abs(sums - whole), step) / whole
-            return min(_OF_SHARES, -float(np.log(np.minimum(4 * misses, 1)).sum()))
+            evidence = -float(np.log(np.minimum(4 * misses, 1)).sum())
+            return min(_OF_SHARES, evidence) if evidence > _OF_ONE_ROUND_SUM else 0.0
     return 0.0
