@@ -158,9 +158,8 @@ def _is_tally(column: Column) -> bool:
     values, rows = np.unique(figures[~np.isnan(figures)], return_counts=True)
     if len(values) < 2 or not values[0] or (values[0] > 1 and not (values % 1).any()):
         return False
-    return bool(
-        rows[0] > rows[1:].max() and 4 * rows[0] > rows.sum() and values[1] / values[0] >= 1.4
-    )
+    is_commonest = rows[0] > max(rows[1:].max(), 2) and 4 * rows[0] > rows.sum()
+    return bool(is_commonest and values[1] / values[0] >= 1.4)
 
 
 def _of_shares(figures: Floats, step: float, blocks: Ints) -> float:
