@@ -30,8 +30,6 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-# Bound at once: importing the package of that name later would put it in the function's place.
-from fairpolicy.diff import diff
 from fairpolicy.errors import (
     DataError,
     FairPolicyError,
@@ -41,13 +39,14 @@ from fairpolicy.errors import (
 )
 
 if TYPE_CHECKING:
-    from fairpolicy.diff.difference import Difference
     from fairpolicy.governance.approval import Approval
-    from fairpolicy.monitoring.result import Monitoring
     from fairpolicy.policy import Policy, load, parse
-    from fairpolicy.ranking import Comparison, compare
     from fairpolicy.result import Result, load_result
-    from fairpolicy.scanning.result import Scan
+    from fairpolicy.tools.compare import Comparison, compare
+    from fairpolicy.tools.diff import diff
+    from fairpolicy.tools.diff.difference import Difference
+    from fairpolicy.tools.monitor.result import Monitoring
+    from fairpolicy.tools.scan.result import Scan
 
 __all__ = [
     "Approval",
@@ -76,12 +75,13 @@ _HOMES = {
     "parse": "policy",
     "Result": "result",
     "load_result": "result",
-    "Scan": "scanning.result",
-    "Monitoring": "monitoring.result",
+    "Scan": "tools.scan.result",
+    "Monitoring": "tools.monitor.result",
     "Approval": "governance.approval",
-    "Comparison": "ranking",
-    "compare": "ranking",
-    "Difference": "diff.difference",
+    "Comparison": "tools.compare",
+    "compare": "tools.compare",
+    "diff": "tools.diff",
+    "Difference": "tools.diff.difference",
 }
 
 

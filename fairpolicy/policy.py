@@ -9,31 +9,31 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fairpolicy.data.cells import Cells
-from fairpolicy.data.layout import Layout
-from fairpolicy.data.needs import Needs
-from fairpolicy.data.reading import read
-from fairpolicy.data.roles import refuse_unsigned_weights, roles_of
-from fairpolicy.data.settings import FLAGS, Settings
+from fairpolicy.cells.dataset import Cells
+from fairpolicy.cells.layout import Layout
+from fairpolicy.cells.needs import Needs
+from fairpolicy.definitions import CompiledDefinition
 from fairpolicy.errors import FairPolicyError, UnknownNameError, did_you_mean, listing
-from fairpolicy.evaluation.check import Check
-from fairpolicy.evaluation.definitions import CompiledDefinition
-from fairpolicy.evaluation.evidence import evidence_of
-from fairpolicy.evaluation.judge import Judgement
-from fairpolicy.evaluation.wording import policy_title
 from fairpolicy.governance.digest import digest_of
+from fairpolicy.inputs.reading import read
+from fairpolicy.inputs.roles import refuse_unsigned_weights, roles_of
+from fairpolicy.inputs.settings import FLAGS, Settings
+from fairpolicy.judge.judgement import Judgement
 from fairpolicy.language import days
 from fairpolicy.language.catalog import find_policy, load_typed
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.language.expressions import Expression, Shape
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.result import Result
+from fairpolicy.results.check import Check
+from fairpolicy.results.evidence import evidence_of
+from fairpolicy.results.wording import policy_title
 
 if TYPE_CHECKING:
     from fairpolicy.governance.approval import Approval, ApprovalRecord
-    from fairpolicy.monitoring.result import Monitoring
-    from fairpolicy.scanning.result import Scan
     from fairpolicy.selection import Refit
+    from fairpolicy.tools.monitor.result import Monitoring
+    from fairpolicy.tools.scan.result import Scan
 
 _Path = str | os.PathLike[str]
 _Day = datetime.date | str | None
@@ -107,7 +107,7 @@ class Policy:
         Labels must be 0/1, -1/1 or true/false, and sample weights must go to every function. Add
         your own metrics beside them: `{**policy.metrics, "wer": function}`.
         """
-        from fairpolicy.data.frame_building import metric_functions
+        from fairpolicy.inputs.adapters.frame_building import metric_functions
 
         return dict(metric_functions(self._typed))
 
@@ -144,8 +144,8 @@ class Policy:
         threshold, pos_label, columns, drop_incomplete, date_format
             As in `check`.
         """
-        from fairpolicy.data.arrays import gather
-        from fairpolicy.data.frame_building import build_frame
+        from fairpolicy.inputs.adapters.arrays import gather
+        from fairpolicy.inputs.adapters.frame_building import build_frame
 
         settings = _of_arrays(locals(), y_pred=None if y_pred is None else "y_pred")
         vectors = {"y_true": y_true, "y_pred": y_pred, "y_score": y_score, "y_baseline": y_baseline}
@@ -232,9 +232,9 @@ class Policy:
         `data` is a table, a file or a database. The other keywords are those of `check`, but for
         `sizes` and `curves`. A blank outcome is one that has not yet arrived.
         """
-        from fairpolicy.monitoring.plan import Plan
-        from fairpolicy.monitoring.result import Monitoring
-        from fairpolicy.monitoring.run import monitored
+        from fairpolicy.tools.monitor.plan import Plan
+        from fairpolicy.tools.monitor.result import Monitoring
+        from fairpolicy.tools.monitor.run import monitored
 
         plan = Plan(self._typed, _of_tables("Policy.monitor", settings), days.as_day(as_of))
         approval, file = self._approval(board, plan.day), os.fspath(board) if board else None
@@ -276,7 +276,7 @@ class Policy:
         A regressor's score is its prediction. Under a cut-off with `<`, `<=` or `bottom`,
         `pos_label` must name the good class unless `positive outcome` lists the classes.
         """
-        from fairpolicy.data.models import model_cells
+        from fairpolicy.inputs.adapters.models import model_cells
 
         settings, features = _of_arrays(locals()), (sensitive_features, control_features)
         vectors = {"sample_weight": sample_weight, "y_baseline": y_baseline}
@@ -305,9 +305,9 @@ class Policy:
         **settings
             The keywords of `check` that say how to read a table, such as `y_score` or `count`.
         """
-        from fairpolicy.scanning.plan import Plan
-        from fairpolicy.scanning.result import Scan
-        from fairpolicy.scanning.run import scan
+        from fairpolicy.tools.scan.plan import Plan
+        from fairpolicy.tools.scan.result import Scan
+        from fairpolicy.tools.scan.run import scan
 
         given = _of_tables("scan", settings, "sensitive_features", "control_features")
         plan = Plan(self._typed, features, depth)
@@ -362,7 +362,7 @@ class Policy:
 
     def explain(self) -> str:
         """The policy in plain English."""
-        from fairpolicy.explain.text import explain
+        from fairpolicy.tools.explain.text import explain
 
         return explain(self._typed)
 

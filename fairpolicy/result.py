@@ -8,9 +8,9 @@ import os
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fairpolicy.errors import FairPolicyError, VerdictError
-from fairpolicy.evaluation.check import Check
-from fairpolicy.evaluation.outcome import Outcome
 from fairpolicy.report import json, words
+from fairpolicy.results.check import Check
+from fairpolicy.results.outcome import Outcome
 
 if TYPE_CHECKING:
     import pandas as pd

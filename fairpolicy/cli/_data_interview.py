@@ -13,11 +13,11 @@ from functools import partial
 from typing import Any
 
 from fairpolicy.cli._asking import Asker
-from fairpolicy.data import survey
-from fairpolicy.data.columns import heading_key
-from fairpolicy.data.labels import class_key
-from fairpolicy.data.source import Source
 from fairpolicy.errors import FairPolicyError, counted, listing, printable, quoted
+from fairpolicy.inputs.columns import heading_key
+from fairpolicy.inputs.sources import survey
+from fairpolicy.inputs.sources.source import Source
+from fairpolicy.inputs.tabulate.labels import class_key
 from fairpolicy.language import starter_rows as write
 from fairpolicy.language.names import match_key, means_no_answer
 

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import click
 
 from fairpolicy.cli._shared import single_option
-from fairpolicy.data.settings import FLAGS, TYPES
 from fairpolicy.errors import quoted
+from fairpolicy.inputs.settings import FLAGS, TYPES
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 

@@ -74,7 +74,7 @@ def _on_policy(policy: str, board: str, vote: _Vote, sign: _Sign) -> None:
     typed, path = load_typed(policy), find_policy(policy)
     ballot, difference = prepare_ballot(typed, path, *vote), None
     if ballot.baseline:
-        from fairpolicy.diff.difference import difference_between
+        from fairpolicy.tools.diff.difference import difference_between
 
         difference = str(difference_between(ballot.baseline.policy, typed))
     sign(ballot, ballot_text(ballot, difference, advise(typed, vote.day)))

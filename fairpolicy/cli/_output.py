@@ -21,8 +21,8 @@ import click
 from fairpolicy._files import draft_beside, write_atomically
 from fairpolicy.cli._results import closed, is_result
 from fairpolicy.cli._shared import ABOUT, RESULT_ENDINGS
-from fairpolicy.data.databases import database_file
 from fairpolicy.errors import FairPolicyError, printable
+from fairpolicy.inputs.sources.databases import database_file
 
 _WRITTEN = ("output", "pack")
 _MODES = "fairpolicy.modes"

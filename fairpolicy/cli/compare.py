@@ -12,7 +12,7 @@ from fairpolicy.cli._output import emit, output_option
 from fairpolicy.cli._shared import Exit, file_option, format_option, policy_argument, single_option
 
 if TYPE_CHECKING:
-    from fairpolicy.ranking import Comparison
+    from fairpolicy.tools.compare import Comparison
 
 _FORMATS: dict[str, Callable[[Comparison], str]] = {
     "text": str,
@@ -40,7 +40,7 @@ def command(
     DATA is one file with a column for each model, or one file for each model. The exit code is
     that of the best verdict: 0 if some model passes, 1 if all fail, and otherwise 3.
     """
-    from fairpolicy.ranking import compare
+    from fairpolicy.tools.compare import compare
 
     comparison = compare(policy, data, **settings)
     emit(_FORMATS[form](comparison), output)

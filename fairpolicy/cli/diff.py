@@ -20,7 +20,7 @@ def command(
     old: str, new: str, data: str | None, form: str, output: Path | None, **settings: Any
 ) -> None:
     """Say what changed between two policies, and whether the new one is stricter or looser."""
-    from fairpolicy.diff import diff
+    from fairpolicy.tools.diff import diff
 
     difference = diff(old, new, data, **settings)
     text = {

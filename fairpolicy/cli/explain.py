@@ -6,7 +6,7 @@ import click
 from fairpolicy.cli._data_options import data_options
 from fairpolicy.cli._output import emit, output_option
 from fairpolicy.cli._shared import file_option, policy_argument
-from fairpolicy.data.settings import Settings
+from fairpolicy.inputs.settings import Settings
 from fairpolicy.language.catalog import load_typed
 
 
@@ -22,7 +22,7 @@ def command(
     policy: str, data: str | None, as_of: str | None, output: Path | None, **flags: Any
 ) -> None:
     """Say a policy in plain English, with what its design stresses and can miss."""
-    from fairpolicy.explain.text import explain
+    from fairpolicy.tools.explain.text import explain
 
     settings = Settings.among(flags)
     if data is None and settings.given():

@@ -10,8 +10,8 @@ from fairpolicy._files import write_atomically
 from fairpolicy.cli._asking import Asker, flag
 from fairpolicy.cli._data_options import data_options
 from fairpolicy.cli._shared import file_option, single_option
-from fairpolicy.data.settings import FLAGS, Settings
 from fairpolicy.errors import DataError, FairPolicyError, printable, without_password
+from fairpolicy.inputs.settings import FLAGS, Settings
 from fairpolicy.language import starter
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.language.starter import QUESTIONS
@@ -113,7 +113,7 @@ def command(file: Path, no_input: bool, force: bool, data: str | None, **given: 
 
 def _draft_for(data: str, asker: Asker, given: dict[str, Any], save: Callable[[str], None]) -> None:
     from fairpolicy.cli._data_interview import DataInterview
-    from fairpolicy.data.reading import open_source, try_reading
+    from fairpolicy.inputs.reading import open_source, try_reading
 
     settings = Settings.among(given)
     named = [*(given["groups"] or "").split(","), given["outcome"], given["decision"]]

@@ -1,8 +1,8 @@
 import click
 
-from fairpolicy.explain.preface import preface
 from fairpolicy.language.catalog import built_ins, find_built_in, unknown_name
 from fairpolicy.syntax.source import read_text
+from fairpolicy.tools.explain.preface import preface
 
 
 def _names(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:

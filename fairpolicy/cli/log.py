@@ -6,11 +6,11 @@ import msgspec
 
 from fairpolicy.cli._output import emit, output_option
 from fairpolicy.cli._shared import Exit, file_option, format_option, policy_argument
-from fairpolicy.diff.log import log_of
-from fairpolicy.diff.log_text import log_text
 from fairpolicy.governance.board import read_board
 from fairpolicy.language import days
 from fairpolicy.language.catalog import find_policy
+from fairpolicy.tools.diff.log import log_of
+from fairpolicy.tools.diff.log_text import log_text
 
 
 @click.command("log")

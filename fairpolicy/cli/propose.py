@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from fairpolicy.diff.proposing import propose
 from fairpolicy.language.catalog import load_typed
 from fairpolicy.language.days import today
 from fairpolicy.language.lint import advise
+from fairpolicy.tools.diff.proposing import propose
 
 
 @click.command("propose")

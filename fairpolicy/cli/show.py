@@ -10,7 +10,7 @@ from fairpolicy.errors import FairPolicyError, listing, printable
 
 if TYPE_CHECKING:
     from fairpolicy import Monitoring, Result
-    from fairpolicy.evaluation.outcome import Outcome
+    from fairpolicy.results.outcome import Outcome
 
 FORMATS = ("text", "json", "markdown", "html", "junit", NEW_YORK)
 
@@ -51,7 +51,7 @@ def rendered(result: "Result | Monitoring", form: str) -> str:
 
 
 def check_monitoring_has(form: str) -> None:
-    from fairpolicy.monitoring.result import FORMATS as ITS_FORMATS
+    from fairpolicy.tools.monitor.result import FORMATS as ITS_FORMATS
 
     if form not in ITS_FORMATS:
         raise click.UsageError(f"monitoring has no {form}; use {listing(ITS_FORMATS, last='or')}")
@@ -64,8 +64,8 @@ def tell(*notes: str | None) -> None:
 
 def _new_york_summary(outcome: "Outcome", output: Path | None) -> str | bytes:
     """What the auditor should know, and the public is not shown, goes to standard error."""
-    from fairpolicy.evaluation.wording import place_text
     from fairpolicy.report.ll144 import facts, page, summary
+    from fairpolicy.results.wording import place_text
 
     about = click.get_current_context().meta[ABOUT]
     made = summary.summarise(outcome, facts.read_facts(Path(about) if about else None))
@@ -92,7 +92,7 @@ def _stored(path: Path, form: str) -> "Result | Monitoring":
     content, name = json.CHECKS.content(path), str(path)
     if json.kind_of(content) != "monitoring":
         return Result(_Stored(*json.CHECKS.parse(content, name), name))
-    from fairpolicy.monitoring.result import Monitoring, restored
+    from fairpolicy.tools.monitor.result import Monitoring, restored
 
     check_monitoring_has(form)
     return Monitoring(restored(content, name), name)

@@ -82,7 +82,7 @@ def _report(
     form: str,
     output: Path | None,
 ) -> Exit:
-    from fairpolicy.evaluation.outcome import overall_verdict
+    from fairpolicy.results.outcome import overall_verdict
 
     verdict = overall_verdict({result._outcome.verdict for result in results})
     if form == "json":

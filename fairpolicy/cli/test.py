@@ -12,8 +12,8 @@ def command(policies: tuple[str, ...]) -> Exit:
 
 
 def _test(name: str) -> Exit:
-    from fairpolicy.evaluation.examples import run_examples
     from fairpolicy.report.examples import render_examples
+    from fairpolicy.results.examples import run_examples
 
     policy = load_typed(name)
     results = run_examples(policy)

@@ -6,7 +6,6 @@ from typing import cast
 from msgspec.structs import replace
 
 from fairpolicy.errors import FairPolicyError, NotApprovedError, counted, quoted
-from fairpolicy.evaluation.outcome import Caution, Outcome
 from fairpolicy.governance.approval import proposal_of, signer, verify_in
 from fairpolicy.governance.board import Board
 from fairpolicy.governance.decisions import Decision
@@ -16,6 +15,7 @@ from fairpolicy.language import days
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.packs.archive import HISTORY, RESULT
 from fairpolicy.packs.pack import Pack
+from fairpolicy.results.outcome import Caution, Outcome
 
 
 def history_parts(policy: TypedPolicy, path: Path) -> dict[str, bytes]:

@@ -5,11 +5,10 @@ from pathlib import Path
 
 import msgspec
 
-from fairpolicy.data.cells import Cells, Ranks
-from fairpolicy.data.needs import Needs
+from fairpolicy.cells.dataset import Cells, Ranks
+from fairpolicy.cells.needs import Needs
 from fairpolicy.errors import DataError, FairPolicyError
-from fairpolicy.evaluation.check import Check
-from fairpolicy.evaluation.judge import Judgement
+from fairpolicy.judge.judgement import Judgement
 from fairpolicy.packs.approvals import history_parts, with_approvals
 from fairpolicy.packs.archive import PAGE, POLICY, RESULT, SUMS, Archive, zipped
 from fairpolicy.packs.build import this_build
@@ -17,6 +16,7 @@ from fairpolicy.packs.pack import Pack, page_of
 from fairpolicy.packs.sums import StoredSums, stored
 from fairpolicy.report import json
 from fairpolicy.result import Result
+from fairpolicy.results.check import Check
 
 _ABOUT = b"""\
 This is an evidence pack of fairpolicy.

@@ -12,14 +12,11 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from fairpolicy.data.doubts import CallersWeights
-from fairpolicy.data.layout import layout_of
+from fairpolicy.cells.doubts import CallersWeights
+from fairpolicy.cells.layout import layout_of
 from fairpolicy.errors import DataError, FairPolicyError, counted, listing
-from fairpolicy.evaluation.check import Check
-from fairpolicy.evaluation.evidence import fingerprint
-from fairpolicy.evaluation.judge import Judgement
-from fairpolicy.evaluation.outcome import Caution, Outcome
 from fairpolicy.governance.approval import ApprovalRecord
+from fairpolicy.judge.judgement import Judgement
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.measures.sums import SIZE
 from fairpolicy.packs import withheld
@@ -27,6 +24,9 @@ from fairpolicy.packs.agreement import FACTS, differences
 from fairpolicy.packs.archive import PAGE, POLICY, RESULT, SUMS, Archive
 from fairpolicy.packs.build import this_build
 from fairpolicy.packs.sums import StoredSums, restored
+from fairpolicy.results.check import Check
+from fairpolicy.results.evidence import fingerprint
+from fairpolicy.results.outcome import Caution, Outcome
 
 FEW_PEOPLE = 5
 _compiled = lru_cache(maxsize=64)(compile_policy)  # a register has many packs to a policy

@@ -12,10 +12,10 @@ import numpy as np
 from msgspec import Struct
 
 from fairpolicy._arrays import Floats
-from fairpolicy.data.cells import UNKNOWN, Attribute, Cells, Cutoff, Pooled, Ranks
-from fairpolicy.data.doubts import Recorded, RowSymptom
-from fairpolicy.evaluation.outcome import Curves, Evidence
+from fairpolicy.cells.dataset import UNKNOWN, Attribute, Cells, Cutoff, Pooled, Ranks
+from fairpolicy.cells.doubts import Recorded, RowSymptom
 from fairpolicy.measures.sums import SIZE, Statistic, Term
+from fairpolicy.results.outcome import Curves, Evidence
 
 _Number = float | Literal["nan", "inf", "-inf"]
 _Columns = dict[str, list[_Number]]

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from fairpolicy.errors import listing, printable
-from fairpolicy.evaluation.judge import Judgement
-from fairpolicy.evaluation.outcome import Outcome, overall_verdict
-from fairpolicy.evaluation.wording import figure, place_text
+from fairpolicy.judge.judgement import Judgement
 from fairpolicy.language.expressions import Comparison, Node, walk
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.units import range_of
+from fairpolicy.results.outcome import Outcome, overall_verdict
+from fairpolicy.results.wording import figure, place_text
 
 Json = dict[str, Any]
 KIND = "verdict_withheld"

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from fairpolicy._arrays import Ints, combinations
-from fairpolicy.data.cells import UNKNOWN
-from fairpolicy.data.columns import find_column
-from fairpolicy.data.groups import GroupCoder, Treatment
-from fairpolicy.data.values import BadValues
+from fairpolicy.cells.dataset import UNKNOWN
 from fairpolicy.errors import DataError, quoted
+from fairpolicy.inputs.columns import find_column
+from fairpolicy.inputs.tabulate.groups import GroupCoder, Treatment
+from fairpolicy.inputs.values import BadValues
 from fairpolicy.reductions.sample import Sample, gather_rows
 
 

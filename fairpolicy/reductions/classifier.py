@@ -14,11 +14,11 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from fairpolicy._arrays import Floats, Ints
-from fairpolicy.data.models import rows_of
-from fairpolicy.data.needs import Needs
-from fairpolicy.data.row_by_row import sides_of
-from fairpolicy.data.values import as_text
+from fairpolicy.cells.needs import Needs
 from fairpolicy.errors import DataError, printable
+from fairpolicy.inputs.adapters.models import rows_of
+from fairpolicy.inputs.adapters.row_by_row import sides_of
+from fairpolicy.inputs.values import as_text
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.reductions import assessment, parameters
 from fairpolicy.reductions.audit import AIM, Audit

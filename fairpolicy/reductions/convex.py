@@ -8,7 +8,7 @@ import numpy as np
 
 from fairpolicy._arrays import Floats, Mask
 from fairpolicy.errors import DataError, quoted
-from fairpolicy.evaluation.evaluator import Evaluator
+from fairpolicy.judge.evaluator import Evaluator
 from fairpolicy.language import expressions as ex
 from fairpolicy.measures.aggregations import WEIGHT_POWERS, aggregator_of
 from fairpolicy.measures.comparisons import COMPARERS, Pool, comparer_of

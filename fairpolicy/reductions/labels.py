@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from fairpolicy._arrays import Floats, Mask
-from fairpolicy.data.arrays import Arrays
-from fairpolicy.data.needs import Needs
-from fairpolicy.data.roles import refuse_overriding, statement_text, tested_columns
-from fairpolicy.data.row_by_row import excluded_rows, sides_of
-from fairpolicy.data.settings import Settings
-from fairpolicy.data.values import as_text
+from fairpolicy.cells.needs import Needs
 from fairpolicy.errors import DataError, quoted
+from fairpolicy.inputs.adapters.arrays import Arrays
+from fairpolicy.inputs.adapters.row_by_row import excluded_rows, sides_of
+from fairpolicy.inputs.roles import refuse_overriding, statement_text, tested_columns
+from fairpolicy.inputs.settings import Settings
+from fairpolicy.inputs.values import as_text
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
 from fairpolicy.language.rows import Classes, Cutoffs

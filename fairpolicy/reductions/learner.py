@@ -17,9 +17,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fairpolicy._arrays import Floats, Ints, Mask
-from fairpolicy.data.models import rows_of
-from fairpolicy.data.parts import PREDICTIONS, Part, parameters_of, refitted_parts
 from fairpolicy.errors import DataError
+from fairpolicy.inputs.adapters.models import rows_of
+from fairpolicy.inputs.adapters.parts import PREDICTIONS, Part, parameters_of, refitted_parts
 from fairpolicy.reductions.readings import Reading
 from fairpolicy.reductions.sensitive_columns import Blanking
 from fairpolicy.reductions.weighting import Weighting

@@ -12,8 +12,8 @@ from sklearn.utils import check_array, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from fairpolicy.data.labels import class_key, positive_key
 from fairpolicy.errors import DataError, quoted
+from fairpolicy.inputs.tabulate.labels import class_key, positive_key
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.policy import Policy, load
 

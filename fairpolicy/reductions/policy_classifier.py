@@ -5,8 +5,8 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
-from fairpolicy.data.parts import parts_of
 from fairpolicy.errors import DataError, printable
+from fairpolicy.inputs.adapters.parts import parts_of
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.reductions.assessment import has_collapsed
 from fairpolicy.reductions.blend import Blend

@@ -11,25 +11,25 @@ import numpy as np
 import pandas as pd
 
 from fairpolicy._arrays import Floats, Ints, Mask
-from fairpolicy.data.arrays import Arrays, check_indexes, gather
-from fairpolicy.data.cells import UNKNOWN, Cells
-from fairpolicy.data.layout import distinct
-from fairpolicy.data.models import rows_of
-from fairpolicy.data.needs import Needs
-from fairpolicy.data.panel import Panel
-from fairpolicy.data.row_by_row import excluded_rows, numbers_in
-from fairpolicy.data.values import as_text
+from fairpolicy.cells.dataset import UNKNOWN, Cells
+from fairpolicy.cells.layout import distinct
+from fairpolicy.cells.needs import Needs
+from fairpolicy.cells.panel import Panel
 from fairpolicy.errors import DataError, counted, quoted
-from fairpolicy.evaluation.check import Check
-from fairpolicy.evaluation.evidence import evidence_of
-from fairpolicy.evaluation.judge import Judgement
-from fairpolicy.evaluation.scope import Scope
+from fairpolicy.inputs.adapters.arrays import Arrays, check_indexes, gather
+from fairpolicy.inputs.adapters.models import rows_of
+from fairpolicy.inputs.adapters.row_by_row import excluded_rows, numbers_in
+from fairpolicy.inputs.values import as_text
+from fairpolicy.judge.judgement import Judgement
+from fairpolicy.judge.scope import Scope
 from fairpolicy.language import days
 from fairpolicy.language.expressions import metric_named
 from fairpolicy.language.model import Grouping, TypedPolicy
 from fairpolicy.language.names import match_key
 from fairpolicy.reductions.convex import GroupSet, too_many_groups
 from fairpolicy.result import Result
+from fairpolicy.results.check import Check
+from fairpolicy.results.evidence import evidence_of
 
 _MOST_CELLS = 1000
 

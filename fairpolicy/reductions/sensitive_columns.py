@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fairpolicy.data.roles import named_columns
 from fairpolicy.errors import DataError, listing, quoted
+from fairpolicy.inputs.roles import named_columns
 from fairpolicy.language.names import grouping_key, match_key
 from fairpolicy.reductions.draws import columns_of, words_of
 from fairpolicy.reductions.parameters import warn

@@ -13,8 +13,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from fairpolicy._arrays import Floats
-from fairpolicy.data.parts import Part, parameters_of, parts_of, refitted_parts
 from fairpolicy.errors import DataError
+from fairpolicy.inputs.adapters.parts import Part, parameters_of, parts_of, refitted_parts
 from fairpolicy.reductions.parameters import warn
 
 _WEIGHT = "sample_weight"

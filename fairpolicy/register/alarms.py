@@ -10,16 +10,12 @@ from typing import NamedTuple
 import msgspec
 
 from fairpolicy.errors import FairPolicyError, placed
-from fairpolicy.evaluation.outcome import Verdict
 from fairpolicy.governance import history as histories
 from fairpolicy.governance.board import Board
 from fairpolicy.governance.decisions import as_of
 from fairpolicy.governance.history import History
 from fairpolicy.governance.records import Record, read_record
 from fairpolicy.governance.tally import tally
-from fairpolicy.monitoring.opening import opening
-from fairpolicy.monitoring.outcome import Monitored
-from fairpolicy.monitoring.result import restored
 from fairpolicy.packs import archive
 from fairpolicy.register.findings import beside_verdict
 from fairpolicy.register.models import Model, Register
@@ -33,6 +29,10 @@ from fairpolicy.register.submissions import (
     all_submissions,
 )
 from fairpolicy.report.json import showing
+from fairpolicy.results.outcome import Verdict
+from fairpolicy.tools.monitor.opening import opening
+from fairpolicy.tools.monitor.outcome import Monitored
+from fairpolicy.tools.monitor.result import restored
 
 _RECORD = "monitoring.json"
 _OF_ANOTHER_POLICY = "It was judged under a text of the policy that the model does not have now."

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from fairpolicy.errors import FairPolicyError, listing, quoted
-from fairpolicy.evaluation.outcome import Outcome
 from fairpolicy.governance.board import Board, Member
 from fairpolicy.governance.decisions import APPROVE, Decision, Statement
 from fairpolicy.governance.signing import BaseBallot, plain_comment
 from fairpolicy.register.models import Register
 from fairpolicy.register.standing import Standing, standing_of
 from fairpolicy.register.submissions import NamedAlarm, OnModel, Submission, latest_folder
+from fairpolicy.results.outcome import Outcome
 
 
 @dataclass(frozen=True)

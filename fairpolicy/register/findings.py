@@ -2,10 +2,10 @@
 
 from collections.abc import Container, Iterator, Mapping
 
-from fairpolicy.evaluation.outcome import FAIL, INCONCLUSIVE, PASS, WAIVED, Outcome
-from fairpolicy.evaluation.wording import finding_text, plain_place
 from fairpolicy.report import words
 from fairpolicy.report.opening import Opening
+from fairpolicy.results.outcome import FAIL, INCONCLUSIVE, PASS, WAIVED, Outcome
+from fairpolicy.results.wording import finding_text, plain_place
 
 _WORST_FIRST = {FAIL: "fails", INCONCLUSIVE: "is inconclusive", WAIVED: "is waived"}
 

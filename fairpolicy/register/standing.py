@@ -10,7 +10,6 @@ from functools import partial
 from typing import Literal, NamedTuple, get_args
 
 from fairpolicy.errors import FairPolicyError, listing
-from fairpolicy.evaluation.outcome import FAIL, INCONCLUSIVE, PASS, WAIVED, Outcome
 from fairpolicy.governance.approval import uncounted
 from fairpolicy.governance.board import Board
 from fairpolicy.governance.decisions import as_of
@@ -28,6 +27,7 @@ from fairpolicy.register.submissions import (
     latest_submission,
 )
 from fairpolicy.report.opening import opening
+from fairpolicy.results.outcome import FAIL, INCONCLUSIVE, PASS, WAIVED, Outcome
 
 # The most urgent first. Programs read these in the JSON, so none is ever renamed.
 State = Literal["failing", "lapsed", "rejected", "unchecked", "awaiting", "accepted"]

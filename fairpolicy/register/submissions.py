@@ -11,7 +11,6 @@ from pathlib import Path
 import msgspec
 
 from fairpolicy.errors import FairPolicyError, placed, printable
-from fairpolicy.evaluation.outcome import Outcome
 from fairpolicy.governance import history as histories
 from fairpolicy.governance.decisions import Decision, Statement
 from fairpolicy.governance.digest import digest_of
@@ -20,6 +19,7 @@ from fairpolicy.governance.records import Record, read_record
 from fairpolicy.packs.archive import read_archive
 from fairpolicy.packs.pack import Pack
 from fairpolicy.register.models import Model, Register
+from fairpolicy.results.outcome import Outcome
 
 # A decision on a policy can never stand as one on a model, or the reverse.
 NAMESPACE = "model@fairpolicy"

@@ -8,14 +8,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from fairpolicy.data.roles import refuse_unsigned_weights
 from fairpolicy.errors import FairPolicyError, did_you_mean, listing, printable, quoted
 from fairpolicy.governance.decisions import now
 from fairpolicy.governance.signing import plain_comment
+from fairpolicy.inputs.roles import refuse_unsigned_weights
 from fairpolicy.language import days
-from fairpolicy.monitoring.opening import alarm_text
-from fairpolicy.monitoring.outcome import Monitored
-from fairpolicy.monitoring.result import Monitoring
 from fairpolicy.packs.making import make_pack
 from fairpolicy.policy import Policy, load
 from fairpolicy.register.alarms import Seen, Watched, checksum, file_results
@@ -30,6 +27,9 @@ from fairpolicy.register.submissions import (
     next_number,
 )
 from fairpolicy.result import Result
+from fairpolicy.tools.monitor.opening import alarm_text
+from fairpolicy.tools.monitor.outcome import Monitored
+from fairpolicy.tools.monitor.result import Monitoring
 
 
 class Asked(NamedTuple):

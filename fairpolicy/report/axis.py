@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from fairpolicy.evaluation.outcome import Gauge
+from fairpolicy.results.outcome import Gauge
 
 
 class Axis:

@@ -14,12 +14,12 @@ from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
 from fairpolicy.errors import printable
-from fairpolicy.evaluation.figures import Style
-from fairpolicy.evaluation.outcome import Gauge, Outcome
-from fairpolicy.evaluation.wording import WORST_FIRST, place_text
 from fairpolicy.report.axis import Axis
 from fairpolicy.report.opening import is_formality, standing
 from fairpolicy.report.words import cautions, interval_caveat
+from fairpolicy.results.figures import Style
+from fairpolicy.results.outcome import Gauge, Outcome
+from fairpolicy.results.wording import WORST_FIRST, place_text
 
 _MOST_PLOTS = 12
 _LONGEST_NAME = 40

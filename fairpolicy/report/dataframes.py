@@ -13,9 +13,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from fairpolicy.evaluation.outcome import Group, Outcome, RuleResult, Score, ends_of
-from fairpolicy.evaluation.wording import stratum_text
 from fairpolicy.language.names import grouping_text
+from fairpolicy.results.outcome import Group, Outcome, RuleResult, Score, ends_of
+from fairpolicy.results.wording import stratum_text
 
 _GROUP_COLUMNS = ("grouping", "stratum", "group", "size", "ignored", "because")
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from fairpolicy.evaluation.examples import ExampleResult
 from fairpolicy.language.model import TypedPolicy
+from fairpolicy.results.examples import ExampleResult
 
 _VERBS = {"pass": "passes", "fail": "fails", "inconclusive": "is inconclusive"}
 

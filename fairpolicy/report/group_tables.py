@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from fairpolicy.data.subgroups import name_of
+from fairpolicy.cells.subgroups import name_of
 from fairpolicy.errors import printable
-from fairpolicy.evaluation.figures import Style
-from fairpolicy.evaluation.outcome import Group, GroupTable, Outcome
-from fairpolicy.evaluation.wording import (
+from fairpolicy.language.names import grouping_key
+from fairpolicy.language.units import Unit
+from fairpolicy.report.table import Table, cut_short
+from fairpolicy.report.words import interval_title, place, rule_title
+from fairpolicy.results.figures import Style
+from fairpolicy.results.outcome import Group, GroupTable, Outcome
+from fairpolicy.results.wording import (
     figure,
     group_text,
     searched_text,
     worst_first,
 )
-from fairpolicy.language.names import grouping_key
-from fairpolicy.language.units import Unit
-from fairpolicy.report.table import Table, cut_short
-from fairpolicy.report.words import interval_title, place, rule_title
 
 _WORST = (
     "They are in the order of their limits, which allow for the number judged. Near copies of one "

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from fairpolicy.evaluation.figures import Style
-from fairpolicy.evaluation.outcome import GroupTable, Outcome
-from fairpolicy.evaluation.wording import figure, group_text
 from fairpolicy.language.names import match_key
 from fairpolicy.language.units import Unit
 from fairpolicy.report.words import place
+from fairpolicy.results.figures import Style
+from fairpolicy.results.outcome import GroupTable, Outcome
+from fairpolicy.results.wording import figure, group_text
 
 _MOST_MAPS = 3
 _MOST_COLUMNS = 25

@@ -9,11 +9,6 @@ for the policy's first three metrics.
 
 from typing import NamedTuple
 
-from fairpolicy.evaluation import wording
-from fairpolicy.evaluation.curves import RATES
-from fairpolicy.evaluation.gauges import MOST_GROUPS, MOST_TABLES
-from fairpolicy.evaluation.outcome import Outcome
-from fairpolicy.evaluation.shown import MOST_CHARTED
 from fairpolicy.report import group_tables, sections, words
 from fairpolicy.report.axis import Axis
 from fairpolicy.report.heat_maps import heat_maps
@@ -21,6 +16,11 @@ from fairpolicy.report.opening import opening
 from fairpolicy.report.pages import fill
 from fairpolicy.report.rules import Rule, as_written, rules
 from fairpolicy.report.table import cut_short
+from fairpolicy.results import wording
+from fairpolicy.results.curves import RATES
+from fairpolicy.results.gauges import MOST_GROUPS, MOST_TABLES
+from fairpolicy.results.outcome import Outcome
+from fairpolicy.results.shown import MOST_CHARTED
 
 
 class _Room(NamedTuple):

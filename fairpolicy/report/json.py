@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from fairpolicy.errors import DataError, FairPolicyError, printable
-from fairpolicy.evaluation.outcome import SCHEMA, Outcome, overall_verdict
+from fairpolicy.results.outcome import SCHEMA, Outcome, overall_verdict
 
 Plain = dict[str, Any]
 _Record = TypeVar("_Record", bound=msgspec.Struct)

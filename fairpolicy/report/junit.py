@@ -12,9 +12,9 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from fairpolicy.errors import printable
-from fairpolicy.evaluation.outcome import FAIL, INCONCLUSIVE, PASS, WAIVED, Outcome, RuleResult
-from fairpolicy.evaluation.wording import place_text
 from fairpolicy.report import text, words
+from fairpolicy.results.outcome import FAIL, INCONCLUSIVE, PASS, WAIVED, Outcome, RuleResult
+from fairpolicy.results.wording import place_text
 
 _TAGS = {FAIL: "failure", INCONCLUSIVE: "error", WAIVED: "skipped"}
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}

@@ -9,11 +9,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 from fairpolicy.errors import printable
-from fairpolicy.evaluation.outcome import Outcome
-from fairpolicy.evaluation.shown import MOST_CHARTED
 from fairpolicy.report import group_tables, rules, sections, words
 from fairpolicy.report.opening import opening
 from fairpolicy.report.table import Table, cut_short
+from fairpolicy.results.outcome import Outcome
+from fairpolicy.results.shown import MOST_CHARTED
 
 _MOST_RESULTS = 20
 _MOST_TABLES = 12

@@ -7,7 +7,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from fairpolicy.errors import counted, listing, printable
-from fairpolicy.evaluation.outcome import (
+from fairpolicy.language.metrics import OF_BASELINE
+from fairpolicy.report import words
+from fairpolicy.results.outcome import (
     FAIL,
     INCONCLUSIVE,
     PASS,
@@ -18,10 +20,8 @@ from fairpolicy.evaluation.outcome import (
     Story,
     Stratum,
 )
-from fairpolicy.evaluation.shown import MOST_OPENING
-from fairpolicy.evaluation.wording import WORST_FIRST, group_text, plain_place
-from fairpolicy.language.metrics import OF_BASELINE
-from fairpolicy.report import words
+from fairpolicy.results.shown import MOST_OPENING
+from fairpolicy.results.wording import WORST_FIRST, group_text, plain_place
 
 MEASURED, QUALIFIED = "measured", "qualified"  # a pass with no pass mark, and one that is not clean
 _SEE_CAUTION = "It cannot pass while the caution above stands."

@@ -8,9 +8,9 @@ import jinja2
 from markupsafe import Markup
 
 from fairpolicy.errors import printable
-from fairpolicy.evaluation.figures import Style
-from fairpolicy.evaluation.wording import figure
 from fairpolicy.report import words
+from fairpolicy.results.figures import Style
+from fairpolicy.results.wording import figure
 
 # Okabe and Ito's colours, each with a dash of its own so that none is told by colour alone.
 LINES = (

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from fairpolicy.evaluation.outcome import FAIL, PASS, Gauge, Outcome, RuleResult
-from fairpolicy.evaluation.wording import WORST_FIRST, place_text, worst_first
 from fairpolicy.report import words
 from fairpolicy.report.opening import is_formality
 from fairpolicy.report.table import Table, cut_short
+from fairpolicy.results.outcome import FAIL, PASS, Gauge, Outcome, RuleResult
+from fairpolicy.results.wording import WORST_FIRST, place_text, worst_first
 
 _FORMALITY = "This rule sets no pass mark. It asks only that the figures can be worked out."
 

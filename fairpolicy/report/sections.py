@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import asdict, astuple
 
-from fairpolicy.evaluation.outcome import Evidenced, Outcome
-from fairpolicy.evaluation.wording import capitalised, figure, group_text, place_text, plain_place
 from fairpolicy.governance.approval import ApprovalRecord
 from fairpolicy.report import group_tables, words
 from fairpolicy.report.table import Table, cut_short
+from fairpolicy.results.outcome import Evidenced, Outcome
+from fairpolicy.results.wording import capitalised, figure, group_text, place_text, plain_place
 
 _EFFECTS = {True: "Allowed", False: "Not allowed: no rule on these groups can pass", None: ""}
 

@@ -9,7 +9,11 @@ from collections.abc import Callable, Iterator
 import click
 
 from fairpolicy.errors import counted, printable
-from fairpolicy.evaluation.outcome import (
+from fairpolicy.report import group_tables, sections, words
+from fairpolicy.report.opening import QUALIFIED, Opening, is_formality, opening
+from fairpolicy.report.rules import by_rule, tally
+from fairpolicy.report.table import SEE_JSON, align, lines
+from fairpolicy.results.outcome import (
     FAIL,
     INCONCLUSIVE,
     PASS,
@@ -19,11 +23,7 @@ from fairpolicy.evaluation.outcome import (
     Outcome,
     RuleResult,
 )
-from fairpolicy.evaluation.wording import figure, finding_text, group_text, place_text, worst_first
-from fairpolicy.report import group_tables, sections, words
-from fairpolicy.report.opening import QUALIFIED, Opening, is_formality, opening
-from fairpolicy.report.rules import by_rule, tally
-from fairpolicy.report.table import SEE_JSON, align, lines
+from fairpolicy.results.wording import figure, finding_text, group_text, place_text, worst_first
 
 COLOURS = {PASS: "green", FAIL: "red", INCONCLUSIVE: "yellow", WAIVED: "cyan", QUALIFIED: "yellow"}
 # The two parts of `else inconclusive if`, by their verdicts.

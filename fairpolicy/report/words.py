@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from itertools import chain, repeat
 from pathlib import PureWindowsPath
 
-from fairpolicy.data.settings import ONE_EACH
 from fairpolicy.errors import counted, listing, printable, quoted
-from fairpolicy.evaluation.figures import Style
-from fairpolicy.evaluation.gauges import PLAIN_LEVEL
-from fairpolicy.evaluation.outcome import (
+from fairpolicy.governance.approval import ApprovalRecord
+from fairpolicy.inputs.settings import ONE_EACH
+from fairpolicy.language.english import percent
+from fairpolicy.language.units import Unit
+from fairpolicy.results.figures import Style
+from fairpolicy.results.gauges import PLAIN_LEVEL
+from fairpolicy.results.outcome import (
     FAIL,
     INCONCLUSIVE,
     PASS,
@@ -20,10 +23,7 @@ from fairpolicy.evaluation.outcome import (
     RuleResult,
     Unknown,
 )
-from fairpolicy.evaluation.wording import capitalised, group_text, plain_place, scope_text, spoken
-from fairpolicy.governance.approval import ApprovalRecord
-from fairpolicy.language.english import percent
-from fairpolicy.language.units import Unit
+from fairpolicy.results.wording import capitalised, group_text, plain_place, scope_text, spoken
 
 SIGNS = {PASS: "✓", FAIL: "✗", INCONCLUSIVE: "?", WAIVED: "~", "qualified": "!", "measured": ""}
 DISCLAIMER = (

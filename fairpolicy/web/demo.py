@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 from fairpolicy._files import write_atomically
-from fairpolicy.diff.proposing import propose
 from fairpolicy.governance import keys
 from fairpolicy.governance.board import read_board
 from fairpolicy.governance.decisions import APPROVE
@@ -21,6 +20,7 @@ from fairpolicy.language.catalog import load_typed
 from fairpolicy.register.ballot import prepare_model_ballot
 from fairpolicy.register.models import read_register
 from fairpolicy.register.submitting import Asked, submit
+from fairpolicy.tools.diff.proposing import propose
 from fairpolicy.web.server import LOOPBACK, listen, run
 from fairpolicy.web.site import Site
 

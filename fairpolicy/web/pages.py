@@ -7,17 +7,17 @@ from itertools import chain
 
 from flask import Blueprint, Response, abort, make_response, render_template, request
 
-from fairpolicy.diff.reports import headline, introduction
-from fairpolicy.explain.designs import trade_offs
-from fairpolicy.explain.text import sentences_by_section
 from fairpolicy.language.english import describe_rule
 from fairpolicy.language.lint import advise
 from fairpolicy.language.statements.base import Section
-from fairpolicy.monitoring.result import page as monitoring_page
 from fairpolicy.register.alarms import filed_results, opened
 from fairpolicy.register.submissions import all_submissions
 from fairpolicy.report import html, words
 from fairpolicy.report.opening import opening
+from fairpolicy.tools.diff.reports import headline, introduction
+from fairpolicy.tools.explain.designs import trade_offs
+from fairpolicy.tools.explain.text import sentences_by_section
+from fairpolicy.tools.monitor.result import page as monitoring_page
 from fairpolicy.web import models, policies, shelf
 from fairpolicy.web.guards import LOCKED_DOWN
 from fairpolicy.web.site import visit

@@ -6,9 +6,6 @@ from functools import cached_property
 
 from flask import abort, url_for
 
-from fairpolicy.diff.changes import Change, changes_between
-from fairpolicy.diff.difference import difference_between
-from fairpolicy.diff.records import Record
 from fairpolicy.governance.approval import obstacles, successor
 from fairpolicy.governance.board import Member
 from fairpolicy.governance.history import History, Proposal
@@ -16,6 +13,9 @@ from fairpolicy.governance.signing import Ballot, baseline_of, plain_comment
 from fairpolicy.governance.tally import Tally, tally
 from fairpolicy.governance.versions import parse_version
 from fairpolicy.syntax.formatter import format_document
+from fairpolicy.tools.diff.changes import Change, changes_between
+from fairpolicy.tools.diff.difference import difference_between
+from fairpolicy.tools.diff.records import Record
 from fairpolicy.web import shelf
 from fairpolicy.web.matters import Matter
 from fairpolicy.web.site import visit

@@ -15,7 +15,7 @@ from statsmodels.stats.proportion import proportions_ztest
 
 import fairpolicy
 from fairpolicy import DataError
-from fairpolicy.data import layers
+from fairpolicy.cells import layers
 from fairpolicy.editors.completion import suggest
 from fairpolicy.editors.hover import meaning_at
 from fairpolicy.language.lint import advise

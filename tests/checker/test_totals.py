@@ -156,7 +156,7 @@ def test_a_total_is_found_among_any_number_of_columns():
 
 
 def test_a_table_that_stays_in_its_engine_has_its_read_totals_skipped(monkeypatch):
-    monkeypatch.setattr("fairpolicy.data.totals._MOST_ROWS", 3)
+    monkeypatch.setattr("fairpolicy.inputs.tabulate.shapes.totals._MOST_ROWS", 3)
     table = frame(BY_OFFICE + "A,Σ,120,61\nB,Σ,180,91\n")
     assert counts(check(RATIO, table)) == [[74, 150], [78, 150]]
 

@@ -8,7 +8,7 @@ import pytest
 
 import fairpolicy
 from fairpolicy.cli import cli
-from fairpolicy.data.settings import ROLES, TYPES, Settings
+from fairpolicy.inputs.settings import ROLES, TYPES, Settings
 
 NAMES = [field.name for field in dataclasses.fields(Settings)]
 KEYWORDS = inspect.signature(fairpolicy.Policy.check).parameters

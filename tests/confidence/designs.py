@@ -20,12 +20,12 @@ import numpy as np
 import polars as pl
 from scipy import optimize, stats
 
-from fairpolicy.data.reading import read
-from fairpolicy.data.settings import Settings
-from fairpolicy.evaluation.bounds import Bounds
-from fairpolicy.evaluation.estimates import agreed
-from fairpolicy.evaluation.logic import FAILS, HOLDS, Logic
-from fairpolicy.evaluation.scope import Scope
+from fairpolicy.inputs.reading import read
+from fairpolicy.inputs.settings import Settings
+from fairpolicy.judge.bounds import Bounds
+from fairpolicy.judge.estimates import agreed
+from fairpolicy.judge.logic import FAILS, HOLDS, Logic
+from fairpolicy.judge.scope import Scope
 from fairpolicy.language.compiler import compile_policy
 from tests.confidence.simulation import RISK, allowance
 

@@ -19,15 +19,15 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from fairpolicy.data.layout import layout_of
-from fairpolicy.data.needs import Needs
-from fairpolicy.data.roles import roles_of
-from fairpolicy.data.settings import Settings
-from fairpolicy.data.source import FrameSource
-from fairpolicy.data.tabulate import tabulate
-from fairpolicy.evaluation.bounds import Bounds
-from fairpolicy.evaluation.logic import FAILS, HOLDS, Logic
-from fairpolicy.evaluation.scope import Scope
+from fairpolicy.cells.layout import layout_of
+from fairpolicy.cells.needs import Needs
+from fairpolicy.inputs.roles import roles_of
+from fairpolicy.inputs.settings import Settings
+from fairpolicy.inputs.sources.source import FrameSource
+from fairpolicy.inputs.tabulate.pipeline import tabulate
+from fairpolicy.judge.bounds import Bounds
+from fairpolicy.judge.logic import FAILS, HOLDS, Logic
+from fairpolicy.judge.scope import Scope
 from fairpolicy.language.compiler import compile_policy
 from tests.confidence.simulation import RISK, _keep_to_own_extremes, allowance
 

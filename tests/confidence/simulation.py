@@ -21,17 +21,17 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from fairpolicy.data.layout import layout_of
-from fairpolicy.data.needs import Needs
-from fairpolicy.data.roles import roles_of
-from fairpolicy.data.settings import Settings
-from fairpolicy.data.source import FrameSource
-from fairpolicy.data.tabulate import tabulate
-from fairpolicy.evaluation.bounds import Bounds
-from fairpolicy.evaluation.logic import FAILS, HOLDS, Logic
-from fairpolicy.evaluation.scope import Scope
+from fairpolicy.cells.layout import layout_of
+from fairpolicy.cells.needs import Needs
 from fairpolicy.inference import contrasts
 from fairpolicy.inference.means import HIGH, LOW, Moments, mean_limits
+from fairpolicy.inputs.roles import roles_of
+from fairpolicy.inputs.settings import Settings
+from fairpolicy.inputs.sources.source import FrameSource
+from fairpolicy.inputs.tabulate.pipeline import tabulate
+from fairpolicy.judge.bounds import Bounds
+from fairpolicy.judge.logic import FAILS, HOLDS, Logic
+from fairpolicy.judge.scope import Scope
 from fairpolicy.language.compiler import compile_policy
 
 RISK = 0.05

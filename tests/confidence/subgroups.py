@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fairpolicy.data.settings import Settings
+from fairpolicy.inputs.settings import Settings
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.measures.sums import SIZE, tally
-from fairpolicy.scanning.plan import Plan
-from fairpolicy.scanning.run import scan
+from fairpolicy.tools.scan.plan import Plan
+from fairpolicy.tools.scan.run import scan
 
 POLICY = "require max(one_vs_all(selection_rate)) <= 0.1"
 VALUES = dict(zip("abcdefghij", (2, 2, 5, 3, 3, 4, 4, 5, 5, 6), strict=True))

@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import beta
 
 import fairpolicy
-from fairpolicy.data import score_counts
+from fairpolicy.inputs.tabulate import score_counts
 from fairpolicy.measures import pairs
 from tests.confidence import cutoffs, simulation
 

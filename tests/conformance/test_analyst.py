@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import fairpolicy
-from fairpolicy.monitoring.opening import opening as opening_of_monitoring
 from fairpolicy.report.opening import opening
+from fairpolicy.tools.monitor.opening import opening as opening_of_monitoring
 
 ROW = np.arange(2000)
 # 3 in 10 women are selected, and 6 in 10 men. The baseline selects half of each.

@@ -11,15 +11,15 @@ import pandas as pd
 import pytest
 
 import fairpolicy
-from fairpolicy.diff.changes import changes_between
-from fairpolicy.diff.coverage import unproved
-from fairpolicy.diff.strictness import is_as_strict
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.language.metrics import METRICS
 from fairpolicy.language.statements import STATEMENTS
 from fairpolicy.language.vocabulary import RESERVED
 from fairpolicy.syntax.formatter import format_text
 from fairpolicy.syntax.parser import RESERVED_WORDS
+from fairpolicy.tools.diff.changes import changes_between
+from fairpolicy.tools.diff.coverage import unproved
+from fairpolicy.tools.diff.strictness import is_as_strict
 
 TODAY = datetime.date(2029, 1, 1)
 RULE = "groups g require max(one_vs_all(tpr)) <= 0.1"

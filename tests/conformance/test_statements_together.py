@@ -6,11 +6,11 @@ from itertools import combinations
 import pytest
 
 import fairpolicy
-from fairpolicy.diff.changes import changes_between
-from fairpolicy.diff.strictness import is_as_strict
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.language.lint import advise
 from fairpolicy.syntax.formatter import format_text
+from fairpolicy.tools.diff.changes import changes_between
+from fairpolicy.tools.diff.strictness import is_as_strict
 from tests.conformance.test_data_files import RULE, TODAY, sentences, typed
 
 

@@ -16,9 +16,9 @@ import pytest
 
 import fairpolicy
 from fairpolicy import DataError
-from fairpolicy.data import databases
-from fairpolicy.data.source import Source
 from fairpolicy.errors import UnreachableError
+from fairpolicy.inputs.sources import databases
+from fairpolicy.inputs.sources.source import Source
 
 TEXT = "groups g require impact: min(one_vs_all(selection_rate, ratio)) >= 80%"
 POLICY = fairpolicy.parse(TEXT)

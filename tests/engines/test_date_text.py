@@ -3,7 +3,7 @@
 import pytest
 
 import fairpolicy
-from fairpolicy.data import query
+from fairpolicy.inputs.tabulate import query
 
 POLICY = fairpolicy.parse("""syntax 2 groups d split d by month require size >= 1
     exclude rows where d < 2026-01-31 up to 90% because "x"

@@ -11,8 +11,8 @@ from sklearn import metrics
 
 import fairpolicy
 from fairpolicy import DataError
-from fairpolicy.data import query, score_counts
-from fairpolicy.data.source import Source
+from fairpolicy.inputs.sources.source import Source
+from fairpolicy.inputs.tabulate import query, score_counts
 from fairpolicy.language.names import match_key
 
 NAN = math.nan

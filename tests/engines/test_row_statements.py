@@ -11,7 +11,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import fairpolicy
 from fairpolicy import DataError
-from fairpolicy.data import score_counts
+from fairpolicy.inputs.tabulate import score_counts
 
 AUDIT = """syntax 2
 exclude rows where status in "Withdrawn" or (amount > 900 and note is not blank)

@@ -9,7 +9,7 @@ import pytest
 
 import fairpolicy
 from fairpolicy import DataError
-from fairpolicy.data.source import FrameSource
+from fairpolicy.inputs.sources.source import FrameSource
 
 
 class Model:

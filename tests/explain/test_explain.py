@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairpolicy.explain.text import explain
-from fairpolicy.explain.weights import weight_shares
 from fairpolicy.language.catalog import built_ins
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.language.expressions import Shape
 from fairpolicy.language.vocabulary import AGGREGATIONS, COMPARISONS, usage
+from fairpolicy.tools.explain.text import explain
+from fairpolicy.tools.explain.weights import weight_shares
 
 POLICY = """
 # An unsigned remark.

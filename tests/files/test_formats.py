@@ -17,8 +17,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from fairpolicy import DataError
-from fairpolicy.data.files import progress
-from fairpolicy.data.files.source import FileSource
+from fairpolicy.inputs.sources.files import progress
+from fairpolicy.inputs.sources.files.source import FileSource
 from tests.files.open_document import ods_parts
 
 ROWS = [["g", "y_pred"], ["a", 1], ["a", 0.0], ["b", True]]
@@ -365,7 +365,7 @@ def test_a_codebook_is_no_continuation(read):
 
 
 def test_a_sheet_that_is_full_was_cut_off(read, monkeypatch):
-    monkeypatch.setattr("fairpolicy.data.files.workbook._LAST_ROW", len(ROWS))
+    monkeypatch.setattr("fairpolicy.inputs.sources.files.workbook._LAST_ROW", len(ROWS))
     with pytest.raises(DataError, match="where a spreadsheet cuts a table off"):
         read(workbook(Data=ROWS))
 

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import fairpolicy
 from fairpolicy import DataError
-from fairpolicy.data.files.rows import ROWS_SEARCHED
-from fairpolicy.data.files.sql import LONGEST_ROW
-from fairpolicy.data.files.storage import BLOCK
+from fairpolicy.inputs.sources.files.rows import ROWS_SEARCHED
+from fairpolicy.inputs.sources.files.sql import LONGEST_ROW
+from fairpolicy.inputs.sources.files.storage import BLOCK
 
 POLICY = fairpolicy.parse("groups g require min(selection_rate) >= 0 require min(mean_score) >= 0")
 BYTES = {

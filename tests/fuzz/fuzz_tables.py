@@ -22,14 +22,14 @@ import atheris
 import pandas as pd
 
 import fairpolicy
-from fairpolicy.data.columns import find_column, heading_key
-from fairpolicy.data.settings import Settings
-from fairpolicy.data.source import Selection
+from fairpolicy.inputs.columns import find_column, heading_key
+from fairpolicy.inputs.settings import Settings
+from fairpolicy.inputs.sources.source import Selection
 from tests.files.open_document import ods_parts
 
-with atheris.instrument_imports(include=["fairpolicy.data.files"]):
-    from fairpolicy.data import files
-    from fairpolicy.data.files import workbook  # noqa: F401
+with atheris.instrument_imports(include=["fairpolicy.inputs.sources.files"]):
+    from fairpolicy.inputs.sources import files
+    from fairpolicy.inputs.sources.files import workbook  # noqa: F401
 
 POLICY = fairpolicy.parse("""
     groups sex * age

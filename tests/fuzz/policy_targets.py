@@ -3,13 +3,13 @@
 import datetime
 
 from fairpolicy.errors import FairPolicyError
-from fairpolicy.explain.text import explain
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.language.english import describe, describe_rule
 from fairpolicy.language.lint import advise
 from fairpolicy.syntax.canonical import canonical_form
 from fairpolicy.syntax.formatter import format_text
 from fairpolicy.syntax.parser import parse_document
+from fairpolicy.tools.explain.text import explain
 
 
 def parser(text):

@@ -14,7 +14,6 @@ from fairpolicy.errors import FairPolicyError
 from fairpolicy.governance.approval import verify_policy
 from fairpolicy.governance.board import read_board
 from fairpolicy.language.catalog import load_typed
-from fairpolicy.monitoring.result import FORMATS, Monitoring, restored
 from fairpolicy.packs.approvals import with_approvals
 from fairpolicy.packs.archive import POLICY, RESULT, SUMS, Archive, read_archive, zipped
 from fairpolicy.packs.pack import Pack
@@ -22,6 +21,7 @@ from fairpolicy.register.models import read_register
 from fairpolicy.register.reports import render_status
 from fairpolicy.register.standing import standings
 from fairpolicy.result import result_of
+from fairpolicy.tools.monitor.result import FORMATS, Monitoring, restored
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 DAY = datetime.date(2027, 1, 15)

@@ -11,15 +11,15 @@ import random
 
 import pandas as pd
 
-from fairpolicy.data.needs import Needs
-from fairpolicy.data.reading import read
-from fairpolicy.data.settings import Settings
-from fairpolicy.diff import trials
-from fairpolicy.diff.scenarios import COUNT, Case, Cell, Scenario, calibrated
-from fairpolicy.diff.search import Search
-from fairpolicy.diff.strictness import is_as_strict
+from fairpolicy.cells.needs import Needs
 from fairpolicy.errors import PolicyError
+from fairpolicy.inputs.reading import read
+from fairpolicy.inputs.settings import Settings
 from fairpolicy.language.compiler import compile_policy
+from fairpolicy.tools.diff import trials
+from fairpolicy.tools.diff.scenarios import COUNT, Case, Cell, Scenario, calibrated
+from fairpolicy.tools.diff.search import Search
+from fairpolicy.tools.diff.strictness import is_as_strict
 
 PAIRS = int(os.environ.get("FAIRPOLICY_CLAIMS", "20"))
 DAYS = [datetime.date(year, 1, 1) for year in (2030, 2031, 2032)]

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from fairpolicy import FairPolicyError, parse
-from fairpolicy.diff import counterexamples, diff
 from fairpolicy.language.catalog import built_ins
+from fairpolicy.tools.diff import counterexamples, diff
 
 GAP = "max(one_vs_all(tpr))"
 RULE = f"require gap: {GAP} <= 0.08"

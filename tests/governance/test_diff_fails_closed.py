@@ -7,12 +7,12 @@ import pytest
 
 import fairpolicy
 from fairpolicy import FairPolicyError
-from fairpolicy.diff import counterexamples
-from fairpolicy.diff.difference import difference_between
-from fairpolicy.diff.proposing import propose
-from fairpolicy.diff.strictness import is_as_strict
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.language.expressions import Node
+from fairpolicy.tools.diff import counterexamples
+from fairpolicy.tools.diff.difference import difference_between
+from fairpolicy.tools.diff.proposing import propose
+from fairpolicy.tools.diff.strictness import is_as_strict
 
 TEXT = """policy "p" version 1.0.0 groups age split age into "a" < 25 <= "b" expect age in "a", "b"
     ignore groups where size < 30 because "x" ignore unknown because "x"

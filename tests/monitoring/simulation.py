@@ -11,11 +11,11 @@ import datetime
 import numpy as np
 import pandas as pd
 
-from fairpolicy.data.settings import Settings
-from fairpolicy.evaluation.logic import HOLDS
+from fairpolicy.inputs.settings import Settings
+from fairpolicy.judge.logic import HOLDS
 from fairpolicy.language.compiler import compile_policy
-from fairpolicy.monitoring.plan import Plan
-from fairpolicy.monitoring.watch import NONE, Watch, WindowScope
+from fairpolicy.tools.monitor.plan import Plan
+from fairpolicy.tools.monitor.watch import NONE, Watch, WindowScope
 
 WEEKS, DRIFT, RISK, BATCH = 104, 49, 0.05, 100
 START = datetime.date(2024, 1, 1)

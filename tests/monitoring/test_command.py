@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from fairpolicy.data.query import Query
+from fairpolicy.inputs.tabulate.query import Query
 from tests.monitoring.feeds import FAIR, GAP, HEAD, UNFAIR, feed, monday, verdicts, watch
 from tests.monitoring.test_verdicts import TPR, waiting
 

@@ -7,7 +7,7 @@ from scipy.stats import beta
 from sklearn import metrics
 
 import fairpolicy
-from fairpolicy.evaluation.logic import FAILS
+from fairpolicy.judge.logic import FAILS
 from tests.monitoring import naive, simulation
 from tests.monitoring.feeds import GAP, feed, last, monday, verdicts, watch
 
@@ -76,10 +76,10 @@ BY_HAND = {
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("name", BY_HAND)
 def test_a_window_averages_each_metric(name, weighted):
-    from fairpolicy.data.settings import Settings
-    from fairpolicy.evaluation.bounds import Bounds
-    from fairpolicy.monitoring.plan import Plan
-    from fairpolicy.monitoring.watches import Watches
+    from fairpolicy.inputs.settings import Settings
+    from fairpolicy.judge.bounds import Bounds
+    from fairpolicy.tools.monitor.plan import Plan
+    from fairpolicy.tools.monitor.watches import Watches
     from tests.monitoring.feeds import HEAD
 
     rng = np.random.default_rng(0)

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairpolicy.data import score_counts
-from fairpolicy.data.cells import Cells
+from fairpolicy.cells.dataset import Cells
 from fairpolicy.governance import signing
+from fairpolicy.inputs.tabulate import score_counts
 from fairpolicy.packs import archive, making, pack
 from tests.reference import recorded
 

@@ -9,9 +9,9 @@ from fairlearn import metrics
 
 import fairpolicy
 from fairpolicy._resources import resource_folder
-from fairpolicy.explain.preface import preface
 from fairpolicy.language.catalog import built_ins, load_typed
 from fairpolicy.language.lint import advise
+from fairpolicy.tools.explain.preface import preface
 
 NAMES = """clinical-risk consumer-credit demographic-parity equal-opportunity equalized-odds
     fair-lending fair-pricing four-fifths intersectional-score no-worse-than-baseline nyc-ll144

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fairpolicy
-from fairpolicy.data.arrays import gather
+from fairpolicy.inputs.adapters.arrays import gather
 from fairpolicy.reductions.sample import Sample
 from fairpolicy.reductions.task import Aim, Task
 

@@ -11,10 +11,10 @@ from collections import Counter
 from functools import partial
 
 import fairpolicy
-from fairpolicy.data.reading import read
-from fairpolicy.data.settings import Settings
-from fairpolicy.evaluation.check import Check
-from fairpolicy.evaluation.judge import Judgement
+from fairpolicy.inputs.reading import read
+from fairpolicy.inputs.settings import Settings
+from fairpolicy.judge.judgement import Judgement
+from fairpolicy.results.check import Check
 from tests.reference import generate, naive, naive_rows
 
 TABLES_A_BATCH, POLICIES_A_BATCH = 40, 50

@@ -16,9 +16,9 @@ import polars as pl
 from msgspec import to_builtins
 
 import fairpolicy
-from fairpolicy.data.reading import read
-from fairpolicy.data.settings import Settings
-from fairpolicy.evaluation.judge import Judgement
+from fairpolicy.inputs.reading import read
+from fairpolicy.inputs.settings import Settings
+from fairpolicy.judge.judgement import Judgement
 from tests.reference import agreement, agreement_rows, generate, generate_rows, naive, naive_rows
 
 

@@ -10,10 +10,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
 from fairpolicy._arrays import Ints
-from fairpolicy.data.models import rows_of
-from fairpolicy.data.needs import Needs
-from fairpolicy.evaluation.outcome import Finding, RuleResult
-from fairpolicy.evaluation.wording import defined
+from fairpolicy.cells.needs import Needs
+from fairpolicy.inputs.adapters.models import rows_of
 from fairpolicy.language.rows import Classes
 from fairpolicy.policy import Policy
 from fairpolicy.reductions.alternatives.record import Standing
@@ -21,6 +19,8 @@ from fairpolicy.reductions.labels import labelled
 from fairpolicy.reductions.policy_classifier import PolicyClassifier
 from fairpolicy.reductions.sample import Sample, gather_rows
 from fairpolicy.result import Result
+from fairpolicy.results.outcome import Finding, RuleResult
+from fairpolicy.results.wording import defined
 
 
 class Bench:

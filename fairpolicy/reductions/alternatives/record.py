@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from fairpolicy.evaluation.outcome import Identity, Outcome, Verdict
 from fairpolicy.report import json
+from fairpolicy.results.outcome import Identity, Outcome, Verdict
 
 FORMAT, SCHEMA = "fairpolicy-alternatives", 1
 Status = Literal["found", "no_gain", "not_confirmed", "not_found"]

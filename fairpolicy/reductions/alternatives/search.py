@@ -10,11 +10,8 @@ from sklearn.base import clone
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import ParameterGrid
 
-from fairpolicy.data.models import rows_of
 from fairpolicy.errors import DataError, quoted
-from fairpolicy.evaluation.evidence import software
-from fairpolicy.evaluation.outcome import Identity
-from fairpolicy.evaluation.wording import policy_title
+from fairpolicy.inputs.adapters.models import rows_of
 from fairpolicy.language import days
 from fairpolicy.policy import Policy, load
 from fairpolicy.reductions import parameters
@@ -31,6 +28,9 @@ from fairpolicy.reductions.folds import can_learn, dealt
 from fairpolicy.reductions.policy_classifier import PolicyClassifier
 from fairpolicy.reductions.sample import Sample
 from fairpolicy.reductions.sensitive_columns import column_labels, column_names, sensitive_columns
+from fairpolicy.results.evidence import software
+from fairpolicy.results.outcome import Identity
+from fairpolicy.results.wording import policy_title
 
 _TRAINING = {"deterministic": True, "margin": "auto", "max_fits": 20, "verbose": False}
 

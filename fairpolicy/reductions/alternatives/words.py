@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from fairpolicy.errors import counted
-from fairpolicy.evaluation.wording import figure
 from fairpolicy.reductions.alternatives.record import (
     Candidate,
     Confirmation,
@@ -13,6 +12,7 @@ from fairpolicy.reductions.alternatives.record import (
 )
 from fairpolicy.report.opening import opening, standing
 from fairpolicy.report.table import Table
+from fairpolicy.results.wording import figure
 
 # Each status has the colour of a verdict, and a label.
 _BADGES = {

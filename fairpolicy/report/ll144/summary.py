@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fairpolicy.errors import FairPolicyError, counted
-from fairpolicy.evaluation.outcome import Outcome
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.language.english import LIMITS, amount
 from fairpolicy.language.model import TypedPolicy
@@ -14,6 +13,7 @@ from fairpolicy.language.rows import Cutoffs, EachClass, Rank
 from fairpolicy.report.ll144 import tables
 from fairpolicy.report.ll144.facts import Facts
 from fairpolicy.report.ll144.tables import SCORING, SELECTION, Kind, Table
+from fairpolicy.results.outcome import Outcome
 
 TITLE = "Summary of bias audit results"
 LAW = "New York City Local Law 144 of 2021 and its rules, 6 RCNY 5-300 to 5-303"

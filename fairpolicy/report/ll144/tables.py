@@ -7,9 +7,9 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from fairpolicy.errors import FairPolicyError, quoted
-from fairpolicy.evaluation.outcome import Group, GroupTable, Outcome
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key, seems_no_answer
+from fairpolicy.results.outcome import Group, GroupTable, Outcome
 
 SMALL = Fraction(2, 100)
 SCORING, SELECTION = "scoring_rate", "selection_rate"

@@ -1,1 +1,0 @@
-"""Every input to sums a group."""

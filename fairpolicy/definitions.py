@@ -1,0 +1,73 @@
+"""A definition, compiled to a function of a MetricFrame."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fairpolicy.errors import DataError
+from fairpolicy.inputs.reading import is_metric_frame
+from fairpolicy.inputs.settings import Settings
+from fairpolicy.judge.scope import Scope, reads
+from fairpolicy.language.expressions import Expression, Shape
+from fairpolicy.language.model import TypedPolicy
+
+
+class CompiledDefinition:
+    def __init__(self, policy: TypedPolicy, name: str) -> None:
+        self._policy, self.__name__ = policy, name
+
+    def __call__(self, frame: Any, *, sizes: Any = None, columns: Any = None) -> Any:
+        """Aggregates the frame as it is grouped: a float, or a Series. NaN is undefined."""
+        if not is_metric_frame(frame):
+            raise DataError(
+                f"a definition takes a MetricFrame, not a {type(frame).__name__}",
+                "build one with policy.frame(…), or call policy.check(table)",
+            )
+        import pandas as pd
+
+        from fairpolicy.inputs.adapters.frames import frame_cells, frame_features
+
+        policy, settings = self._policy, Settings(columns=columns or {})
+        definition = policy.definitions[self.__name__]
+        sensitive, control = frame_features(frame, settings)
+        cells = frame_cells(frame, policy, definition.metrics, settings, sizes)
+        varies = bool(cells.others) and reads(definition, "y_pred")
+        entries = [
+            ((*[cut.cutoff] * varies, *scope.panel.strata[stratum].values(), *key), value)
+            for cut in (cells, *cells.others * varies)
+            for scope in [Scope(policy, cut, tuple(sensitive), control)]
+            for stratum, key, value in sorted(_entries(scope, definition), key=lambda own: own[0])
+        ]
+        outer = [*["cutoff"] * varies, *control]
+        if definition.shape is Shape.NUMBER and not outer:
+            return entries[0][1]
+        levels = {
+            Shape.NUMBER: [],
+            Shape.GROUP: sensitive,
+            Shape.PAIR: [*sensitive, *(f"other {name}" for name in sensitive)],
+        }[definition.shape]
+        index = pd.MultiIndex.from_tuples([key for key, _ in entries], names=[*outer, *levels])
+        index = index.get_level_values(0) if index.nlevels == 1 else index
+        return pd.Series([value for _, value in entries], index, float, self.__name__)
+
+    def __repr__(self) -> str:
+        return f"<{self.__name__} = {self._policy.definitions[self.__name__].text}>"
+
+
+def _entries(scope: Scope, definition: Expression) -> Iterator[tuple[int, tuple[str, ...], float]]:
+    """Each value, with its stratum and the names of its groups."""
+    panel = scope.panel
+    if definition.shape is Shape.GROUP:
+        yield from zip(
+            panel.stratum_of, panel.names, scope.by_group(definition).tolist(), strict=True
+        )
+        return
+    for block in scope.blocks(definition):
+        values = block.of(definition).value
+        columns = block.groups_at(definition, np.arange(values.shape[1]))
+        for stratum, kept, row in zip(block.strata, block.kept, values.tolist(), strict=True):
+            for groups, value in zip(kept[columns], row, strict=True):
+                yield stratum, sum((panel.names[at] for at in groups), ()), value
+    if definition.shape is Shape.NUMBER and not definition.reads_only_counts:
+        yield from ((at, (), np.nan) for at, because in enumerate(scope.strata_ignored) if because)

@@ -1,1 +1,0 @@
-"""Sums to values, intervals and verdicts."""

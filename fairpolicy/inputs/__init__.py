@@ -1,0 +1,1 @@
+"""Anything that a user can give, to a `Dataset`."""

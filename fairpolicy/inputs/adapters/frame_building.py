@@ -1,0 +1,163 @@
+"""`policy.metrics` and `policy.frame`: MetricFrames that carry the sums behind their metrics."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from fairpolicy.cells.dataset import UNKNOWN, Attribute, Cells
+from fairpolicy.cells.layout import Layout, distinct
+from fairpolicy.cells.needs import Needs
+from fairpolicy.cells.panel import Panel
+from fairpolicy.cells.pools import BUILD_FRAME, Pools
+from fairpolicy.errors import DataError
+from fairpolicy.inputs.adapters.arrays import Arrays, gather
+from fairpolicy.inputs.adapters.frames import (
+    APPLIED,
+    ATTACHED,
+    BANDED,
+    refuse_row_statements,
+    row_statements,
+)
+from fairpolicy.language.expressions import Metric
+from fairpolicy.language.model import TypedPolicy
+from fairpolicy.measures.sums import NEGATIVES, POSITIVES, SIZE, Statistic
+
+_EVERYONE = "everyone in the group"
+_UNKNOWN_LABEL = "(unknown)"
+
+
+def metric_functions(policy: TypedPolicy) -> dict[str, _Column]:
+    refuse_row_statements(policy)
+    needs = Needs(tuple(m for m in policy.metrics if not m.is_own), policy.reads_spread)
+    use_frame = "use policy.frame(y_true=…, y_pred=…, y_score=…, sensitive_features=…)"
+    if needs.reader_of("y_pred") and needs.reader_of("y_score"):
+        problem = "the policy reads both decisions and scores, and a MetricFrame has one y_pred"
+        raise DataError(problem, use_frame)
+    if needs.median:
+        problem = "`scoring_rate` needs everyone's median, and a MetricFrame shows one group a time"
+        raise DataError(problem, use_frame)
+    summarize = _Summarizer(policy, needs)
+    return {name: _Column(name, summarize) for name in _columns(needs)}
+
+
+def build_frame(policy: TypedPolicy, arrays: Arrays) -> Any:
+    """The MetricFrame is given one row a cell, so its cost does not grow with the data."""
+    from fairlearn.metrics import MetricFrame
+
+    if policy.estimate:
+        raise DataError(
+            "a MetricFrame has one value a group, and estimated groups have two",
+            "check the table itself, with policy.check(table), or use policy.check_model",
+        )
+    layout = arrays.layout(policy)
+    control = layout.strata
+    sensitive = distinct([*control, *layout.attributes])[len(control) :]
+    cells = arrays.cells(policy, replace(layout, attributes=(*control, *sensitive)))
+    features = {
+        attribute.name: np.array([*attribute.labels, _UNKNOWN_LABEL], dtype=object)[codes]
+        for attribute, codes in zip(cells.attributes, cells.codes.T, strict=True)
+    }
+    needs = Needs(policy.metrics, policy.reads_spread)
+
+    cuts = (cells, *cells.others)
+    summarize = cache(lambda at, members: _summary(cuts[at], list(members), needs))
+
+    def column(at: int, name: str) -> Any:
+        return lambda members, _: summarize(at, tuple(members))[name]
+
+    metrics = {
+        f"{name} at {cut.cutoff}" if varies else name: column(at, name)
+        for name, own in _columns(needs).items()
+        for varies in [bool(cells.others) and _reads_decisions(own)]
+        for at, cut in enumerate(cuts if varies else cuts[:1])
+    }
+    index = np.arange(len(cells.codes))
+    frame = MetricFrame(
+        metrics=metrics,
+        y_true=index,
+        y_pred=index,
+        sensitive_features={name: features[name] for name in sensitive},
+        control_features={name: features[name] for name in control} or None,
+    )
+    built = {"source": "MetricFrame", "settings": arrays.settings.record()}
+    setattr(frame, ATTACHED, replace(cells, provenance=cells.provenance | built))
+    setattr(frame, BANDED, [policy.split_of(attribute.name) for attribute in cells.attributes])
+    setattr(frame, APPLIED, row_statements(policy))
+    return frame
+
+
+def _columns(needs: Needs) -> dict[str, Metric | Statistic]:
+    """A frame cannot know whether it will be given weights, so limits need their squares."""
+    reads_labels = {"positives", "negatives"} & {metric.name for metric in needs.metrics}
+    counts = [POSITIVES, NEGATIVES] if reads_labels else []
+    shown = [metric for metric in needs.metrics if not metric.reads_only_counts]
+    sums = [*counts, *needs.statistics(weighted=needs.spread)]
+    return {**{own.name: own for own in shown}, "count": SIZE, **{own.name: own for own in sums}}
+
+
+def _reads_decisions(own: Metric | Statistic) -> bool:
+    if isinstance(own, Metric):
+        return "y_pred" in own.kind.inputs
+    return own.reads("decision", "correct")
+
+
+def _summary(cells: Cells, members: list[int], needs: Needs) -> dict[str, float]:
+    """Of the cells at `members` together."""
+    codes = np.full((len(cells.codes), 1), UNKNOWN)
+    codes[members] = 0
+    chosen = replace(cells, attributes=(Attribute(_EVERYONE, ("",)),), codes=codes)
+    pools = Pools(Panel(chosen, (_EVERYONE,), ()))
+    return {
+        name: float((pools.metric(own) if isinstance(own, Metric) else pools[own])[0])
+        for name, own in _columns(needs).items()
+    }
+
+
+class _Summarizer:
+    """MetricFrame calls each function on the same rows in turn, so the last answer is kept."""
+
+    def __init__(self, policy: TypedPolicy, needs: Needs) -> None:
+        self._policy, self._needs = policy, needs
+        self._last: tuple[list[Any], dict[str, float]] | None = None
+
+    def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any) -> dict[str, float]:
+        inputs = [np.array(values) for values in (y_true, y_pred, sample_weight)]
+        last = self._last
+        if last is None or not all(map(_same, inputs, last[0])):
+            last = self._last = inputs, self._summarize(y_true, y_pred, sample_weight)
+        return last[1]
+
+    def _summarize(self, y_true: Any, y_pred: Any, sample_weight: Any) -> dict[str, float]:
+        role = "y_score" if self._needs.reader_of("y_score") else "y_pred"
+        vectors = {"y_true": y_true, role: y_pred, "sample_weight": sample_weight}
+        try:
+            arrays = gather({_EVERYONE: np.zeros(len(y_pred), dtype=np.int8)}, **vectors)
+            layout = Layout((), (), (), (_EVERYONE,))
+            cells = arrays.cells(self._policy, layout, self._needs)
+        except DataError as error:
+            # The hint names settings, and a MetricFrame has no way to pass them.
+            hint = f"{BUILD_FRAME} takes pos_label, threshold and drop_incomplete"
+            raise DataError(error.message, f"correct the values; or {hint}") from None
+        return _summary(cells, [0], self._needs)
+
+
+def _same(one: Any, other: Any) -> bool:
+    try:
+        return bool(np.array_equal(one, other))
+    except TypeError:  # pandas' missing value refuses to be compared
+        return False
+
+
+class _Column:
+    def __init__(self, name: str, summarize: _Summarizer) -> None:
+        self.__name__, self._summarize = name, summarize
+
+    def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> float:
+        return self._summarize(y_true, y_pred, sample_weight)[self.__name__]
+
+    def __repr__(self) -> str:
+        return f"<fairpolicy metric {self.__name__}>"

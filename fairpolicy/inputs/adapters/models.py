@@ -1,0 +1,226 @@
+"""A fitted model's predictions to cells."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, is_regressor
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import _safe_indexing, indexable
+
+from fairpolicy._arrays import Ints, Mask
+from fairpolicy.cells.dataset import Cells
+from fairpolicy.cells.layout import Layout
+from fairpolicy.cells.needs import Needs
+from fairpolicy.errors import DataError, quoted
+from fairpolicy.inputs.adapters.arrays import check_indexes, gather, is_by_name
+from fairpolicy.inputs.adapters.fitted_groups import fitted_groups
+from fairpolicy.inputs.adapters.parts import PREDICTIONS, parameters_of, parts_of, with_method
+from fairpolicy.inputs.adapters.row_by_row import excluded_rows, sides_of
+from fairpolicy.inputs.roles import takes_pos_label
+from fairpolicy.inputs.settings import Settings, option
+from fairpolicy.inputs.tabulate.labels import class_key, class_keys
+from fairpolicy.inputs.values import as_text, factorize
+from fairpolicy.language.model import TypedPolicy
+from fairpolicy.language.rows import Classes, Cutoffs, Rank
+
+_AS_OUTCOMES = "A decision counts as positive where the model predicts a positive outcome."
+_CHANCES = (
+    "This model's scores are its chances of a positive decision. They are no estimate of risk, and "
+    "a threshold on them gives other decisions than `predict` does."
+)
+
+
+def model_cells(
+    policy: TypedPolicy,
+    estimator: Any,
+    X: Any,
+    y: Any,
+    features: tuple[Any, Any],
+    values: Any,
+    vectors: Mapping[str, Any],
+    settings: Settings,
+    random_state: int,
+) -> tuple[Cells, Layout]:
+    """`features` are the sensitive features and the control features. `vectors` go by role."""
+    named = {"sensitive_features": features[0], "control_features": features[1]}
+    check_indexes({"X": X, "y": y, **named, "values": values, **vectors})
+    # Before the model sees them, and fails in words of its own.
+    arrays = gather(*features, settings, values, y_true=y, **vectors)
+    if (given := len(arrays.table)) and hasattr(X, "shape") and X.shape[0] != given:
+        raise DataError(
+            f"the inputs differ in length: X has {X.shape[0]:,}, the others {given:,}",
+            "pass one value a row in each",
+        )
+    needs = Needs(policy.metrics, policy.reads_spread)
+    found = arrays.found_in(X, policy)
+    arrays, rows = arrays.with_columns(found), None
+    if (excluded := excluded_rows(policy, arrays)).any():
+        if excluded.all():
+            raise DataError("the policy excludes every row", "check that they are those you meant")
+        rows = np.flatnonzero(~excluded)
+        X, named = rows_of(X, rows), rows_of(named, rows)
+    model = _Model(estimator, named, random_state)
+    predicted, pos_label = _predictions(policy, model, X, needs, settings)
+    arrays = replace(arrays, settings=replace(arrays.settings, pos_label=pos_label))
+    layout = arrays.layout(policy)
+    cells = arrays.with_columns(predicted, rows).cells(policy, layout, needs)
+    origin = {"source": type(estimator).__name__, "random_state": random_state}
+    from_x = [f"The policy's statements read {quoted(found)} from X."] if found else []
+    notes = (*cells.notes, *from_x, *dict.fromkeys(model.notes))
+    return replace(cells, notes=notes, provenance=cells.provenance | origin), layout
+
+
+def rows_of(data: Any, rows: Ints) -> Any:
+    """Of X, or of features in any of their forms."""
+    if is_by_name(data):
+        return {name: rows_of(own, rows) for name, own in data.items()}
+    return None if data is None else _safe_indexing(indexable(data)[0], rows)
+
+
+def _predictions(
+    policy: TypedPolicy, model: "_Model", X: Any, needs: Needs, settings: Settings
+) -> tuple[dict[str, Any], object]:
+    """The decisions and scores that are needed, and the `pos_label` to read the table with."""
+    decision, pos_label = policy.whens.get("y_pred"), settings.pos_label
+    by_score = settings.threshold is not None or isinstance(decision, Cutoffs | Rank)
+    thresholded, vectors = by_score and "y_pred" in needs.classes, {}
+    if "y_pred" in needs.numbers or ("y_pred" in needs.classes and not thresholded):
+        vectors["y_pred"] = predicted = model.call("predict", X)
+        if not decision and pos_label is None and "y_pred" not in needs.numbers:
+            classes, index = factorize(predicted.ravel().tolist())
+            known = [*getattr(model.estimator, "classes_", ()), *classes]
+            if (sides := _stated_sides(policy, known)) is not None:
+                model.notes.append(_AS_OUTCOMES)
+                vectors["y_pred"], pos_label = sides[len(known) - len(classes) :][index], 1
+    if thresholded or needs.reader_of("y_score"):
+        vectors["y_score"] = _scores(policy, model, X, settings.pos_label)
+        # It may name a model's class, which a policy that does not list those cannot.
+        is_open = _stated_sides(policy, _classes(model.estimator)) is None
+        if is_open and not takes_pos_label(policy, needs, settings):
+            pos_label = None
+    return vectors, pos_label
+
+
+def _stated_sides(policy: TypedPolicy, classes: list[Any]) -> Mask | None:
+    """Which of a model's classes are positive, if `positive outcome` lists them all."""
+    outcome = policy.whens.get("y_true")
+    if not isinstance(outcome, Classes) or np.isnan(sides := sides_of(outcome, classes)).any():
+        return None
+    return np.asarray(sides == 1)
+
+
+def _classes(estimator: Any) -> list[Any]:
+    return list(getattr(estimator, "classes_", [0, 1]))
+
+
+class _Model:
+    """fairlearn's models and ours take the groups or a seed when they predict.
+
+    A wrapper may not pass those on, so each step that decides is handed them directly. The whole
+    model still makes the prediction, since a wrapper may change what its steps decide.
+    """
+
+    def __init__(self, estimator: Any, features: Mapping[str, Any], seed: int) -> None:
+        self.estimator, self._features, self._seed = estimator, features, seed
+        self._seeded = 0
+        self.notes: list[str] = []
+
+    def call(self, method: str, X: Any) -> Any:
+        model, name = self.estimator, type(self.estimator).__name__
+        if not hasattr(model, method):
+            raise DataError(
+                f"a {name} has no {method} method", "pass a fitted estimator; a search must refit"
+            )
+        wanted = {*self._features, "random_state"}
+        for part in reversed(parts_of(model)[1:]):
+            for each in PREDICTIONS:
+                if part.decides and wanted & parameters_of(part.model, each).keys():
+                    supply = functools.partial(self._supplied, part.model, each, method)
+                    model = with_method(model, part.route, each, supply)
+        self._seeded = 0
+        try:
+            return np.asarray(self._supplied(model, method, method, getattr(model, method))(X))
+        except NotFittedError:
+            raise DataError(f"the {name} is not fitted", "call fit first") from None
+
+    def _supplied(
+        self, step: Any, method: str, asked: str, function: Callable[..., Any]
+    ) -> Callable[..., Any]:
+        """What a wrapper passes to the step itself stands."""
+        accepted = parameters_of(step, method)
+
+        @functools.wraps(function)
+        def call(*values: Any, **named: Any) -> Any:
+            lacking = {key for key in list(accepted)[len(values) :] if named.get(key) is None}
+            named |= {k: v for k, v in self._features.items() if k in lacking}
+            if "random_state" in lacking:
+                # Two steps with one seed would draw alike, as they never do in use.
+                named["random_state"] = self._seed + self._seeded if self._seeded else self._seed
+                self._seeded += 1
+            if hasattr(step, "interpolation_dict"):
+                features = gather(named["sensitive_features"], self._features["control_features"])
+                named["sensitive_features"], notes = fitted_groups(
+                    step.interpolation_dict, features
+                )
+                self.notes += notes
+            if asked != "predict" and hasattr(step, "_scores_are_chances"):
+                self.notes.append(_CHANCES)
+            return function(*values, **named)
+
+        return call
+
+
+def _scores(policy: TypedPolicy, model: _Model, X: Any, pos_label: object) -> Any:
+    """They speak for the positive classes; or where a low score is positive, for the others."""
+    estimator, decision = model.estimator, policy.whens.get("y_pred")
+    when = decision if isinstance(decision, Cutoffs | Rank) else None
+    method = next(
+        (m for m in ("predict_proba", "decision_function") if hasattr(estimator, m)), None
+    )
+    if method is None and when and isinstance(estimator, BaseEstimator) and is_regressor(estimator):
+        return model.call("predict", X)
+    if method is None:
+        raise DataError(
+            f"the policy needs scores, and a {type(estimator).__name__} has neither predict_proba "
+            "nor decision_function",
+            "pass your own scores to policy.frame(y_score=…)",
+        )
+    scores, classes = model.call(method, X), _classes(estimator)
+    is_turned = bool(when and when.low_is_good)
+    chosen = _positive_classes(policy, classes, pos_label, is_turned) != is_turned
+    names = quoted(map(as_text, compress(classes, chosen)))
+    if policy.whens:
+        model.notes.append(f"The scores are the model's {method} for {names}.")
+    if scores.ndim != 2:
+        turned = 1 - scores if method == "predict_proba" else -scores
+        return scores if chosen[1] else turned  # they speak for the second class
+    if method != "predict_proba" and chosen.sum() > 1:
+        raise DataError(
+            f"the policy needs one score for {names}, and decision_function gives one for each",
+            "use a model with predict_proba, or pass your own scores to policy.frame(y_score=…)",
+        )
+    total = scores[:, np.flatnonzero(chosen)].sum(axis=1)
+    return total.clip(max=1) if chosen.sum() > 1 else total
+
+
+def _positive_classes(
+    policy: TypedPolicy, classes: list[Any], pos_label: object, is_turned: bool
+) -> Mask:
+    chosen, outcome = _stated_sides(policy, classes), policy.whens.get("y_true")
+    if chosen is None or pos_label is not None:
+        key = "1" if pos_label is None else class_key(pos_label)
+        chosen = class_keys(classes) == key
+        # A model of risk has its 1 for the bad outcome, and any other for the good one.
+        is_doubtful = isinstance(outcome, Classes) and (sides_of(outcome, [1]) == 0).all()
+        chosen &= pos_label is not None or not (is_turned or is_doubtful)
+    if not chosen.any() or (policy.whens and chosen.all()):
+        turned = "; a low score is positive, so the scores are those of the other" * is_turned
+        raise DataError(
+            f"it is not clear whose scores to take: the model's classes are {quoted(classes)}",
+            f"name the positive one with {option('pos_label')}{turned}",
+        )
+    return chosen

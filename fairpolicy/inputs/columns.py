@@ -1,0 +1,159 @@
+"""Finds the columns that a policy and the settings name.
+
+A heading matches whatever its letter case and outer spaces. If none has the name, a space, a hyphen
+or a point may stand for an underscore, as in `Y True`. A repeated heading is an error only if the
+column is read and its copies differ in some row.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from fairpolicy.cells.needs import Needs
+from fairpolicy.errors import DataError, did_you_mean, quoted
+from fairpolicy.inputs.roles import Roles
+from fairpolicy.inputs.settings import ONE_EACH, ROLES, Settings, option
+from fairpolicy.language.names import match_key
+
+_MEANINGS = {"y_true": "the true labels", "y_pred": "the predictions", "y_score": "the scores"}
+_MEANINGS["y_baseline"] = "the baseline model's decisions"
+_OTHERS = ("y_true", "y_pred", "y_score", "selected")
+_BETWEEN_WORDS = re.compile(r"[\s.-](?<=\w.)\s*(?=\w)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The data's own column names: by role, attribute, own metric and a statement's name."""
+
+    roles: dict[str, str]
+    attributes: dict[str, str]
+    own: dict[str, str]
+    named: dict[str, str]
+
+    @property
+    def read(self) -> dict[str, str]:
+        return self.named | self.roles | self.attributes | self.own
+
+
+def heading_key(name: str) -> str:
+    """Equal for `Y True`, `y-true` and `y_true`, and for a line break and a space."""
+    return _BETWEEN_WORDS.sub("_", " ".join(match_key(name).split()))
+
+
+def wanted_columns(attributes: Sequence[str], needs: Needs, roles: Roles) -> list[str]:
+    """The names to look for, before the data's own are known."""
+    named = map(roles.settings.renamed, (*attributes, *needs.own, *roles.named))
+    wanted = [*named, *(getattr(roles.settings, role) or role for role in _roles(needs, roles))]
+    return [name for name in wanted if name != ONE_EACH]
+
+
+def purpose_of(attribute: str, controls: Sequence[str]) -> str:
+    return "the policy's " + ("`controlling for`" if attribute in controls else "groups")
+
+
+def find_columns(
+    available: Sequence[str], name: str, attributes: Sequence[str], needs: Needs, stated: Roles
+) -> Columns:
+    settings = stated.settings
+
+    def find_named(ours: str, purpose: str) -> str:
+        fix = f'name the column with --column {ours}=NAME (columns={{"{ours}": …}} in Python)'
+        return find_heading(available, settings.renamed(ours), name, purpose, fix)
+
+    roles = {}
+    needed = _roles(needs, stated)
+    for role in ROLES:
+        if role == "count" and settings.count == ONE_EACH and ONE_EACH not in available:
+            continue
+        if role in needed or getattr(settings, role):
+            reader = needs.reader_of(role)
+            purpose = f"{_MEANINGS[role]}, which `{reader.name}` needs" if reader else role
+            fix = f"name the column with {option(role)}"
+            if role == "y_pred" and not settings.y_pred:
+                fix += ", or give scores and a threshold, or --count and --selected"
+            column = find_heading(available, getattr(settings, role) or role, name, purpose, fix)
+            if role in needed:
+                roles[role] = column
+    if (column := roles.get("y_baseline", "")) and column in (roles.get(r) for r in _OTHERS):
+        raise DataError(
+            f"the column {quoted([column])} would stand for the baseline, and also for the model "
+            "or the outcome",
+            f"name the baseline model's own decisions with {option('y_baseline')}",
+        )
+    if "y_true" in roles and roles["y_true"] == roles.get("y_score"):
+        raise DataError(
+            f"the column {quoted([roles['y_true']])} would stand for both outcomes and scores",
+            f"name the model's own scores with {option('y_score')}",
+        )
+    grouped = {own: find_named(own, purpose_of(own, stated.controls)) for own in attributes}
+    for control in stated.controls:
+        if "y_pred" in roles and grouped.get(control) == roles["y_pred"]:
+            raise DataError(
+                f"the policy controls for {quoted([control])}, which is the column of decisions, "
+                "so no layer could show a gap",
+                "control for what was known before the decision",
+            )
+    for column in grouped.values():
+        if len(sharing := [name for name, own in grouped.items() if own == column]) > 1:
+            raise DataError(
+                f"the column {quoted([column])} would stand for both {quoted(sharing)}",
+                "give each attribute its own column",
+            )
+    own = {metric: find_named(metric, "the policy's own metric") for metric in needs.own}
+    named = {name: find_named(name, f"the policy's {word}") for name, word in stated.named.items()}
+    return Columns(roles, grouped, own, named)
+
+
+def find_heading(available: Sequence[str], wanted: str, table: str, purpose: str, fix: str) -> str:
+    key = match_key if match_key(wanted) in map(match_key, available) else heading_key
+    return find_column(available, wanted, f"{table} has no column", purpose, fix, key)
+
+
+def find_column(
+    available: Sequence[str],
+    wanted: str,
+    lacks: str,
+    purpose: str,
+    fix: str,
+    key: Callable[[str], str] = match_key,
+) -> str:
+    matches = [column for column in available if key(column) == key(wanted)]
+    if len(matches) > 1:
+        raise DataError(
+            f"{quoted(matches)} all match the name {quoted([wanted])}",
+            "rename or remove all but one; letter case and outer spaces make no difference",
+        )
+    if not matches:
+        guess = did_you_mean(wanted, available)
+        raise DataError(
+            f"{lacks} {quoted([wanted])} for {purpose}; it has {quoted(available, 20)}",
+            f"{guess} Otherwise {fix}" if guess else fix,
+        )
+    return matches[0]
+
+
+def _roles(needs: Needs, roles: Roles) -> list[str]:
+    read, settings = needs.numbers | needs.classes, roles.settings
+    if roles.by_score and "y_pred" in needs.classes:
+        if settings.y_pred and "y_pred" not in needs.numbers:
+            raise DataError(
+                "both decisions (y_pred) and a threshold were given",
+                f"a threshold makes decisions from {option('y_score')}; give one or the other",
+            )
+        read = needs.numbers | (needs.classes - {"y_pred"}) | {"y_score"}
+    if settings.selected:
+        _check_selected(needs, settings)
+        read -= {"y_pred"}
+    optional = {role for role in ("sample_weight", "count", "selected") if getattr(settings, role)}
+    return [role for role in ROLES if role in read | optional]
+
+
+def _check_selected(needs: Needs, settings: Settings) -> None:
+    lead = f"{option('selected')} counts the positive decisions"
+    if settings.count in (None, ONE_EACH):
+        raise DataError(f"{lead} among a row's people", f"name those with {option('count')}")
+    if settings.y_pred or settings.threshold is not None:
+        raise DataError(f"{lead}, and other decisions were given too", "give one or the other")
+    if "y_pred" in needs.numbers:
+        problem = f"{lead}, and the policy reads predictions as numbers"
+        raise DataError(problem, f"name their column with {option('y_pred')}")

@@ -1,0 +1,141 @@
+"""Whatever `check` is given, to cells."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from narwhals.dependencies import is_ibis_table
+
+from fairpolicy.cells.dataset import Cells
+from fairpolicy.cells.layout import Layout, layout_of, recorded, unused_features
+from fairpolicy.cells.needs import Needs
+from fairpolicy.errors import DataError, UnreachableError, listing, quoted
+from fairpolicy.inputs.columns import heading_key, wanted_columns
+from fairpolicy.inputs.roles import refuse_overriding, roles_of
+from fairpolicy.inputs.settings import FLAGS, Settings, option
+from fairpolicy.inputs.sources.databases import is_database, open_database
+from fairpolicy.inputs.sources.source import FrameSource, Source
+from fairpolicy.inputs.tabulate.pipeline import tabulate
+from fairpolicy.inputs.tabulate.score_counts import MAX_EXACT_ROWS
+from fairpolicy.language.expressions import metric_named
+from fairpolicy.language.model import TypedPolicy
+from fairpolicy.language.names import grouping_key, match_key
+
+_FOR_FRAMES = {"columns", "sensitive_features"}
+_FOR_FILES = {"sheet", "encoding", "decimal"}
+
+
+def is_metric_frame(data: object) -> bool:
+    """Whoever holds a MetricFrame has imported fairlearn; nobody else should pay for it."""
+    module = sys.modules.get("fairlearn.metrics")
+    return module is not None and isinstance(data, module.MetricFrame)
+
+
+def read(
+    data: Any,
+    policy: TypedPolicy,
+    settings: Settings,
+    sizes: Any = None,
+    curves: bool = False,
+    prepare: Callable[[Source], TypedPolicy] | None = None,
+) -> tuple[Cells, Layout]:
+    """`prepare` sees a table first, and gives the policy with bands added. It gets no curves."""
+    if is_metric_frame(data):
+        from fairpolicy.inputs.adapters.frames import read_frame
+
+        _refuse_settings(settings, FLAGS.keys() - _FOR_FRAMES, "MetricFrame")
+        return read_frame(data, policy, settings, sizes)
+    if sizes is not None:
+        raise DataError("sizes= is for a MetricFrame", "in a table of counts, name count=")
+    refuse_overriding(policy, "groups", settings, "sensitive_features", "control_features")
+    refuse_overriding(policy, "within", settings, "control_features")
+    features = [*settings.sensitive_features, *settings.control_features]
+    layout = layout_of(policy, settings.sensitive_features, settings.control_features)
+    needs = Needs(policy.metrics, policy.reads_spread)
+    roles = roles_of(policy, needs, settings)
+    wanted = wanted_columns(recorded(policy, layout), needs, roles)
+    with open_source(data, wanted, settings) as source:
+        policy = prepare(source) if prepare else policy
+        cells = tabulate(source, policy, layout, needs, roles)
+        # For a small file they cost little, and let a stored result be shown as a whole page.
+        is_small = source.is_file and (cells.people or 0) + cells.excluded <= MAX_EXACT_ROWS
+        if (curves or is_small) and not prepare and cells.scores is None and not policy.estimate:
+            cells = _with_curves(cells, source, policy, layout, settings)
+    stated = [policy.weight or "", *(when.column for when in policy.whens.values())]
+    named = [*layout.attributes, *needs.own, *roles.named, *stated]
+    notes = [*unused_features(layout, features), *_unused_renames(named, settings)]
+    return replace(cells, notes=(*cells.notes, *notes)), layout
+
+
+def try_reading(source: Source, policy: TypedPolicy, settings: Settings) -> None:
+    """Raises what `read` would, on a source that is open already and may be a pipe."""
+    needs = Needs(policy.metrics, policy.reads_spread)
+    tabulate(source, policy, layout_of(policy, (), ()), needs, roles_of(policy, needs, settings))
+
+
+def _with_curves(
+    cells: Cells, source: Source, policy: TypedPolicy, layout: Layout, settings: Settings
+) -> Cells:
+    """Adds score counts that the policy does not read, for ROC curves. No verdict may change."""
+    needs = Needs((*policy.metrics, metric_named("auc")), spread=False)
+    try:
+        roles = roles_of(policy, needs, settings)
+        wanted = {
+            heading_key(getattr(roles.settings, role) or role) for role in ("y_true", "y_score")
+        }
+        if not wanted <= set(map(heading_key, source.columns)):
+            return cells
+        source.needs_screening &= bool(settings.count)  # Its shape has been looked at already.
+        scored = tabulate(source, policy, layout, needs, roles)
+        if scored.dropped == cells.dropped:
+            return replace(cells, scores=scored.scores)
+        problem = "some rows have no score or no label"
+    except UnreachableError:
+        raise
+    except DataError as error:
+        problem = error.message
+    return replace(cells, no_curves=f"There are no ROC curves: {problem}.")
+
+
+@contextmanager
+def open_source(data: Any, wanted: Sequence[str], settings: Settings) -> Iterator[Source]:
+    if is_database(data):
+        _refuse_settings(settings, _FOR_FILES, "database")
+        with open_database(data, settings.table) as source:
+            yield source
+    elif settings.table is not None:
+        raise DataError(
+            f"{option('table')} names a table in a database, and no database's address was given",
+            "write it as sqlite:///loans.db, duckdb:///loans.duckdb or postgresql://USER@HOST/NAME",
+        )
+    elif isinstance(data, Source):
+        yield data
+    elif isinstance(data, str | os.PathLike):
+        from fairpolicy.inputs.sources.files import open_file
+
+        with open_file(os.fspath(data), wanted, settings) as source:
+            yield source
+    else:
+        _refuse_settings(settings, _FOR_FILES, "table in memory")
+        if is_ibis_table(data):
+            from fairpolicy.inputs.sources.ibis_source import IbisSource
+
+            yield IbisSource(data)
+        else:
+            yield FrameSource(data)
+
+
+def _refuse_settings(settings: Settings, names: set[str], kind: str) -> None:
+    if given := sorted(names.intersection(settings.given())):
+        raise DataError(
+            f"{listing([f'{name}=' for name in given])} would have no effect on a {kind}",
+            "leave it out" + ", or pass it to policy.frame(…)" * (kind == "MetricFrame"),
+        )
+
+
+def _unused_renames(named: Sequence[str], settings: Settings) -> Iterator[str]:
+    if unused := [name for name in settings.columns if match_key(name) not in grouping_key(named)]:
+        yield f"The policy does not read {quoted(unused)}, so renaming had no effect."

@@ -1,0 +1,1 @@
+"""A source's rows to cells, in grouped queries."""

@@ -1,0 +1,1 @@
+"""Tells tables of people from tables of counts, and totals from groups."""

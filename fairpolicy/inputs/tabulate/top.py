@@ -1,0 +1,63 @@
+"""`in top` and `in bottom`: each stratum's edge, from its counts of scores. High is positive.
+
+`in top 1` and `in top 100%` have one digest and would mean different things, so the language
+refuses both.
+"""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from fairpolicy._arrays import Floats, Ints, add_up
+from fairpolicy.inference.means import EDGE_ERRORS
+from fairpolicy.inputs.tabulate.positives import Cut
+from fairpolicy.language.english import amount, percent
+from fairpolicy.language.rows import Rank
+from fairpolicy.measures.ranks import ScoreCounts
+
+
+class Top:
+    """`stratum_of` has each cell's stratum, numbered from 0."""
+
+    def __init__(self, rank: Rank, stratum_of: Ints) -> None:
+        self._rank, self._stratum_of, self._depth = rank, stratum_of, int(stratum_of.max()) + 1
+
+    def at_edges(self, counts: ScoreCounts, errors: float = 0.0) -> Ints:
+        """An entry with the edge's score, for each stratum; or that many standard errors lower."""
+        people, wanted = self._sizes(counts)
+        wanted = np.clip(
+            wanted + np.round(errors * np.sqrt(wanted * (1 - wanted / people))), 1, people
+        )
+        order = np.lexsort([-counts.low, self._stratum_of[counts.cell]])
+        return order[
+            np.cumsum(counts.people[order]).searchsorted(np.cumsum(people) - people + wanted)
+        ]
+
+    def cuts(self, counts: ScoreCounts, confidence: float | None) -> list[Cut]:
+        """Two, where a tie crosses some stratum's edge."""
+        stratum, rank = self._stratum_of[counts.cell], self._rank
+        moves = [0.0]
+        if confidence:  # the true edge lies further off with at most an eighth of the risk
+            reach = max(-NormalDist().inv_cdf((1 - confidence) / 8), EDGE_ERRORS)
+            moves += [-reach, reach]
+        edges = [counts.low[self.at_edges(counts, errors)][stratum] for errors in moves]
+        chosen, *nearby = (counts.low >= edge for edge in edges)
+        is_tied = add_up(stratum, counts.people * chosen, self._depth) > self._sizes(counts)[1]
+        size = percent(rank.amount) if rank.is_share else amount(rank.amount)
+        name = f"{'bottom' if rank.low_is_good else 'top'} {size}"
+        if not is_tied.any():
+            return [Cut(name, chosen, tuple(nearby))]
+        fewer, *near = (
+            np.where(is_tied[stratum], counts.low > edge, counts.low >= edge) for edge in edges
+        )
+        return [
+            Cut(f"{name} without ties", fewer, tuple(near)),
+            Cut(f"{name} with ties", chosen, tuple(nearby)),
+        ]
+
+    def _sizes(self, counts: ScoreCounts) -> tuple[Floats, Floats]:
+        """Each stratum's people, and how many of them are wanted."""
+        people, rank = add_up(self._stratum_of[counts.cell], counts.people, self._depth), self._rank
+        # 10% of 30 is 3, though the floats' product is a little more.
+        wanted = np.ceil(rank.amount * people * (1 - 1e-14)) if rank.is_share else rank.amount
+        return people, np.minimum(wanted, people)

@@ -1,0 +1,1 @@
+"""Sums to verdicts and typed findings, with no prose and no input or output."""

@@ -1,0 +1,249 @@
+"""Confidence limits for whole expressions.
+
+`Bounds.limit(node, risk, side)` gives the low or the high limit of each value, wrong with a chance
+of at most `risk`. A limit that fails only if one particular part fails, as the high limit of a
+`max` does, spends the whole risk on every part. A limit that any part can break divides the risk.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property, lru_cache, partial
+
+import numpy as np
+
+from fairpolicy._arrays import Floats, row_sums
+from fairpolicy.inference import contrasts
+from fairpolicy.inference.contrasts import Estimate
+from fairpolicy.inference.dependence import dependence_limits
+from fairpolicy.inference.means import HIGH, LOW, Moments, Range, widened
+from fairpolicy.inference.standardized import deviation_limits
+from fairpolicy.judge.changes import Changes
+from fairpolicy.judge.evaluator import Evaluator
+from fairpolicy.language import expressions as typed
+from fairpolicy.language.baselines import reads_baseline
+from fairpolicy.language.expressions import Expression, Shape
+from fairpolicy.measures.aggregations import aggregator_of
+from fairpolicy.measures.comparisons import Comparer, Pool, comparer_of
+from fairpolicy.measures.metrics import Sampling, measure_of
+from fairpolicy.measures.modes import Contrast, Sides, StandardizedGap, Test, mode_of
+from fairpolicy.measures.pairs import pair_count, pairs_among
+from fairpolicy.measures.sums import SIZE, tally
+from fairpolicy.measures.values import TRANSFORMS
+
+_LEAST_RISK = 1e-30
+
+
+@lru_cache(1 << 14)
+def is_exact(node: typed.Node) -> bool:
+    """Counts and tests are judged as they stand."""
+    parts = typed.walk(node, into=_is_no_test)
+    return all(part.reads_only_counts for part in parts if isinstance(part, typed.Metric))
+
+
+def _is_no_test(node: typed.Node) -> bool:
+    return not (isinstance(node, typed.Comparison) and isinstance(mode_of(node), Test))
+
+
+class Bounds:
+    """Without `sampling`, the only doubt is that of an AUC from binned scores.
+
+    `least_size` asks, for each stratum, what the limits would be if each smaller group grew to it.
+    """
+
+    def __init__(
+        self, evaluator: Evaluator, sampling: bool = True, least_size: Floats | None = None
+    ) -> None:
+        self._evaluator, self._sampling, self._least_size = evaluator, sampling, least_size
+        self._known: dict[tuple[Expression, float, int, Pool], Floats] = {}
+        self._metrics: dict[tuple[Expression, float, Pool], Range | None] = {}
+
+    def both(self, node: Expression, risk: float, pool: Pool = "groups") -> Range:
+        return Range(self.limit(node, risk, LOW, pool), self.limit(node, risk, HIGH, pool))
+
+    def limit(self, node: Expression, risk: float, side: int, pool: Pool = "groups") -> Floats:
+        key = node, risk, side, "groups" if node.shape is Shape.NUMBER else pool
+        if key not in self._known:
+            with np.errstate(all="ignore"):
+                self._known[key] = self._settled(*key)
+        return self._known[key]
+
+    def _settled(self, node: Expression, risk: float, side: int, pool: Pool) -> Floats:
+        """Never claims more of an undefined value than its defined groups can prove."""
+        endless = (-np.inf, np.inf)[side]
+        if pool == "groups":
+            proven = self._evaluator.of(node).end(side)
+        else:
+            proven = _or_else(self._evaluator.pooled(node, pool), endless)
+        if is_exact(node):
+            return proven
+        found = self._compute(node, risk, side, pool) if risk > _LEAST_RISK else None
+        outer = np.minimum if side == LOW else np.maximum
+        return np.asarray(outer(endless if found is None else _or_else(found, endless), proven))
+
+    def _compute(self, node: Expression, risk: float, side: int, pool: Pool) -> Floats | None:
+        match node:
+            case typed.Overall():
+                return self.limit(node.operand, risk, side, "overall")
+            case typed.Absolute():
+                return self._absolute(node.operand, risk, side, pool)
+            case typed.Transform():
+                function, least = TRANSFORMS[node.kind]
+                inner = self.limit(node.operand, risk, side, pool)
+                return np.asarray(function(np.maximum(inner, least)))
+            case typed.Arithmetic():
+                paired: Floats | float = np.nan
+                if self._sampling and reads_baseline(node):
+                    paired = self._changes.of_arithmetic(node, risk, side, pool)
+                if (is_paired := np.isfinite(paired)).all():
+                    return np.asarray(paired)
+                return np.where(is_paired, paired, self._arithmetic(node, risk, pool)[side])
+            case typed.Comparison():
+                return self._comparison(node, risk, side) if self._evaluator.width > 1 else None
+            case typed.Aggregation():
+                return self._aggregation(node, risk, side)
+        if (node, risk, pool) not in self._metrics:
+            self._metrics[node, risk, pool] = self._of_sums(node, risk, pool)
+        found = self._metrics[node, risk, pool]
+        return None if found is None else found[side]
+
+    @cached_property
+    def _changes(self) -> Changes:
+        return Changes(self, self._evaluator)
+
+    def _comparison(self, node: typed.Comparison, risk: float, side: int) -> Floats:
+        comparer = comparer_of(node, self._evaluator)
+        mode = comparer.mode
+        if not self._sampling and node.on_people:
+            return self._evaluator.of(node).value
+        if isinstance(mode, StandardizedGap):
+            (a, b), (ours, others) = comparer.samples(), self.growth_of(comparer)
+            growth = (a.size * ours + b.size * others) / (a.size + b.size)
+            return mode.limit(
+                self.sides(comparer), deviation_limits(a, b, risk, growth), risk, side
+            )
+        assert isinstance(mode, Contrast)
+        if node.controls:
+            return mode.limit(self.sides(comparer), risk, side)
+        return comparer.limit(partial(self.estimate, node.operand), risk, side)
+
+    def sides(self, comparer: Comparer) -> Sides:
+        if comparer.node.controls:
+            return partial(self._adjusted, comparer)
+        return comparer.facing(partial(self.estimate, comparer.node.operand))
+
+    def _adjusted(self, comparer: Comparer, risk: float) -> tuple[Estimate, Estimate]:
+        """Both sides of a controlled comparison."""
+        block, node, found = self._evaluator, comparer.node, []
+        edges = (LOW, HIGH) if block.pools("groups").has_edge(node.metrics[0]) else ()
+        for at, growth in enumerate(self.growth_of(comparer)):
+            own, *nearby = (block.combined(node, edge).sides[at] for edge in (None, *edges))
+            limits = own.limits(risk, growth)
+            if nearby:
+                moves = ((near.rate - own.rate) / np.sqrt(growth) for near in nearby)
+                limits = Range(*np.clip(widened(limits, moves, risk), 0, 1))
+            found.append(Estimate(own.rate, *limits))
+        return found[0], found[1]
+
+    def growth_of(self, comparer: Comparer) -> Iterator[Floats | float]:
+        """For each side of each value."""
+        for pool, columns in zip(("groups", comparer.pool), comparer.sides(), strict=True):
+            growth = self.growth(pool)
+            yield growth if isinstance(growth, float) else growth.take(columns, axis=1)
+
+    def _of_sums(self, node: Expression, risk: float, pool: Pool) -> Range | None:
+        if isinstance(node, typed.Dependence):
+            return self._dependence(node, risk)
+        assert isinstance(node, typed.Metric)
+        pools = self._evaluator.pools(pool)
+        point = pools.metric(node)
+        found = (
+            pools.limits(node, risk, self.growth(pool)) if self._sampling else Range(point, point)
+        )
+        if found is None:
+            return None
+        # Two limits are joined as the root of their squares, and this error adds up in full.
+        binning = math.sqrt(2) * measure_of(node).rounding(pools)
+        return Range(found.low - binning, found.high + binning)
+
+    def estimate(self, node: Expression, risk: float, pool: Pool = "groups") -> Estimate:
+        block = self._evaluator
+        tied = block.pools("overall").are_tied
+        return Estimate(block.pooled(node, pool), *self.both(node, risk, pool), tied)
+
+    def growth(self, pool: Pool) -> Floats | float:
+        if self._least_size is None:
+            return 1.0
+        added = np.maximum(self._least_size - self._evaluator.pools("groups")[SIZE], 0)
+        added = {"groups": added, "overall": row_sums(added), "rest": row_sums(added) - added}[pool]
+        return np.asarray(1 + added / np.maximum(self._evaluator.pools(pool)[SIZE], 1))
+
+    def _absolute(self, operand: Expression, risk: float, side: int, pool: Pool) -> Floats:
+        return contrasts.absolute(
+            self.both(operand, risk if side == HIGH else risk / 2, pool), side
+        )
+
+    def _arithmetic(self, node: typed.Arithmetic, risk: float, pool: Pool) -> Range:
+        uncertain = sum(not is_exact(operand) for operand in node.operands)
+        # A product can go wrong at either end of each factor, unless it only rescales one.
+        divisors = [o for s, o in zip(node.operators, node.operands[1:], strict=True) if s == "/"]
+        rescales = uncertain == 1 and all(map(is_exact, divisors))
+        ends = 1 if node.operators[0] in "+-" or rescales else 2
+        # Powers of two keep the number of distinct risks, and so the work, small.
+        risk /= 2 ** math.ceil(math.log2(uncertain * ends))
+        total = self.both(node.operands[0], risk, pool)
+        for symbol, operand in zip(node.operators, node.operands[1:], strict=True):
+            total = contrasts.interval_arithmetic(total, symbol, self.both(operand, risk, pool))
+        return total
+
+    def _aggregation(self, node: typed.Aggregation, risk: float, side: int) -> Floats | None:
+        block, aggregator, operands = self._evaluator, aggregator_of(node), node.operands
+        narrow = {own for own in operands if not node.weight and block.can_narrow(own, node.kind)}
+        if narrow:
+            block.check_pair_limit()
+        pairs = pair_count(block.width)
+        count = sum(pairs if own in narrow else len(block.of(own).columns) for own in operands)
+
+        def of_operand(own: Expression, at_risk: float, end: int) -> Floats:
+            if own in narrow and isinstance(own, typed.Comparison) and not is_exact(own):
+                return self._outermost(own, at_risk).limit(own, at_risk, end)
+            limit = self._absolute if aggregator.of_magnitudes else self.limit
+            return block.of(own).pick(limit(own, at_risk, end, "groups"))
+
+        def ends(at_risk: float, end: int) -> Floats:
+            return np.hstack([of_operand(own, at_risk, end) for own in operands])
+
+        return aggregator.limit(ends, block.weights_of(node), count, risk, side) if count else None
+
+    def _outermost(self, node: typed.Comparison, risk: float) -> "Bounds":
+        """These bounds, for only the pairs that can have the most extreme limits."""
+        estimates = [self.estimate(node.operand, at) for at in (risk, risk / 2)]
+        mode, low = mode_of(node), estimates[1].low
+        if isinstance(mode, Contrast) and mode.divides and np.isfinite(low[low < 0]).any():
+            return self  # a ratio's limits move steadily only with estimates above zero
+        pairs = pairs_among(np.union1d(*map(contrasts.outermost, estimates)))
+        narrow = Bounds(self._evaluator.with_pairs(pairs), self._sampling, self._least_size)
+        narrow._metrics = self._metrics
+        return narrow
+
+    def _dependence(self, node: typed.Dependence, risk: float) -> Range | None:
+        value, proportion = self._evaluator.of(node).value, typed.proportion_in(node.operand)
+        assert proportion is not None
+        if not self._sampling or np.isnan(value).all():
+            return Range(value, value)
+        pools, growth = self._evaluator.pools("groups"), self.growth("groups")
+        risk /= 4 * self._evaluator.width
+        if (rates := pools.limits(proportion, risk, growth)) is None:
+            return None
+        tallies = list(map(tally, proportion.kind.tallies))
+        among = np.asarray(sum(pools[own] for own in tallies))
+        squared = np.asarray(sum(pools[own.twice_weighted] for own in tallies)) * growth
+        # Grown groups keep their old shares as the centre, so that only the width changes.
+        present, weight = among / row_sums(among), row_sums(among * growth)
+        has_grown = np.any(np.atleast_2d(growth) != 1, axis=1, keepdims=True)
+        own = np.where(has_grown, row_sums(squared) * present, squared)
+        moments = Moments(weight, weight * present, row_sums(squared), own, own)
+        return dependence_limits(rates, Sampling(pools, risk).of_mean(moments), node.hsic)
+
+
+def _or_else(values: Floats, otherwise: float) -> Floats:
+    return np.where(np.isnan(values), otherwise, values)

@@ -1,0 +1,172 @@
+"""Finds what keeps a rule from passing in its groups, its inputs and its evidence.
+
+The obstacles that come from rows which were left out are found in `coverage`.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fairpolicy._arrays import divide
+from fairpolicy.cells import doubts
+from fairpolicy.cells.dataset import Attribute, Cells
+from fairpolicy.cells.doubts import Obstacle, Symptom
+from fairpolicy.cells.pools import derived
+from fairpolicy.cells.subgroups import Subgroups
+from fairpolicy.inputs.tabulate.symptoms import TOO_MANY_TO_BE_RIGHT
+from fairpolicy.judge.controls import controlled_in
+from fairpolicy.judge.logic import FAILS, Logic
+from fairpolicy.judge.scope import Scope
+from fairpolicy.language.expressions import Condition, Junction, conjuncts, excuse_of, has_test
+from fairpolicy.language.model import Rule, TypedPolicy
+from fairpolicy.language.names import (
+    grouping_key,
+    grouping_names,
+    match_key,
+    seems_no_answer,
+    similar_names,
+)
+from fairpolicy.measures.sums import CLUSTERS, SIZE, SPANNING, WEIGHT, tally
+
+# An attribute with a value of its own for most of this many people is an identifier.
+_LEAST_PEOPLE, _MOST_OF_THEM = 50, 0.8
+# Survey weights seldom leave less than half of a group's effective size.
+_LEAST_EFFECTIVE = 1 / 3
+# Layers that leave less of an event's variance than this all but settle it.
+_LEAST_UNEXPLAINED = 0.1
+# What each rate is when nobody is selected.
+_WITH_NOBODY = {"selection_rate": 0, "tpr": 0, "fpr": 0, "fnr": 1, "tnr": 1}
+
+
+def of_attributes(policy: TypedPolicy, cells: Cells, names: Sequence[str]) -> Iterator[Obstacle]:
+    for at in cells.positions(names):
+        attribute = cells.attributes[at]
+        if split := policy.split_of(attribute.name):
+            present = grouping_key(attribute.labels)
+            if empty := tuple(band for band in split.groups if match_key(band) not in present):
+                yield doubts.EmptyBand(attribute.name, empty)
+        if not policy.expect_of(attribute.name):  # which vouches for each value that it lists
+            yield from _of_values(policy, attribute, cells.people or 0)
+
+
+def _of_values(policy: TypedPolicy, attribute: Attribute, people: int) -> Iterator[Obstacle]:
+    name, labels = attribute.name, attribute.labels
+    if people >= _LEAST_PEOPLE and len(labels) > _MOST_OF_THEM * people:
+        yield doubts.IdentifierGroup(name, len(labels), people)
+    made = grouping_key(merge.into for merge in policy.merges_of(name) if merge.into)
+    if evasive := tuple(v for v in labels if seems_no_answer(v) and match_key(v) not in made):
+        yield doubts.NoAnswerGroup(name, evasive)
+    # A group that is split in two by its spelling could be ignored as too small.
+    if spellings := similar_names(labels):
+        yield doubts.SimilarGroups(name, tuple(spellings))
+
+
+def of_groups(policy: TypedPolicy, scope: Scope) -> Iterator[Obstacle]:
+    """Those that bear on every rule on the scope's grouping."""
+    panel = scope.panel
+    yield from of_attributes(policy, panel.cells, [*panel.grouping, *panel.within])
+    if isinstance(panel, Subgroups):
+        # The other attributes' subgroups would pass in place of one that is blank or finely cut.
+        is_judged = np.array([why is None for why in scope.reasons()], dtype=bool)
+        if is_judged.any() and (unused := panel.unused_by(is_judged)):
+            yield doubts.AttributeNotJudged(tuple(unused))
+
+
+def of_limits(policy: TypedPolicy, scope: Scope) -> Iterator[Obstacle]:
+    """Where the limits of `confidence` may be too narrow."""
+    panel, cells = scope.panel, scope.panel.cells
+    if policy.confidence and cells.weighted and WEIGHT.twice_weighted in cells.sums:
+        yield from _uneven_weights(Scope(policy, cells, panel.grouping) if panel.within else scope)
+    if policy.cluster and cells.clustered:
+        is_one_each = (panel.total(CLUSTERS) >= panel.total(SIZE)).all()
+        if is_one_each and not panel.total(SPANNING, "overall").any():
+            yield doubts.ClustersOfOne(policy.cluster)
+
+
+def _uneven_weights(scope: Scope) -> Iterator[Obstacle]:
+    panel = scope.panel.weighted
+    sizes = panel.total(SIZE)
+    effective = divide(panel.total(WEIGHT) ** 2, panel.total(WEIGHT.twice_weighted))
+    judged = np.flatnonzero([why is None for why in scope.reasons()])
+    if (effective < _LEAST_EFFECTIVE * sizes)[judged].any():
+        order = judged[np.argsort((effective / sizes)[judged], kind="stable")]
+        each = ((panel.names[at], float(effective[at]), float(sizes[at])) for at in order)
+        yield doubts.UnevenWeights(tuple(grouping_names(panel.grouping)), tuple(each))
+
+
+def of_inputs(cells: Cells) -> Iterator[Symptom]:
+    """What the rows showed, and what the sums at one cut-off show."""
+    yield from _one_decision(cells)
+    if "y_baseline" in cells.alike:
+        yield doubts.OneDecision("y_baseline")
+    scores = cells.given.get("mean_score", np.zeros(0))
+    is_level = cells.origin == "frame" and len(scores) > 1 and not np.ptp(scores)
+    if is_level or "y_score" in cells.alike:
+        yield doubts.OneScore()
+    yield from cells.symptoms
+    if all(symptom.kind != "decisions_are_outcomes" for symptom in cells.symptoms):
+        yield from _no_mistakes(cells)
+
+
+def _one_decision(cells: Cells) -> Iterator[Symptom]:
+    is_stated = tally("selected") not in cells.sums
+    if is_stated:
+        rates = (abs(v - _WITH_NOBODY[n]) for n, v in cells.given.items() if n in _WITH_NOBODY)
+        stated = np.concatenate([[], *(rate[~np.isnan(rate)] for rate in rates)])
+        nobody, everybody = (bool(len(stated) and (stated == rate).all()) for rate in (0, 1))
+    else:
+        nobody, everybody = _is_zero(cells, "selected"), _is_zero(cells, "rejected")
+    if nobody or everybody:
+        yield doubts.OneDecision(
+            "y_pred", "nobody" if nobody else "everybody", is_stated, cells.cutoff
+        )
+    elif "y_pred" in cells.alike:
+        yield doubts.OneDecision("y_pred", cutoff=cells.cutoff)
+
+
+def _no_mistakes(cells: Cells) -> Iterator[Symptom]:
+    """For a MetricFrame or a pack, which have no rows to look at."""
+    people = round(cells.sums[SIZE].sum()) if SIZE in cells.sums else 0
+    is_perfect = _is_zero(cells, "wrong") or (_is_zero(cells, "fp") and _is_zero(cells, "fn"))
+    if is_perfect and people >= TOO_MANY_TO_BE_RIGHT:
+        yield doubts.DecisionsAreOutcomes("y_pred", "equal", people)
+
+
+def _is_zero(cells: Cells, name: str) -> bool:
+    """Whether that tally was taken, and nobody is in it."""
+    return tally(name) in cells.sums and not cells.sums[tally(name)].any()
+
+
+def on_trust(condition: Condition, cells: Cells) -> Iterator[Obstacle]:
+    if cells.origin == "frame":
+        measured = (metric for metric in condition.metrics if not metric.reads_only_counts)
+        if stated := tuple(m.name for m in measured if derived(m, cells.sums) is None):
+            yield doubts.ValuesOnTrust(stated)
+
+
+def deciding_controls(condition: Condition, scope: Scope) -> Iterator[Obstacle]:
+    """A copy of the decisions among the controls leaves every gap at 0."""
+    for node in controlled_in(condition):
+        blocks = (block for block in scope.blocks(condition) if block.width > 1)
+        if any((block.combined(node).unexplained < _LEAST_UNEXPLAINED).any() for block in blocks):
+            yield doubts.ControlDecides(node.controls, node.operand.text)
+
+
+def small_strata(policy: TypedPolicy, rule: Rule, scope: Scope) -> Iterator[Obstacle]:
+    """For a rule that fails nowhere. A test finds nothing in a small stratum, whatever the gap."""
+    panel = scope.panel
+    if panel.depth < 2 or not has_test(rule.condition) or not scope.blocks(rule.condition):
+        return
+    pooled = Scope(policy, panel.cells, panel.grouping)
+    for part in [rule.condition] if excuse_of(rule.condition) else conjuncts(rule.condition):
+        # Where the limits beside the test hold in each stratum, the strata explain the pooled gap.
+        limits = [p for p in part.parts if not has_test(p)] if isinstance(part, Junction) else []
+        rests_on_test = has_test(part) and all(_fails(scope, limit) for limit in limits)
+        if rests_on_test and _fails(pooled, part):
+            yield doubts.SmallStrata(rule.name, tuple(grouping_names(panel.grouping)), panel.depth)
+            return
+
+
+def _fails(scope: Scope, condition: Condition) -> bool:
+    blocks = scope.blocks(condition)
+    return any((Logic(block).verdicts(condition) == FAILS).any() for block in blocks)

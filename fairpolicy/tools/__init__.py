@@ -1,0 +1,1 @@
+"""What is built on a check: `compare`, `diff`, `explain`, `monitor` and `scan`."""

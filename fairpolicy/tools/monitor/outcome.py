@@ -1,0 +1,206 @@
+"""The typed result of monitoring. Its fields are the keys of the JSON, and all renders from it.
+
+Keys may be added, with a default; none is ever removed or changed. Undefined is None.
+"""
+
+import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from fairpolicy.governance.approval import ApprovalRecord
+from fairpolicy.language.units import Unit
+from fairpolicy.results.outcome import (
+    FAIL,
+    INCONCLUSIVE,
+    PASS,
+    Caution,
+    Column,
+    Confidence,
+    Evidence,
+    Identity,
+    Interval,
+    Placed,
+    RuleVerdict,
+    Verdict,
+    Waived,
+    overall_verdict,
+)
+
+SCHEMA = 1
+Level = Literal["require", "warn"]
+Cause = Literal[
+    "no_rows",
+    "outcomes_pending",
+    "group_missing",
+    "not_covered",
+    "undefined",
+    "outside_limit",
+    "too_few",
+]
+# How each note on rows that are left out starts. Reports put those beside the verdict.
+OUTSIDE, UNDATED, WAITING, DROPPED, EXCLUDED, UNKNOWN = LEFT_OUT = (
+    "Not judged, as they lie in no finished",
+    "With no date, and so unknown in every",
+    "With no outcome yet, and so unknown to the rules that read one",
+    "Dropped for a blank value or a weight of 0",
+    "Excluded by the policy",
+    "Not judged, as their group is unknown or their row incomplete, by",
+)
+
+
+class Span(Struct):
+    """It has this many `periods`, and `windows` that share the risk of a false alarm."""
+
+    column: str
+    unit: str
+    start: datetime.date
+    until: datetime.date
+    periods: int
+    windows: int
+
+
+class Reading(Struct, gc=False):
+    """One inequality of a rule, at its worst group or pair."""
+
+    value: float | None
+    limit: float | None
+    interval: Interval | None = None
+
+
+class Window(Struct, gc=False):
+    """The shortest that shows a verdict, with the `parts` of the rule on its averages."""
+
+    first: str
+    last: str
+    periods: int
+    parts: list[Reading]
+
+
+class Watched(Placed):
+    """A rule in one period. `parts` are the period's own values, and so is a lone part's `value`.
+
+    `causes` say why it is inconclusive, and `reason` says all of it in words.
+    """
+
+    name: str
+    number: int
+    level: Level
+    verdict: RuleVerdict
+    value: float | None
+    limit: float | None
+    parts: list[Reading]
+    window: Window | None
+    causes: list[Cause]
+    reason: str
+    waiver: Waived | None
+
+
+class Rates(Placed):
+    """A group in one period. `because` says why it is ignored there, if it is."""
+
+    group: list[str]
+    size: int
+    because: str | None
+    metrics: dict[str, float | None]
+
+
+class Period(Struct):
+    """Of the `people` who are not excluded, some are `waiting` for an outcome."""
+
+    period: str
+    first_day: datetime.date
+    last_day: datetime.date
+    verdict: Verdict
+    people: int
+    waiting: int
+    rules: list[Watched]
+    groups: list[Rates]
+
+
+class Part(Struct):
+    """What an inequality holds to a limit."""
+
+    subject: str
+    operator: str
+    unit: Unit
+
+
+class Rule(Struct):
+    """What is monitored of the policy's rule of that `number`.
+
+    With `no_pass_mark`, any defined value meets it.
+    """
+
+    name: str
+    number: int
+    level: Level
+    english: str
+    because: str | None
+    parts: list[Part]
+    metrics: list[str]
+    no_pass_mark: bool = False
+
+
+class Unwatched(Struct):
+    """A rule, or one part of it, that reads counts or a test."""
+
+    name: str
+    level: Level
+    condition: str
+
+
+class Story(Struct):
+    """The entry `result` of a period's `rules`, in people's terms."""
+
+    period: str
+    result: int
+    worse_off: str | None
+    sentences: list[str]
+
+
+class Monitored(Struct, kw_only=True):
+    schema: int
+    kind: Literal["monitoring"]
+    verdict: Verdict
+    first_alarm: str | None
+    as_of: datetime.date
+    policy: Identity
+    title: str
+    confidence: Confidence
+    span: Span
+    monitored: list[Rule]
+    not_monitored: list[Unwatched]
+    periods: list[Period]
+    stories: list[Story]
+    columns: dict[str, Column]
+    terms: list[str]
+    notes: list[str]
+    cautions: list[Caution]
+    approval: ApprovalRecord | None
+    evidence: Evidence
+
+    @property
+    def has_ended(self) -> bool:
+        return self.as_of > self.span.until
+
+    @property
+    def alarms(self) -> list[Period]:
+        return [own for own in self.periods if own.verdict == FAIL]
+
+    @property
+    def has_mark(self) -> bool:
+        return any(own.level == "require" and not own.no_pass_mark for own in self.monitored)
+
+    def is_formality(self, result: Watched) -> bool:
+        """Whether its pass says only that there was a value."""
+        is_open = any(own.no_pass_mark for own in self.monitored if own.number == result.number)
+        return is_open and result.verdict == PASS
+
+
+def verdict_of_period(rules: list[Watched]) -> Verdict:
+    return overall_verdict({own.verdict for own in rules if own.level == "require"})
+
+
+def verdict_of_span(periods: list[Period], span: Span, day: datetime.date) -> Verdict:
+    return periods[-1].verdict if periods and day <= span.until else INCONCLUSIVE
