@@ -24,11 +24,11 @@ def main():
     parser.add_argument("prefixes", nargs="*", default=[""], help="of the names of the cases")
     arguments = parser.parse_args()
     file, found = arguments.file.absolute(), outputs(tuple(arguments.prefixes))
+    recorded = json.loads(lzma.decompress(file.read_bytes())) if file.exists() else {}
     if arguments.action == "save":
-        file.write_bytes(lzma.compress(json.dumps(found).encode(), preset=1))
+        file.write_bytes(lzma.compress(json.dumps(recorded | found).encode(), preset=1))
         print(f"{len(found):,} outputs were saved")
         return 0
-    recorded = json.loads(lzma.decompress(file.read_bytes()))
     changed = [name for name in found if found[name] != recorded.get(name)]
     for name in changed:
         before, after = recorded.get(name, "").splitlines(), found[name].splitlines()

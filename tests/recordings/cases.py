@@ -19,6 +19,7 @@ from fairpolicy.cli import run
 ROOT = Path(__file__).parents[2]
 DAY = "--as-of=2026-12-31"
 GAP = "require gap: max(one_vs_all(selection_rate)) <= 0.1"
+MODELS = "--y-pred=y_pred", "--y-pred=y_baseline"
 SURE = "confidence 95%"
 WEEKS = "monitor day by week from 2026-01-05 until 2026-12-31"
 # name: the policy, and then its flags
@@ -51,7 +52,7 @@ CHECKS = {
         'require one_vs_group(selection_rate, "old", ratio) >= 80%',
     ),
     "quarters": (f"groups g within day split day by quarter {GAP}",),
-    "layers": (f"groups g {SURE} require one_vs_all(selection_rate) controlling for s, t <= 0.1",),
+    "layers": (f"groups g {SURE} require one_vs_all(selection_rate) controlling for s * t < 0.1",),
     "baseline": (
         f"groups g {SURE} air = min(one_vs_all(selection_rate, ratio)) "
         "require air - baseline(air) >= -0.02",
@@ -67,11 +68,11 @@ CHECKS = {
         "else inconclusive if one_vs_all(selection_rate, p_value) >= 0.0000001",
     ),
     "tests": ("groups g require one_vs_rest(tpr, z) >= -2 or one_vs_rest(tpr, shortfall) < 5",),
-    "folds": ("groups g x = all_in_one(tpr) y = top_mean(one_vs_all(fpr), 2) require x + y < 1",),
+    "folds": ("groups g x = all_in_one(tpr) y = top_mean(one_vs_all(fpr), 50%) require x + y < 1",),
     "waived": (f'groups g {GAP} waive gap until 2027-06-30 because "Retraining."',),
     "lapsed": (f'groups g {GAP} waive gap until 2026-06-30 because "Retraining."',),
     "undefined": (
-        'groups g * grade require one_vs_group(npv, ("z", "A"), ratio) > 0 warn npv > 0',
+        'groups g * grade require one_vs_group(npv, ["z", "A"], ratio) > 0 warn npv > 0',
     ),
     "obstacles": ("groups race require max(one_vs_all(tpr)) <= 0.5", "--y-pred=y_true"),
     "dropped": ("groups g require tpr > 0.1", "--y-true=late", "--drop-incomplete"),
@@ -166,7 +167,8 @@ def commands():
         line = "check", policy_file(name, text), "people.csv", DAY, *flags
         forms = "text" if name.startswith("error") else "text json markdown html junit"
         yield from in_formats(f"check/{name}", forms, *line)
-        yield f"pack/{name}", partial(packed, name, *line)
+        if not name.startswith("error"):
+            yield f"pack/{name}", partial(packed, name, *line)
         yield f"explain/{name}", partial(command, "explain", line[1], DAY)
     credit = "examples/credit.fair", "examples/credit_predictions.csv", DAY
     yield from in_formats("check/credit", "text json markdown html", "check", *credit)
@@ -181,7 +183,7 @@ def commands():
         line = "scan", f"{name}.fair", "people.csv", "--features=g,t,age"
         yield from in_formats(f"scan/{name}", "text json html", *line)
     for name in ("gap", "weighted", "crossed", "strata", "error column"):
-        line = "compare", f"{name}.fair", "people.csv", "--y-pred=y_pred,y_baseline", DAY
+        line = "compare", f"{name}.fair", "people.csv", *MODELS, DAY
         yield from in_formats(f"compare/{name}", "text json markdown html", *line)
     for name, (old, new) in DIFFS.items():
         line = "diff", policy_file(f"old {name}", old), policy_file(f"new {name}", new), DAY
