@@ -16,7 +16,7 @@ import duckdb
 
 import fairpolicy
 from tests.benchmarks.speed import MEASURE
-from tests.confidence.subgroups import PLANTED, POLICY, VALUES, table
+from tests.inference.subgroups import PLANTED, POLICY, VALUES, table
 
 
 def timed(action):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.browser.test_reports import CUT_OFF
-from tests.monitoring.feeds import GAP, feed, watch
+from tests.tools.monitor.feeds import GAP, feed, watch
 
 SHAPES = """() => {
   const chart = document.querySelector(".fp-time > svg"), box = chart.getBoundingClientRect();

@@ -1,7 +1,7 @@
 import pytest
 
 import fairpolicy
-from tests.confidence.subgroups import POLICY, table
+from tests.inference.subgroups import POLICY, table
 
 
 @pytest.mark.parametrize(("gap", "says"), [(-0.3, "require one_vs_rest"), (0, "could have missed")])

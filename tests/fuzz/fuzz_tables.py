@@ -6,7 +6,7 @@ The first byte chooses the format and the settings, and the rest is the file, or
 Only a result or a FairPolicyError may come out, and each row that DuckDB reads must have a place.
 In a delimited file that DuckDB accepts, Python must find as many rows and no fault.
 Each input goes through the reader, and one in 200 through a whole check, which is slow.
-Make each find a test in tests/files/.
+Make each find a test in tests/inputs/files/.
 """
 
 import contextlib
@@ -25,7 +25,7 @@ import fairpolicy
 from fairpolicy.inputs.columns import find_column, heading_key
 from fairpolicy.inputs.settings import Settings
 from fairpolicy.inputs.sources.source import Selection
-from tests.files.open_document import ods_parts
+from tests.inputs.files.open_document import ods_parts
 
 with atheris.instrument_imports(include=["fairpolicy.inputs.sources.files"]):
     from fairpolicy.inputs.sources import files

@@ -19,7 +19,7 @@ import fairpolicy
 from fairpolicy import DataError
 from fairpolicy.reductions import Alternatives, TrainingWarning, search_alternatives
 from fairpolicy.reductions.alternatives.features import cramers_v
-from tests.checker import extract
+from tests.inputs import extract
 from tests.reductions.people import IMPACT, applicants, people
 
 pytestmark = pytest.mark.filterwarnings("error::fairpolicy.reductions.TrainingWarning")

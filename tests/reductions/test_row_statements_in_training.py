@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 import fairpolicy
 from fairpolicy import DataError
 from fairpolicy.reductions import PolicyClassifier, PolicyMoment, TrainingWarning
-from tests.checker.extract import GROUPS, REPAID, ROWS, policy, prepared, raw, values_of
+from tests.inputs.extract import GROUPS, REPAID, ROWS, policy, prepared, raw, values_of
 
 pytestmark = pytest.mark.filterwarnings("error::fairpolicy.reductions.TrainingWarning")
 RAW = raw(800)

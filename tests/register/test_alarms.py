@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from fairpolicy.register.alarms import Watched
-from tests.monitoring.feeds import FAIR, GAP, UNFAIR, feed, monday
 from tests.register.conftest import refile
+from tests.tools.monitor.feeds import FAIR, GAP, UNFAIR, feed, monday
 
 POLICY = f"""syntax 2 policy "Credit" version 1.0.0 groups sex confidence 95%
 monitor day by week from 2026-01-05 until 2026-12-31 {GAP}"""

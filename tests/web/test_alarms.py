@@ -7,8 +7,8 @@ import json
 import re
 
 from fairpolicy.language import days
-from tests.monitoring.feeds import FAIR, GAP, UNFAIR, feed
 from tests.register.conftest import refile
+from tests.tools.monitor.feeds import FAIR, GAP, UNFAIR, feed
 from tests.web.office import Office
 
 ONE = "/model?model=one"

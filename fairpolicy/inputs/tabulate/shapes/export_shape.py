@@ -6,7 +6,7 @@ evidence of an export, unless a pair agrees in that too. Beside the keys, an exp
 figures. It is further evidence if those look like a tally, or add up to a whole.
 
 Evidence is the logarithm of odds against people. The constants were set with
-`python -m tests.checker.table_shapes`.
+`python -m tests.inputs.table_shapes`.
 """
 
 import math

@@ -6,7 +6,7 @@ the women, and `(All, All)` for everyone. The guess holds if each such row equal
 
 A real group may equal others by chance. Evidence is the logarithm of the odds against that: it
 grows with the size and the number of the figures that agree. The constants were set with
-`python -m tests.checker.total_rows`.
+`python -m tests.inputs.total_rows`.
 """
 
 import math

@@ -1,0 +1,3 @@
+from tests.judge.subgroups.conftest import people, policy
+
+__all__ = ["people", "policy"]
