@@ -26,16 +26,16 @@ class CompiledDefinition:
             )
         import pandas as pd
 
-        from fairpolicy.inputs.adapters.frames import frame_cells, frame_features
+        from fairpolicy.inputs.adapters.frames import frame_dataset, frame_features
 
         policy, settings = self._policy, Settings(columns=columns or {})
         definition = policy.definitions[self.__name__]
         sensitive, control = frame_features(frame, settings)
-        cells = frame_cells(frame, policy, definition.metrics, settings, sizes)
-        varies = bool(cells.others) and reads(definition, "y_pred")
+        dataset = frame_dataset(frame, policy, definition.metrics, settings, sizes)
+        varies = dataset.has_several_cutoffs and reads(definition, "y_pred")
         entries = [
             ((*[cut.cutoff] * varies, *scope.panel.strata[stratum].values(), *key), value)
-            for cut in (cells, *cells.others * varies)
+            for cut in (dataset.by_cutoff if varies else [dataset.cells])
             for scope in [Scope(policy, cut, tuple(sensitive), control)]
             for stratum, key, value in sorted(_entries(scope, definition), key=lambda own: own[0])
         ]

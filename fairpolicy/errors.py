@@ -230,3 +230,8 @@ def quoted(items: Iterable[object], most: int = 8, last: str = "and") -> str:
 def counted(number: float, noun: str, plural: str | None = None) -> str:
     """`1 row`, `1,200 rows`."""
     return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"
+
+
+def option(name: str) -> str:
+    """A setting as both of its users write it."""
+    return f"--{name.replace('_', '-')} ({name}= in Python)"

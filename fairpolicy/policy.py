@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fairpolicy.cells.dataset import Cells
+from fairpolicy.cells.dataset import Dataset
 from fairpolicy.cells.layout import Layout
 from fairpolicy.cells.needs import Needs
 from fairpolicy.definitions import CompiledDefinition
@@ -276,12 +276,12 @@ class Policy:
         A regressor's score is its prediction. Under a cut-off with `<`, `<=` or `bottom`,
         `pos_label` must name the good class unless `positive outcome` lists the classes.
         """
-        from fairpolicy.inputs.adapters.models import model_cells
+        from fairpolicy.inputs.adapters.models import read_model
 
         settings, features = _of_arrays(locals()), (sensitive_features, control_features)
         vectors = {"sample_weight": sample_weight, "y_baseline": y_baseline}
         given = estimator, X, y, features, values, vectors, settings, random_state
-        return self._judge(lambda: model_cells(self._typed, *given), settings, as_of, board)
+        return self._judge(lambda: read_model(self._typed, *given), settings, as_of, board)
 
     def scan(
         self,
@@ -311,7 +311,7 @@ class Policy:
 
         given = _of_tables("scan", settings, "sensitive_features", "control_features")
         plan = Plan(self._typed, features, depth)
-        return Scan(scan(plan, plan.cells(data, given), given))
+        return Scan(scan(plan, plan.read(data, given), given))
 
     def scorer(
         self,
@@ -374,22 +374,22 @@ class Policy:
 
     def _judge(
         self,
-        reader: Callable[[], tuple[Cells, Layout]],
+        reader: Callable[[], tuple[Dataset, Layout]],
         settings: Settings,
         as_of: _Day,
         board: _Path | None,
     ) -> Result:
         day = days.as_day(as_of)
         approval = self._approval(board, day)
-        cells, layout = reader()
+        dataset, layout = reader()
         if approval:
-            refuse_unsigned_weights(self._typed, cells.weighted)
-        if cells.weighted and not (self._typed.weight or settings.sample_weight):
+            refuse_unsigned_weights(self._typed, dataset.cells.weighted)
+        if dataset.cells.weighted and not (self._typed.weight or settings.sample_weight):
             settings = replace(settings, sample_weight="sample_weight")  # arrays have no column
         evidence = evidence_of(
-            self._typed, cells, settings, day, os.fspath(board) if board else None
+            self._typed, dataset, settings, day, os.fspath(board) if board else None
         )
-        judgement = Judgement(self._typed, cells, layout, day, for_board=approval is not None)
+        judgement = Judgement(self._typed, dataset, layout, day, for_board=approval is not None)
         return Result(Check(judgement, evidence, approval))
 
     def _approval(self, board: _Path | None, day: datetime.date) -> ApprovalRecord | None:

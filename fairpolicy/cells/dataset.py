@@ -1,7 +1,7 @@
 """The small table of statistics that every input is reduced to."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from fairpolicy._arrays import Floats, Ints
@@ -53,8 +53,8 @@ class Cells:
     `codes` has a column an attribute, which indexes its labels or is UNKNOWN. `given` holds
     metrics that a frame or an example states with no sums behind them. Where rows were left out,
     `census` has the people of all rows by group, with how many were. `alike` names the inputs
-    that are the same in every row. `others` are the same people at a policy's other cut-offs.
-    People are shared among the groups of the attribute that is `estimated`.
+    that are the same in every row. People are shared among the groups of the attribute that is
+    `estimated`.
     """
 
     attributes: tuple[Attribute, ...]
@@ -64,15 +64,11 @@ class Cells:
     given: dict[str, Floats] = field(default_factory=dict)
     pooled: Pooled | None = None
     scores: ScoreCounts | None = None
-    no_curves: str | None = None
     dropped: int = 0
     census: "Cells | None" = None
     cutoff: Cutoff = None
-    others: tuple["Cells", ...] = ()
     alike: frozenset[str] = frozenset()
     weighted: bool = False
-    notes: tuple[str, ...] = ()
-    provenance: dict[str, Any] = field(default_factory=dict)
     ranks: Ranks | None = None
     clustered: bool = False
     estimated: str | None = None
@@ -108,3 +104,35 @@ class Cells:
         """Dropped rows, and rows that lack one of the attributes."""
         lacking = (self.codes[:, self.positions(attributes)] == UNKNOWN).any(axis=1)
         return self.dropped + (round(self.sums[SIZE][lacking].sum()) if lacking.any() else 0)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """All that is kept of an input: the same people's cells at each of the policy's cut-offs.
+
+    `notes` say what was merged, dropped or assumed in reading it, and `provenance` where it came
+    from. `no_curves` says why its scores could not be counted for ROC curves.
+    """
+
+    by_cutoff: tuple[Cells, ...]
+    notes: tuple[str, ...] = ()
+    provenance: dict[str, Any] = field(default_factory=dict)
+    no_curves: str | None = None
+
+    @property
+    def cells(self) -> Cells:
+        """The cells at the first cut-off, which serve for whatever reads no decision."""
+        return self.by_cutoff[0]
+
+    @property
+    def has_several_cutoffs(self) -> bool:
+        return len(self.by_cutoff) > 1
+
+    def with_notes(self, *notes: str) -> "Dataset":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def with_provenance(self, **facts: Any) -> "Dataset":
+        return replace(self, provenance=self.provenance | facts)
+
+    def map_cells(self, change: Callable[[Cells], Cells]) -> "Dataset":
+        return replace(self, by_cutoff=tuple(map(change, self.by_cutoff)))

@@ -12,6 +12,8 @@ from typing import ClassVar, Literal, NamedTuple
 from msgspec import Struct
 
 Names = tuple[str, ...]
+# A model that is right nine times in ten is right for so many people once in 200 samples.
+TOO_MANY_TO_BE_RIGHT = 50
 
 
 class Doubt(Struct, frozen=True, tag_field="kind"):

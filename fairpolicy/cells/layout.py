@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from fairpolicy.errors import DataError, listing
-from fairpolicy.inputs.settings import option
+from fairpolicy.errors import DataError, listing, option
 from fairpolicy.language.model import Grouping, Rule, TypedPolicy
 from fairpolicy.language.names import AnyOf, grouping_key, match_key
 

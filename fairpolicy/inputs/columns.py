@@ -10,9 +10,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from fairpolicy.cells.needs import Needs
-from fairpolicy.errors import DataError, did_you_mean, quoted
+from fairpolicy.errors import DataError, did_you_mean, option, quoted
 from fairpolicy.inputs.roles import Roles
-from fairpolicy.inputs.settings import ONE_EACH, ROLES, Settings, option
+from fairpolicy.inputs.settings import ONE_EACH, ROLES, Settings
 from fairpolicy.language.names import match_key
 
 _MEANINGS = {"y_true": "the true labels", "y_pred": "the predictions", "y_score": "the scores"}

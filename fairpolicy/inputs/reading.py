@@ -1,4 +1,4 @@
-"""Whatever `check` is given, to cells."""
+"""Whatever `check` is given, to a dataset."""
 
 import os
 import sys
@@ -9,13 +9,13 @@ from typing import Any
 
 from narwhals.dependencies import is_ibis_table
 
-from fairpolicy.cells.dataset import Cells
+from fairpolicy.cells.dataset import Dataset
 from fairpolicy.cells.layout import Layout, layout_of, recorded, unused_features
 from fairpolicy.cells.needs import Needs
-from fairpolicy.errors import DataError, UnreachableError, listing, quoted
+from fairpolicy.errors import DataError, UnreachableError, listing, option, quoted
 from fairpolicy.inputs.columns import heading_key, wanted_columns
 from fairpolicy.inputs.roles import refuse_overriding, roles_of
-from fairpolicy.inputs.settings import FLAGS, Settings, option
+from fairpolicy.inputs.settings import FLAGS, Settings
 from fairpolicy.inputs.sources.databases import is_database, open_database
 from fairpolicy.inputs.sources.source import FrameSource, Source
 from fairpolicy.inputs.tabulate.pipeline import tabulate
@@ -41,7 +41,7 @@ def read(
     sizes: Any = None,
     curves: bool = False,
     prepare: Callable[[Source], TypedPolicy] | None = None,
-) -> tuple[Cells, Layout]:
+) -> tuple[Dataset, Layout]:
     """`prepare` sees a table first, and gives the policy with bands added. It gets no curves."""
     if is_metric_frame(data):
         from fairpolicy.inputs.adapters.frames import read_frame
@@ -59,15 +59,16 @@ def read(
     wanted = wanted_columns(recorded(policy, layout), needs, roles)
     with open_source(data, wanted, settings) as source:
         policy = prepare(source) if prepare else policy
-        cells = tabulate(source, policy, layout, needs, roles)
+        dataset = tabulate(source, policy, layout, needs, roles)
+        cells = dataset.cells
         # For a small file they cost little, and let a stored result be shown as a whole page.
         is_small = source.is_file and (cells.people or 0) + cells.excluded <= MAX_EXACT_ROWS
         if (curves or is_small) and not prepare and cells.scores is None and not policy.estimate:
-            cells = _with_curves(cells, source, policy, layout, settings)
+            dataset = _with_curves(dataset, source, policy, layout, settings)
     stated = [policy.weight or "", *(when.column for when in policy.whens.values())]
     named = [*layout.attributes, *needs.own, *roles.named, *stated]
     notes = [*unused_features(layout, features), *_unused_renames(named, settings)]
-    return replace(cells, notes=(*cells.notes, *notes)), layout
+    return dataset.with_notes(*notes), layout
 
 
 def try_reading(source: Source, policy: TypedPolicy, settings: Settings) -> None:
@@ -77,8 +78,8 @@ def try_reading(source: Source, policy: TypedPolicy, settings: Settings) -> None
 
 
 def _with_curves(
-    cells: Cells, source: Source, policy: TypedPolicy, layout: Layout, settings: Settings
-) -> Cells:
+    dataset: Dataset, source: Source, policy: TypedPolicy, layout: Layout, settings: Settings
+) -> Dataset:
     """Adds score counts that the policy does not read, for ROC curves. No verdict may change."""
     needs = Needs((*policy.metrics, metric_named("auc")), spread=False)
     try:
@@ -87,17 +88,17 @@ def _with_curves(
             heading_key(getattr(roles.settings, role) or role) for role in ("y_true", "y_score")
         }
         if not wanted <= set(map(heading_key, source.columns)):
-            return cells
+            return dataset
         source.needs_screening &= bool(settings.count)  # Its shape has been looked at already.
-        scored = tabulate(source, policy, layout, needs, roles)
-        if scored.dropped == cells.dropped:
-            return replace(cells, scores=scored.scores)
+        scored = tabulate(source, policy, layout, needs, roles).cells
+        if scored.dropped == dataset.cells.dropped:
+            return dataset.map_cells(lambda cells: replace(cells, scores=scored.scores))
         problem = "some rows have no score or no label"
     except UnreachableError:
         raise
     except DataError as error:
         problem = error.message
-    return replace(cells, no_curves=f"There are no ROC curves: {problem}.")
+    return replace(dataset, no_curves=f"There are no ROC curves: {problem}.")
 
 
 @contextmanager

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from fairpolicy.cells.needs import Needs
-from fairpolicy.errors import DataError, printable
-from fairpolicy.inputs.settings import Settings, option
+from fairpolicy.errors import DataError, option, printable
+from fairpolicy.inputs.settings import Settings
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.rows import Cutoffs, Rank, When, tests_in
 from fairpolicy.syntax.formatter import format_span

@@ -129,8 +129,3 @@ def _check_date_format(form: object) -> None:
             f"dates of the form {form} cannot be told from those of the form %Y-%m-%d",
             "write the dates with the month before the day",
         )
-
-
-def option(name: str) -> str:
-    """A setting as both of its users write it."""
-    return f"--{name.replace('_', '-')} ({name}= in Python)"

@@ -14,12 +14,11 @@ from fairpolicy.cells.layers import layers_of
 from fairpolicy.cells.panel import Panel
 from fairpolicy.cells.pools import BUILD_FRAME, WITH_OUR_METRICS, Pools
 from fairpolicy.cells.windows import pools_of
-from fairpolicy.errors import DataError, quoted
+from fairpolicy.errors import DataError, option, quoted
 from fairpolicy.inference.dependence import dependence
 from fairpolicy.inference.layers import Combined
 from fairpolicy.inference.means import HIGH, LOW
 from fairpolicy.inference.standardized import Counts, Sample
-from fairpolicy.inputs.settings import option
 from fairpolicy.language import expressions as typed
 from fairpolicy.language.expressions import Expression, Shape
 from fairpolicy.language.names import grouping_text

@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Collection, Iterator, Sequence
 
-from fairpolicy.cells.dataset import Cells
+from fairpolicy.cells.dataset import Dataset
 from fairpolicy.cells.doubts import AllWaived, Doubt, PassesByWeights, Place, Remark
 from fairpolicy.cells.layout import Layout
 from fairpolicy.judge.coverage import Coverage
@@ -27,14 +27,15 @@ class Judgement:
     def __init__(
         self,
         policy: TypedPolicy,
-        cells: Cells,
+        dataset: Dataset,
         layout: Layout,
         day: datetime.date,
         for_board: bool = False,
         overlooked: Collection[str] = (),
     ) -> None:
         tolerated = {*policy.allowed, *overlooked, *([] if for_board else ["values_on_trust"])}
-        self.policy, self.cells, self.layout, self.day = policy, cells, layout, day
+        self.policy, self.dataset, self.layout, self.day = policy, dataset, layout, day
+        self.cells = dataset.cells
         self._scopes: dict[Grouping, list[Scope]] = {}
         self.scopes = [self.at_cutoffs(grouping)[0] for grouping in layout.groupings]
         self.coverage = {
@@ -69,7 +70,7 @@ class Judgement:
         """Every obstacle and remark, also where no rule is touched by it."""
         for coverage in self.coverage.values():
             yield from coverage.on_every_rule
-        for cells in (self.cells, *self.cells.others):
+        for cells in self.dataset.by_cutoff:
             yield from of_inputs(cells)
         for ruling in self.rulings:
             yield from ruling.doubts
@@ -83,7 +84,7 @@ class Judgement:
     def at_cutoffs(self, grouping: Grouping, node: Node | None = None) -> list[Scope]:
         """One is enough for a `node` that reads no decisions."""
         # A rule's `across` may order an intersection, and so its reference, in its own way.
-        key, each = ordered_key(grouping), (self.cells, *self.cells.others)
+        key, each = ordered_key(grouping), self.dataset.by_cutoff
         if key not in self._scopes:
             self._scopes[key] = [
                 Scope(self.policy, own, grouping, self.layout.strata) for own in each

@@ -10,10 +10,9 @@ import numpy as np
 from fairpolicy._arrays import divide
 from fairpolicy.cells import doubts
 from fairpolicy.cells.dataset import Attribute, Cells
-from fairpolicy.cells.doubts import Obstacle, Symptom
+from fairpolicy.cells.doubts import TOO_MANY_TO_BE_RIGHT, Obstacle, Symptom
 from fairpolicy.cells.pools import derived
 from fairpolicy.cells.subgroups import Subgroups
-from fairpolicy.inputs.tabulate.symptoms import TOO_MANY_TO_BE_RIGHT
 from fairpolicy.judge.controls import controlled_in
 from fairpolicy.judge.logic import FAILS, Logic
 from fairpolicy.judge.scope import Scope

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from fairpolicy.cells.dataset import Cells, Ranks
+from fairpolicy.cells.dataset import Dataset, Ranks
 from fairpolicy.cells.needs import Needs
 from fairpolicy.errors import DataError, FairPolicyError
 from fairpolicy.judge.judgement import Judgement
@@ -65,13 +65,13 @@ def make_pack(result: Result, policy_path: Path | None, name: str) -> tuple[byte
     return content, pack
 
 
-def _with_rank_sums(check: Check) -> Cells:
+def _with_rank_sums(check: Check) -> Dataset:
     """Judges once more, to learn which rank sums are read."""
-    own, cells = check.judgement, check.judgement.cells
-    if not Needs(own.policy.metrics, spread=False).ranks or cells.scores is None:
-        return cells
+    judgement, cells = check.judgement, check.judgement.cells
+    if not Needs(judgement.policy.metrics, spread=False).ranks or cells.scores is None:
+        return judgement.dataset
     ranks = Ranks(cells.is_binned)
-    others = tuple(dataclasses.replace(other, ranks=ranks) for other in cells.others)
-    cells = dataclasses.replace(cells, ranks=ranks, others=others)
-    _ = Check(Judgement(own.policy, cells, own.layout, own.day), check.evidence).charted
-    return cells
+    dataset = judgement.dataset.map_cells(lambda cells: dataclasses.replace(cells, ranks=ranks))
+    again = Judgement(judgement.policy, dataset, judgement.layout, judgement.day)
+    _ = Check(again, check.evidence).charted
+    return dataset

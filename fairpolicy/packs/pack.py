@@ -44,7 +44,7 @@ class Pack:
         with self._reading(SUMS):
             self._sums = sums = msgspec.json.decode(archive.parts[SUMS], type=StoredSums)
             self.day = datetime.date.fromisoformat(sums.evidence.as_of)
-            self._cells = restored(sums.cells)
+            self._dataset = restored(sums.cells)
         with self._reading(POLICY):
             self.policy = _compiled(archive.parts[POLICY].decode(), sums.policy_file)
             self._layout = layout_of(self.policy, sums.sensitive, sums.strata)
@@ -87,11 +87,12 @@ class Pack:
     def _judgement(
         self, day: datetime.date, for_board: bool = False, overlooked: Collection[str] = ()
     ) -> Judgement:
-        cells = self._cells
-        if for_board and cells.weighted and not self.policy.weight:
-            cells = dataclasses.replace(cells, symptoms=(*cells.symptoms, CallersWeights()))
+        dataset = self._dataset
+        if for_board and dataset.cells.weighted and not self.policy.weight:
+            symptoms = (*dataset.cells.symptoms, CallersWeights())
+            dataset = dataset.map_cells(lambda cells: dataclasses.replace(cells, symptoms=symptoms))
         with self._reading(SUMS):
-            return Judgement(self.policy, cells, self._layout, day, for_board, overlooked)
+            return Judgement(self.policy, dataset, self._layout, day, for_board, overlooked)
 
     def _outcome(self, judgement: Judgement, charted: bool) -> Outcome:
         check = Check(judgement, replace(self._sums.evidence, as_of=judgement.day.isoformat()))
@@ -111,10 +112,12 @@ class Pack:
         return today
 
     def _agreed(self) -> Outcome:
-        judgement, cells, stored = self._judgement(self.day), self._cells, self._stored
+        judgement, dataset, stored = self._judgement(self.day), self._dataset, self._stored
         fresh = self._outcome(judgement, charted=True)
         # Where scores were ranked the fingerprint covers them, and no pack holds them.
-        if not cells.ranks and fingerprint(cells) != fresh.evidence.data.get("fingerprint"):
+        if not dataset.cells.ranks and fingerprint(dataset) != fresh.evidence.data.get(
+            "fingerprint"
+        ):
             raise self.archive.damaged(f"the sums in {SUMS} do not have their fingerprint")
         plain = _plain(fresh)
         found = list(islice(differences(stored, plain, FACTS), 4))
@@ -140,14 +143,13 @@ class Pack:
 
     def disclosure(self) -> str | None:
         """A warning, if the sums tell of single people."""
-        each = (
-            own.sums[SIZE] for own in (self._cells, self._cells.census) if own and SIZE in own.sums
-        )
+        cells = self._dataset.cells
+        each = (table.sums[SIZE] for table in (cells, cells.census) if table and SIZE in table.sums)
         small = [sizes[(sizes > 0) & (sizes < FEW_PEOPLE)] for sizes in each]
         if not (count := max(map(len, small), default=0)):
             return None
         least = min(own.min() for own in small if len(own))
-        by = listing([own.name for own in self._cells.attributes])
+        by = listing([own.name for own in cells.attributes])
         return (
             f"The pack holds no row, but by {by} it has {counted(count, 'group')} of fewer than "
             f"{FEW_PEOPLE} people, down to {least:.0f}. Such sums can reveal a person's outcome, "

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Struct
 
 from fairpolicy._arrays import Floats
-from fairpolicy.cells.dataset import UNKNOWN, Attribute, Cells, Cutoff, Pooled, Ranks
+from fairpolicy.cells.dataset import UNKNOWN, Attribute, Cells, Cutoff, Dataset, Pooled, Ranks
 from fairpolicy.cells.doubts import Recorded, RowSymptom
 from fairpolicy.measures.sums import SIZE, Statistic, Term
 from fairpolicy.results.outcome import Curves, Evidence
@@ -84,12 +84,13 @@ class StoredSums(_Strict):
     curves: list[Curves] = []
 
 
-def stored(cells: Cells) -> StoredCells:
+def stored(dataset: Dataset) -> StoredCells:
+    cells = dataset.cells
     ranks, pooled = cells.ranks, cells.pooled
     return StoredCells(
         {own.name: own.labels for own in cells.attributes},
         cells.codes.tolist(),
-        [_at_cutoff(own) for own in (cells, *cells.others)],
+        [_at_cutoff(own) for own in dataset.by_cutoff],
         "frame" if cells.origin == "frame" else "table",
         _columns(cells.given),
         _Pooled(pooled.strata, [(key, _numbers(own)) for key, own in pooled.values.items()])
@@ -98,18 +99,18 @@ def stored(cells: Cells) -> StoredCells:
         _Ranks(ranks.is_binned, {key: _columns(own) for key, own in ranks.totals.items()})
         if ranks
         else None,
-        cells.no_curves,
+        dataset.no_curves,
         cells.dropped,
-        stored(cells.census) if cells.census else None,
+        stored(Dataset((cells.census,))) if cells.census else None,
         cells.weighted,
-        [*map(_Note, cells.notes)],
+        [*map(_Note, dataset.notes)],
         cells.clustered,
         cells.estimated,
         cells.symptoms,
     )
 
 
-def restored(kept: StoredCells) -> Cells:
+def restored(kept: StoredCells) -> Dataset:
     """Raises ValueError where the parts do not fit together."""
     length, attributes = len(kept.codes), [Attribute(*own) for own in kept.attributes.items()]
     codes = np.array(kept.codes, dtype=np.intp).reshape(length, len(attributes))
@@ -122,7 +123,7 @@ def restored(kept: StoredCells) -> Cells:
         "origin": kept.origin,
         "given": _arrays(kept.given, length),
         "dropped": kept.dropped,
-        "census": restored(kept.census) if kept.census else None,
+        "census": restored(kept.census).cells if kept.census else None,
         "weighted": kept.weighted,
         "clustered": kept.clustered,
         "estimated": kept.estimated,
@@ -134,10 +135,10 @@ def restored(kept: StoredCells) -> Cells:
     if kept.ranks:
         totals = {key: _arrays(own) for key, own in kept.ranks.totals.items()}
         shared["ranks"] = Ranks(kept.ranks.is_binned, totals)
-    first, *others = (shared | _from_cutoff(own, length) for own in kept.cutoffs)
-    return Cells(
-        **first,
-        others=tuple(Cells(**own) for own in others),
+    if not kept.cutoffs:
+        raise ValueError("there are no sums")
+    return Dataset(
+        tuple(Cells(**shared, **_from_cutoff(sums, length)) for sums in kept.cutoffs),
         no_curves=kept.no_curves,
         notes=tuple(note.text for note in kept.notes if not note.caution),
     )

@@ -17,7 +17,7 @@ class CellFinder:
     def __init__(self, sample: Sample) -> None:
         self._policy, cells = sample.policy, sample.cells
         self._coders = {
-            cells.provenance["columns"][attribute.name]: GroupCoder(
+            sample.columns[attribute.name]: GroupCoder(
                 attribute.name,
                 attribute.labels,
                 np.ones(len(attribute.labels)),

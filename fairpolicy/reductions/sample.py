@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fairpolicy._arrays import Floats, Ints, Mask
-from fairpolicy.cells.dataset import UNKNOWN, Cells
+from fairpolicy.cells.dataset import UNKNOWN, Dataset
 from fairpolicy.cells.layout import distinct
 from fairpolicy.cells.needs import Needs
 from fairpolicy.cells.panel import Panel
@@ -113,12 +113,13 @@ class Sample:
         weights = arrays.table.get("sample_weight")
         if weights is not None and (weights == 0).all():
             raise DataError("every sample weight is zero", "give some rows a positive weight")
-        self.cells = arrays.cells(self._encoded, replace(layout, attributes=attributes), needs)
+        dataset = arrays.dataset(self._encoded, replace(layout, attributes=attributes), needs)
+        self.cells, self.columns = dataset.cells, dataset.provenance["columns"]
         if len(self.cells.codes) > _MOST_CELLS:
             raise too_many_groups(len(self.cells.codes), _MOST_CELLS, attributes)
         self.weighted, weight = self.cells.weighted, np.ones(len(arrays.table))
         if self.weighted:
-            weight = numbers_in(arrays.table[self.cells.provenance["columns"]["sample_weight"]])
+            weight = numbers_in(arrays.table[self.columns["sample_weight"]])
         self.excluded = excluded_rows(self._encoded, arrays)
         self._kept = ~self.excluded & (weight > 0)
         self.arrays = arrays if self._kept.all() else arrays.take(np.flatnonzero(self._kept))
@@ -205,7 +206,7 @@ class Sample:
         arrays = replace(self._given, table=self._given.table.assign(y_score=y_score))
         needs = Needs(self.policy.metrics, self.policy.reads_spread)
         chance = self._for_all(chance)
-        return self._judge(arrays.expected_cells(self._encoded, self.layout, needs, chance))
+        return self._judge(arrays.expected_dataset(self._encoded, self.layout, needs, chance))
 
     def verdict(self, chance: Floats, scores: Floats | None = None) -> str:
         """That of `check`, and quicker."""
@@ -236,13 +237,13 @@ class Sample:
         table = table[counts > 0].reset_index(drop=True)
         arrays = Arrays(table, replace(self._given.settings, count="_count"))
         needs = Needs(self.policy.metrics, self.policy.reads_spread)
-        cells = arrays._cells(self._encoded, self.layout, needs, whole)
-        return Judgement(self.policy, cells, self.layout, days.today()).verdict
+        dataset = arrays._dataset(self._encoded, self.layout, needs, whole)
+        return Judgement(self.policy, dataset, self.layout, days.today()).verdict
 
     def check_numbers(self, predictions: Floats) -> Result:
         table = self._given.table.assign(y_pred=self._for_all(predictions))
         arrays = replace(self._given, table=table)
-        return self._judge(arrays.cells(self.policy, self.layout))
+        return self._judge(arrays.dataset(self.policy, self.layout))
 
     def _for_all(self, values: Floats) -> Floats:
         """0 for the rows that are left out."""
@@ -250,7 +251,7 @@ class Sample:
         spread[self._kept] = values
         return spread
 
-    def _judge(self, cells: Cells) -> Result:
+    def _judge(self, dataset: Dataset) -> Result:
         today, settings = days.today(), replace(self.arrays.settings, columns={})
-        evidence = evidence_of(self.policy, cells, settings, today, None)
-        return Result(Check(Judgement(self.policy, cells, self.layout, today), evidence))
+        evidence = evidence_of(self.policy, dataset, settings, today, None)
+        return Result(Check(Judgement(self.policy, dataset, self.layout, today), evidence))

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from fairpolicy.cells import doubts
 from fairpolicy.cells.doubts import Doubt, Loss, Obstacle
 from fairpolicy.cells.pools import BUILD_FRAME
-from fairpolicy.errors import counted, listing, printable, quoted
-from fairpolicy.inputs.settings import option
+from fairpolicy.errors import counted, listing, option, printable, quoted
 from fairpolicy.language.english import percent
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.statements.allowing import ALLOWABLE

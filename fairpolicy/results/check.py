@@ -74,7 +74,9 @@ class Check:
         drawn = gauges(judgement, shown), curves(judgement), spreads(judgement)
         untold = {at: shown[at] for at in shown if all(own.result != at for own in told)}
         told = told + stories(judgement.policy, untold)
-        return replace(self.outcome, charts=Charts(*drawn, judgement.cells.no_curves), stories=told)
+        return replace(
+            self.outcome, charts=Charts(*drawn, judgement.dataset.no_curves), stories=told
+        )
 
     def _excluded(self) -> Iterator[Excluded]:
         for at, own in enumerate(self.judgement.policy.exclusions):

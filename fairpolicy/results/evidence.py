@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 from importlib import metadata
 
-from fairpolicy.cells.dataset import Cells
+from fairpolicy.cells.dataset import Dataset
 from fairpolicy.cells.needs import Needs
 from fairpolicy.inputs.settings import Settings
 from fairpolicy.language.model import TypedPolicy
@@ -30,36 +30,43 @@ def method_of(policy: TypedPolicy) -> str:
 
 
 def evidence_of(
-    policy: TypedPolicy, cells: Cells, settings: Settings, as_of: datetime.date, board: str | None
+    policy: TypedPolicy,
+    dataset: Dataset,
+    settings: Settings,
+    as_of: datetime.date,
+    board: str | None,
 ) -> Evidence:
     if not Needs(policy.metrics, spread=False).ranks:
-        cells = replace(cells, scores=None)  # they were counted for a picture, not judged
+        # The scores were counted for a picture, and not judged.
+        dataset = dataset.map_cells(lambda cells: replace(cells, scores=None))
+    cells = dataset.cells
     return Evidence(
         as_of.isoformat(),
-        cells.provenance
+        dataset.provenance
         | {
             "rows": cells.people and cells.people + cells.excluded,
-            "fingerprint": fingerprint(cells),
+            "fingerprint": fingerprint(dataset),
         },
         settings.record() | {"as_of": as_of.isoformat(), "board": board},
         software(),
     )
 
 
-def fingerprint(cells: Cells) -> str:
+def fingerprint(dataset: Dataset) -> str:
     """Of the sums that were judged, so the order of rows and the file format leave it alone."""
+    cells = dataset.cells
     keys = [[match_key(label) for label in (*a.labels, "")] for a in cells.attributes]
     names = [match_key(attribute.name) for attribute in cells.attributes]
     digest = hashlib.sha256(json.dumps([names, keys, cells.dropped]).encode())
     digest.update(cells.codes.astype("<i8").tobytes())
     columns = {own.name: values for own, values in cells.sums.items() if own.term.merge == "sum"}
     columns |= {f"given {name}": values for name, values in cells.given.items()}
-    for at, other in enumerate(cells.others):
+    for at, other in enumerate(dataset.by_cutoff[1:]):
         columns |= {
             f"cutoff {at} {s.name}": v for s, v in other.sums.items() if s.term.merge == "sum"
         }
     if cells.census and cells.excluded:
-        digest.update(fingerprint(cells.census).encode())
+        digest.update(fingerprint(Dataset((cells.census,))).encode())
     if cells.scores is not None:
         columns |= {f"scores {name}": getattr(cells.scores, name) for name in _SCORE_FIELDS}
     for name in sorted(columns):

@@ -16,7 +16,7 @@ from fairpolicy.results.wording import scope_text
 
 def notes_on(judgement: Judgement) -> Iterator[str]:
     policy, cells, panels = judgement.policy, judgement.cells, [s.panel for s in judgement.scopes]
-    yield from cells.notes
+    yield from judgement.dataset.notes
     if not judgement.required:
         yield "The policy has no `require`, so it reports scores and decides nothing."
     if policy.review_by and policy.review_by < judgement.day:

@@ -92,8 +92,8 @@ def wrong_verdicts(when, groups, trials, seed=0):
     batch = ROWS_A_BATCH // sum(size for size, *_ in groups)
     for done in range(0, trials, batch):
         depth = min(batch, trials - done)
-        cells, _ = read(_samples(random, WHENS[when][0], groups, depth), policy, Settings())
-        scopes = [Scope(policy, own, ("g",), ["trial"]) for own in (cells, *cells.others)]
+        dataset, _ = read(_samples(random, WHENS[when][0], groups, depth), policy, Settings())
+        scopes = [Scope(policy, own, ("g",), ["trial"]) for own in dataset.by_cutoff]
         for at, rule in enumerate(policy.rules):
             shown = np.zeros((len(scopes), depth))
             for row, scope in zip(shown, scopes, strict=True):

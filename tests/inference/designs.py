@@ -49,7 +49,7 @@ def verdict_rates(design, conditions, trials, seed=0):
     batch = max(ROWS_A_BATCH // design.rows, 1)
     for done in range(0, trials, batch):
         table = design.draw(random, min(batch, trials - done))
-        scope = Scope(policy, read(table, policy, Settings(count="n"))[0], ("g",), ["trial"])
+        scope = Scope(policy, read(table, policy, Settings(count="n"))[0].cells, ("g",), ["trial"])
         for counts, rule in zip(found, policy.rules, strict=True):
             for block in scope.blocks(rule.condition):
                 each = block.estimates.values() or [block]
@@ -311,7 +311,7 @@ def power(trials):
     table = design.draw(np.random.default_rng(0), min(trials, 200))
     for statement in (design.statements, ""):
         policy = compile_policy(f"groups g within trial confidence 95% {statement} x = {gap}")
-        scope = Scope(policy, read(table, policy, Settings(count="n"))[0], ("g",), ["trial"])
+        scope = Scope(policy, read(table, policy, Settings(count="n"))[0].cells, ("g",), ["trial"])
         (block,) = scope.blocks(policy.definitions["x"])
         widths.append(np.ptp(Bounds(block).both(policy.definitions["x"], RISK), axis=0))
     widest = (widths[0] / widths[1]).max()

@@ -107,7 +107,7 @@ def _scope(policy, table):
         layout_of(policy, ["g"], ["trial"]),
         roles_of(policy, needs, Settings(count="n")),
     )
-    cells = tabulate(FrameSource(table), policy, layout, needs, roles, False)
+    cells = tabulate(FrameSource(table), policy, layout, needs, roles, False).cells
     scope = Scope(policy, cells, ("g",), ["trial"])
     _keep_to_own_extremes(scope.panel)
     return scope

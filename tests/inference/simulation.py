@@ -148,7 +148,7 @@ class Case:
         settings = Settings(count="n", sample_weight="weight" if "weight" in table else None)
         needs = Needs(policy.metrics, spread=True)
         layout, roles = layout_of(policy, ["g"], ["trial"]), roles_of(policy, needs, settings)
-        cells = tabulate(FrameSource(table), policy, layout, needs, roles, False)
+        cells = tabulate(FrameSource(table), policy, layout, needs, roles, False).cells
         scope = Scope(policy, cells, ("g",), ["trial"])
         _keep_to_own_extremes(scope.panel)
         return scope, policy

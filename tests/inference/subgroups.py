@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from fairpolicy.cells.dataset import Dataset
 from fairpolicy.inputs.settings import Settings
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.measures.sums import SIZE, tally
@@ -40,13 +41,13 @@ class People:
             Plan(compile_policy(POLICY), list(VALUES), 3),
             np.random.default_rng(1),
         )
-        self.cells = self.plan.cells(table(50_000), Settings())
+        self.cells = self.plan.read(table(50_000), Settings()).cells
         self.sizes = self.cells.sums[SIZE].astype(int)
 
     def findings(self, selected):
         drawn = {tally("selected"): selected * 1.0, tally("rejected"): self.sizes - selected * 1.0}
         return scan(
-            self.plan, replace(self.cells, sums=self.cells.sums | drawn), Settings()
+            self.plan, Dataset((replace(self.cells, sums=self.cells.sums | drawn),)), Settings()
         ).findings
 
     def planted(self, runs, group, gap):

@@ -52,7 +52,7 @@ CHECKS = {
         'require one_vs_group(selection_rate, "old", ratio) >= 80%',
     ),
     "quarters": (f"groups g within day split day by quarter {GAP}",),
-    "layers": (f"groups g {SURE} require one_vs_all(selection_rate) controlling for s * t < 0.1",),
+    "layers": (f"groups g {SURE} require one_vs_all(selection_rate) controlling for (s, t) < 0.1",),
     "baseline": (
         f"groups g {SURE} air = min(one_vs_all(selection_rate, ratio)) "
         "require air - baseline(air) >= -0.02",

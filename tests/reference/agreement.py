@@ -82,10 +82,10 @@ class _Table:
     def __init__(self, rows, setting, every_metric):
         settings = Settings(count="1", sample_weight="w" if setting.weighted else None)
         self.naive = Expected(rows, set(generate.METRICS))
-        self.cells, self.layout = read(generate.table(rows), every_metric, settings)
+        self.dataset, self.layout = read(generate.table(rows), every_metric, settings)
 
     def answers(self, typed):
-        judgement = Judgement(typed, self.cells, self.layout, datetime.date.min)
+        judgement = Judgement(typed, self.dataset, self.layout, datetime.date.min)
         return answers_in(Check(judgement, None).outcome)
 
 

@@ -86,9 +86,9 @@ def run_batch(seed, tables=25, policies=30):
     for first in islice(drawn, policies):
         cases = [replace(first, score=own.score, rule=own.rule) for own in islice(drawn, 10)]
         typed = _joined(cases)
-        for audit, cells, layout in filter(None, made):
+        for audit, dataset, layout in filter(None, made):
             try:
-                judgement = Judgement(typed, cells, layout, datetime.date.min)
+                judgement = Judgement(typed, dataset, layout, datetime.date.min)
             except fairpolicy.DataError as error:
                 assert " weights for " in error.message, (error, seed)
                 yield "refused"

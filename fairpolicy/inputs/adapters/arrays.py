@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fairpolicy._arrays import Floats, Ints, combinations
-from fairpolicy.cells.dataset import Cells
+from fairpolicy.cells.dataset import Cells, Dataset
 from fairpolicy.cells.layout import Layout, layout_of, recorded, unused_features
 from fairpolicy.cells.needs import Needs
 from fairpolicy.errors import DataError, quoted
@@ -41,13 +41,13 @@ class Arrays:
     def layout(self, policy: TypedPolicy) -> Layout:
         return layout_of(policy, self.settings.sensitive_features, self.settings.control_features)
 
-    def cells(self, policy: TypedPolicy, layout: Layout, needs: Needs | None = None) -> Cells:
+    def dataset(self, policy: TypedPolicy, layout: Layout, needs: Needs | None = None) -> Dataset:
         needs = needs or Needs(policy.metrics, policy.reads_spread)
-        return self._cells(policy, layout, needs, whole_counts=True)
+        return self._dataset(policy, layout, needs, whole_counts=True)
 
-    def expected_cells(
+    def expected_dataset(
         self, policy: TypedPolicy, layout: Layout, needs: Needs, chance: Floats
-    ) -> Cells:
+    ) -> Dataset:
         """For a randomised model: each row is a positive decision with its `chance`.
 
         The table's labels must be 0 and 1.
@@ -56,7 +56,7 @@ class Arrays:
         table = pd.concat([self.table.assign(y_pred=d, _count=share) for d, share in halves])
         table = table[table["_count"] > 0].reset_index(drop=True)
         both = Arrays(table, replace(self.settings, count="_count"))
-        return both._cells(policy, layout, needs, whole_counts=False)
+        return both._dataset(policy, layout, needs, whole_counts=False)
 
     def row_cells(self, policy: TypedPolicy, cells: Cells) -> Ints:
         """Numbers each row's combination of groups, in the order of `cells`.
@@ -121,9 +121,9 @@ class Arrays:
         keys = set(map(match_key, self.settings.sensitive_features))
         return [at for at, column in enumerate(columns) if match_key(str(column)) in keys]
 
-    def _cells(
+    def _dataset(
         self, policy: TypedPolicy, layout: Layout, needs: Needs, whole_counts: bool
-    ) -> Cells:
+    ) -> Dataset:
         for attribute in recorded(policy, layout):
             self._feature(attribute, policy.controls)
         arrays = self.with_tested(policy)
@@ -140,10 +140,10 @@ class Arrays:
         for role, name in stated.items():
             if role not in given and getattr(roles.settings, role):
                 arrays.column(name, _STATEMENTS[role])
-        cells = tabulate(source, policy, layout, needs, roles, whole_counts)
-        read = cells.provenance["columns"].values()
+        dataset = tabulate(source, policy, layout, needs, roles, whole_counts)
+        read = dataset.provenance["columns"].values()
         unused = unused_features(layout, [name for name in self._features if name not in read])
-        return replace(cells, notes=(*cells.notes, *unused))
+        return dataset.with_notes(*unused)
 
     @property
     def _features(self) -> tuple[str, ...]:

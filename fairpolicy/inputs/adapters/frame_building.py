@@ -56,14 +56,15 @@ def build_frame(policy: TypedPolicy, arrays: Arrays) -> Any:
     layout = arrays.layout(policy)
     control = layout.strata
     sensitive = distinct([*control, *layout.attributes])[len(control) :]
-    cells = arrays.cells(policy, replace(layout, attributes=(*control, *sensitive)))
+    dataset = arrays.dataset(policy, replace(layout, attributes=(*control, *sensitive)))
+    cells = dataset.cells
     features = {
         attribute.name: np.array([*attribute.labels, _UNKNOWN_LABEL], dtype=object)[codes]
         for attribute, codes in zip(cells.attributes, cells.codes.T, strict=True)
     }
     needs = Needs(policy.metrics, policy.reads_spread)
 
-    cuts = (cells, *cells.others)
+    cuts = dataset.by_cutoff
     summarize = cache(lambda at, members: _summary(cuts[at], list(members), needs))
 
     def column(at: int, name: str) -> Any:
@@ -72,7 +73,7 @@ def build_frame(policy: TypedPolicy, arrays: Arrays) -> Any:
     metrics = {
         f"{name} at {cut.cutoff}" if varies else name: column(at, name)
         for name, own in _columns(needs).items()
-        for varies in [bool(cells.others) and _reads_decisions(own)]
+        for varies in [dataset.has_several_cutoffs and _reads_decisions(own)]
         for at, cut in enumerate(cuts if varies else cuts[:1])
     }
     index = np.arange(len(cells.codes))
@@ -84,7 +85,7 @@ def build_frame(policy: TypedPolicy, arrays: Arrays) -> Any:
         control_features={name: features[name] for name in control} or None,
     )
     built = {"source": "MetricFrame", "settings": arrays.settings.record()}
-    setattr(frame, ATTACHED, replace(cells, provenance=cells.provenance | built))
+    setattr(frame, ATTACHED, dataset.with_provenance(**built))
     setattr(frame, BANDED, [policy.split_of(attribute.name) for attribute in cells.attributes])
     setattr(frame, APPLIED, row_statements(policy))
     return frame
@@ -137,7 +138,7 @@ class _Summarizer:
         try:
             arrays = gather({_EVERYONE: np.zeros(len(y_pred), dtype=np.int8)}, **vectors)
             layout = Layout((), (), (), (_EVERYONE,))
-            cells = arrays.cells(self._policy, layout, self._needs)
+            cells = arrays.dataset(self._policy, layout, self._needs).cells
         except DataError as error:
             # The hint names settings, and a MetricFrame has no way to pass them.
             hint = f"{BUILD_FRAME} takes pos_label, threshold and drop_incomplete"

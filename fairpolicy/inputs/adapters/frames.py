@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 
 from fairpolicy._arrays import Floats, Mask
-from fairpolicy.cells.dataset import UNKNOWN, Cells, Pooled
+from fairpolicy.cells.dataset import UNKNOWN, Cells, Dataset, Pooled
 from fairpolicy.cells.layout import Layout, layout_of, unused_features
 from fairpolicy.cells.panel import Panel
 from fairpolicy.cells.pools import BUILD_FRAME, cannot_give, derived
@@ -60,7 +60,7 @@ def frame_features(frame: Any, settings: Settings) -> tuple[list[str], list[str]
 
 def read_frame(
     frame: Any, policy: TypedPolicy, settings: Settings, sizes: Any = None
-) -> tuple[Cells, Layout]:
+) -> tuple[Dataset, Layout]:
     sensitive, control = frame_features(frame, settings)
     features = [*control, *sensitive]
     if not policy.groupings and settings.sensitive_features:
@@ -71,22 +71,23 @@ def read_frame(
         find_column(
             features, name, "the frame has no feature", purpose_of(name, policy.controls), fix
         )
-    cells = frame_cells(frame, policy, policy.metrics, settings, sizes, layout.attributes)
+    dataset = frame_dataset(frame, policy, policy.metrics, settings, sizes, layout.attributes)
+    cells = dataset.cells
     for grouping in layout.groupings if policy.cluster else ():
         if Panel(cells, grouping, layout.strata).kept_as(CLUSTERS, "groups") not in cells.sums:
             problem = f"the frame's clusters were not counted by {quoted(grouping)}"
             raise DataError(problem, "check the table itself: policy.check(table)")
-    return replace(cells, notes=(*cells.notes, *unused_features(layout, features))), layout
+    return dataset.with_notes(*unused_features(layout, features)), layout
 
 
-def frame_cells(
+def frame_dataset(
     frame: Any,
     policy: TypedPolicy,
     metrics: Sequence[Metric],
     settings: Settings,
     sizes: Any,
     judged: Sequence[str] = (),
-) -> Cells:
+) -> Dataset:
     """`judged` are the attributes that are read, by default all of the frame's."""
     sensitive, control = frame_features(frame, settings)
     if hasattr(frame, ATTACHED):
@@ -107,7 +108,6 @@ def frame_cells(
         "frame",
         {name: values[present] for name, values in given.items()},
         _pooled(frame, table, control, policy, metrics, settings),
-        provenance={"source": "MetricFrame"},
     )
     _check_columns(cells, metrics, table)
     cells = replace(cells, weighted=_is_weighted(cells.sums))
@@ -115,7 +115,8 @@ def frame_cells(
     values = [list(index.get_level_values(level)) for level in range(index.nlevels)]
     names = [*control, *sensitive]
     idle = idle_notes(policy, None, dict(zip(names, values, strict=True)))
-    return _regrouped(replace(cells, notes=tuple(idle)), names, values, policy)
+    dataset = Dataset((cells,), tuple(idle), {"source": "MetricFrame"})
+    return _regrouped(dataset, names, values, policy)
 
 
 def row_statements(policy: TypedPolicy) -> tuple[object, ...] | None:
@@ -147,17 +148,18 @@ def _refuse_other_bands(
             raise DataError(problem, f"build it again, with {BUILD_FRAME}")
 
 
-def _attached(frame: Any, policy: TypedPolicy, names: Sequence[str]) -> Cells:
-    cells: Cells = getattr(frame, ATTACHED)
+def _attached(frame: Any, policy: TypedPolicy, names: Sequence[str]) -> Dataset:
+    dataset: Dataset = getattr(frame, ATTACHED)
     applied = getattr(frame, APPLIED, None)
     if applied != row_statements(policy):
         problem = "the frame was built under a policy that treats rows in another way"
         raise DataError(problem, f"build it again, with {BUILD_FRAME}")
     if applied is None:
-        splits, census = getattr(frame, BANDED), cells.census
+        splits, census = getattr(frame, BANDED), dataset.cells.census
         census = census and _census_under(policy, census, names, _labels(census, splits))
-        cells = replace(_regrouped(cells, names, _labels(cells, splits), policy), census=census)
-    return _named(cells, names)
+        dataset = _regrouped(dataset, names, _labels(dataset.cells, splits), policy)
+        dataset = dataset.map_cells(lambda cells: replace(cells, census=census))
+    return dataset.map_cells(lambda cells: _named(cells, names))
 
 
 def _labels(cells: Cells, splits: Sequence[Split | None]) -> list[list[str]]:
@@ -180,10 +182,8 @@ def _named(cells: Cells, names: Sequence[str]) -> Cells:
     attributes = tuple(
         replace(own, name=name) for own, name in zip(cells.attributes, names, strict=True)
     )
-    census, others = cells.census, tuple(_named(own, names) for own in cells.others)
-    return replace(
-        cells, attributes=attributes, census=census and _named(census, names), others=others
-    )
+    census = _named(cells.census, names) if cells.census else None
+    return replace(cells, attributes=attributes, census=census)
 
 
 def refuse_row_statements(policy: TypedPolicy) -> None:
@@ -349,9 +349,10 @@ def _coder(name: str, values: Sequence[Any], people: Floats, policy: TypedPolicy
 
 
 def _regrouped(
-    cells: Cells, names: Sequence[str], values: Sequence[Sequence[Any]], policy: TypedPolicy
-) -> Cells:
+    dataset: Dataset, names: Sequence[str], values: Sequence[Sequence[Any]], policy: TypedPolicy
+) -> Dataset:
     """Applies the policy's bands and expected values. Rows that then coincide stay apart."""
+    cells = dataset.cells
     people = cells.sums.get(SIZE, np.ones(len(cells.codes)))
     coders = [_coder(n, column, people, policy) for n, column in zip(names, values, strict=True)]
     codes = np.column_stack([coder.codes for coder in coders])
@@ -360,9 +361,6 @@ def _regrouped(
             "the frame has a blank group, and no sizes to count its people as unknown",
             f'add "count": fairlearn.metrics.count to its metrics, or use {BUILD_FRAME}',
         )
-    return replace(
-        cells,
-        attributes=tuple(coder.attribute for coder in coders),
-        codes=codes,
-        notes=(*cells.notes, *(note for coder in coders for note in coder.notes)),
-    )
+    attributes = tuple(coder.attribute for coder in coders)
+    regrouped = dataset.map_cells(lambda cells: replace(cells, attributes=attributes, codes=codes))
+    return regrouped.with_notes(*(note for coder in coders for note in coder.notes))

@@ -12,16 +12,16 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import _safe_indexing, indexable
 
 from fairpolicy._arrays import Ints, Mask
-from fairpolicy.cells.dataset import Cells
+from fairpolicy.cells.dataset import Dataset
 from fairpolicy.cells.layout import Layout
 from fairpolicy.cells.needs import Needs
-from fairpolicy.errors import DataError, quoted
+from fairpolicy.errors import DataError, option, quoted
 from fairpolicy.inputs.adapters.arrays import check_indexes, gather, is_by_name
 from fairpolicy.inputs.adapters.fitted_groups import fitted_groups
 from fairpolicy.inputs.adapters.parts import PREDICTIONS, parameters_of, parts_of, with_method
 from fairpolicy.inputs.adapters.row_by_row import excluded_rows, sides_of
 from fairpolicy.inputs.roles import takes_pos_label
-from fairpolicy.inputs.settings import Settings, option
+from fairpolicy.inputs.settings import Settings
 from fairpolicy.inputs.tabulate.labels import class_key, class_keys
 from fairpolicy.inputs.values import as_text, factorize
 from fairpolicy.language.model import TypedPolicy
@@ -34,7 +34,7 @@ _CHANCES = (
 )
 
 
-def model_cells(
+def read_model(
     policy: TypedPolicy,
     estimator: Any,
     X: Any,
@@ -44,7 +44,7 @@ def model_cells(
     vectors: Mapping[str, Any],
     settings: Settings,
     random_state: int,
-) -> tuple[Cells, Layout]:
+) -> tuple[Dataset, Layout]:
     """`features` are the sensitive features and the control features. `vectors` go by role."""
     named = {"sensitive_features": features[0], "control_features": features[1]}
     check_indexes({"X": X, "y": y, **named, "values": values, **vectors})
@@ -67,11 +67,11 @@ def model_cells(
     predicted, pos_label = _predictions(policy, model, X, needs, settings)
     arrays = replace(arrays, settings=replace(arrays.settings, pos_label=pos_label))
     layout = arrays.layout(policy)
-    cells = arrays.with_columns(predicted, rows).cells(policy, layout, needs)
+    dataset = arrays.with_columns(predicted, rows).dataset(policy, layout, needs)
     origin = {"source": type(estimator).__name__, "random_state": random_state}
     from_x = [f"The policy's statements read {quoted(found)} from X."] if found else []
-    notes = (*cells.notes, *from_x, *dict.fromkeys(model.notes))
-    return replace(cells, notes=notes, provenance=cells.provenance | origin), layout
+    dataset = dataset.with_notes(*from_x, *dict.fromkeys(model.notes))
+    return dataset.with_provenance(**origin), layout
 
 
 def rows_of(data: Any, rows: Ints) -> Any:

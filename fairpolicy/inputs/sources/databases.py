@@ -19,11 +19,11 @@ from fairpolicy.errors import (
     DataError,
     did_you_mean,
     needing_extra,
+    option,
     printable,
     quoted,
     without_password,
 )
-from fairpolicy.inputs.settings import option
 
 if TYPE_CHECKING:
     from fairpolicy.inputs.sources.source import Source

@@ -15,7 +15,7 @@ from typing import Any
 
 import narwhals as nw
 
-from fairpolicy.errors import DataError, quoted
+from fairpolicy.errors import DataError, option, quoted
 from fairpolicy.inputs.date_text import (
     EPOCH,
     UnclearDate,
@@ -25,7 +25,6 @@ from fairpolicy.inputs.date_text import (
     in_utc,
     units_of,
 )
-from fairpolicy.inputs.settings import option
 from fairpolicy.inputs.sources.source import Selection, Source
 from fairpolicy.inputs.tabulate.buckets import among, flag
 from fairpolicy.inputs.values import BadValues, as_text

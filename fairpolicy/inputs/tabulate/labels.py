@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fairpolicy.errors import DataError, quoted
-from fairpolicy.inputs.settings import option
+from fairpolicy.errors import DataError, option, quoted
 from fairpolicy.inputs.values import as_text, factorize
 from fairpolicy.language.names import match_key
 

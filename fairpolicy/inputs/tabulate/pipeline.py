@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from fairpolicy._arrays import Floats, Ints, Mask, add_up, combinations
-from fairpolicy.cells.dataset import DROPPED, EXCLUDED, WEIGHTLESS, Cells, excluded_by
+from fairpolicy.cells.dataset import DROPPED, EXCLUDED, WEIGHTLESS, Cells, Dataset, excluded_by
 from fairpolicy.cells.doubts import RowSymptom, ZeroWeights
 from fairpolicy.cells.layout import Layout
 from fairpolicy.cells.needs import Needs
@@ -47,9 +47,9 @@ def tabulate(
     needs: Needs,
     roles: Roles,
     whole_counts: bool = True,
-) -> Cells:
+) -> Dataset:
     query = Query(source, policy, layout, needs, roles)
-    return Tabulation(query, policy, layout, whole_counts).cells()
+    return Tabulation(query, policy, layout, whole_counts).dataset()
 
 
 class Tabulation:
@@ -97,7 +97,7 @@ class Tabulation:
             strata = [keys.index(match_key(name)) for name in layout.strata]
             self._top = Top(query.roles.decision, combinations(self._codes[:, strata])[1])
 
-    def cells(self) -> Cells:
+    def dataset(self) -> Dataset:
         query, measured, needs, scores = self._query, self._measured, self._query.needs, None
         if needs.ranks or needs.median or self._top:
             scores = count_scores(
@@ -124,10 +124,10 @@ class Tabulation:
             estimated=self._policy.estimate.attribute if self._policy.estimate else None,
         )
         shared = replace(shared, symptoms=self._symptoms(cuts, scores))
-        first, *others = (self._at_cutoff(shared, cut, scores) for cut in cuts)
+        by_cutoff = tuple(self._at_cutoff(shared, cut, scores) for cut in cuts)
         own = list(self._notes(census))  # which may query the source
         notes = (*query.source.notes(), *own)
-        return replace(first, others=tuple(others), notes=notes, provenance=query.provenance())
+        return Dataset(by_cutoff, notes, query.provenance())
 
     def _at_cutoff(self, shared: Cells, cut: Cut, scores: ScoreCounts | None) -> Cells:
         sums = self._sums(cut, scores)

@@ -7,8 +7,7 @@ import numpy as np
 
 from fairpolicy._arrays import Mask
 from fairpolicy.cells.dataset import Cutoff
-from fairpolicy.errors import DataError, printable, quoted
-from fairpolicy.inputs.settings import option
+from fairpolicy.errors import DataError, option, printable, quoted
 from fairpolicy.inputs.tabulate import screening
 from fairpolicy.inputs.tabulate.buckets import FINITE, Buckets
 from fairpolicy.inputs.tabulate.labels import class_key, classes_in, positive_key

@@ -6,8 +6,7 @@ import narwhals as nw
 import numpy as np
 
 from fairpolicy._arrays import Mask
-from fairpolicy.errors import DataError, counted, quoted
-from fairpolicy.inputs.settings import option
+from fairpolicy.errors import DataError, counted, option, quoted
 from fairpolicy.inputs.tabulate.buckets import (
     BLANK,
     FINITE,

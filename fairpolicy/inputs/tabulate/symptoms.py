@@ -7,6 +7,7 @@ import numpy as np
 
 from fairpolicy._arrays import Mask
 from fairpolicy.cells.doubts import (
+    TOO_MANY_TO_BE_RIGHT,
     BaselineIsModel,
     DecisionsAreOutcomes,
     RowSymptom,
@@ -15,8 +16,6 @@ from fairpolicy.cells.doubts import (
 from fairpolicy.inputs.tabulate.buckets import Buckets
 from fairpolicy.inputs.tabulate.query import MISTAKEN, Query
 
-# A model that is right nine times in ten is right for so many people once in 200 samples.
-TOO_MANY_TO_BE_RIGHT = 50
 # Scores run against the outcome if their correlation is this far below 0, or this many errors.
 _STRONG, _SIGNIFICANT = 0.5, 2.5
 

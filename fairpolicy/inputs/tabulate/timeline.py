@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairpolicy._arrays import Floats, Ints, Mask, add_up
-from fairpolicy.cells.dataset import DROPPED, UNKNOWN, Attribute, Cells
+from fairpolicy.cells.dataset import DROPPED, UNKNOWN, Attribute, Cells, Dataset
 from fairpolicy.cells.doubts import RowSymptom
 from fairpolicy.cells.layout import Layout
 from fairpolicy.cells.needs import Needs
@@ -38,14 +38,14 @@ class Series:
     `symptoms` has what each period's rows show by themselves.
     """
 
-    cells: Cells
+    dataset: Dataset
     column: str
     alike: Sequence[Sequence[frozenset[str]]]
     symptoms: Sequence[tuple[RowSymptom, ...]]
 
     def in_period(self, period: int, cutoff: int, policy: TypedPolicy) -> Cells:
         """As if they were a table. A row with no date may be of any period, so it is unknown."""
-        cells = (self.cells, *self.cells.others)[cutoff]
+        cells = self.dataset.by_cutoff[cutoff]
         (at,), census = cells.positions([self.column]), cells.census
         dropped = cells.sums[SIZE][cells.codes[:, at] == UNKNOWN].sum()
         if census:
@@ -134,12 +134,11 @@ class _Reader:
             tabulation = Tabulation(query, self._policy, self._layout, True, buckets, self.inside)
         except NoRowsError:
             return None
-        cells = tabulation.cells()
-        first, *others = map(self._numbered, (cells, *cells.others))
-        period = first.codes[:, -1]
+        dataset = tabulation.dataset().map_cells(self._numbered)
+        period = dataset.cells.codes[:, -1]
         by_period = [period == at for at in range(len(self._periods))]
         alike, symptoms = tabulation.alike_among(by_period), tabulation.symptoms_among(by_period)
-        return Series(replace(first, others=tuple(others)), self._column, alike, symptoms)
+        return Series(dataset, self._column, alike, symptoms)
 
     def _numbered(self, cells: Cells) -> Cells:
         numbers = np.array([self._numbers[own] for own in (*cells.attributes[-1].labels, "")])

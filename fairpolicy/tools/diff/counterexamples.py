@@ -21,7 +21,7 @@ from fairpolicy.tools.diff.extracts import can_be_written, extract, lowered_cap
 from fairpolicy.tools.diff.records import Counterexample, Group
 from fairpolicy.tools.diff.scenarios import COUNT, Case, Scenario
 from fairpolicy.tools.diff.search import Search
-from fairpolicy.tools.diff.trials import cells_of, deciding_part, is_unexpected
+from fairpolicy.tools.diff.trials import dataset_of, deciding_part, is_unexpected
 
 MOST_CHECKS = 400
 
@@ -72,7 +72,7 @@ def _groups(scenario: Scenario, metrics: list[Metric]) -> list[Group]:
     listing = replace(compile_policy("groups `the cell`"), definitions=dict(shown))
     numbered = tuple(cell._replace(values=(str(at),)) for at, cell in enumerate(scenario.cells))
     case = Case(Scenario(("the cell",), numbered), (), None)
-    scope = Scope(listing, cells_of(listing, case)[0], ("the cell",))
+    scope = Scope(listing, dataset_of(listing, case)[0].cells, ("the cell",))
     values = {name: listed(scope.by_group(metric)) for name, metric in shown.items()}
     return [
         Group(list(cell.values), cell.people, {n: values[n][at] for n in shown})

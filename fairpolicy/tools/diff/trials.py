@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairpolicy._arrays import combinations
-from fairpolicy.cells.dataset import Cells
+from fairpolicy.cells.dataset import Cells, Dataset
 from fairpolicy.cells.layout import Layout, layout_of
 from fairpolicy.cells.needs import Needs
 from fairpolicy.errors import DataError
@@ -39,13 +39,13 @@ def passes(policy: TypedPolicy, case: Case) -> bool | None:
     if is_unexpected(case.scenario, policy):
         return False
     try:
-        cells, layout = cells_of(policy, case)
-        return Judgement(policy, cells, layout, case.day or days.today()).verdict == PASS
+        dataset, layout = dataset_of(policy, case)
+        return Judgement(policy, dataset, layout, case.day or days.today()).verdict == PASS
     except (DataError, BadValues):
         return None
 
 
-def cells_of(policy: TypedPolicy, case: Case) -> tuple[Cells, Layout]:
+def dataset_of(policy: TypedPolicy, case: Case) -> tuple[Dataset, Layout]:
     """Reading a table takes ten times as long as judging it, so plain counts skip the reader."""
     scenario, needs = case.scenario, Needs(policy.metrics, spread=False)
     if needs.numbers or needs.own:
@@ -66,7 +66,8 @@ def cells_of(policy: TypedPolicy, case: Case) -> tuple[Cells, Layout]:
         [SIZE, POSITIVES, NEGATIVES, *needs.statistics(False)],
     )
     sums = {own: own.merged(own.of(rows).sum(axis=1), cell, len(codes)) for own in read_sums}
-    return Cells(tuple(coder.attribute for coder in coders), codes, sums), layout
+    cells = Cells(tuple(coder.attribute for coder in coders), codes, sums)
+    return Dataset((cells,)), layout
 
 
 def is_unexpected(scenario: Scenario, policy: TypedPolicy) -> bool:

@@ -42,10 +42,11 @@ def explain_weights(policy: TypedPolicy, data: Any, settings: Settings) -> Itera
     if policy.whens and not settings.drop_incomplete:
         roles_of(policy, Needs(policy.metrics, spread=False), settings)  # refuses what `check` does
         settings = replace(settings, pos_label=None)
-    cells, layout = read(data, policy if settings.drop_incomplete else sizes_only, settings)
+    dataset, layout = read(data, policy if settings.drop_incomplete else sizes_only, settings)
+    cells = dataset.cells
     if cells.excluded:
         yield from paragraph(f"Excluded, and in none of these counts: {_people(cells.excluded)}.")
-    for note in cells.notes:
+    for note in dataset.notes:
         yield from paragraph(f"Note: {note}")
     for number, grouping in enumerate(layout.groupings):
         yield from [""] * bool(number)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairpolicy.cells.dataset import Cells
+from fairpolicy.cells.dataset import Cells, Dataset
 from fairpolicy.cells.doubts import Doubt
 from fairpolicy.cells.pools import Pools
 from fairpolicy.errors import counted
@@ -166,17 +166,17 @@ def _level(level: str) -> out.Level:
 
 def _notes(plan: Plan, timeline: Timeline) -> Iterator[str]:
     series, unit = timeline.complete or timeline.decided, plan.span.unit
-    yield from series.cells.notes if series else ()
+    yield from series.dataset.notes if series else ()
     left_out = {
         f"{out.OUTSIDE} {unit} of the span": timeline.outside,
         f"{out.UNDATED} {unit}": timeline.undated,
         out.WAITING: timeline.waiting.sum(),
-        out.DROPPED: timeline.decided and timeline.decided.cells.dropped,
-        out.EXCLUDED: series and series.cells.excluded,
+        out.DROPPED: timeline.decided and timeline.decided.dataset.cells.dropped,
+        out.EXCLUDED: series and series.dataset.cells.excluded,
     }
     if whole := timeline.decided or timeline.complete:
         for grouping in plan.layout.groupings:
-            unknown = whole.cells.unknown_people([*grouping, *plan.layout.strata])
+            unknown = whole.dataset.cells.unknown_people([*grouping, *plan.layout.strata])
             left_out[f"{out.UNKNOWN} {plain_place(grouping, {})}"] = unknown
     yield from (f"{why}: {counted(rows, 'row')}." for why, rows in left_out.items() if rows)
     if plan.policy.review_by and plan.policy.review_by < plan.day:
@@ -202,8 +202,10 @@ def _doubts(
 def _evidence(plan: Plan, timeline: Timeline, board: str | None) -> Evidence:
     series = timeline.complete or timeline.decided
     nobody = Cells((), np.zeros((0, 0), dtype=np.intp), {SIZE: np.zeros(0)})
-    cells = replace(series.cells if series else nobody, provenance=timeline.provenance)
-    return evidence_of(plan.watched, cells, plan.settings, plan.day, board)
+    dataset = replace(
+        series.dataset if series else Dataset((nobody,)), provenance=timeline.provenance
+    )
+    return evidence_of(plan.watched, dataset, plan.settings, plan.day, board)
 
 
 def _terms(plan: Plan) -> list[str]:

@@ -42,7 +42,7 @@ class WindowScope(Scope):
     ) -> None:
         self._on_every_rule = on_every_rule
         self.policy, self._series, self._cutoff, self.within = policy, series, cutoff, within
-        self.cells = (series.cells, *series.cells.others)[cutoff]
+        self.cells = series.dataset.by_cutoff[cutoff]
         panel, strata = WindowPanel(self.cells, grouping, (series.column, *within), usable), None
         if within and policy.ignore_strata:
             strata = Panel(panel.cells, within, (series.column,), is_listed=False)

@@ -57,7 +57,10 @@ class Watches:
         for rule in plan.tested.rules:
             series = timeline.complete if self.waits(rule) else timeline.decided
             alone = replace(plan.tested, rules=(rule,))
-            if not series or Judgement(alone, series.cells, plan.layout, plan.day).verdict != PASS:
+            if (
+                not series
+                or Judgement(alone, series.dataset, plan.layout, plan.day).verdict != PASS
+            ):
                 unmet.append(rule.name)
         if unmet:
             yield UnmonitoredRule(tuple(dict.fromkeys(unmet)))
@@ -75,7 +78,7 @@ class Watches:
         if series is None or not plan.labels:
             return []
         usable = (timeline.people > 0) & ~(self.is_pending & waits)
-        cutoffs = 1 + len(series.cells.others) if reads(rule.condition, "y_pred") else 1
+        cutoffs = len(series.dataset.by_cutoff) if reads(rule.condition, "y_pred") else 1
         assert plan.policy.confidence is not None
         risk, watches = 1 - plan.policy.confidence, []
         for cutoff in range(cutoffs):

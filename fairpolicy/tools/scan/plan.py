@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from fairpolicy.cells.dataset import Cells
+from fairpolicy.cells.dataset import Dataset
 from fairpolicy.cells.layout import distinct
 from fairpolicy.cells.needs import Needs
 from fairpolicy.cells.subgroups import refuse_too_many
-from fairpolicy.errors import DataError, quoted
+from fairpolicy.errors import DataError, option, quoted
 from fairpolicy.inputs.columns import find_columns
 from fairpolicy.inputs.reading import read
 from fairpolicy.inputs.roles import roles_of
-from fairpolicy.inputs.settings import Settings, option
+from fairpolicy.inputs.settings import Settings
 from fairpolicy.inputs.sources.source import Source
 from fairpolicy.inputs.sources.survey import first_values
 from fairpolicy.inputs.tabulate.groups import Treatment
@@ -65,7 +65,7 @@ class Plan:
         )
         refuse_too_many(self.grouping, [stated_values(stated, name) for name in self.grouping])
 
-    def cells(self, data: Any, settings: Settings) -> Cells:
+    def read(self, data: Any, settings: Settings) -> Dataset:
         return read(data, self.policy, settings, prepare=lambda own: self._banded(own, settings))[0]
 
     def _banded(self, source: Source, settings: Settings) -> TypedPolicy:

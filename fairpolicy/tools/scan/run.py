@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from fairpolicy.cells.dataset import Cells, excluded_by
+from fairpolicy.cells.dataset import Cells, Dataset, excluded_by
 from fairpolicy.errors import counted, listing, quoted
 from fairpolicy.governance.digest import digest_of
 from fairpolicy.inputs.settings import Settings
@@ -22,10 +22,11 @@ from fairpolicy.tools.scan.search import Sweep, comparisons, searched
 from fairpolicy.tools.scan.sentences import tell
 
 
-def scan(plan: Plan, cells: Cells, settings: Settings) -> Record:
+def scan(plan: Plan, dataset: Dataset, settings: Settings) -> Record:
+    cells = dataset.cells
     policy, people = plan.policy, cells.people or 0
     assert policy.confidence is not None
-    scopes = [Scope(policy, own, plan.grouping, policy.within) for own in (cells, *cells.others)]
+    scopes = [Scope(policy, own, plan.grouping, policy.within) for own in dataset.by_cutoff]
     at_cutoffs = {m: scopes if reads(m, "y_pred") else scopes[:1] for m in plan.metrics}
     count = sum(comparisons(own, metric) for metric, each in at_cutoffs.items() for own in each)
     risk = (1 - policy.confidence) / (2 * max(count, 1))  # a group can be too high or too low
@@ -33,13 +34,13 @@ def scan(plan: Plan, cells: Cells, settings: Settings) -> Record:
     ranked = [found for each in sweeps.values() for own in each for found in own.findings()]
     findings = [finding for _, finding in sorted(ranked, key=lambda own: -own[0])]
     for finding in findings:
-        tell(finding, plan, has_cutoffs=bool(cells.others))
+        tell(finding, plan, has_cutoffs=dataset.has_several_cutoffs)
         finding.lines = lines_for(plan, [finding])
     reasons = Counter(scopes[0].reasons())
     coverage = Coverage(policy, scopes[0])
     symptoms = (symptom for scope in scopes for symptom in of_inputs(scope.panel.cells))
     cautions = cautions_of(plan.stated, [*coverage.on_every_rule, *symptoms])
-    notes = [*_notes(plan, cells, reasons, coverage), *dict.fromkeys(cells.notes)]
+    notes = [*_notes(plan, cells, reasons, coverage), *dict.fromkeys(dataset.notes)]
     return Record(
         SCHEMA,
         "scan",
@@ -57,7 +58,7 @@ def scan(plan: Plan, cells: Cells, settings: Settings) -> Record:
         lines_for(plan, findings),
         [caution.text for caution in cautions],
         notes,
-        evidence_of(policy, cells, settings, days.today(), None),
+        evidence_of(policy, dataset, settings, days.today(), None),
     )
 
 

@@ -1,4 +1,4 @@
-"""Dates as people and programs write them. tests/inputs/engines/test_date_text.py has each engine."""
+"""Dates as people and programs write them. ../engines/test_date_text.py has each engine."""
 
 import datetime as dt
 import re

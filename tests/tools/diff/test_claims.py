@@ -159,8 +159,8 @@ def test_the_shortcut_gives_the_sums_that_the_reader_does():
     for case in (random_case(rng) for _ in range(3)):
         table = pd.DataFrame(case.scenario.rows(Needs(policy.metrics, spread=False)))
         expected, found = (
-            read(table, policy, Settings(count=COUNT))[0],
-            trials.cells_of(policy, case)[0],
+            read(table, policy, Settings(count=COUNT))[0].cells,
+            trials.dataset_of(policy, case)[0].cells,
         )
         assert (found.attributes, found.codes.tolist()) == (
             expected.attributes,

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import duckdb
 
-from fairpolicy.errors import DataError, first_line, printable, quoted
-from fairpolicy.inputs.settings import Settings, option
+from fairpolicy.errors import DataError, first_line, option, printable, quoted
+from fairpolicy.inputs.settings import Settings
 from fairpolicy.inputs.sources.files import parquet, progress, storage
 from fairpolicy.inputs.sources.files.delimited import Delimited
 from fairpolicy.inputs.sources.files.json_lines import JsonLines

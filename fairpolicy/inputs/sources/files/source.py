@@ -7,8 +7,7 @@ import duckdb
 import narwhals as nw
 import numpy as np
 
-from fairpolicy.errors import DataError, first_line, quoted
-from fairpolicy.inputs.settings import option
+from fairpolicy.errors import DataError, first_line, option, quoted
 from fairpolicy.inputs.sources.files import numbers
 from fairpolicy.inputs.sources.files.sql import literal
 from fairpolicy.inputs.sources.files.table import Field, Table

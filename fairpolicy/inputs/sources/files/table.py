@@ -9,8 +9,8 @@ from typing import Any
 import duckdb
 import numpy as np
 
-from fairpolicy.errors import DataError
-from fairpolicy.inputs.settings import Settings, option
+from fairpolicy.errors import DataError, option
+from fairpolicy.inputs.settings import Settings
 from fairpolicy.inputs.sources.files.numbers import UNDECIDED
 
 

@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from fairpolicy.errors import DataError, quoted
-from fairpolicy.inputs.settings import option
+from fairpolicy.errors import DataError, option, quoted
 from fairpolicy.inputs.sources.files.rows import ROWS_SEARCHED
 from fairpolicy.inputs.sources.files.storage import BLOCK, first_bytes
 from fairpolicy.inputs.sources.files.table import Request
