@@ -2,11 +2,11 @@
 
 from fairpolicy.reductions.alternatives.result import Alternatives
 from fairpolicy.reductions.alternatives.search import search_alternatives
-from fairpolicy.reductions.minimax import MinimaxClassifier
+from fairpolicy.reductions.estimators.minimax import MinimaxClassifier
+from fairpolicy.reductions.estimators.policy_classifier import PolicyClassifier
+from fairpolicy.reductions.estimators.policy_moment import PolicyMoment
+from fairpolicy.reductions.estimators.regressor import MinimaxRegressor
 from fairpolicy.reductions.parameters import TrainingWarning
-from fairpolicy.reductions.policy_classifier import PolicyClassifier
-from fairpolicy.reductions.policy_moment import PolicyMoment
-from fairpolicy.reductions.regressor import MinimaxRegressor
 
 __all__ = [
     "Alternatives",

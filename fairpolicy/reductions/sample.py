@@ -26,7 +26,7 @@ from fairpolicy.language import days
 from fairpolicy.language.expressions import metric_named
 from fairpolicy.language.model import Grouping, TypedPolicy
 from fairpolicy.language.names import match_key
-from fairpolicy.reductions.convex import GroupSet, too_many_groups
+from fairpolicy.reductions.program.convex import GroupSet, too_many_groups
 from fairpolicy.result import Result
 from fairpolicy.results.check import Check
 from fairpolicy.results.evidence import evidence_of

@@ -25,7 +25,7 @@ from fairpolicy.reductions import (
     PolicyClassifier,
     TrainingWarning,
 )
-from fairpolicy.reductions.draws import row_draws
+from fairpolicy.reductions.learner.draws import row_draws
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairpolicy.reductions.TrainingWarning")
 POLICY = fairpolicy.parse("groups sex require max(one_vs_all(tpr)) <= 0.01")

@@ -5,8 +5,8 @@ import pytest
 
 import fairpolicy
 from fairpolicy.inputs.adapters.arrays import gather
+from fairpolicy.reductions.program.task import Aim, Task
 from fairpolicy.reductions.sample import Sample
-from fairpolicy.reductions.task import Aim, Task
 
 HEAD = """groups g  ignore groups where size < 20 because "few"  ignore unknown because "asked" """
 RNG = np.random.default_rng(0)

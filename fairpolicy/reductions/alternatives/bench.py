@@ -15,8 +15,8 @@ from fairpolicy.inputs.adapters.models import rows_of
 from fairpolicy.language.rows import Classes
 from fairpolicy.policy import Policy
 from fairpolicy.reductions.alternatives.record import Standing
+from fairpolicy.reductions.estimators.policy_classifier import PolicyClassifier
 from fairpolicy.reductions.labels import labelled
-from fairpolicy.reductions.policy_classifier import PolicyClassifier
 from fairpolicy.reductions.sample import Sample, gather_rows
 from fairpolicy.result import Result
 from fairpolicy.results.outcome import Finding, RuleResult

@@ -10,7 +10,7 @@ from fairpolicy.errors import DataError
 from fairpolicy.reductions.alternatives.bench import Replay, standing
 from fairpolicy.reductions.alternatives.record import Candidate, Confirmation, is_within
 from fairpolicy.reductions.alternatives.trials import Change, Trials
-from fairpolicy.reductions.search import Progress
+from fairpolicy.reductions.search.reweighting import Progress
 from fairpolicy.result import Result
 
 _PLANNED_SHARE = 2 / 3  # of the budget; the rest follows up on the nearest candidate

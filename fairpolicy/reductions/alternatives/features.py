@@ -9,9 +9,9 @@ from scipy import sparse
 from fairpolicy._arrays import Ints
 from fairpolicy.errors import DataError, did_you_mean, quoted
 from fairpolicy.reductions.alternatives.record import Proxy
-from fairpolicy.reductions.draws import columns_of, words_of
+from fairpolicy.reductions.learner.draws import columns_of, words_of
+from fairpolicy.reductions.learner.sensitive_columns import column_labels, column_names
 from fairpolicy.reductions.sample import Sample
-from fairpolicy.reductions.sensitive_columns import column_labels, column_names
 
 _BANDS = 10
 _MOST_VALUES = 200

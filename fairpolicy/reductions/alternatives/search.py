@@ -23,11 +23,15 @@ from fairpolicy.reductions.alternatives.record import Design, Record, status_of
 from fairpolicy.reductions.alternatives.result import Alternatives
 from fairpolicy.reductions.alternatives.trials import Space, Trials
 from fairpolicy.reductions.alternatives.variant import Variant
-from fairpolicy.reductions.draws import columns_of
-from fairpolicy.reductions.folds import can_learn, dealt
-from fairpolicy.reductions.policy_classifier import PolicyClassifier
+from fairpolicy.reductions.estimators.policy_classifier import PolicyClassifier
+from fairpolicy.reductions.learner.draws import columns_of
+from fairpolicy.reductions.learner.folds import can_learn, dealt
+from fairpolicy.reductions.learner.sensitive_columns import (
+    column_labels,
+    column_names,
+    sensitive_columns,
+)
 from fairpolicy.reductions.sample import Sample
-from fairpolicy.reductions.sensitive_columns import column_labels, column_names, sensitive_columns
 from fairpolicy.results.evidence import software
 from fairpolicy.results.outcome import Identity
 from fairpolicy.results.wording import policy_title

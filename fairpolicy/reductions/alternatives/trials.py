@@ -19,8 +19,8 @@ from fairpolicy.reductions.alternatives.bench import Bench, standing
 from fairpolicy.reductions.alternatives.features import Feature
 from fairpolicy.reductions.alternatives.record import Candidate
 from fairpolicy.reductions.alternatives.variant import Variant
+from fairpolicy.reductions.estimators.policy_classifier import PolicyClassifier
 from fairpolicy.reductions.parameters import TrainingWarning
-from fairpolicy.reductions.policy_classifier import PolicyClassifier
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from fairpolicy.errors import DataError
-from fairpolicy.reductions.learner import Learner, inherit_input_tags, transformed
+from fairpolicy.reductions.learner.learner import Learner, inherit_input_tags, transformed
+from fairpolicy.reductions.learner.readings import has_scores, scores_of
+from fairpolicy.reductions.learner.sensitive_columns import Blanking
 from fairpolicy.reductions.parameters import checked_rows
-from fairpolicy.reductions.readings import has_scores, scores_of
-from fairpolicy.reductions.sensitive_columns import Blanking
 
 
 def _offers(method: str) -> Callable[[Any], bool]:

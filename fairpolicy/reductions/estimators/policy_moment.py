@@ -9,13 +9,13 @@ import pandas as pd
 
 from fairpolicy._arrays import Floats
 from fairpolicy.errors import DataError, counted, quoted
-from fairpolicy.reductions.classifier import warn_untrained
+from fairpolicy.reductions.estimators.classifier import warn_untrained
 from fairpolicy.reductions.labels import labelled
-from fairpolicy.reductions.moments import RateMoment
+from fairpolicy.reductions.learner.sensitive_columns import warn_of_sensitive_columns
 from fairpolicy.reductions.parameters import typed_policy
+from fairpolicy.reductions.program.task import Aim, Task
 from fairpolicy.reductions.sample import Sample
-from fairpolicy.reductions.sensitive_columns import warn_of_sensitive_columns
-from fairpolicy.reductions.task import Aim, Task
+from fairpolicy.reductions.search.moments import RateMoment
 
 
 class PolicyMoment(RateMoment):

@@ -20,21 +20,22 @@ from fairpolicy.inputs.adapters.models import rows_of
 from fairpolicy.inputs.adapters.row_by_row import sides_of
 from fairpolicy.inputs.values import as_text
 from fairpolicy.language.model import TypedPolicy
-from fairpolicy.reductions import assessment, parameters
-from fairpolicy.reductions.audit import AIM, Audit
-from fairpolicy.reductions.cell_finder import CellFinder
-from fairpolicy.reductions.draws import identifier_draws, row_draws
-from fairpolicy.reductions.folds import can_learn, folds_of, usual_folds
+from fairpolicy.reductions import parameters
+from fairpolicy.reductions.estimators import assessment
+from fairpolicy.reductions.estimators.cell_finder import CellFinder
 from fairpolicy.reductions.labels import labelled
-from fairpolicy.reductions.learner import Learner, inherit_input_tags
-from fairpolicy.reductions.mixture import Member, Mixture
+from fairpolicy.reductions.learner.draws import identifier_draws, row_draws
+from fairpolicy.reductions.learner.folds import can_learn, folds_of, usual_folds
+from fairpolicy.reductions.learner.learner import Learner, inherit_input_tags
+from fairpolicy.reductions.learner.mixture import Member, Mixture
+from fairpolicy.reductions.learner.readings import Reading, decisions_of
+from fairpolicy.reductions.learner.sensitive_columns import Blanking, blanking_for
 from fairpolicy.reductions.parameters import warn
-from fairpolicy.reductions.pools import ClassifierPool, GroupThresholdPool
-from fairpolicy.reductions.readings import Reading, decisions_of
+from fairpolicy.reductions.program.task import Aim, Task
 from fairpolicy.reductions.sample import Sample
-from fairpolicy.reductions.sensitive_columns import Blanking, blanking_for
-from fairpolicy.reductions.task import Aim, Task
-from fairpolicy.reductions.training import Choice, Training
+from fairpolicy.reductions.search.audit import AIM, Audit
+from fairpolicy.reductions.search.candidates import ClassifierPool, GroupThresholdPool
+from fairpolicy.reductions.search.training import Choice, Training
 
 if TYPE_CHECKING:
     from fairpolicy.result import Result

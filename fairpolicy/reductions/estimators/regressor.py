@@ -12,12 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 from fairpolicy._arrays import Floats
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.measures.forms import Form, total
-from fairpolicy.reductions.assessment import not_met
-from fairpolicy.reductions.folds import folds_of
-from fairpolicy.reductions.front import MinimaxRecordMixin, Record
-from fairpolicy.reductions.learner import Learner, inherit_input_tags, transformed
-from fairpolicy.reductions.measures import SquaredErrors, own_share
-from fairpolicy.reductions.noise import keeps_plain
+from fairpolicy.reductions.estimators.assessment import not_met
+from fairpolicy.reductions.estimators.front import MinimaxRecordMixin, Record
+from fairpolicy.reductions.estimators.noise import keeps_plain
+from fairpolicy.reductions.learner.folds import folds_of
+from fairpolicy.reductions.learner.learner import Learner, inherit_input_tags, transformed
+from fairpolicy.reductions.learner.readings import numbers_of
+from fairpolicy.reductions.learner.sensitive_columns import blanking_for
 from fairpolicy.reductions.parameters import (
     bound_rule,
     check_count,
@@ -28,14 +29,13 @@ from fairpolicy.reductions.parameters import (
     target_vector,
     warn,
 )
-from fairpolicy.reductions.pools import RegressorPool
-from fairpolicy.reductions.program import Program
-from fairpolicy.reductions.readings import numbers_of
+from fairpolicy.reductions.program.program import Program
+from fairpolicy.reductions.program.solver import Solver
+from fairpolicy.reductions.program.task import UNSEEN_PRIORITY
+from fairpolicy.reductions.program.terms import SquaredErrors, own_share
 from fairpolicy.reductions.sample import Sample, gather_rows
-from fairpolicy.reductions.search import Search
-from fairpolicy.reductions.sensitive_columns import blanking_for
-from fairpolicy.reductions.solver import Solver
-from fairpolicy.reductions.task import UNSEEN_PRIORITY
+from fairpolicy.reductions.search.candidates import RegressorPool
+from fairpolicy.reductions.search.reweighting import Search
 
 _HEADROOM = 1e-9
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fairpolicy._arrays import Floats
-from fairpolicy.reductions.measures import Measure
-from fairpolicy.reductions.solver import Solver
+from fairpolicy.reductions.program.solver import Solver
+from fairpolicy.reductions.program.terms import Measure
 
 _RESAMPLES = 200
 _RISK = 0.025

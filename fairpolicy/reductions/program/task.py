@@ -16,10 +16,10 @@ from fairpolicy.language.expressions import conjuncts
 from fairpolicy.language.model import Objective, Rule, TypedPolicy
 from fairpolicy.language.names import grouping_text
 from fairpolicy.measures.forms import Form, Pieces, Untrainable
-from fairpolicy.reductions.convex import Convex, is_fixed
-from fairpolicy.reductions.limits import excesses
-from fairpolicy.reductions.measures import Rates, View
-from fairpolicy.reductions.program import Program, matrix_of
+from fairpolicy.reductions.program.convex import Convex, is_fixed
+from fairpolicy.reductions.program.limits import excesses
+from fairpolicy.reductions.program.program import Program, matrix_of
+from fairpolicy.reductions.program.terms import Rates, View
 from fairpolicy.reductions.sample import Sample
 
 OVERALL_ERROR = ex.Overall(ex.metric_named("error_rate"), text="overall(error_rate)")

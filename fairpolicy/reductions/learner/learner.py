@@ -20,9 +20,9 @@ from fairpolicy._arrays import Floats, Ints, Mask
 from fairpolicy.errors import DataError
 from fairpolicy.inputs.adapters.models import rows_of
 from fairpolicy.inputs.adapters.parts import PREDICTIONS, Part, parameters_of, refitted_parts
-from fairpolicy.reductions.readings import Reading
-from fairpolicy.reductions.sensitive_columns import Blanking
-from fairpolicy.reductions.weighting import Weighting
+from fairpolicy.reductions.learner.readings import Reading
+from fairpolicy.reductions.learner.sensitive_columns import Blanking
+from fairpolicy.reductions.learner.weighting import Weighting
 from fairpolicy.selection import Scorer
 
 

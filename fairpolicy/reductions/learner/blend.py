@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairpolicy._arrays import Floats
-from fairpolicy.reductions.readings import Reading, chances_of
+from fairpolicy.reductions.learner.readings import Reading, chances_of
 
 _SMALLEST_CHANCE = 1e-3
 

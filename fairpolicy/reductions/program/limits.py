@@ -8,7 +8,7 @@ from fairpolicy.language import expressions as ex
 from fairpolicy.language.baselines import reads_baseline
 from fairpolicy.measures.comparisons import COMPARERS
 from fairpolicy.measures.forms import Form, Pieces, Untrainable, scaled
-from fairpolicy.reductions.convex import Convex, aligned, is_fixed
+from fairpolicy.reductions.program.convex import Convex, aligned, is_fixed
 
 # The solver's rounding must not carry a value past the checker's tolerance of 1e-12.
 _HEADROOM = 1e-9

@@ -7,7 +7,7 @@ import numpy as np
 
 from fairpolicy._arrays import Floats, Ints, Mask, add_up
 from fairpolicy.measures.forms import Form, Payoffs
-from fairpolicy.reductions.program import Program
+from fairpolicy.reductions.program.program import Program
 
 
 class Measure(Protocol):

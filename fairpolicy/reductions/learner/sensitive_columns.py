@@ -13,7 +13,7 @@ from scipy import sparse
 from fairpolicy.errors import DataError, listing, quoted
 from fairpolicy.inputs.roles import named_columns
 from fairpolicy.language.names import grouping_key, match_key
-from fairpolicy.reductions.draws import columns_of, words_of
+from fairpolicy.reductions.learner.draws import columns_of, words_of
 from fairpolicy.reductions.parameters import warn
 from fairpolicy.reductions.sample import Sample
 

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import expit
 
 from fairpolicy._arrays import Floats, add_up
-from fairpolicy.reductions.measures import Rates
-from fairpolicy.reductions.solver import Solver
+from fairpolicy.reductions.program.solver import Solver
+from fairpolicy.reductions.program.terms import Rates
 
 # Positions are in the units of a logistic regression's, in which a lead of 1 is a close call.
 _TIE_BREAK = 3.0

@@ -12,7 +12,7 @@ from scipy.optimize import linprog
 from fairpolicy._arrays import Floats, Ints, Mask
 from fairpolicy.errors import DataError
 from fairpolicy.measures.forms import Form
-from fairpolicy.reductions.program import NORM_TOLERANCE, Norm, Program, matrix_of
+from fairpolicy.reductions.program.program import NORM_TOLERANCE, Norm, Program, matrix_of
 
 # The levels of a solution, in order of priority. The program's goals follow them.
 SHORTFALL, MARGIN, FIRST_GOAL = 0, 1, 2

@@ -9,7 +9,7 @@ import numpy as np
 
 from fairpolicy._arrays import Floats
 from fairpolicy.errors import DataError, counted
-from fairpolicy.reductions.task import Task
+from fairpolicy.reductions.program.task import Task
 
 AIM = 0.9
 _DRAWS, _BATCH = 2000, 250

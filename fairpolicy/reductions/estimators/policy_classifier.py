@@ -8,16 +8,16 @@ from sklearn.frozen import FrozenEstimator
 from fairpolicy.errors import DataError, printable
 from fairpolicy.inputs.adapters.parts import parts_of
 from fairpolicy.language.model import TypedPolicy
-from fairpolicy.reductions.assessment import has_collapsed
-from fairpolicy.reductions.blend import Blend
-from fairpolicy.reductions.classifier import MixtureClassifier, warn_untrained
-from fairpolicy.reductions.folds import usual_folds
-from fairpolicy.reductions.learner import Learner
+from fairpolicy.reductions.estimators.assessment import has_collapsed
+from fairpolicy.reductions.estimators.classifier import MixtureClassifier, warn_untrained
+from fairpolicy.reductions.learner.blend import Blend
+from fairpolicy.reductions.learner.folds import usual_folds
+from fairpolicy.reductions.learner.learner import Learner
+from fairpolicy.reductions.learner.readings import has_scores
 from fairpolicy.reductions.parameters import typed_policy, warn
-from fairpolicy.reductions.readings import has_scores
-from fairpolicy.reductions.score_pool import LEAST_ROWS, NoEstimate, ScorePool
-from fairpolicy.reductions.task import Aim, Task
-from fairpolicy.reductions.training import Choice, Training
+from fairpolicy.reductions.program.task import Aim, Task
+from fairpolicy.reductions.search.blending import LEAST_ROWS, NoEstimate, ScorePool
+from fairpolicy.reductions.search.training import Choice, Training
 
 
 class PolicyClassifier(MixtureClassifier):

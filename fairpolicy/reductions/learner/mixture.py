@@ -6,9 +6,15 @@ from typing import Any
 import numpy as np
 
 from fairpolicy._arrays import Floats, Ints, Mask
-from fairpolicy.reductions.blend import Blend
-from fairpolicy.reductions.learner import transformed
-from fairpolicy.reductions.readings import Reading, chances_of, decisions_of, has_scores, scores_of
+from fairpolicy.reductions.learner.blend import Blend
+from fairpolicy.reductions.learner.learner import transformed
+from fairpolicy.reductions.learner.readings import (
+    Reading,
+    chances_of,
+    decisions_of,
+    has_scores,
+    scores_of,
+)
 from fairpolicy.reductions.sample import row_count
 
 

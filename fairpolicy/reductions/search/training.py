@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fairpolicy._arrays import Floats
-from fairpolicy.reductions.audit import AIM, Audit
-from fairpolicy.reductions.mixture import Mixture
-from fairpolicy.reductions.pools import ClassifierPool
-from fairpolicy.reductions.search import Search
-from fairpolicy.reductions.solver import Solver
-from fairpolicy.reductions.task import Task
+from fairpolicy.reductions.learner.mixture import Mixture
+from fairpolicy.reductions.program.solver import Solver
+from fairpolicy.reductions.program.task import Task
+from fairpolicy.reductions.search.audit import AIM, Audit
+from fairpolicy.reductions.search.candidates import ClassifierPool
+from fairpolicy.reductions.search.reweighting import Search
 
 _MARGIN_STEP = 0.25
 _WIDEST_MARGIN = 8.0

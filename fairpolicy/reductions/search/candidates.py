@@ -7,12 +7,12 @@ import numpy as np
 
 from fairpolicy._arrays import Floats, Ints, add_up
 from fairpolicy.errors import DataError
-from fairpolicy.reductions.folds import can_learn
-from fairpolicy.reductions.learner import Learner
-from fairpolicy.reductions.measures import Measure, Rates, SquaredErrors
-from fairpolicy.reductions.mixture import Member, Mixture
-from fairpolicy.reductions.readings import decisions_of, has_scores, numbers_of, scores_of
-from fairpolicy.reductions.solver import Solver
+from fairpolicy.reductions.learner.folds import can_learn
+from fairpolicy.reductions.learner.learner import Learner
+from fairpolicy.reductions.learner.mixture import Member, Mixture
+from fairpolicy.reductions.learner.readings import decisions_of, has_scores, numbers_of, scores_of
+from fairpolicy.reductions.program.solver import Solver
+from fairpolicy.reductions.program.terms import Measure, Rates, SquaredErrors
 
 _THRESHOLDS = 30
 FINE_THRESHOLDS = 200

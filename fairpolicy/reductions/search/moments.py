@@ -10,7 +10,7 @@ import pandas as pd
 from fairlearn.reductions import ClassificationMoment, Moment
 
 from fairpolicy._arrays import Floats
-from fairpolicy.reductions.measures import Measure
+from fairpolicy.reductions.program.terms import Measure
 
 
 class LinearMoment(Moment):  # type: ignore[misc]

@@ -7,14 +7,14 @@ from fairpolicy.errors import DataError, PolicyError, quoted
 from fairpolicy.language import expressions as ex
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.language.model import Objective, TypedPolicy
-from fairpolicy.reductions.classifier import MixtureClassifier
-from fairpolicy.reductions.front import MinimaxRecordMixin, Record
-from fairpolicy.reductions.learner import Learner
-from fairpolicy.reductions.mixture import Member
-from fairpolicy.reductions.noise import keeps_plain
+from fairpolicy.reductions.estimators.classifier import MixtureClassifier
+from fairpolicy.reductions.estimators.front import MinimaxRecordMixin, Record
+from fairpolicy.reductions.estimators.noise import keeps_plain
+from fairpolicy.reductions.learner.learner import Learner
+from fairpolicy.reductions.learner.mixture import Member
 from fairpolicy.reductions.parameters import bound_rule, check_number
-from fairpolicy.reductions.task import OVERALL_ERROR, Aim, Task
-from fairpolicy.reductions.training import Choice, Training
+from fairpolicy.reductions.program.task import OVERALL_ERROR, Aim, Task
+from fairpolicy.reductions.search.training import Choice, Training
 
 _HIGHER_IS_BETTER = {"accuracy", "balanced_accuracy", "tpr", "tnr"}
 _LOSSES = 'use a loss such as "error_rate", "fpr", "fnr" or "cost(fp = 5, fn = 1)"'

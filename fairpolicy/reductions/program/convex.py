@@ -16,8 +16,8 @@ from fairpolicy.measures.forms import Form, Pieces, Untrainable, not_convex, sca
 from fairpolicy.measures.metrics import measure_of
 from fairpolicy.measures.modes import mode_of
 from fairpolicy.measures.sums import SIZE
-from fairpolicy.reductions.measures import View
-from fairpolicy.reductions.program import Program
+from fairpolicy.reductions.program.program import Program
+from fairpolicy.reductions.program.terms import View
 
 _MOST_SUMMED_PIECES = 2500
 _MOST_PAIRED_GROUPS = 100

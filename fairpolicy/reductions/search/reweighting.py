@@ -17,11 +17,11 @@ from fairlearn.reductions import ExponentiatedGradient
 
 from fairpolicy._arrays import Floats
 from fairpolicy.measures.forms import Form
-from fairpolicy.reductions.measures import Rates
-from fairpolicy.reductions.moments import LinearMoment, RateMoment
-from fairpolicy.reductions.pools import Pool
-from fairpolicy.reductions.program import matrix_of
-from fairpolicy.reductions.solver import FIRST_GOAL, Solution, Solver
+from fairpolicy.reductions.program.program import matrix_of
+from fairpolicy.reductions.program.solver import FIRST_GOAL, Solution, Solver
+from fairpolicy.reductions.program.terms import Rates
+from fairpolicy.reductions.search.candidates import Pool
+from fairpolicy.reductions.search.moments import LinearMoment, RateMoment
 
 _GRADIENT_ROUNDS = 6
 _MULTIPLIER_BOUND = 10.0

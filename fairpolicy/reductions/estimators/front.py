@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairpolicy._arrays import Floats
 from fairpolicy.reductions.parameters import check_count
-from fairpolicy.reductions.pools import Pool
-from fairpolicy.reductions.solver import Solver
+from fairpolicy.reductions.program.solver import Solver
+from fairpolicy.reductions.search.candidates import Pool
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,14 +12,14 @@ import numpy as np
 
 from fairpolicy._arrays import Floats, Ints, Mask
 from fairpolicy.errors import DataError
-from fairpolicy.reductions.blend import Blend, GroupModel
-from fairpolicy.reductions.folds import can_learn
-from fairpolicy.reductions.learner import Learner
-from fairpolicy.reductions.measures import Rates
-from fairpolicy.reductions.mixture import Member
-from fairpolicy.reductions.pools import FINE_THRESHOLDS, ClassifierPool
-from fairpolicy.reductions.solver import Solver
-from fairpolicy.reductions.tuning import Tuner
+from fairpolicy.reductions.learner.blend import Blend, GroupModel
+from fairpolicy.reductions.learner.folds import can_learn
+from fairpolicy.reductions.learner.learner import Learner
+from fairpolicy.reductions.learner.mixture import Member
+from fairpolicy.reductions.program.solver import Solver
+from fairpolicy.reductions.program.terms import Rates
+from fairpolicy.reductions.search.candidates import FINE_THRESHOLDS, ClassifierPool
+from fairpolicy.reductions.search.tuning import Tuner
 
 # Rarer groups share one class, so that each fold can learn every class.
 LEAST_ROWS = 10

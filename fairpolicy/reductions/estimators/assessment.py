@@ -11,8 +11,8 @@ import pandas as pd
 
 from fairpolicy._arrays import Floats, add_up
 from fairpolicy.errors import printable, quoted
+from fairpolicy.reductions.program.task import Task
 from fairpolicy.reductions.sample import Sample
-from fairpolicy.reductions.task import Task
 
 if TYPE_CHECKING:
     from fairpolicy.result import Result

@@ -1,0 +1,1 @@
+"""The search for models that meet a program, and the choice among them."""
