@@ -6,12 +6,16 @@ from typing import Any, Literal
 
 from fairpolicy._arrays import Floats, Ints
 from fairpolicy.cells.doubts import RowSymptom
+from fairpolicy.cells.stated import Stated
 from fairpolicy.language.names import match_key
 from fairpolicy.measures.ranks import ScoreCounts
 from fairpolicy.measures.sums import SIZE, Statistic
 
 UNKNOWN = -1
-DROPPED, WEIGHTLESS, EXCLUDED = map(Statistic, ("dropped", "weightless", "excluded"))  # of a census
+# A census counts, beside all people, those who were left out for each of these reasons.
+DROPPED = Statistic("dropped")
+WEIGHTLESS = Statistic("weightless")
+EXCLUDED = Statistic("excluded")
 Cutoff = float | str | None
 
 
@@ -25,14 +29,6 @@ class Attribute:
 
     name: str
     labels: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Pooled:
-    """A frame's own `overall`, by the match keys of its control features' values."""
-
-    strata: tuple[str, ...]
-    values: dict[tuple[str, ...], dict[str, float]]
 
 
 @dataclass(frozen=True)
@@ -50,29 +46,33 @@ class Ranks:
 class Cells:
     """One row for each combination of attribute values that has people.
 
-    `codes` has a column an attribute, which indexes its labels or is UNKNOWN. `given` holds
-    metrics that a frame or an example states with no sums behind them. Where rows were left out,
-    `census` has the people of all rows by group, with how many were. `alike` names the inputs
-    that are the same in every row. People are shared among the groups of the attribute that is
-    `estimated`.
+    `codes` has a column an attribute, which indexes its labels or is UNKNOWN. Each of the `sums`
+    has an entry a cell.
     """
 
     attributes: tuple[Attribute, ...]
     codes: Ints
     sums: dict[Statistic, Floats]
-    origin: Literal["table", "frame", "example"] = "table"
-    given: dict[str, Floats] = field(default_factory=dict)
-    pooled: Pooled | None = None
+    # The metrics that a frame or an example gives with no sums behind them.
+    stated: Stated = field(default_factory=Stated)
     scores: ScoreCounts | None = None
+    # How many rows lacked an input, and so are in no cell.
     dropped: int = 0
+    # Where rows were left out, the people of all rows by group, and how many of them were.
     census: "Cells | None" = None
     cutoff: Cutoff = None
+    # The inputs that are the same in every row.
     alike: frozenset[str] = frozenset()
     weighted: bool = False
     ranks: Ranks | None = None
     clustered: bool = False
+    # The attribute among whose groups each person is shared, by their chances.
     estimated: str | None = None
     symptoms: tuple[RowSymptom, ...] = ()
+
+    @property
+    def origin(self) -> Literal["table", "frame", "example"]:
+        return self.stated.origin
 
     @property
     def is_binned(self) -> bool:
@@ -92,16 +92,21 @@ class Cells:
         keys = [match_key(attribute.name) for attribute in self.attributes]
         return [keys.index(match_key(name)) for name in names]
 
+    def attributes_named(self, names: Sequence[str]) -> list[Attribute]:
+        return [self.attributes[position] for position in self.positions(names)]
+
     def labels(self, names: Sequence[str], codes: Ints) -> list[tuple[str, ...]]:
-        """For codes with a column for each of those attributes. Unknown is empty text."""
-        labels = [(*self.attributes[at].labels, "") for at in self.positions(names)]
-        columns = (
-            map(of.__getitem__, own) for of, own in zip(labels, codes.T.tolist(), strict=True)
-        )
-        return list(zip(*columns, strict=True)) if names else [()] * len(codes)
+        """The labels of codes that have a column for each named attribute. Unknown is ""."""
+        if not names:
+            return [()] * len(codes)
+        columns = []
+        for attribute, column in zip(self.attributes_named(names), codes.T.tolist(), strict=True):
+            labels = (*attribute.labels, "")
+            columns.append([labels[code] for code in column])
+        return list(zip(*columns, strict=True))
 
     def unknown_people(self, attributes: Sequence[str]) -> int:
-        """Dropped rows, and rows that lack one of the attributes."""
+        """How many rows were dropped, or lack one of the attributes."""
         lacking = (self.codes[:, self.positions(attributes)] == UNKNOWN).any(axis=1)
         return self.dropped + (round(self.sums[SIZE][lacking].sum()) if lacking.any() else 0)
 

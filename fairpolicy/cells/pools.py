@@ -1,13 +1,13 @@
 """Metrics for some pools of a panel: from their sums, or as a frame or an example states them."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from fairpolicy._arrays import Floats, Ints, Mask, finite
+from fairpolicy.cells.base_panel import BasePanel
 from fairpolicy.cells.dataset import Cells
-from fairpolicy.cells.panel import Panel
+from fairpolicy.cells.stated import StatedValues
 from fairpolicy.errors import DataError
 from fairpolicy.inference.means import HIGH, LOW, Range, widened
 from fairpolicy.inference.standardized import Sample
@@ -16,18 +16,35 @@ from fairpolicy.language.metrics import FROM_SIZE
 from fairpolicy.language.names import grouping_text
 from fairpolicy.measures.comparisons import Pool
 from fairpolicy.measures.metrics import Proportion, Sampling, Units, measure_of
-from fairpolicy.measures.sums import SIZE, SPANNING, Statistic, Sums, extremes, squares, total
+from fairpolicy.measures.sums import (
+    SIZE,
+    SPANNING,
+    PartialSums,
+    Statistic,
+    extremes,
+    holds_all,
+    squares,
+    total,
+)
 
 BUILD_FRAME = "policy.frame(y_true=…, y_pred=…, sensitive_features=…)"
 WITH_OUR_METRICS = "MetricFrame(metrics=policy.metrics, …)"
 
 
 class Pools:
-    """Each array has the shape of `index`, which picks groups, or for "overall" strata."""
+    """Each array has the shape of `index`, which picks groups, or for "overall" strata.
 
-    def __init__(self, panel: Panel, pool: Pool = "groups", index: Ints | None = None) -> None:
-        self._panel, self._pool, self._cells = panel, pool, panel.cells
+    Ask `statistic in pools` before reading a sum that a frame or a pack may lack.
+    """
+
+    def __init__(self, panel: BasePanel, pool: Pool = "groups", index: Ints | None = None) -> None:
+        self._panel = panel
+        self._pool = pool
+        self._cells = panel.cells
         self._index = slice(None) if index is None else index
+
+    def __contains__(self, statistic: Statistic) -> bool:
+        return self._panel.holds(statistic, self._pool)
 
     def __getitem__(self, statistic: Statistic) -> Floats:
         return self._panel.total(statistic, self._pool)[self._index]
@@ -44,16 +61,23 @@ class Pools:
 
     @property
     def are_tied(self) -> Mask | bool:
-        """For strata: whether one piece of evidence can move two of its groups apart."""
+        """For each stratum, whether one piece of evidence can move two of its groups apart."""
         return self[SPANNING] > 0 if self._cells.clustered else self._panel.is_linear
 
+    # Values, which come from the sums if those hold them, and are else as stated.
+
+    def is_summed(self, metric: Metric) -> bool:
+        """Whether the metric comes from sums, and is not merely stated."""
+        return can_derive(metric, self)
+
     def metric(self, metric: Metric) -> Floats:
-        if (found := derived(metric, self)) is not None:
-            return found
-        values, usable = self._stated(metric)
-        # Also where every group is ignored, so that the error does not come and go with sizes.
-        anywhere = self._panel.stated(metric.name, self._pool)[1]
-        if not usable.all() or (anywhere.size and not anywhere.any()):
+        """Raises DataError if a frame cannot give the metric for these pools."""
+        if (values := derived(metric, self)) is not None:
+            return values
+        values, known = self._stated(metric)
+        # It is refused also where every group is ignored, so that the error does not come and go
+        # with the groups' sizes.
+        if not known[self._index].all() or (known.size and not known.any()):
             about = {
                 "groups": f"for {grouping_text(self._panel.grouping)}, as its groups would have "
                 "to be merged",
@@ -62,99 +86,113 @@ class Pools:
                 "rest": "for everyone outside a group",
             }
             raise cannot_give(self._cells, metric, about[self._pool])
-        return finite(values)
-
-    def is_summed(self, metric: Metric) -> bool:
-        """Whether it comes from sums, and is not merely stated."""
-        return derived(metric, self) is not None
-
-    def _stated(self, metric: Metric) -> tuple[Floats, Mask]:
-        values, usable = self._panel.stated(metric.name, self._pool)
-        return values[self._index], usable[self._index]
+        return finite(values[self._index])
 
     def listed(self, metric: Metric) -> Floats | None:
-        """For a report, which can do without what a frame lacks."""
-        if (found := derived(metric, self)) is not None:
-            return found
-        values, usable = self._stated(metric)
-        return finite(values) if usable.any() else None
+        """The metric for a report, which can do without what a frame lacks."""
+        if (values := derived(metric, self)) is not None:
+            return values
+        values, known = self._stated(metric)
+        return finite(values[self._index]) if known[self._index].any() else None
 
     def lacking(self, metric: Metric) -> Ints:
-        """Where a frame cannot give what it gives in other strata."""
-        is_known = derived(metric, self) is not None or self._stated(metric)[1]
-        return np.flatnonzero(np.logical_not(is_known))
+        """The pools for which a frame cannot give a metric that it gives in other strata."""
+        if can_derive(metric, self):
+            return np.zeros(0, dtype=np.intp)
+        return np.flatnonzero(~self._stated(metric).known[self._index])
+
+    def doubtful(self, metric: Metric) -> Mask | bool:
+        """Where a frame's value may be a library's stand-in for an undefined one."""
+        stated = self._cells.stated
+        if not stated.is_on_trust or can_derive(metric, self):
+            return False
+        values = self.listed(metric)
+        is_all_zero = not np.nan_to_num(stated.by_cell.get(metric.name, 1)).any()
+        return values is not None and measure_of(metric).may_stand_in(values, self, is_all_zero)
+
+    def _stated(self, metric: Metric) -> StatedValues:
+        """For all of the panel's pools, and not only those that `index` picks."""
+        return self._cells.stated.in_pools(metric.name, self._panel, self._pool)
+
+    # What tests and confidence limits need. Each is None where the data lack it.
 
     def counts(self, proportion: Metric) -> tuple[Floats, Floats] | None:
         """The events and the denominator."""
         measure = Proportion(proportion)
-        with suppress(KeyError):
+        if holds_all(self, measure.value_inputs()):
             return measure.counts(self)
-        if self._cells.origin != "example":
+        if not self._cells.stated.implies_counts:
             return None
-        among = self[SIZE]
-        with suppress(KeyError):
-            among = measure.people_among(self)
+        among = measure.people_among(self)
+        if among is None:
+            among = self[SIZE]
         return self.metric(proportion) * among, among
 
-    def near(self, side: int) -> Sums:
-        """With an estimated cut-off at one end of its range."""
-        return _Nearby(self, side)
-
-    def has_edge(self, metric: Metric) -> bool:
-        """Whether it rests on a cut-off that is an estimate."""
-        return any(own.nearby(LOW) in self._cells.sums for own in measure_of(metric).statistics())
-
     def sample(self, mean: Metric) -> Sample | None:
-        """None where only the mean itself is known."""
-        with suppress(KeyError):
-            sums = [self[own] for own in (SIZE, total(mean.kind), squares(mean.kind))]
-            ends = [np.full(sums[0].shape, end) for end in mean.kind.bounds]
-            with suppress(KeyError):
-                ends = [self[own] for own in extremes(mean.kind)]
-            return Sample(*sums, *ends)
-        return None
+        moments = [SIZE, total(mean.kind), squares(mean.kind)]
+        if not holds_all(self, moments):
+            return None
+        sums = [self[moment] for moment in moments]
+        if holds_all(self, extremes(mean.kind)):
+            ends = [self[extreme] for extreme in extremes(mean.kind)]
+        else:
+            ends = [np.full(sums[0].shape, bound) for bound in mean.kind.bounds]
+        return Sample(*sums, *ends)
 
     def limits(self, metric: Metric, risk: float, growth: Floats | float = 1.0) -> Range | None:
-        """None when the data lack what limits need."""
-        with suppress(KeyError), np.errstate(all="ignore"):
-            measure = measure_of(metric)
+        measure = measure_of(metric)
+        edges = [self.near(LOW), self.near(HIGH)] if self.has_edge(metric) else []
+        if not holds_all(self, measure.limit_inputs(self.units)):
+            return None
+        if not all(can_derive(metric, edge) for edge in edges):
+            return None
+        with np.errstate(all="ignore"):
             limits = measure.limits(Sampling(self, risk, growth, self.units))
-            if not self.has_edge(metric):
+            if not edges:
                 return limits
-            moves = (
-                measure.value(_Nearby(self, side)) - measure.value(self) for side in (LOW, HIGH)
-            )
-            ends = widened(limits, (move / np.sqrt(growth) for move in moves), risk)
-            return Range(*(np.clip(end, *metric.kind.bounds) for end in ends))
-        return None
+            value = measure.value(self)
+            moves = ((measure.value(edge) - value) / np.sqrt(growth) for edge in edges)
+            low, high = widened(limits, moves, risk)
+            return Range(np.clip(low, *metric.kind.bounds), np.clip(high, *metric.kind.bounds))
 
-    def doubtful(self, metric: Metric) -> Mask | bool:
-        """Where a frame's value may be a library's stand-in for an undefined one."""
-        if self._cells.origin != "frame" or derived(metric, self) is not None:
-            return False
-        stated = self.listed(metric)
-        is_all_zero = not np.nan_to_num(self._cells.given.get(metric.name, 1)).any()
-        return stated is not None and measure_of(metric).may_stand_in(stated, self, is_all_zero)
+    def has_edge(self, metric: Metric) -> bool:
+        """Whether the metric rests on a cut-off that is an estimate."""
+        statistics = measure_of(metric).statistics()
+        return any(statistic.nearby(LOW) in self._cells.sums for statistic in statistics)
+
+    def near(self, side: int) -> PartialSums:
+        """The sums with an estimated cut-off at one end of its range."""
+        return _AtEdge(self, side)
 
 
 @dataclass
-class _Nearby:
+class _AtEdge:
     pools: Pools
     side: int
 
+    def __contains__(self, statistic: Statistic) -> bool:
+        return self._moved(statistic) in self.pools
+
     def __getitem__(self, statistic: Statistic) -> Floats:
-        moves = statistic.reads("decision", "correct")
-        return self.pools[statistic.nearby(self.side) if moves else statistic]
+        return self.pools[self._moved(statistic)]
+
+    def _moved(self, statistic: Statistic) -> Statistic:
+        return statistic.nearby(self.side) if statistic.reads("decision", "correct") else statistic
 
 
-def derived(metric: Metric, sums: Sums) -> Floats | None:
-    """None when the sums do not hold the metric."""
-    with suppress(KeyError):
-        values = finite(measure_of(metric).value(sums))
-        if not (isinstance(sums, Pools) and sums.units == "signed"):
-            return values
-        return np.asarray(values.clip(*measure_of(metric).bounds))
-    return None
+def can_derive(metric: Metric, sums: PartialSums) -> bool:
+    return holds_all(sums, measure_of(metric).value_inputs())
+
+
+def derived(metric: Metric, sums: PartialSums) -> Floats | None:
+    """The metric from the sums, or None if they do not hold it."""
+    measure = measure_of(metric)
+    if not holds_all(sums, measure.value_inputs()):
+        return None
+    values = finite(measure.value(sums))
+    if isinstance(sums, Pools) and sums.units == "signed":
+        return np.asarray(values.clip(*measure.bounds))
+    return values
 
 
 def cannot_give(cells: Cells, metric: Metric, about: str = "") -> DataError:
@@ -164,7 +202,7 @@ def cannot_give(cells: Cells, metric: Metric, about: str = "") -> DataError:
             'add "count": fairlearn.metrics.count to the frame\'s metrics, pass sizes=, or '
             f"use {WITH_OUR_METRICS}",
         )
-    if metric.name in cells.given:
+    if metric.name in cells.stated.by_cell:
         fix = f"build it with {WITH_OUR_METRICS}"
         if metric.is_own:
             fix = f"check a table that has the column {metric.name}"

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairpolicy._arrays import Floats, Ints, Mask, add_up, divide
+from fairpolicy._arrays import Floats, Ints, Mask, add_up
+from fairpolicy.cells.base_panel import BasePanel
 from fairpolicy.cells.dataset import UNKNOWN, Cells
 from fairpolicy.cells.panel import Panel
 from fairpolicy.errors import DataError, counted, quoted
@@ -17,127 +18,116 @@ from fairpolicy.language.names import AnyOf, grouping_text, match_key
 from fairpolicy.language.subgroups import FEWER, MAX_SUBGROUPS, subgroup_count, too_many
 from fairpolicy.measures.comparisons import Pool
 from fairpolicy.measures.ranks import ScoreCounts
-from fairpolicy.measures.sums import SHARE, SIZE, Statistic
+from fairpolicy.measures.sums import SIZE, Statistic
 
-_CELLS = Statistic("cells")  # how many of them a slot holds
-
-
-class _Table(NamedTuple):
-    """The slots of some attributes: one for each stratum and combination, blanks included."""
-
-    attributes: tuple[int, ...]
-    shape: tuple[int, ...]
-    slots: slice
+_CELL_COUNT = Statistic("cells")
 
 
-class Subgroups(Panel):
+class Subgroups(BasePanel):
     """Each combination of up to `grouping.depth` attributes' values that has people is a group.
 
-    A group's name is one text, such as "region = north & age = under 25".
+    A group's codes are UNKNOWN for the attributes that it does not use, and its name is one text,
+    such as "region = north & age = under 25". `stratum_of_cell` is `depth` for a cell in none.
     """
 
     overlaps = True
 
     def __init__(self, cells: Cells, grouping: AnyOf, within: Sequence[str]) -> None:
-        super().__init__(cells, (), within)
-        self._whole = Panel(cells, (), within)
-        self.grouping = grouping
-        sizes = [len(own.labels) for own in self.attributes]
-        refuse_too_many(grouping, sizes, self.depth)
-        # As a panel of no attributes, it has one group a stratum.
-        self.stratum_of_cell = np.minimum(self.pool_of_cell, self.depth)
-        del self.pool_of_cell  # a cell is in many groups
+        # A partition by no attributes has one group a stratum.
+        self._whole = whole = Panel(cells, (), within)
+        label_counts = [len(attribute.labels) for attribute in cells.attributes_named(grouping)]
+        refuse_too_many(grouping, label_counts, whole.depth)
+        self.stratum_of_cell = np.minimum(whole.pool_of_cell, whole.depth)
         self._columns = np.ascontiguousarray(cells.codes[:, cells.positions(grouping)].T)
-        self._tables = list(_tables(sizes, grouping.depth, self.depth))
-        summed = {own: values for own, values in cells.sums.items() if own.term.merge == "sum"}
-        if SIZE not in summed or not summed[SIZE].all():
-            summed[_CELLS] = np.ones(len(cells.codes))
-        self._sums = dict(zip(summed, self._by_slot(list(summed.values())), strict=True))
-        self._list_groups(self._sums.get(_CELLS, self._sums.get(SIZE, np.zeros(0))) > 0)
+        crosstabs = list(_crosstabs(label_counts, grouping.depth, whole.depth))
+        self._slots = _Slots(crosstabs, self._columns, self.stratum_of_cell, whole.depth)
 
-    def _list_groups(self, is_filled: Mask) -> None:
-        sizes = [math.prod(table.shape[1:]) for table in self._tables]
-        # A family is the slots of one table in one stratum, which hold each of its people once.
-        self._family = np.repeat(np.arange(len(sizes) * self.depth), np.repeat(sizes, self.depth))
-        slots, values = [], []  # a row of values has UNKNOWN for the attributes that are not used
-        for table in self._tables:
-            inner = np.s_[:, *[np.s_[1:]] * len(table.attributes)]
-            stratum, *codes = np.nonzero(is_filled[table.slots].reshape(table.shape)[inner])
-            places = np.ravel_multi_index((stratum, *(own + 1 for own in codes)), table.shape)
-            slots.append(table.slots.start + places)
-            values.append(np.full((len(places), len(self.grouping)), UNKNOWN))
-            values[-1][:, table.attributes] = np.column_stack(codes)
-        strata = self._family[np.concatenate(slots)] % max(self.depth, 1)
-        order = np.argsort(strata, kind="stable")
-        self._slot, self._values = np.concatenate(slots)[order], np.vstack(values)[order]
-        self.stratum_of, self.length = strata[order], len(order)
-        self._starts = self.stratum_of.searchsorted(np.arange(self.depth + 1)).tolist()
+        # One pass over the crosstabs sums every statistic.
+        sums = {name: values for name, values in cells.sums.items() if name.term.merge == "sum"}
+        filling = SIZE
+        if SIZE not in sums or not sums[SIZE].all():
+            filling = _CELL_COUNT
+            sums[filling] = np.ones(len(cells.codes))
+        self._sums_by_slot = dict(zip(sums, self._slots.add_up(list(sums.values())), strict=True))
+        is_filled = self._sums_by_slot[filling] > 0
+        self._slot_of, group_codes, stratum_of = self._slots.groups(is_filled)
+        super().__init__(cells, grouping, within, whole.stratum_codes, group_codes, stratum_of)
 
     def described(self, group: int) -> dict[str, str]:
-        used = zip(self.grouping, self.attributes, self._values[group].tolist(), strict=True)
-        return {name: own.labels[code] for name, own, code in used if code != UNKNOWN}
+        columns = zip(self.grouping, self.attributes, self.group_codes[group].tolist(), strict=True)
+        return {
+            name: attribute.labels[code] for name, attribute, code in columns if code != UNKNOWN
+        }
 
     @cached_property
     def names(self) -> list[tuple[str, ...]]:
-        return [(name_of(self.described(at)),) for at in range(self.length)]
+        return [(name_of(self.described(group)),) for group in range(self.length)]
 
     @cached_property
     def keys(self) -> list[tuple[str, ...]]:
-        return [
-            tuple(map(match_key, own)) for own in self.cells.labels(self.grouping, self._values)
-        ]
+        labels = self.cells.labels(self.grouping, self.group_codes)
+        return [tuple(map(match_key, values)) for values in labels]
+
+    def is_named(self, keys: tuple[str, ...]) -> Mask:
+        """The language lets no subgroup be a reference group."""
+        return np.zeros(self.length, dtype=bool)
 
     def absent(self, stratum: int, most: int) -> tuple[int, list[tuple[str, ...]]]:
-        """None is listed: a subgroup of nobody is below any least size."""
+        """None is listed, since a subgroup of nobody is below any least size."""
         return 0, []
 
     def members(self, group: int) -> Mask:
         inside: Mask = self.stratum_of_cell == self.stratum_of[group]
-        for at in np.flatnonzero(self._values[group] != UNKNOWN):
-            inside &= self._columns[at] == self._values[group, at]
+        for column in np.flatnonzero(self.group_codes[group] != UNKNOWN):
+            inside &= self._columns[column] == self.group_codes[group, column]
         return inside
 
     def unknown(self, statistic: Statistic) -> float:
         return float(self.cells.sums[statistic][~self._is_known].sum())
 
     def people_outside(self, kept: Mask) -> int:
-        is_kept = np.zeros(len(self._family), dtype=bool)
-        is_kept[self._slot[kept]] = True
-        cells = np.flatnonzero(self._is_known)
-        for table in self._tables:
-            cells = cells[~is_kept[table.slots][self._index(table, cells)]]
+        is_kept = np.zeros(self._slots.count, dtype=bool)
+        is_kept[self._slot_of[kept]] = True
+        cells = self._slots.cells_outside(is_kept, np.flatnonzero(self._is_known))
         return round(float(self.cells.sums[SIZE][cells].sum()))
 
     def depths(self, groups: Ints) -> Ints:
-        """How many attributes each uses."""
-        return np.asarray((self._values[groups] != UNKNOWN).sum(axis=1))
+        """How many attributes each of the groups uses."""
+        return np.asarray((self.group_codes[groups] != UNKNOWN).sum(axis=1))
 
     def unused_by(self, groups: Mask) -> list[str]:
-        """The attributes that describe none of them."""
-        is_used = (self._values[groups] != UNKNOWN).any(axis=0)
+        """The attributes that describe none of the groups."""
+        is_used = (self.group_codes[groups] != UNKNOWN).any(axis=0)
         return [name for name, used in zip(self.grouping, is_used, strict=True) if not used]
 
     def are_wider(self, others: Ints, group: int) -> Mask:
-        """Whether each is the group with some of its attributes left out."""
-        theirs, same = self._values[others], self.stratum_of[others] == self.stratum_of[group]
-        within = ((theirs == self._values[group]) | (theirs == UNKNOWN)).all(axis=1)
-        return np.asarray(within & same & (others != group))
+        """Whether each of the others is the group with some of its attributes left out."""
+        codes = self.group_codes[others]
+        contains = ((codes == self.group_codes[group]) | (codes == UNKNOWN)).all(axis=1)
+        is_same_stratum = self.stratum_of[others] == self.stratum_of[group]
+        return np.asarray(contains & is_same_stratum & (others != group))
 
     def totals_of(self, columns: Sequence[Floats], groups: Ints) -> tuple[Floats, Floats]:
-        """Columns with an entry a cell, summed for some groups and for the rest of each."""
-        tables = np.unique(self._family[self._slot[groups]] // self.depth)
-        own = self._by_slot(columns, tables)[:, self._slot[groups]]
+        """Sums columns with an entry a cell, for some groups and for the rest of each."""
+        slots = self._slot_of[groups]
+        inside = self._slots.add_up(columns, wanted=slots)[:, slots]
         whole = np.array([add_up(self.stratum_of_cell, values, self.depth) for values in columns])
-        return own, whole[:, self.stratum_of[groups]] - own
+        return inside, whole[:, self.stratum_of[groups]] - inside
 
-    def stated(self, name: str, pool: Pool) -> tuple[Floats, Mask]:
-        cells = self.cells
+    def sum_cells(self, values: Floats, pool: Pool) -> Floats:
+        return self._sum_slots(self._slots.add_up([values])[0], pool)
+
+    def shares(self, pool: Pool) -> Floats:
+        sizes = self.total(SIZE)
+        family = self._slots.family[self._slot_of]
+        shares = np.zeros(self._slots.count)
+        shares[self._slot_of] = sizes / add_up(family, sizes, 0)[family]
+        return self._sum_slots(shares, pool)
+
+    def mean_by_size(self, values: Floats, pool: Pool) -> Floats:
         if pool == "overall":
-            return self._whole.stated(name, pool)
-        if name not in cells.given or cells.origin != "example":  # values alone cannot be merged
-            return np.full(self.length, np.nan), np.zeros(self.length, dtype=bool)
-        totals = self._pooled(self._by_slot([cells.given[name] * cells.sums[SIZE]])[0], pool)
-        return divide(totals, self.total(SIZE, pool)), np.ones(self.length, dtype=bool)
+            return self._whole.mean_by_size(values, pool)
+        return super().mean_by_size(values, pool)
 
     def score_counts(self, pool: Pool) -> Iterator[ScoreCounts]:
         scores = self.cells.scores
@@ -150,68 +140,27 @@ class Subgroups(Panel):
             cells = inside if pool == "groups" else (self.stratum_of_cell == stratum) & ~inside
             yield scores.take(cells[scores.cell])
 
-    def _by_pool(self, values: Floats) -> Floats:
-        return np.asarray(self._by_slot([values])[0])
+    def _plain_sum(self, statistic: Statistic, pool: Pool) -> Floats:
+        return self._sum_slots(self._sums_by_slot[statistic], pool)
 
-    def _merged(self, statistic: Statistic) -> Floats:
-        if statistic != SHARE:
-            return np.asarray(self._sums[statistic])
-        shares, family = np.zeros(len(self._family)), self._family[self._slot]
-        sizes = self.total(SIZE)
-        shares[self._slot] = sizes / add_up(family, sizes, 0)[family]
-        return shares
-
-    def _pooled(self, merged: Floats, pool: Pool) -> Floats:
-        own: Floats = merged[self._slot]
+    def _sum_slots(self, by_slot: Floats, pool: Pool) -> Floats:
+        inside: Floats = by_slot[self._slot_of]
         if pool == "groups":
-            return own
+            return inside
         # Where the others hold nothing, a family's sum is exactly the group's, and the rest is 0.
-        whole = add_up(self._family, merged, self.depth)
-        return whole[: self.depth] if pool == "overall" else whole[self._family[self._slot]] - own
+        by_family = add_up(self._slots.family, by_slot, self.depth)
+        if pool == "overall":
+            return by_family[: self.depth]
+        return by_family[self._slots.family[self._slot_of]] - inside
 
     @cached_property
     def _is_known(self) -> Mask:
-        return np.asarray(
-            (self.stratum_of_cell < self.depth) & (self._columns != UNKNOWN).all(axis=0)
-        )
-
-    def _index(self, table: _Table, cells: Ints) -> Ints:
-        index: Ints = self.stratum_of_cell[cells]
-        for at, width in zip(table.attributes, table.shape[1:], strict=True):
-            index = index * width + self._columns[at, cells] + 1
-        return index
-
-    def _by_slot(self, columns: Sequence[Floats], tables: Ints | None = None) -> Floats:
-        """A row for each of the columns, summed into some of the tables or all."""
-        # Without sample weights, several statistics are the same numbers.
-        firsts = [
-            next(at for at, other in enumerate(columns) if own is other or (own == other).all())
-            for own in columns
-        ]
-        distinct, rows = np.unique(firsts, return_inverse=True)
-        is_used = np.any(columns, axis=0) & (self.stratum_of_cell < self.depth)
-        cells = np.flatnonzero(is_used)
-        codes, columns = (
-            self._columns.take(cells, axis=1) + 1,
-            [columns[at][cells] for at in distinct],
-        )
-        found = np.zeros((len(columns), self._tables[-1].slots.stop))
-        # Tables that follow one another mostly differ in their last attribute alone.
-        stem, start = None, cells
-        for table in self._tables if tables is None else map(self._tables.__getitem__, tables):
-            *first, last = table.attributes
-            if first != stem:
-                stem, start = first, self.stratum_of_cell[cells]
-                for at, width in zip(first, table.shape[1:], strict=False):
-                    start = start * width + codes[at]
-            index = start * table.shape[-1]
-            index += codes[last]
-            for row, values in zip(found, columns, strict=True):
-                row[table.slots] = np.bincount(index, values, math.prod(table.shape))
-        return found[rows]
+        """For each cell, whether it has a stratum and a value of every attribute."""
+        has_values = (self._columns != UNKNOWN).all(axis=0)
+        return np.asarray((self.stratum_of_cell < self.depth) & has_values)
 
 
-def panel_of(cells: Cells, grouping: Grouping, within: Sequence[str]) -> Panel:
+def panel_of(cells: Cells, grouping: Grouping, within: Sequence[str]) -> BasePanel:
     if isinstance(grouping, AnyOf):
         return Subgroups(cells, grouping, within)
     return Panel(cells, grouping, within)
@@ -222,7 +171,7 @@ def name_of(described: Mapping[str, str]) -> str:
 
 
 def refuse_too_many(grouping: AnyOf, values: Sequence[int], strata: int = 1) -> None:
-    """`values` says how many each attribute is known to have."""
+    """`values` says how many values each attribute is known to have."""
     if (count := subgroup_count(values, grouping.depth) * strata) > MAX_SUBGROUPS:
         most, name = max(zip(values, grouping, strict=True))
         where = f" in {counted(strata, 'stratum', 'strata')}" if strata > 1 else ""
@@ -231,9 +180,102 @@ def refuse_too_many(grouping: AnyOf, values: Sequence[int], strata: int = 1) -> 
         raise DataError(problem, FEWER)
 
 
-def _tables(sizes: Sequence[int], depth: int, strata: int) -> Iterator[_Table]:
+class _Crosstab(NamedTuple):
+    """The slots of some attributes: one for each stratum and combination of their values.
+
+    The first axis of `shape` is the stratum. On each of the others, 0 stands for a blank.
+    """
+
+    attributes: tuple[int, ...]
+    shape: tuple[int, ...]
+    slots: slice
+
+
+def _crosstabs(label_counts: Sequence[int], depth: int, strata: int) -> Iterator[_Crosstab]:
     start = 0
     for used in range(1, depth + 1):
-        for attributes in combinations(range(len(sizes)), used):
-            shape = (strata, *(sizes[at] + 1 for at in attributes))
-            yield _Table(attributes, shape, slice(start, start := start + math.prod(shape)))
+        for attributes in combinations(range(len(label_counts)), used):
+            shape = (strata, *(label_counts[column] + 1 for column in attributes))
+            stop = start + math.prod(shape)
+            yield _Crosstab(attributes, shape, slice(start, stop))
+            start = stop
+
+
+class _Slots:
+    """The slots of all crosstabs, end to end. `columns` has each attribute's code in each cell.
+
+    A `family` is the slots of one crosstab in one stratum, which hold each of its people once.
+    """
+
+    def __init__(
+        self, crosstabs: list[_Crosstab], columns: Ints, stratum_of_cell: Ints, strata: int
+    ) -> None:
+        self._crosstabs = crosstabs
+        self._columns = columns
+        self._stratum_of_cell = stratum_of_cell
+        self._strata = strata
+        sizes = [math.prod(crosstab.shape[1:]) for crosstab in crosstabs]
+        self.family = np.repeat(np.arange(len(sizes) * strata), np.repeat(sizes, strata))
+        self.count = len(self.family)
+
+    def groups(self, is_filled: Mask) -> tuple[Ints, Ints, Ints]:
+        """The slot, the codes and the stratum of each filled slot with no blank, by stratum."""
+        slots, group_codes = [], []
+        for crosstab in self._crosstabs:
+            without_blanks = np.s_[:, *[np.s_[1:]] * len(crosstab.attributes)]
+            filled = is_filled[crosstab.slots].reshape(crosstab.shape)[without_blanks]
+            stratum, *codes = np.nonzero(filled)
+            places = np.ravel_multi_index((stratum, *(code + 1 for code in codes)), crosstab.shape)
+            slots.append(crosstab.slots.start + places)
+            padded = np.full((len(places), len(self._columns)), UNKNOWN)
+            padded[:, crosstab.attributes] = np.column_stack(codes)
+            group_codes.append(padded)
+        all_slots = np.concatenate(slots)
+        strata = self.family[all_slots] % max(self._strata, 1)
+        order = np.argsort(strata, kind="stable")
+        return all_slots[order], np.vstack(group_codes)[order], strata[order]
+
+    def cells_outside(self, is_chosen: Mask, cells: Ints) -> Ints:
+        """Those of the cells that lie in none of the chosen slots."""
+        for crosstab in self._crosstabs:
+            place = self._stratum_of_cell[cells]
+            for column, width in zip(crosstab.attributes, crosstab.shape[1:], strict=True):
+                place = place * width + self._columns[column, cells] + 1
+            cells = cells[~is_chosen[crosstab.slots][place]]
+        return cells
+
+    def add_up(self, columns: Sequence[Floats], wanted: Ints | None = None) -> Floats:
+        """A row of sums by slot for each column. Crosstabs with no `wanted` slot are left at 0."""
+        crosstabs = self._crosstabs
+        if wanted is not None:
+            numbers = np.unique(self.family[wanted] // self._strata)
+            crosstabs = [crosstabs[number] for number in numbers]
+        # Without sample weights, several statistics are the same numbers, and are summed once.
+        distinct, rows = np.unique(_first_copies(columns), return_inverse=True)
+        cells = np.flatnonzero(np.any(columns, axis=0) & (self._stratum_of_cell < self._strata))
+        codes = self._columns.take(cells, axis=1) + 1
+        columns = [columns[number][cells] for number in distinct]
+        sums = np.zeros((len(columns), self.count))
+        # Crosstabs that follow one another mostly differ in their last attribute alone.
+        stem = None
+        place_in_stem = cells
+        for crosstab in crosstabs:
+            *leading, last = crosstab.attributes
+            if leading != stem:
+                stem = leading
+                place_in_stem = self._stratum_of_cell[cells]
+                for column, width in zip(leading, crosstab.shape[1:], strict=False):
+                    place_in_stem = place_in_stem * width + codes[column]
+            place = place_in_stem * crosstab.shape[-1]
+            place += codes[last]
+            for row, values in zip(sums, columns, strict=True):
+                row[crosstab.slots] = np.bincount(place, values, math.prod(crosstab.shape))
+        return sums[rows]
+
+
+def _first_copies(columns: Sequence[Floats]) -> list[int]:
+    """For each column, the number of the first that has the same values."""
+    return [
+        next(n for n, other in enumerate(columns) if column is other or (column == other).all())
+        for column in columns
+    ]

@@ -1,6 +1,6 @@
 """A panel whose strata are windows of periods, and whose metrics are averages over those."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from fairpolicy._arrays import Floats, Ints, Mask, add_up, combinations
+from fairpolicy.cells.base_panel import BasePanel
 from fairpolicy.cells.dataset import UNKNOWN, Attribute, Cells
 from fairpolicy.cells.panel import Panel
 from fairpolicy.cells.pools import Pools, derived
@@ -19,6 +20,7 @@ from fairpolicy.language.statements.monitoring import WINDOWS
 from fairpolicy.measures.averages import average, average_limits
 from fairpolicy.measures.comparisons import Pool
 from fairpolicy.measures.metrics import Proportion, measure_of
+from fairpolicy.measures.ranks import ScoreCounts
 from fairpolicy.measures.sums import NEGATIVES, POSITIVES, SIZE, Statistic
 
 MAX_GROUP_PERIODS = 500_000
@@ -26,7 +28,10 @@ _Array = TypeVar("_Array", Floats, Mask)
 
 
 class Windows:
-    """Of `count` periods. Each has a `length` and an `end`, and window t is period t alone."""
+    """The windows of `count` periods. Each has a `length` and an `end`.
+
+    The shortest come first, so window t is period t alone.
+    """
 
     def __init__(self, count: int) -> None:
         self.count = count
@@ -34,70 +39,106 @@ class Windows:
         self.length, self.end = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
 
     def folded(self, values: _Array, join: np.ufunc) -> _Array:
-        """From a row a period to a row a window. Each window is two of half its length."""
+        """Turns a row a period into a row a window. Each window joins two of half its length."""
         rows = [values]
         for half in WINDOWS[:-1]:
             rows.append(join(rows[-1][half:], rows[-1][:-half]))
         return np.concatenate(rows)
 
 
-class WindowPanel(Panel):
+class WindowGrid:
+    """Where each pool lies in a table with a row a period or a window, and a column a group.
+
+    It is built from the codes of both kinds of pool, whose first column numbers the row.
+    """
+
+    def __init__(self, of_periods: Ints, of_windows: Ints) -> None:
+        keys, column = combinations(np.vstack([of_periods, of_windows])[:, 1:])
+        self.width = len(keys)
+        self.period = of_periods[:, 0]
+        self.period_column = column[: len(of_periods)]
+        self.window = of_windows[:, 0]
+        self.window_column = column[len(of_periods) :]
+
+
+class WindowPanel(BasePanel):
     """Its cells hold only counts of people, so nothing can pool a rate by mistake.
 
-    `periods` is the panel of single periods. Those that are not `usable` have no metrics.
+    Metrics come from `periods`, the panel of single periods. Those that are not `usable` have none.
     """
 
     def __init__(
         self, cells: Cells, grouping: Grouping, within: Sequence[str], usable: Mask
     ) -> None:
         """The first of `within` is the attribute that numbers the periods."""
-        self.windows, self.usable = Windows(len(usable)), usable
+        self.windows = Windows(len(usable))
+        self.usable = usable
         self.periods = Panel(cells, grouping, within, is_listed=False)
-        counts = _counts(cells, [*within, *grouping], self.windows)
-        super().__init__(counts, grouping, within, is_listed=False)
-        self._tables: dict[bool, _Table] = {}
-        self.folds: dict[object, Floats] = {}
+        counts = _people_by_window(cells, [*within, *grouping], self.windows)
+        self._people = people = Panel(counts, grouping, within, is_listed=False)
+        super().__init__(
+            counts, grouping, within, people.stratum_codes, people.group_codes, people.stratum_of
+        )
+        self._grids: dict[bool, WindowGrid] = {}
+        self._folded: dict[tuple[object, Pool], Floats] = {}
 
-    def table(self, pool: Pool) -> "_Table":
-        if (of_strata := pool == "overall") not in self._tables:
-            self._tables[of_strata] = _Table(self.periods.codes(pool), self.codes(pool))
-        return self._tables[of_strata]
+    def members(self, group: int) -> Mask:
+        return self._people.members(group)
+
+    def sum_cells(self, values: Floats, pool: Pool) -> Floats:
+        return self._people.sum_cells(values, pool)
+
+    def shares(self, pool: Pool) -> Floats:
+        return self._people.shares(pool)
+
+    def unknown(self, statistic: Statistic) -> float:
+        return self._people.unknown(statistic)
+
+    def score_counts(self, pool: Pool) -> Iterator[ScoreCounts]:
+        raise AssertionError("the scores of different periods are never ranked together")
+
+    def table(self, pool: Pool) -> WindowGrid:
+        of_strata = pool == "overall"
+        if of_strata not in self._grids:
+            self._grids[of_strata] = WindowGrid(self.periods.codes(pool), self.codes(pool))
+        return self._grids[of_strata]
+
+    def folded(
+        self, name: object, pool: Pool, values: Callable[[], Floats], join: np.ufunc
+    ) -> Floats:
+        """Joins the `values` of the periods' pools for each window, once for each `name`."""
+        if (name, pool) not in self._folded:
+            grid = self.table(pool)
+            by_period = np.full((len(self.usable), grid.width), np.nan)
+            by_period[grid.period, grid.period_column] = values()
+            by_period[~self.usable] = np.nan
+            by_window = self.windows.folded(by_period, join)
+            self._folded[name, pool] = by_window[grid.window, grid.window_column]
+        return self._folded[name, pool]
 
 
-def pools_of(panel: Panel, pool: Pool, index: Ints) -> Pools:
+def pools_of(panel: BasePanel, pool: Pool, index: Ints) -> Pools:
     if isinstance(panel, WindowPanel):
-        return _Averages(panel, pool, index)
+        return _WindowPools(panel, pool, index)
     return Pools(panel, pool, index)
 
 
-class _Table:
-    """Where each pool lies in a table with a row a period or a window, and a column a group."""
+class _WindowPools(Pools):
+    """Each metric is the plain average of its values in the window's periods."""
 
-    def __init__(self, of_periods: Ints, of_windows: Ints) -> None:
-        keys, column = combinations(np.vstack([of_periods, of_windows])[:, 1:])
-        self.width = len(keys)
-        self.period, self.period_column = of_periods[:, 0], column[: len(of_periods)]
-        self.window, self.window_column = of_windows[:, 0], column[len(of_periods) :]
+    _panel: WindowPanel
 
-
-class _Averages(Pools):
     def __init__(self, panel: WindowPanel, pool: Pool, index: Ints) -> None:
         super().__init__(panel, pool, index)
-        self._of, self._table = panel, panel.table(pool)
-        self.each = Pools(panel.periods, pool)
+        self.periods = Pools(panel.periods, pool)
 
     @cached_property
     def lengths(self) -> Floats:
-        return self._of.windows.length[self._table.window[self._index]].astype(float)
+        windows = self._panel.table(self._pool).window[self._index]
+        return self._panel.windows.length[windows].astype(float)
 
     def folded(self, name: object, values: Callable[[], Floats], join: np.ufunc) -> Floats:
-        panel, table = self._of, self._table
-        if (key := (name, self._pool)) not in panel.folds:
-            spread = np.full((len(panel.usable), table.width), np.nan)
-            spread[table.period, table.period_column] = values()
-            spread[~panel.usable] = np.nan
-            panel.folds[key] = panel.windows.folded(spread, join)[table.window, table.window_column]
-        return panel.folds[key][self._index]
+        return self._panel.folded(name, self._pool, values, join)[self._index]
 
     def metric(self, metric: Metric) -> Floats:
         counted = derived(metric, self) if metric.reads_only_counts else None
@@ -113,18 +154,18 @@ class _Averages(Pools):
         return Range(np.where(undefined, np.nan, low), np.where(undefined, np.nan, high))
 
     def counts(self, proportion: Metric) -> tuple[Floats, Floats]:
-        """All the people that the rate is of, and the events that its average would give them."""
+        """The events that the average rate would give to all the people that it is of, and they."""
         among = self.folded(
-            (proportion, "among"), lambda: Proportion(proportion).denominator(self.each), np.add
+            (proportion, "among"), lambda: Proportion(proportion).denominator(self.periods), np.add
         )
         return self.metric(proportion) * among, among
 
 
-def _counts(cells: Cells, names: Sequence[str], windows: Windows) -> Cells:
-    """The people of each window. The first attribute's codes then number the windows."""
+def _people_by_window(cells: Cells, names: Sequence[str], windows: Windows) -> Cells:
+    """The first attribute's codes number the periods in `cells`, and the windows in the result."""
     positions = cells.positions(names)
-    dated = cells.codes[:, positions[0]] != UNKNOWN
-    codes = cells.codes[dated][:, positions]
+    is_dated = cells.codes[:, positions[0]] != UNKNOWN
+    codes = cells.codes[is_dated][:, positions]
     keys, column = combinations(codes[:, 1:])
     if (size := windows.count * len(keys)) > MAX_GROUP_PERIODS:
         raise DataError(
@@ -132,16 +173,17 @@ def _counts(cells: Cells, names: Sequence[str], windows: Windows) -> Cells:
             f"limit is {MAX_GROUP_PERIODS:,}",
             "use coarser groups, fewer strata or a longer period",
         )
-    place, shape = codes[:, 0] * len(keys) + column, (windows.count, len(keys))
-    totals = {
-        own: windows.folded(add_up(place, cells.sums[own][dated], size).reshape(shape), np.add)
-        for own in (SIZE, POSITIVES, NEGATIVES)
-        if own in cells.sums
-    }
+    place = codes[:, 0] * len(keys) + column
+    totals = {}
+    for count in (SIZE, POSITIVES, NEGATIVES):
+        if count in cells.sums:
+            by_period = add_up(place, cells.sums[count][is_dated], size)
+            totals[count] = windows.folded(by_period.reshape(windows.count, len(keys)), np.add)
     window, key = np.nonzero(totals[SIZE])
-    sums = {own: values[window, key] for own, values in totals.items()}
-    sums[Statistic("binning_error")] = np.zeros(len(key))  # an average's limits already hold it
+    sums = {count: values[window, key] for count, values in totals.items()}
+    # The limits of an average already allow for binned scores.
+    sums[Statistic("binning_error")] = np.zeros(len(key))
     numbered = Attribute(names[0], tuple(map(str, range(len(windows.end)))))
-    attributes = (numbered, *(cells.attributes[at] for at in positions[1:]))
+    attributes = (numbered, *cells.attributes_named(names[1:]))
     codes = np.column_stack([window, keys[key]])
     return replace(cells, attributes=attributes, codes=codes, sums=sums, scores=None, dropped=0)

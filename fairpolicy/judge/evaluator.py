@@ -6,10 +6,12 @@ import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from fairpolicy._arrays import Floats, Ints, finite
+from fairpolicy.cells.base_panel import BasePanel
 from fairpolicy.cells.layers import layers_of
 from fairpolicy.cells.panel import Panel
 from fairpolicy.cells.pools import BUILD_FRAME, WITH_OUR_METRICS, Pools
@@ -45,9 +47,12 @@ class Evaluator:
     """
 
     def __init__(
-        self, panel: Panel, strata: Ints, kept: Ints, strict: bool = False, weights: bool = True
+        self, panel: BasePanel, strata: Ints, kept: Ints, strict: bool = False, weights: bool = True
     ) -> None:
-        self.panel, self.strata, self.kept = panel, strata, kept
+        # The callers' annotations name the partition, though they use only what all panels have.
+        self.panel = cast(Panel, panel)
+        self.strata = strata
+        self.kept = kept
         self.strict, self.weights = strict, weights
         self.depth, self.width = kept.shape
         self._pairs: Pairs | None = None
@@ -161,7 +166,7 @@ class Evaluator:
         events, among = self.counts(node.operand, pool, node.on_people or "")
         self._refuse_weights(node)
         fractions = abs(events - events.round())
-        is_stated = self.panel.cells.origin == "example" and pool == "groups"
+        is_stated = self.panel.cells.stated.implies_counts and pool == "groups"
         if is_stated and _is_exact_test(node) and (fractions > 0.01).any():
             raise DataError(
                 f"`{node.text}` needs whole numbers of people, and the example gives "

@@ -11,7 +11,7 @@ from fairpolicy._arrays import divide
 from fairpolicy.cells import doubts
 from fairpolicy.cells.dataset import Attribute, Cells
 from fairpolicy.cells.doubts import TOO_MANY_TO_BE_RIGHT, Obstacle, Symptom
-from fairpolicy.cells.pools import derived
+from fairpolicy.cells.pools import can_derive
 from fairpolicy.cells.subgroups import Subgroups
 from fairpolicy.judge.controls import controlled_in
 from fairpolicy.judge.logic import FAILS, Logic
@@ -98,8 +98,8 @@ def of_inputs(cells: Cells) -> Iterator[Symptom]:
     yield from _one_decision(cells)
     if "y_baseline" in cells.alike:
         yield doubts.OneDecision("y_baseline")
-    scores = cells.given.get("mean_score", np.zeros(0))
-    is_level = cells.origin == "frame" and len(scores) > 1 and not np.ptp(scores)
+    scores = cells.stated.by_cell.get("mean_score", np.zeros(0))
+    is_level = cells.stated.is_on_trust and len(scores) > 1 and not np.ptp(scores)
     if is_level or "y_score" in cells.alike:
         yield doubts.OneScore()
     yield from cells.symptoms
@@ -110,7 +110,9 @@ def of_inputs(cells: Cells) -> Iterator[Symptom]:
 def _one_decision(cells: Cells) -> Iterator[Symptom]:
     is_stated = tally("selected") not in cells.sums
     if is_stated:
-        rates = (abs(v - _WITH_NOBODY[n]) for n, v in cells.given.items() if n in _WITH_NOBODY)
+        rates = (
+            abs(v - _WITH_NOBODY[n]) for n, v in cells.stated.by_cell.items() if n in _WITH_NOBODY
+        )
         stated = np.concatenate([[], *(rate[~np.isnan(rate)] for rate in rates)])
         nobody, everybody = (bool(len(stated) and (stated == rate).all()) for rate in (0, 1))
     else:
@@ -137,9 +139,9 @@ def _is_zero(cells: Cells, name: str) -> bool:
 
 
 def on_trust(condition: Condition, cells: Cells) -> Iterator[Obstacle]:
-    if cells.origin == "frame":
+    if cells.stated.is_on_trust:
         measured = (metric for metric in condition.metrics if not metric.reads_only_counts)
-        if stated := tuple(m.name for m in measured if derived(m, cells.sums) is None):
+        if stated := tuple(m.name for m in measured if not can_derive(m, cells.sums)):
             yield doubts.ValuesOnTrust(stated)
 
 

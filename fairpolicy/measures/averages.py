@@ -17,10 +17,10 @@ from fairpolicy.measures.sums import MAX_WEIGHT, Statistic, Sums
 
 
 class Spans(Protocol):
-    """Sets of periods. `each` has the sums of single periods, which `folded` joins for each set."""
+    """Sets of periods. `folded` joins the sums of the single `periods` for each set."""
 
     @property
-    def each(self) -> Sums: ...
+    def periods(self) -> Sums: ...
     @property
     def lengths(self) -> Floats: ...
     def folded(self, name: object, values: Callable[[], Floats], join: np.ufunc) -> Floats: ...
@@ -28,7 +28,7 @@ class Spans(Protocol):
 
 def average(measure: Measure, spans: Spans) -> Floats:
     """Undefined if it is in one period."""
-    return _mean(spans, measure.metric, lambda: measure.value(spans.each))
+    return _mean(spans, measure.metric, lambda: measure.value(spans.periods))
 
 
 def average_limits(measure: Measure, spans: Spans, risk: float) -> Range:
@@ -37,14 +37,14 @@ def average_limits(measure: Measure, spans: Spans, risk: float) -> Range:
         return combined(average(measure, spans), parts, scale=0.5)
     if isinstance(measure, Auc):
         low, high = measure.limits(Sampling(_RanksAlike(spans, measure), risk))
-        binning = np.sqrt(2) * _mean(spans, "binning", lambda: spans.each[_BINNING])
+        binning = np.sqrt(2) * _mean(spans, "binning", lambda: spans.periods[_BINNING])
         return Range(low - binning, high + binning)
-    if measure.denominator(spans.each) is not None:
+    if measure.denominator(spans.periods) is not None:
         return measure.limits(Sampling(_Alike(spans, measure), risk))
     # What is no mean of rows is within the average of its periods' limits, if all of those hold.
     ends = np.full((2, *spans.lengths.shape), np.nan)
     for length in np.unique(spans.lengths).tolist():
-        each = measure.limits(Sampling(spans.each, risk / length))
+        each = measure.limits(Sampling(spans.periods, risk / length))
         for side, own in enumerate(each):
             mean = _mean(spans, (measure.metric, risk / length, side), own.copy)
             ends[side] = np.where(spans.lengths == length, mean, ends[side])
@@ -71,9 +71,9 @@ class _Alike:
         return self.spans.folded(name, lambda: self._scaled(statistic), join)
 
     def _scaled(self, statistic: Statistic) -> Floats:
-        among = self.measure.denominator(self.spans.each)
+        among = self.measure.denominator(self.spans.periods)
         assert among is not None
-        return divide(self.spans.each[statistic], among**statistic.term.power)
+        return divide(self.spans.periods[statistic], among**statistic.term.power)
 
 
 class _RanksAlike(_Alike):
@@ -84,7 +84,7 @@ class _RanksAlike(_Alike):
         return average(self.measure, self.spans) if is_value else super().__getitem__(statistic)
 
     def _scaled(self, statistic: Statistic) -> Floats:
-        each, (side, _, moment) = self.spans.each, statistic.name.partition("_")
+        each, (side, _, moment) = self.spans.periods, statistic.name.partition("_")
         weights = {own: each[Statistic(f"{own}_weight")] for own in ("positive", "negative")}
         if statistic == MAX_WEIGHT:
             return divide(each[statistic], np.minimum(*weights.values()))

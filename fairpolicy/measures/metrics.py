@@ -1,14 +1,18 @@
 """Each metric's sums, its value, its confidence limits and its linear form.
 
 A metric that is declared as `Formula.OTHER` needs a `Measure`, listed in `MEASURES`. It gives its
-`value` and its `limits` from statistics, and its `payoffs` if it can be trained. A baseline,
-clusters and estimated groups add sums, and no second evaluator: the last two change only the second
-moments from which the limits are built.
+`value` and its `limits` from statistics, and its `payoffs` if it can be trained. It also lists the
+statistics that each reads, in `value_inputs` and `limit_inputs`, so that a caller can ask whether a
+frame or a pack holds them.
+
+A baseline, clusters and estimated groups add sums, and no second evaluator: the last two change
+only the second moments from which the limits are built.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement
 from typing import Literal
 
 import numpy as np
@@ -20,7 +24,16 @@ from fairpolicy.language.expressions import Metric, metric_named
 from fairpolicy.language.metrics import METRICS, OF_BASELINE, TALLIES, Formula
 from fairpolicy.measures import sums as of
 from fairpolicy.measures.forms import Payoffs, Untrainable
-from fairpolicy.measures.sums import NEGATIVES, POSITIVES, SIZE, WEIGHT, Statistic, Sums
+from fairpolicy.measures.ranks import RANK_MOMENTS
+from fairpolicy.measures.sums import (
+    NEGATIVES,
+    POSITIVES,
+    SIZE,
+    WEIGHT,
+    PartialSums,
+    Statistic,
+    Sums,
+)
 
 # A mean with no known range gets no limits from fewer rows.
 LEAST_ROWS_FOR_OPEN_MEAN = 30
@@ -102,6 +115,14 @@ class Measure(ABC):
         """Under `cluster by`, the limits need the product of each two of these."""
         return self.statistics()
 
+    def value_inputs(self) -> list[Statistic]:
+        """Every statistic that `value` reads."""
+        return self.statistics()
+
+    def limit_inputs(self, units: Units) -> list[Statistic]:
+        """Every statistic that `limits` reads, but for the largest weight, which is 1 if absent."""
+        return _with_second_moments(self.value_inputs(), units)
+
     @abstractmethod
     def value(self, sums: Sums) -> Floats: ...
 
@@ -126,17 +147,23 @@ class Measure(ABC):
         """The means, linear in the decisions, of which the metric is the average."""
         raise Untrainable(f"`{self.metric.name}` is not linear in the decision rates")
 
-    def may_stand_in(self, stated: Floats, counts: Sums, is_all_zero: bool) -> Mask | bool:
+    def may_stand_in(self, stated: Floats, counts: PartialSums, is_all_zero: bool) -> Mask | bool:
         """Where a frame's value may be a library's 0 for one that is undefined."""
         return np.asarray(stated == 0)
 
 
 class _NeverAStandIn(Measure):
-    def may_stand_in(self, stated: Floats, counts: Sums, is_all_zero: bool) -> Mask | bool:
+    def may_stand_in(self, stated: Floats, counts: PartialSums, is_all_zero: bool) -> Mask | bool:
         return False
 
 
 class Count(_NeverAStandIn):
+    def value_inputs(self) -> list[Statistic]:
+        return [SIZE if self.kind.name == "inverse_size" else Statistic(self.kind.name)]
+
+    def limit_inputs(self, units: Units) -> list[Statistic]:
+        return self.value_inputs()
+
     def value(self, sums: Sums) -> Floats:
         if self.kind.name == "inverse_size":
             return divide(1.0, sums[SIZE])
@@ -154,9 +181,10 @@ class Proportion(Measure):
     def denominator(self, sums: Sums) -> Floats:
         return tallied(sums, self.kind.tallies)
 
-    def people_among(self, counts: Sums) -> Floats:
-        """The denominator in people, where that is a count of its own."""
-        return counts[_BY_LABEL[frozenset(self.kind.tallies)]]
+    def people_among(self, counts: PartialSums) -> Floats | None:
+        """The denominator in people, if that is the positives or negatives and they are counted."""
+        people = _BY_LABEL.get(frozenset(self.kind.tallies))
+        return counts[people] if people and people in counts else None
 
     def value(self, sums: Sums) -> Floats:
         return _share(*self.counts(sums))
@@ -168,15 +196,14 @@ class Proportion(Measure):
         worth = {**dict.fromkeys(self.kind.others, 0.0), **dict.fromkeys(self.kind.events, 1.0)}
         return _payoffs(worth) or super().payoffs()
 
-    def may_stand_in(self, stated: Floats, counts: Sums, is_all_zero: bool) -> Mask | bool:
+    def may_stand_in(self, stated: Floats, counts: PartialSums, is_all_zero: bool) -> Mask | bool:
         facts = TALLIES[self.kind.events[0]].facts
         if len(facts) == 1:  # the denominator is everybody; all zeros suggest a wrong class
             return is_all_zero and "decision" in facts
-        try:
-            # People in the denominator may weigh nothing; a frame that counts them is believed.
-            return np.asarray(self.people_among(counts) == 0)
-        except KeyError:
+        if (people := self.people_among(counts)) is None:
             return super().may_stand_in(stated, counts, is_all_zero)
+        # People in the denominator may weigh nothing; a frame that counts them is believed.
+        return np.asarray(people == 0)
 
 
 class Mean(_NeverAStandIn):
@@ -189,6 +216,17 @@ class Mean(_NeverAStandIn):
 
     def parts(self) -> list[Statistic]:
         return [WEIGHT, of.total(self.kind)]
+
+    def value_inputs(self) -> list[Statistic]:
+        return self.parts()
+
+    def limit_inputs(self, units: Units) -> list[Statistic]:
+        inputs = [*_with_second_moments(self.parts(), "rows"), *self.spread()]
+        if units == "clusters":
+            inputs += _with_second_moments(self.parts(), units)
+        elif units == "rows" and np.isinf(self.kind.bounds).any():
+            inputs.append(SIZE)
+        return inputs
 
     def value(self, sums: Sums) -> Floats:
         return divide(sums[of.total(self.kind)], sums[WEIGHT])
@@ -223,6 +261,9 @@ class BalancedAccuracy(Measure):
         of_baseline = (Metric(OF_BASELINE[name]) for name in ("tpr", "tnr"))
         return [*map(Proportion, of_baseline if self.kind.of_model else halves)]
 
+    def limit_inputs(self, units: Units) -> list[Statistic]:
+        return [statistic for half in self.halves for statistic in half.limit_inputs(units)]
+
     def value(self, sums: Sums) -> Floats:
         return np.asarray(sum(half.value(sums) for half in self.halves) / 2)
 
@@ -235,11 +276,10 @@ class BalancedAccuracy(Measure):
     def payoffs(self) -> list[Payoffs]:
         return [payoffs for half in self.halves for payoffs in half.payoffs()]
 
-    def may_stand_in(self, stated: Floats, counts: Sums, is_all_zero: bool) -> Mask | bool:
-        try:
-            return np.asarray(np.minimum(counts[POSITIVES], counts[NEGATIVES]) == 0)
-        except KeyError:
+    def may_stand_in(self, stated: Floats, counts: PartialSums, is_all_zero: bool) -> Mask | bool:
+        if POSITIVES not in counts or NEGATIVES not in counts:
             return True
+        return np.asarray(np.minimum(counts[POSITIVES], counts[NEGATIVES]) == 0)
 
 
 class F1(Measure):
@@ -260,6 +300,9 @@ class Cost(_NeverAStandIn):
     def denominator(self, sums: Sums) -> Floats:
         return tallied(sums, self._worth)
 
+    def limit_inputs(self, units: Units) -> list[Statistic]:
+        return super().limit_inputs(units) if any(self.metric.costs) else self.value_inputs()
+
     def value(self, sums: Sums) -> Floats:
         rows = tallied(sums, [self.kind.others[0], *self.kind.events, self.kind.others[1]])
         fp, fn = (
@@ -279,6 +322,13 @@ class Cost(_NeverAStandIn):
 class Auc(_NeverAStandIn):
     reads_ranks = True
 
+    def value_inputs(self) -> list[Statistic]:
+        return [Statistic("auc")]
+
+    def limit_inputs(self, units: Units) -> list[Statistic]:
+        # Where the rows' squared weights were not summed, neither were those of the scores.
+        return [*self.value_inputs(), WEIGHT.twice_weighted, *map(Statistic, RANK_MOMENTS)]
+
     def value(self, sums: Sums) -> Floats:
         return sums[Statistic("auc")]
 
@@ -287,7 +337,6 @@ class Auc(_NeverAStandIn):
 
     def limits(self, sampling: Sampling) -> Range:
         sums, auc, parts = sampling.sums, self.value(sampling.sums), []
-        sums[WEIGHT.twice_weighted]  # without it, the scores' squared weights were not summed
         for side in ("positive", "negative"):
             names = ("weight", "w2_weight", "w2_sum", "squares")
             weight, *second = (sums[Statistic(f"{side}_{name}")] for name in names)
@@ -306,6 +355,12 @@ class CalibrationError(_NeverAStandIn):
 
     def spread(self) -> list[Statistic]:
         return [of.squares(METRICS["brier"])]
+
+    def value_inputs(self) -> list[Statistic]:
+        return [WEIGHT, *of.MISSES]
+
+    def limit_inputs(self, units: Units) -> list[Statistic]:
+        return [*self.value_inputs(), WEIGHT.twice_weighted, self._SQUARES.twice_weighted]
 
     def value(self, sums: Sums) -> Floats:
         return divide(np.abs([sums[miss] for miss in of.MISSES]).sum(axis=0), sums[WEIGHT])
@@ -335,6 +390,13 @@ MEASURES: dict[Formula | str, type[Measure]] = {
 def measure_of(metric: Metric) -> Measure:
     formula, name = metric.kind.formula, metric.kind.of_model or metric.kind.name
     return MEASURES[name if formula is Formula.OTHER else formula](metric)
+
+
+def _with_second_moments(statistics: list[Statistic], units: Units) -> list[Statistic]:
+    if units == "clusters":
+        pairs = combinations_with_replacement(statistics, 2)
+        return [*statistics, *(of.product(*pair) for pair in pairs)]
+    return [*statistics, *(statistic.twice_weighted for statistic in statistics)]
 
 
 def _share(events: Floats, among: Floats) -> Floats:

@@ -66,8 +66,8 @@ class ScoreCounts:
 
 
 _MOMENTS = ("weight", "w2_weight", "w2_sum", "squares")
-RANK_SUMS = [f"{side}_{moment}" for side in ("positive", "negative") for moment in _MOMENTS]
-RANK_SUMS += ["auc", "binning_error"]
+RANK_MOMENTS = [f"{side}_{moment}" for side in ("positive", "negative") for moment in _MOMENTS]
+RANK_SUMS = [*RANK_MOMENTS, "auc", "binning_error"]
 
 
 def auc_sums(counts: ScoreCounts) -> dict[str, float]:

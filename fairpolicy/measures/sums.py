@@ -14,9 +14,9 @@ With w a row's weight (1 without sample weights), and x the number that the metr
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -105,7 +105,7 @@ class Statistic:
     def times_chance(self, group: str) -> Statistic:
         return replace(self, name=f"{self.name} with {match_key(group)}")
 
-    @property
+    @cached_property
     def twice_weighted(self) -> Statistic:
         return replace(self, name=f"w2_{self.name}", term=self.term._replace(power=2))
 
@@ -130,9 +130,19 @@ class OfClusters(Statistic):
 
 
 class Sums(Protocol):
-    """Raises KeyError for a statistic that the data do not hold."""
+    """Gives each statistic for some pools of rows."""
 
     def __getitem__(self, statistic: Statistic, /) -> Floats: ...
+
+
+class PartialSums(Sums, Protocol):
+    """Sums that may lack a statistic, as those of a frame or a pack may, and can be asked."""
+
+    def __contains__(self, statistic: Statistic, /) -> bool: ...
+
+
+def holds_all(sums: PartialSums, statistics: Iterable[Statistic]) -> bool:
+    return all(statistic in sums for statistic in statistics)
 
 
 SIZE = Statistic("size", Term(0))

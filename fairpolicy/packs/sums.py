@@ -6,14 +6,16 @@ release does not know is refused: to skip it could change a verdict.
 """
 
 import math
-from typing import Any, Literal, cast
+from dataclasses import replace
+from typing import Literal, cast
 
 import numpy as np
 from msgspec import Struct
 
 from fairpolicy._arrays import Floats
-from fairpolicy.cells.dataset import UNKNOWN, Attribute, Cells, Cutoff, Dataset, Pooled, Ranks
+from fairpolicy.cells.dataset import UNKNOWN, Attribute, Cells, Cutoff, Dataset, Ranks
 from fairpolicy.cells.doubts import Recorded, RowSymptom
+from fairpolicy.cells.stated import FrameOverall, Stated, StatedByFrame
 from fairpolicy.measures.sums import SIZE, Statistic, Term
 from fairpolicy.results.outcome import Curves, Evidence
 
@@ -86,100 +88,121 @@ class StoredSums(_Strict):
 
 def stored(dataset: Dataset) -> StoredCells:
     cells = dataset.cells
-    ranks, pooled = cells.ranks, cells.pooled
+    frame = cells.stated if isinstance(cells.stated, StatedByFrame) else None
     return StoredCells(
-        {own.name: own.labels for own in cells.attributes},
-        cells.codes.tolist(),
-        [_at_cutoff(own) for own in dataset.by_cutoff],
-        "frame" if cells.origin == "frame" else "table",
-        _columns(cells.given),
-        _Pooled(pooled.strata, [(key, _numbers(own)) for key, own in pooled.values.items()])
-        if pooled
-        else None,
-        _Ranks(ranks.is_binned, {key: _columns(own) for key, own in ranks.totals.items()})
-        if ranks
-        else None,
-        dataset.no_curves,
-        cells.dropped,
-        stored(Dataset((cells.census,))) if cells.census else None,
-        cells.weighted,
-        [*map(_Note, dataset.notes)],
-        cells.clustered,
-        cells.estimated,
-        cells.symptoms,
+        attributes={attribute.name: attribute.labels for attribute in cells.attributes},
+        codes=cells.codes.tolist(),
+        cutoffs=list(map(_stored_cutoff, dataset.by_cutoff)),
+        origin="frame" if frame else "table",
+        given=_columns(cells.stated.by_cell),
+        pooled=_stored_overall(frame.overall) if frame and frame.overall else None,
+        ranks=_stored_ranks(cells.ranks) if cells.ranks else None,
+        no_curves=dataset.no_curves,
+        dropped=cells.dropped,
+        census=stored(Dataset((cells.census,))) if cells.census else None,
+        weighted=cells.weighted,
+        notes=list(map(_Note, dataset.notes)),
+        clustered=cells.clustered,
+        estimated=cells.estimated,
+        symptoms=cells.symptoms,
     )
 
 
 def restored(kept: StoredCells) -> Dataset:
     """Raises ValueError where the parts do not fit together."""
-    length, attributes = len(kept.codes), [Attribute(*own) for own in kept.attributes.items()]
+    length = len(kept.codes)
+    attributes = tuple(Attribute(name, labels) for name, labels in kept.attributes.items())
     codes = np.array(kept.codes, dtype=np.intp).reshape(length, len(attributes))
-    if ((codes < UNKNOWN) | (codes >= [len(own.labels) for own in attributes])).any():
+    if ((codes < UNKNOWN) | (codes >= [len(attribute.labels) for attribute in attributes])).any():
         raise ValueError("a cell belongs to no group")
     recorded = [Recorded(note.caution, note.text) for note in kept.notes if note.caution]
-    shared: dict[str, Any] = {
-        "attributes": tuple(attributes),
-        "codes": codes,
-        "origin": kept.origin,
-        "given": _arrays(kept.given, length),
-        "dropped": kept.dropped,
-        "census": restored(kept.census).cells if kept.census else None,
-        "weighted": kept.weighted,
-        "clustered": kept.clustered,
-        "estimated": kept.estimated,
-        "symptoms": (*kept.symptoms, *recorded),
-    }
-    if kept.pooled:
-        values = {key: {n: float(v) for n, v in own.items()} for key, own in kept.pooled.values}
-        shared["pooled"] = Pooled(kept.pooled.strata, values)
-    if kept.ranks:
-        totals = {key: _arrays(own) for key, own in kept.ranks.totals.items()}
-        shared["ranks"] = Ranks(kept.ranks.is_binned, totals)
+    shared = Cells(
+        attributes,
+        codes,
+        sums={},
+        stated=_restored_stated(kept, length),
+        dropped=kept.dropped,
+        census=restored(kept.census).cells if kept.census else None,
+        weighted=kept.weighted,
+        ranks=_restored_ranks(kept.ranks) if kept.ranks else None,
+        clustered=kept.clustered,
+        estimated=kept.estimated,
+        symptoms=(*kept.symptoms, *recorded),
+    )
     if not kept.cutoffs:
         raise ValueError("there are no sums")
     return Dataset(
-        tuple(Cells(**shared, **_from_cutoff(sums, length)) for sums in kept.cutoffs),
+        tuple(_restored_cutoff(shared, cutoff) for cutoff in kept.cutoffs),
         no_curves=kept.no_curves,
         notes=tuple(note.text for note in kept.notes if not note.caution),
     )
 
 
-def _at_cutoff(cells: Cells) -> _AtCutoff:
+def _stored_cutoff(cells: Cells) -> _AtCutoff:
     by_merge: dict[str, dict[str, Floats]] = {"sum": {}, "min": {}, "max": {}}
     for statistic, values in cells.sums.items():
         by_merge[statistic.term.merge][statistic.name] = values
     return _AtCutoff(
         _columns(by_merge["sum"]),
-        _numbers({name: own.min() for name, own in by_merge["min"].items()}),
-        _numbers({name: own.max() for name, own in by_merge["max"].items()}),
+        _numbers({name: values.min() for name, values in by_merge["min"].items()}),
+        _numbers({name: values.max() for name, values in by_merge["max"].items()}),
         cells.cutoff,
         sorted(cells.alike),
     )
 
 
-def _from_cutoff(kept: _AtCutoff, length: int) -> dict[str, Any]:
-    sums = {Statistic(name): own for name, own in _arrays(kept.sums, length).items()}
+def _restored_cutoff(shared: Cells, kept: _AtCutoff) -> Cells:
+    length = len(shared.codes)
+    sums = {Statistic(name): values for name, values in _arrays(kept.sums, length).items()}
     if SIZE in sums and not (np.isfinite(sums[SIZE]) & (sums[SIZE] >= 0)).all():
         raise ValueError("a size is not a number of people")
     for merge, extremes in (("min", kept.least), ("max", kept.greatest)):
         for name, value in extremes.items():
             sums[Statistic(name, Term(0, merge=merge))] = np.full(length, float(value))
-    return {"sums": sums, "cutoff": kept.cutoff, "alike": frozenset(kept.alike)}
+    return replace(shared, sums=sums, cutoff=kept.cutoff, alike=frozenset(kept.alike))
+
+
+def _stored_overall(overall: FrameOverall) -> _Pooled:
+    rows = [(stratum, _numbers(metrics)) for stratum, metrics in overall.values.items()]
+    return _Pooled(overall.strata, rows)
+
+
+def _restored_stated(kept: StoredCells, length: int) -> Stated:
+    """Only a frame states values, so they are on trust whatever origin the pack claims."""
+    if kept.origin == "table" and not (kept.given or kept.pooled):
+        return Stated()
+    overall = None
+    if kept.pooled:
+        rows = {
+            stratum: {name: float(value) for name, value in metrics.items()}
+            for stratum, metrics in kept.pooled.values
+        }
+        overall = FrameOverall(kept.pooled.strata, rows)
+    return StatedByFrame(_arrays(kept.given, length), overall)
+
+
+def _stored_ranks(ranks: Ranks) -> _Ranks:
+    return _Ranks(ranks.is_binned, {key: _columns(sums) for key, sums in ranks.totals.items()})
+
+
+def _restored_ranks(kept: _Ranks) -> Ranks:
+    return Ranks(kept.is_binned, {key: _arrays(sums) for key, sums in kept.totals.items()})
 
 
 def _number(value: float) -> _Number:
+    """JSON has no NaN or infinity, so those are written as text."""
     return float(value) if math.isfinite(value) else cast(_Number, str(float(value)))
 
 
 def _numbers(values: dict[str, float]) -> dict[str, _Number]:
-    return {name: _number(own) for name, own in values.items()}
+    return {name: _number(value) for name, value in values.items()}
 
 
-def _columns(columns: dict[str, Floats]) -> _Columns:
-    return {name: list(map(_number, own.tolist())) for name, own in columns.items()}
+def _columns(arrays: dict[str, Floats]) -> _Columns:
+    return {name: list(map(_number, values.tolist())) for name, values in arrays.items()}
 
 
 def _arrays(columns: _Columns, length: int | None = None) -> dict[str, Floats]:
-    if length is not None and any(len(own) != length for own in columns.values()):
+    if length is not None and any(len(values) != length for values in columns.values()):
         raise ValueError("a column does not have one sum for each cell")
-    return {name: np.array(own, dtype=float) for name, own in columns.items()}
+    return {name: np.array(values, dtype=float) for name, values in columns.items()}

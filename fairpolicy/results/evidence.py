@@ -60,7 +60,7 @@ def fingerprint(dataset: Dataset) -> str:
     digest = hashlib.sha256(json.dumps([names, keys, cells.dropped]).encode())
     digest.update(cells.codes.astype("<i8").tobytes())
     columns = {own.name: values for own, values in cells.sums.items() if own.term.merge == "sum"}
-    columns |= {f"given {name}": values for name, values in cells.given.items()}
+    columns |= {f"given {name}": values for name, values in cells.stated.by_cell.items()}
     for at, other in enumerate(dataset.by_cutoff[1:]):
         columns |= {
             f"cutoff {at} {s.name}": v for s, v in other.sums.items() if s.term.merge == "sum"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairpolicy.cells.dataset import Cells
+from fairpolicy.cells.stated import StatedByExample
 from fairpolicy.errors import DataError, quoted
 from fairpolicy.inputs.tabulate.groups import GroupCoder, Treatment
 from fairpolicy.inputs.values import BadValues
@@ -96,5 +97,5 @@ def scenario(
     except BadValues as bad:
         raise DataError(f"{quoted(bad.values)} is {bad.problem}", bad.hint) from None
     codes = np.column_stack([coder.codes for coder in coders])
-    cells = Cells(tuple(coder.attribute for coder in coders), codes, sums, "example", given)
+    cells = Cells(tuple(coder.attribute for coder in coders), codes, sums, StatedByExample(given))
     return Scope(policy, cells, tuple(name for name in attributes if name not in controls))

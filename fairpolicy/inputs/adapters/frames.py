@@ -20,10 +20,11 @@ import numpy as np
 import pandas as pd
 
 from fairpolicy._arrays import Floats, Mask
-from fairpolicy.cells.dataset import UNKNOWN, Cells, Dataset, Pooled
+from fairpolicy.cells.dataset import UNKNOWN, Cells, Dataset
 from fairpolicy.cells.layout import Layout, layout_of, unused_features
 from fairpolicy.cells.panel import Panel
 from fairpolicy.cells.pools import BUILD_FRAME, cannot_give, derived
+from fairpolicy.cells.stated import FrameOverall, StatedByFrame
 from fairpolicy.errors import DataError, quoted
 from fairpolicy.inputs.columns import find_column, heading_key, purpose_of
 from fairpolicy.inputs.roles import statement_text
@@ -105,9 +106,10 @@ def frame_dataset(
         (),
         np.zeros((int(present.sum()), 0), dtype=np.intp),
         {_statistic(name): values[present] for name, values in sums.items()},
-        "frame",
-        {name: values[present] for name, values in given.items()},
-        _pooled(frame, table, control, policy, metrics, settings),
+        StatedByFrame(
+            {name: values[present] for name, values in given.items()},
+            _overall(frame, table, control, policy, metrics, settings),
+        ),
     )
     _check_columns(cells, metrics, table)
     cells = replace(cells, weighted=_is_weighted(cells.sums))
@@ -289,7 +291,7 @@ def _check_columns(cells: Cells, metrics: Sequence[Metric], table: pd.DataFrame)
     for metric in metrics:
         if metric.kind.formula is Formula.COUNT:
             continue
-        counted, stated = derived(metric, cells.sums), cells.given.get(metric.name)
+        counted, stated = derived(metric, cells.sums), cells.stated.by_cell.get(metric.name)
         if counted is None and stated is None:
             error = cannot_give(cells, metric)
             raise DataError(f"{error.message}: it has {quoted(table.columns)}", error.hint)
@@ -312,14 +314,14 @@ def _is_weighted(sums: dict[Statistic, Floats]) -> bool:
     )
 
 
-def _pooled(
+def _overall(
     frame: Any,
     table: pd.DataFrame,
     control: Sequence[str],
     policy: TypedPolicy,
     metrics: Sequence[Metric],
     settings: Settings,
-) -> Pooled | None:
+) -> FrameOverall | None:
     overall = frame.overall
     if not control:
         overall = pd.DataFrame([np.atleast_1d(overall)], columns=table.columns)
@@ -336,7 +338,7 @@ def _pooled(
     rows = [{name: float(v[at]) for name, v in given.items()} for at in range(len(keys))]
     # Strata that bands or spellings merge have no pooled value in the frame.
     merged = len(set(keys)) < len(keys)
-    return None if merged else Pooled(tuple(control), dict(zip(keys, rows, strict=True)))
+    return None if merged else FrameOverall(tuple(control), dict(zip(keys, rows, strict=True)))
 
 
 def _coder(name: str, values: Sequence[Any], people: Floats, policy: TypedPolicy) -> GroupCoder:

@@ -14,7 +14,7 @@ from fairpolicy.judge.bounds import Bounds
 from fairpolicy.judge.coverage import Coverage
 from fairpolicy.judge.evaluator import Evaluator
 from fairpolicy.judge.logic import FAILS, HOLDS, UNSETTLED, Logic
-from fairpolicy.judge.scope import Scope
+from fairpolicy.judge.scope import PanelScope, Scope
 from fairpolicy.language.expressions import Condition
 from fairpolicy.language.model import Grouping, TypedPolicy
 from fairpolicy.results.outcome import Stratum
@@ -22,13 +22,11 @@ from fairpolicy.results.outcome import Stratum
 NONE = -1  # for a window's number, and for a stratum that is not judged
 
 
-class WindowScope(Scope):
+class WindowScope(PanelScope[WindowPanel]):
     """Each window of each stratum is a stratum. Who is ignored goes by all of a window's people.
 
     Its tables have a row a window or a period, and a column a stratum or a group of one.
     """
-
-    panel: WindowPanel
 
     def __init__(
         self,
@@ -40,21 +38,25 @@ class WindowScope(Scope):
         usable: Mask,
         on_every_rule: Sequence[list[Obstacle]],
     ) -> None:
-        self._on_every_rule = on_every_rule
-        self.policy, self._series, self._cutoff, self.within = policy, series, cutoff, within
         self.cells = series.dataset.by_cutoff[cutoff]
-        panel, strata = WindowPanel(self.cells, grouping, (series.column, *within), usable), None
+        panel = WindowPanel(self.cells, grouping, (series.column, *within), usable)
+        strata_as_groups = None
         if within and policy.ignore_strata:
-            strata = Panel(panel.cells, within, (series.column,), is_listed=False)
-        self._settle(policy, panel, strata)
-        self.windows, self.strata, groups = (
-            panel.windows,
-            panel.table("overall"),
-            panel.table("groups"),
-        )
+            strata_as_groups = Panel(panel.cells, within, (series.column,), is_listed=False)
+        super().__init__(policy, panel, strata_as_groups)
+        self.policy = policy
+        self.within = within
+        self.windows = panel.windows
+        self._series = series
+        self._cutoff = cutoff
+        self._on_every_rule = on_every_rule
+
+        self.strata = panel.table("overall")
+        groups = panel.table("groups")
         self.stratum_of = np.zeros(groups.width, dtype=np.intp)
         self.stratum_of[groups.window_column] = self.strata.window_column[panel.stratum_of]
-        self.is_present, self.is_judged = np.zeros((2, len(self.windows.end), groups.width), bool)
+        self.is_present = np.zeros((len(self.windows.end), groups.width), dtype=bool)
+        self.is_judged = np.zeros_like(self.is_present)
         self.is_present[groups.window, groups.window_column] = True
         self.is_judged[groups.window, groups.window_column] = [not why for why in self.reasons()]
         self._coverage: dict[int, Coverage] = {}
