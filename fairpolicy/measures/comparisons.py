@@ -60,19 +60,25 @@ class Comparer(ABC):
             return np.asarray(np.fmax.reduce(values, axis=1, keepdims=True, initial=np.nan))
         return pool.take(self.sides().second, axis=1)
 
-    def values(self, own: Floats, pool: Callable[[], Floats]) -> Values:
-        node, mode, (mine, theirs) = self.node, self.mode, self.sides()
+    def values(self, groups: Floats, pool: Callable[[], Floats]) -> Values:
+        """Compares the values of the `groups` with those of the `pool` that they face."""
+        node, mode, sides = self.node, self.mode, self.sides()
         if node.controls:
             assert isinstance(mode, Contrast | Test)
             return Values(mode.of_layers(self.lineup.combined(node)))
         if isinstance(mode, Contrast):
-            contrast = mode.value(own.take(mine, axis=1), pool().take(theirs, axis=1))
-            return Values(contrast * self.scale)
+            faced = pool()
+            contrasts = sides.in_chunks(
+                lambda pairs: mode.value(groups.take(pairs.first, 1), faced.take(pairs.second, 1))
+            )
+            contrasts *= self.scale
+            return Values(contrasts)
         if node.reads_spread:
             return Values(mode.of_means(*self.samples()))
         assert isinstance(mode, Test)
-        ours, others = (self.lineup.counts_of(node, of) for of in ("groups", self.pool))
-        return Values(mode.of_counts(ours.take(mine), others.take(theirs)))
+        ours = self.lineup.counts_of(node, "groups")
+        others = self.lineup.counts_of(node, self.pool)
+        return Values(mode.of_pairs(ours, others, sides))
 
     @property
     def scale(self) -> Floats | float:

@@ -5,15 +5,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fairpolicy._arrays import Floats, divide, finite, subtract
+from fairpolicy._arrays import Floats, Ints, divide, finite, subtract
+from fairpolicy.errors import DataError
 from fairpolicy.inference import contrasts, standardized
 from fairpolicy.inference.contrasts import Estimate
-from fairpolicy.inference.fisher import fisher
+from fairpolicy.inference.fisher import MAX_TESTS, fisher
 from fairpolicy.inference.layers import Combined
 from fairpolicy.inference.means import HIGH, LOW, Range
 from fairpolicy.inference.standardized import Counts, Sample
 from fairpolicy.language.expressions import OPERATORS, Comparison, Shape
 from fairpolicy.measures.forms import Pieces, Untrainable, not_convex, scaled
+from fairpolicy.measures.pairs import Pairs
 
 # Both sides' estimates, with limits at the given risk.
 Sides = Callable[[float], tuple[Estimate, Estimate]]
@@ -187,6 +189,10 @@ class Test(Standardized):
     @abstractmethod
     def of_layers(self, combined: Combined) -> Floats: ...
 
+    def of_pairs(self, a: Counts, b: Counts, pairs: Pairs) -> Floats:
+        """Tests each of the first columns in `a` against the second in `b`."""
+        return pairs.in_chunks(lambda some: self.of_counts(a.take(some.first), b.take(some.second)))
+
 
 class Z(Test):
     def of_counts(self, a: Counts, b: Counts) -> Floats:
@@ -203,6 +209,20 @@ class PValue(Test):
     def of_counts(self, a: Counts, b: Counts) -> Floats:
         return fisher(*a, *b)
 
+    def of_pairs(self, a: Counts, b: Counts, pairs: Pairs) -> Floats:
+        """Among thousands of groups, those with the same counts are tested as one."""
+        if len(a.events) > 1 or len(pairs.first) <= MAX_TESTS:
+            return self.of_counts(a.take(pairs.first), b.take(pairs.second))
+        distinct_a, kind_a = _distinct_counts(a)
+        distinct_b, kind_b = _distinct_counts(b)
+        is_tested = np.zeros((distinct_a.events.size, distinct_b.events.size), dtype=bool)
+        is_tested[kind_a[pairs.first], kind_b[pairs.second]] = True
+        _refuse_too_many_tests(int(is_tested.sum()))
+        first, second = np.nonzero(is_tested)
+        p_values = np.zeros(is_tested.shape)
+        p_values[first, second] = self.of_counts(distinct_a.take(first), distinct_b.take(second))[0]
+        return pairs.in_chunks(lambda some: p_values[None, kind_a[some.first], kind_b[some.second]])
+
     def of_means(self, a: Sample, b: Sample) -> Floats:
         return standardized.welch_p_value(a, b)
 
@@ -211,6 +231,21 @@ class PValue(Test):
 
     def convex(self, leads: list[Pieces], sign: int, from_top: bool) -> list[Pieces]:
         raise Untrainable("a p-value is not convex in the decision rates")
+
+
+def _distinct_counts(counts: Counts) -> tuple[Counts, Ints]:
+    """The distinct whole counts among one stratum's groups, and each group's index among them."""
+    halves = np.vstack([counts.events, counts.among - counts.events]).round()
+    distinct, index = np.unique(halves, axis=1, return_inverse=True)
+    return Counts(distinct[:1], distinct.sum(axis=0, keepdims=True)), index.ravel()
+
+
+def _refuse_too_many_tests(count: int) -> None:
+    if count > MAX_TESTS:
+        raise DataError(
+            f"p_value would need {count:,} exact tests, and the limit is {MAX_TESTS:,}",
+            "test each group once with one_vs_rest(m, p_value), or use coarser groups",
+        )
 
 
 MODES: dict[str, type[Contrast | Standardized]] = {

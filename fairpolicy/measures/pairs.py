@@ -1,6 +1,7 @@
 """The pairs of groups that `one_vs_all` runs over."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -9,11 +10,29 @@ from fairpolicy._arrays import Floats, Ints, row_sums
 MAX_PAIRS = 5_000_000
 # Up to this many groups every pair is listed, so that a result can count those that fail.
 FEW_GROUPS = 100
+_CHUNK = 1 << 17
 
 
 class Pairs(NamedTuple):
+    """The columns of the two sides of each pair."""
+
     first: Ints
     second: Ints
+
+    def in_chunks(self, compute: Callable[["Pairs"], Floats]) -> Floats:
+        """Computes a column for each pair, holding the working arrays of only some at a time."""
+        count = len(self.first)
+        head = compute(self._chunk(0))
+        if count <= _CHUNK:
+            return head
+        values = np.empty((len(head), count))
+        values[:, :_CHUNK] = head
+        for start in range(_CHUNK, count, _CHUNK):
+            values[:, start : start + _CHUNK] = compute(self._chunk(start))
+        return values
+
+    def _chunk(self, start: int) -> "Pairs":
+        return Pairs(self.first[start : start + _CHUNK], self.second[start : start + _CHUNK])
 
 
 def pair_count(groups: int) -> int:
@@ -21,7 +40,12 @@ def pair_count(groups: int) -> int:
 
 
 def pairs_among(groups: Ints) -> Pairs:
-    return Pairs(*(groups[side] for side in np.triu_indices(len(groups), 1)))
+    """Each of the groups with each later one."""
+    if pair_count(len(groups)) > _CHUNK and groups.max() <= np.iinfo(np.int16).max:
+        groups = cast(Ints, groups.astype(np.int16))  # millions of pairs then take 4 bytes each
+    is_later = ~np.tri(len(groups), dtype=bool)
+    seconds = np.broadcast_to(groups, is_later.shape)
+    return Pairs(seconds.T[is_later], seconds[is_later])
 
 
 def deciding_pairs(values: Floats, sizes: Floats | None) -> Pairs:

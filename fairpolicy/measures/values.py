@@ -28,7 +28,10 @@ class Values:
 
     def end(self, side: int) -> Floats:
         """The least or the most that each value can be."""
-        return np.where(np.isnan(self.value), (self.floor, self.ceiling)[side], self.value)
+        is_undefined = np.isnan(self.value)
+        if not is_undefined.any():
+            return self.value  # a copy of millions of pairs would be large
+        return np.where(is_undefined, (self.floor, self.ceiling)[side], self.value)
 
     @property
     def behind(self) -> Ints:
