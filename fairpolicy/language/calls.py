@@ -5,6 +5,7 @@ from dataclasses import replace
 from fairpolicy.errors import listing
 from fairpolicy.language import expressions as typed
 from fairpolicy.language.baselines import has_no_baseline, on_baseline
+from fairpolicy.language.combinations import CONTROLS, refuses
 from fairpolicy.language.expressions import Expression, Shape
 from fairpolicy.language.faults import Faults, Reported
 from fairpolicy.language.metrics import METRICS, Formula
@@ -22,7 +23,7 @@ from fairpolicy.syntax import tree
 
 _Operands = tuple[Expression, ...]
 
-_REFUSED_MODES = {
+_HINTS_ON_MODES = {
     ("one_vs_all", "signed"): 'pairs have no order; write one_vs_group(m, "name", signed)',
     ("one_vs_all", "shortfall"): "pairs have no order; write one_vs_highest(m, shortfall)",
     **{
@@ -37,7 +38,7 @@ _REFUSED_MODES = {
     },
     ("one_vs_highest", "smd"): "the highest average need not be the furthest; use one_vs_all",
 }
-_REFUSED_CONTROLS = {
+_HINTS_ON_CONTROLS = {
     "one_vs_mean": "a group is part of the mean; write one_vs_rest",
     "one_vs_highest": "each layer may have another highest group; write one_vs_all",
 }
@@ -163,7 +164,7 @@ def _comparison(call: tree.Call, operand: Expression, faults: Faults) -> Express
     if len(extra) > 1:
         raise _misused(call, faults, "has too many arguments")
     if mode not in modes:
-        hint = _REFUSED_MODES.get((name, mode)) or (
+        hint = _HINTS_ON_MODES.get((name, mode)) or (
             mode not in OPTIONS and faults.guess(mode, modes)
         )
         raise faults.add(
@@ -193,14 +194,14 @@ def controlled(
     call: tree.Call, built: Expression, controls: tuple[str, ...], faults: Faults
 ) -> Expression:
     name = call.name.text
-    if not isinstance(built, typed.Comparison) or name in _REFUSED_CONTROLS:
+    if not isinstance(built, typed.Comparison) or refuses(CONTROLS, name, "any other comparison"):
         raise faults.add(
             call.span,
             f"`controlling for` follows one_vs_group, one_vs_rest or one_vs_all, and not `{name}`",
-            _REFUSED_CONTROLS.get(name)
+            _HINTS_ON_CONTROLS.get(name)
             or "put it straight after the comparison: max(one_vs_all(tpr) controlling for job)",
         )
-    if not MODES[built.mode].can_be_controlled:
+    if refuses(CONTROLS, built.mode, "any other mode"):
         raise faults.add(
             call.arguments[-1].span,
             f"`{built.mode}` has no form that combines layers, so it cannot be controlled",

@@ -49,7 +49,6 @@ class ModeKind(Word):
     is_distance: bool = False
     takes: tuple[Formula, ...] = ()
     standardizes: bool = False
-    can_be_controlled: bool = True
 
 
 @dataclass(frozen=True)
@@ -185,7 +184,6 @@ MODES = _by_name(
         plain="Beside how much people usually differ, the gap is {value} standard deviations",
         takes=(Formula.MEAN,),
         standardizes=True,
-        can_be_controlled=False,
     ),
     ModeKind(
         "shortfall",
@@ -196,7 +194,6 @@ MODES = _by_name(
         noun="shortfall",
         plain="In people, the first group's shortfall is {value}",
         takes=(Formula.PROPORTION,),
-        can_be_controlled=False,
     ),
 )
 

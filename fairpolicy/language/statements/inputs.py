@@ -7,9 +7,10 @@ from typing import TypeGuard
 
 from fairpolicy.errors import quoted
 from fairpolicy.language import model, rows
+from fairpolicy.language.combinations import WEIGH, refused_words
 from fairpolicy.language.context import Context
 from fairpolicy.language.english import LIMITS, amount, percent
-from fairpolicy.language.expressions import Comparison, walk
+from fairpolicy.language.expressions import Comparison
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
 from fairpolicy.language.statements.base import Advice, Day, Section, Statement
@@ -119,14 +120,14 @@ class Weigh(Statement[str]):
             context.faults.add(written.span, problem, "name the column of the sample weights")
         _refuse_merged(column, written.span, context)
         context.read_as(column, "numbers", written.span)
-        for node in walk(*context.policy.checked):
-            if isinstance(node, Comparison) and node.on_people:
-                problem = f"`{node.on_people}` counts people, so it takes no sample weights"
+        for node, word in refused_words(WEIGH, context.policy.checked):
+            if word == "p_value" and isinstance(node, Comparison) and not node.reads_spread:
+                problem = "`p_value` is an exact test on people, so it takes no sample weights"
+                hint = "use `confidence`, which allows for weights, or delete `weigh rows by`"
+            else:
+                problem = f"`{word}` counts people, so it takes no sample weights"
                 hint = "use a gap or a ratio with `confidence`, or delete `weigh rows by`"
-                if node.on_people == "p_value" and not node.reads_spread:
-                    problem = "`p_value` is an exact test on people, so it takes no sample weights"
-                    hint = "use `confidence`, which allows for weights, or delete `weigh rows by`"
-                context.faults.add(node.span, problem, hint)
+            context.faults.add(node.span, problem, hint)
         return column
 
     def say(self, column: str, today: Day) -> str:

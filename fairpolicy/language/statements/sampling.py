@@ -4,8 +4,8 @@ from collections.abc import Hashable
 
 from fairpolicy.errors import listing, quoted
 from fairpolicy.language import model, rows
+from fairpolicy.language.combinations import CLUSTER, ESTIMATE, need_confidence, refusals
 from fairpolicy.language.context import Context
-from fairpolicy.language.limits import CONTRASTS, need_confidence, unserved_parts
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import grouping_key, match_key, means_no_answer
 from fairpolicy.language.statements.base import Advice, Day, Section, Statement
@@ -13,7 +13,6 @@ from fairpolicy.syntax import tree
 from fairpolicy.syntax.source import Span
 
 MAX_ESTIMATED_GROUPS = 16  # the query has a sum for each pair of them
-_MODES = CONTRASTS | {"shortfall"}
 
 
 class Cluster(Statement[str]):
@@ -21,18 +20,17 @@ class Cluster(Statement[str]):
     once, section, is_term, on_columns = "cluster by", Section.VERDICT, True, True
 
     def compile(self, written: tree.Clause, context: Context) -> str:
-        column, policy = context.attribute(written.first(tree.Name)), context.policy
-        _need_confidence(self.once, written.span, context)
+        policy = context.policy
+        column = context.attribute(written.first(tree.Name))
+        need_confidence(CLUSTER, policy, written.span, context.faults)
         _refuse_shared(column, "the clusters", written.span, context)
         if policy.merges_of(column) or policy.split_of(column) or policy.period_of(column):
             problem = f"`{column}` is merged or split, and this reads its cells as they are"
             context.faults.add(written.span, problem, "give the clusters a column of their own")
-        for span, what in unserved_parts(
-            policy, policy.checked, _MODES, "auc", "calibration_error"
-        ):
+        for word, span in refusals(CLUSTER, policy, policy.checked):
             context.faults.add(
                 span,
-                f"{what} has no limits that allow for clusters, and the policy has `cluster by`",
+                f"`{word}` has no limits that allow for clusters, and the policy has `cluster by`",
                 "judge it in a policy of its own, on one row from each cluster",
             )
         return column
@@ -52,10 +50,11 @@ class Estimate(Statement[model.Estimate]):
     section, is_term, on_columns = Section.WHO, True, True
 
     def compile(self, written: tree.Clause, context: Context) -> model.Estimate:
-        attribute, faults = context.attribute(written.first(tree.Name)), context.faults
+        faults = context.faults
+        attribute = context.attribute(written.first(tree.Name))
         chances = written.clauses("chance")
-        named = [own.first(tree.Name) for own in chances]
-        groups = context.values([own.first(tree.Text) for own in chances])
+        named = [chance.first(tree.Name) for chance in chances]
+        groups = context.values([chance.first(tree.Text) for chance in chances])
         context.refuse_repeats([written.first(tree.Name), *named])
         if not 2 <= len(chances) <= MAX_ESTIMATED_GROUPS:
             problem = f"`estimate` takes from 2 to {MAX_ESTIMATED_GROUPS} groups"
@@ -66,32 +65,11 @@ class Estimate(Statement[model.Estimate]):
             if means_no_answer(group):
                 problem = f'"{group}" usually means "no answer", so it is no group'
                 faults.add(chance.span, problem, "a row whose chances are all blank is unknown")
-        _need_confidence(self.once, written.span, context)
-        self._check(attribute, written.span, context)
+        need_confidence(ESTIMATE, context.policy, written.span, faults)
+        _refuse_readers(attribute, written.span, context)
+        _refuse_combinations(attribute, written.span, context)
         columns = tuple(map(context.attribute, named))
         return model.Estimate(attribute, groups, columns, context.because(written), written.span)
-
-    def _check(self, attribute: str, span: Span, context: Context) -> None:
-        policy = context.policy
-        tested = (t.column for own in policy.exclusions for t in rows.tests_in(own.condition))
-        readers = {
-            "within": attribute in policy.within,
-            "merge": policy.merges_of(attribute),
-            "split": policy.split_of(attribute) or policy.period_of(attribute),
-            "expect": policy.expect_of(attribute),
-            "exclude": attribute in tested,
-        }
-        for word in filter(readers.get, readers):
-            problem = f"`{attribute}` is estimated, so no row has a value for `{word}` to read"
-            context.faults.add(span, problem, f"use `{attribute}` only in `groups` and `across`")
-        unserved = list(unserved_parts(policy, policy.checked, _MODES, "auc", "scoring_rate"))
-        unserved += [(span, "`cluster by`")] if policy.cluster else []
-        for place, what in unserved:
-            context.faults.add(
-                place,
-                f"{what} needs each row's own group, and the policy estimates `{attribute}`",
-                "judge it in a policy of its own, on groups that are recorded",
-            )
 
     def say(self, estimate: model.Estimate, today: Day) -> str:
         groups, columns = estimate.groups, estimate.columns
@@ -104,18 +82,41 @@ class Estimate(Statement[model.Estimate]):
         )
 
     def advise(self, policy: TypedPolicy, today: Day) -> Advice:
-        for own in self.parts(policy) if policy.groupings else ():
-            if match_key(own.attribute) not in grouping_key(policy.grouped):
-                hint = "add it to `groups`, or delete this"
-                yield own.span, f"nothing is grouped by `{own.attribute}`", hint
+        estimate = policy.estimate
+        if not (estimate and policy.groupings):
+            return
+        if match_key(estimate.attribute) not in grouping_key(policy.grouped):
+            hint = "add it to `groups`, or delete this"
+            yield estimate.span, f"nothing is grouped by `{estimate.attribute}`", hint
 
     def key(self, estimate: model.Estimate) -> Hashable:
         return estimate.key, estimate.because
 
 
-def _need_confidence(word: str, span: Span, context: Context) -> None:
-    problem = f"`{word}` needs `confidence`, or its rows would pass for more than they show"
-    need_confidence(context.policy, span, problem, context.faults)
+def _refuse_readers(attribute: str, span: Span, context: Context) -> None:
+    """Refuses the statements that would read each row's value of an estimated attribute."""
+    policy = context.policy
+    tests = [test for exclusion in policy.exclusions for test in rows.tests_in(exclusion.condition)]
+    readers = {
+        "within": attribute in policy.within,
+        "merge": policy.merges_of(attribute),
+        "split": policy.split_of(attribute) or policy.period_of(attribute),
+        "expect": policy.expect_of(attribute),
+        "exclude": any(test.column == attribute for test in tests),
+    }
+    for word, reads_it in readers.items():
+        if reads_it:
+            problem = f"`{attribute}` is estimated, so no row has a value for `{word}` to read"
+            context.faults.add(span, problem, f"use `{attribute}` only in `groups` and `across`")
+
+
+def _refuse_combinations(attribute: str, span: Span, context: Context) -> None:
+    for word, place in refusals(ESTIMATE, context.policy, context.policy.checked):
+        context.faults.add(
+            span if word == "cluster by" else place,
+            f"`{word}` needs each row's own group, and the policy estimates `{attribute}`",
+            "judge it in a policy of its own, on groups that are recorded",
+        )
 
 
 def _refuse_shared(column: str, what: str, span: Span, context: Context) -> None:

@@ -4,7 +4,7 @@ import datetime
 from dataclasses import replace
 from typing import Any
 
-from fairpolicy.cells.layout import layout_of
+from fairpolicy.cells.layout import Layout, layout_of
 from fairpolicy.errors import DataError, FairPolicyError, quoted
 from fairpolicy.inputs.reading import is_metric_frame
 from fairpolicy.inputs.roles import refuse_overriding
@@ -20,64 +20,61 @@ from fairpolicy.tools.monitor.outcome import Span
 
 
 class Plan:
-    """`labels` and `days` are those of the finished periods.
+    """The periods to judge, and the rules to judge in them.
 
-    `rules` has what is watched of each rule, by its number, and `watched` is a policy of only that.
-    `tested` has the other required parts that read the model, which no window can average.
+    `labels` has the name of each finished period, and `days` its first day and its last. `rules`
+    has the part of each rule that is watched, by the rule's number in the policy, and `watched` is
+    a policy of only those parts. `tested` is a policy of the required parts that read the model
+    but that no window can average, such as tests.
     """
 
     def __init__(self, policy: TypedPolicy, settings: Settings, day: datetime.date) -> None:
-        if (stated := policy.monitor) is None:
+        monitor = policy.monitor
+        if monitor is None:
             raise FairPolicyError(
                 "the policy has no `monitor` statement, so it sets no span to watch",
                 "add `confidence 95%` and a line such as: "
                 "monitor decided by week from 2026-01-05 until 2027-12-31",
             )
-        self.policy, self.settings, self.day, unit = policy, settings, day, stated.unit
-        first, last, now = (period_number(own, unit) for own in (stated.start, stated.until, day))
-        count = last - first + 1
-        windows = sum(max(count - length + 1, 0) for length in WINDOWS)
-        self.span = Span(stated.column, unit, stated.start, stated.until, count, windows)
-        self._numbers = range(first, min(last + 1, now))
-        self.days = [(first_day(at, unit), last_day(at, unit)) for at in self._numbers]
+        self.policy = policy
+        self.settings = settings
+        self.day = day
+
+        unit = monitor.unit
+        numbers = range(period_number(monitor.start, unit), period_number(monitor.until, unit) + 1)
+        windows = sum(max(len(numbers) - length + 1, 0) for length in WINDOWS)
+        self.span = Span(monitor.column, unit, monitor.start, monitor.until, len(numbers), windows)
+        self._finished = range(numbers.start, min(numbers.stop, period_number(day, unit)))
+        self.days = [(first_day(number, unit), last_day(number, unit)) for number in self._finished]
         self.labels = [period_label(start, unit) for start, _ in self.days]
+
         self.rules = {
-            at: replace(rule, condition=part)
-            for at, rule in enumerate(policy.rules)
+            number: replace(rule, condition=part)
+            for number, rule in enumerate(policy.rules)
             if (part := watched_part(rule.condition))
         }
-        key = match_key(stated.column)
-        self.watched = replace(
-            policy,
-            rules=tuple(self.rules.values()),
-            definitions={},
-            within=tuple(own for own in policy.within if match_key(own) != key),
-            periods=(*policy.periods, model.Period(stated.column, unit, stated.span)),
-        )
-        tested = (
-            replace(rule, condition=part)
-            for rule in policy.requirements
-            for part in unwatched_parts(required_part(rule.condition))
-            if not part.reads_only_counts
-        )
+        self.watched = _by_period(policy, monitor, tuple(self.rules.values()))
         # With nothing to watch, no period can pass anyway.
-        self.tested = replace(self.watched, rules=tuple(tested) if self.rules else ())
+        self.tested = replace(self.watched, rules=_tested_rules(policy) if self.rules else ())
         self._read = replace(self.watched, rules=self.watched.rules + self.tested.rules)
+        self.layout = self._layout(monitor.column)
+
+    def _layout(self, date_column: str) -> Layout:
+        """The groups and strata of a check, with the column of dates as the last attribute."""
+        policy, settings = self.policy, self.settings
         refuse_overriding(policy, "groups", settings, "sensitive_features", "control_features")
         refuse_overriding(policy, "within", settings, "control_features")
         # With no rule to watch, the table is still read, by the groups that a check would use.
         laid_out = self._read if self.rules else replace(policy, within=self.watched.within)
         layout = layout_of(laid_out, settings.sensitive_features, settings.control_features)
-        if key in grouping_key(layout.attributes):
-            problem = (
-                f"{quoted([stated.column])} gives the periods, so it makes no groups or strata"
-            )
+        if match_key(date_column) in grouping_key(layout.attributes):
+            problem = f"{quoted([date_column])} gives the periods, so it makes no groups or strata"
             raise DataError(problem, "leave it out of the features")
-        self.layout = replace(layout, attributes=(*layout.attributes, stated.column))
+        return replace(layout, attributes=(*layout.attributes, date_column))
 
     def day_of(self, period: int) -> datetime.date:
         """The last day so far on which that period was the latest. Its waivers are judged then."""
-        return min(self.day, last_day(self._numbers[period] + 1, self.span.unit))
+        return min(self.day, last_day(self._finished[period] + 1, self.span.unit))
 
     def read(self, data: Any) -> Timeline:
         if is_metric_frame(data):
@@ -86,3 +83,26 @@ class Plan:
                 'give the table itself: policy.monitor(table, y_pred="…")',
             )
         return read_timeline(data, self._read, self.layout, self.settings, self.labels)
+
+
+def _by_period(
+    policy: TypedPolicy, monitor: model.Monitor, rules: tuple[model.Rule, ...]
+) -> TypedPolicy:
+    """The policy with only these rules. Its dates are split into periods, and make no strata."""
+    date_key = match_key(monitor.column)
+    return replace(
+        policy,
+        rules=rules,
+        definitions={},
+        within=tuple(name for name in policy.within if match_key(name) != date_key),
+        periods=(*policy.periods, model.Period(monitor.column, monitor.unit, monitor.span)),
+    )
+
+
+def _tested_rules(policy: TypedPolicy) -> tuple[model.Rule, ...]:
+    return tuple(
+        replace(rule, condition=part)
+        for rule in policy.requirements
+        for part in unwatched_parts(required_part(rule.condition))
+        if not part.reads_only_counts
+    )

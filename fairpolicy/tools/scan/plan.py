@@ -1,6 +1,6 @@
-"""The policy that a scan runs: the user's statements on rows, with subgroups for its groups."""
+"""The policy that a scan runs: the user's statements on rows, with subgroups as its groups."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,14 +16,16 @@ from fairpolicy.inputs.settings import Settings
 from fairpolicy.inputs.sources.source import Source
 from fairpolicy.inputs.sources.survey import first_values
 from fairpolicy.inputs.tabulate.groups import Treatment
+from fairpolicy.language.combinations import SCAN, check_can_follow
 from fairpolicy.language.expressions import Comparison, Inequality, Metric, Number, metric_named
 from fairpolicy.language.model import Ignore, Rule, Split, TypedPolicy
 from fairpolicy.language.names import AnyOf, grouping_key, match_key
-from fairpolicy.language.subgroups import MAX_ATTRIBUTES, stated_values, unserved
+from fairpolicy.language.subgroups import MAX_ATTRIBUTES, stated_values
 from fairpolicy.syntax.source import Span
 from fairpolicy.tools.scan.bands import is_numeric, quartiles, texts_among_numbers, with_texts
 
-CONFIDENCE, LEAST_SIZE = 0.95, 30
+CONFIDENCE = 0.95
+LEAST_SIZE = 30
 _TOO_SMALL = Ignore(
     Inequality(metric_named("size"), "<", Number(LEAST_SIZE)),
     f"They have fewer than {LEAST_SIZE} people.",
@@ -35,77 +37,113 @@ def against_the_rest(metric: Metric) -> Comparison:
 
 
 class Plan:
-    """`stated` is the user's policy. Once the data are read, `policy` has the `bands` too, and
-    `texts` has the values of each banded feature that are no numbers."""
+    """What a scan searches: `grouping` makes the subgroups, and `metrics` are compared on them.
+
+    `stated` is the user's policy, and `policy` is the one that the scan runs. Reading the data
+    adds `bands` to it, which split the numeric features. `texts` then has the values of each such
+    feature that are no numbers.
+    """
 
     def __init__(
         self, stated: TypedPolicy, features: str | Sequence[str] | None, depth: int
     ) -> None:
-        self.stated, self.grouping = stated, _grouping(stated, features, depth)
-        self.metrics = [m for m in stated.metrics if not (m.reads_only_counts or m.kind.of_model)]
+        self.stated = stated
+        self.grouping = _grouping(stated, features, depth)
+        self.metrics = _searched_metrics(stated)
         self.bands: list[Split] = []
         self.texts: dict[str, list[str]] = {}
-        if not self.metrics:
-            problem = "a scan looks at the metrics that the policy reads, and it reads none"
-            raise DataError(problem, "add a rule, such as: require max(one_vs_all(tpr)) <= 0.05")
-        for word in (own for own in unserved(stated) if own != "monitor"):
-            problem = f"a scan has no limits that allow for `{word}`, which the policy states"
-            raise DataError(problem, "name the groupings in the policy, and check it")
-        read = grouping_key([*self.grouping, *stated.within])
-        conditions = (Inequality(against_the_rest(own), "<=", Number(0)) for own in self.metrics)
-        self.policy = replace(
-            stated,
-            confidence=stated.confidence or CONFIDENCE,
-            groupings=(self.grouping,),
-            expects=tuple(own for own in stated.expects if match_key(own.attribute) in read),
-            ignore_groups=stated.ignore_groups or (_TOO_SMALL,),
-            definitions={},
-            rules=tuple(Rule("", "warn", own, (), None, False, Span(0, 0)) for own in conditions),
-            objective=None,
-        )
+        check_can_follow(SCAN, stated)
+        self.policy = _on_subgroups(stated, self.grouping, self.metrics)
         refuse_too_many(self.grouping, [stated_values(stated, name) for name in self.grouping])
 
     def read(self, data: Any, settings: Settings) -> Dataset:
-        return read(data, self.policy, settings, prepare=lambda own: self._banded(own, settings))[0]
+        def prepare(source: Source) -> TypedPolicy:
+            self._add_bands(source, settings)
+            return self.policy
 
-    def _banded(self, source: Source, settings: Settings) -> TypedPolicy:
-        policy, needs = self.policy, Needs(self.policy.metrics, spread=True)
+        return read(data, self.policy, settings, prepare=prepare)[0]
+
+    def _add_bands(self, source: Source, settings: Settings) -> None:
+        policy = self.policy
+        needs = Needs(policy.metrics, spread=True)
         roles = roles_of(policy, needs, settings)
         columns = find_columns(source.columns, source.name, self.grouping, needs, roles)
-        seen = first_values(source, list(columns.attributes.values()))
-        least, numeric = [], []
-        for name, column in columns.attributes.items():
-            values, known = seen.get(column, []), stated_values(policy, name)
-            is_open = not (known or policy.period_of(name))
-            if is_open and is_numeric(values) and not any(policy.merged(name).values()):
-                numeric.append(name)
-            elif is_open and not policy.exclusions:  # an excluded row may hold anything
-                known = len(grouping_key(map(Treatment.of(policy, name).text, values)) - {""})
-            least.append(known)
-        refuse_too_many(self.grouping, least)  # from the first rows alone
-        count = columns.roles.get("count")
-        found = (quartiles(source, name, columns.attributes[name], count) for name in numeric)
-        self.bands = [own for own in found if own]
-        for name in (split.attribute for split in self.bands):
-            texts, merged = (
-                texts_among_numbers(source, columns.attributes[name]),
-                policy.merged(name),
-            )
-            self.texts[name] = [text for text in texts if match_key(text) not in merged]
+        for name in self._numeric_features(source, columns.attributes):
+            if split := quartiles(
+                source, name, columns.attributes[name], columns.roles.get("count")
+            ):
+                self.bands.append(split)
+        for split in self.bands:
+            merged = policy.merged(split.attribute)
+            texts = texts_among_numbers(source, columns.attributes[split.attribute])
+            self.texts[split.attribute] = [text for text in texts if match_key(text) not in merged]
         splits = (with_texts(split, self.texts[split.attribute]) for split in self.bands)
         self.policy = replace(policy, splits=(*policy.splits, *splits))
-        return self.policy
+
+    def _numeric_features(self, source: Source, columns: Mapping[str, str]) -> list[str]:
+        """The features that need bands, as the first rows show them.
+
+        It stops the scan early if those rows alone already make too many subgroups.
+        """
+        policy = self.policy
+        first = first_values(source, list(columns.values()))
+        numeric = []
+        value_counts = []
+        for name, column in columns.items():
+            values = first.get(column, [])
+            value_count = stated_values(policy, name)
+            is_left_to_data = not (value_count or policy.period_of(name))
+            if is_left_to_data and is_numeric(values) and not any(policy.merged(name).values()):
+                numeric.append(name)
+            elif is_left_to_data and not policy.exclusions:  # An excluded row may hold anything.
+                value_count = len(grouping_key(map(Treatment.of(policy, name).text, values)) - {""})
+            value_counts.append(value_count)
+        refuse_too_many(self.grouping, value_counts)
+        return numeric
+
+
+def _searched_metrics(policy: TypedPolicy) -> list[Metric]:
+    """The policy's metrics, without the counts and those of the baseline model."""
+    metrics = [
+        metric
+        for metric in policy.metrics
+        if not (metric.reads_only_counts or metric.kind.of_model)
+    ]
+    if not metrics:
+        problem = "a scan looks at the metrics that the policy reads, and it reads none"
+        raise DataError(problem, "add a rule, such as: require max(one_vs_all(tpr)) <= 0.05")
+    return metrics
+
+
+def _on_subgroups(stated: TypedPolicy, grouping: AnyOf, metrics: list[Metric]) -> TypedPolicy:
+    """The user's policy, with one warning for each metric in place of its rules."""
+    attributes = grouping_key([*grouping, *stated.within])
+    conditions = (Inequality(against_the_rest(metric), "<=", Number(0)) for metric in metrics)
+    rules = (Rule("", "warn", condition, (), None, False, Span(0, 0)) for condition in conditions)
+    expects = (expect for expect in stated.expects if match_key(expect.attribute) in attributes)
+    return replace(
+        stated,
+        confidence=stated.confidence or CONFIDENCE,
+        groupings=(grouping,),
+        expects=tuple(expects),
+        ignore_groups=stated.ignore_groups or (_TOO_SMALL,),
+        definitions={},
+        rules=tuple(rules),
+        objective=None,
+    )
 
 
 def _grouping(policy: TypedPolicy, features: str | Sequence[str] | None, depth: int) -> AnyOf:
-    names = [features] if isinstance(features, str) else features
-    names = list(policy.grouped if names is None else names)
+    if features is None:
+        features = policy.grouped
+    names = [features] if isinstance(features, str) else list(features)
     if not names or not all(isinstance(name, str) and name.strip() for name in names):
         raise DataError(
             "a scan needs the names of the columns to search",
             f"list them with {option('features')}, as in sex,race,age",
         )
-    if len(names := list(distinct(name.strip() for name in names))) > MAX_ATTRIBUTES:
+    names = list(distinct(name.strip() for name in names))
+    if len(names) > MAX_ATTRIBUTES:
         problem = f"there are {len(names):,} features, and the limit is {MAX_ATTRIBUTES}"
         raise DataError(problem, "name fewer")
     if strata := [name for name in names if match_key(name) in grouping_key(policy.within)]:
