@@ -32,7 +32,11 @@ def on_baseline(node: Expression) -> Expression:
 
 @lru_cache(1 << 12)
 def _exchanged(node: Expression, text: str, _children: int) -> Expression:
-    """Equal nodes may come from other places. Only the uses of one definition share children."""
+    """The node with each of its operands on the baseline.
+
+    Equal nodes may be written in different places, and each must keep its own. `_children` is
+    in the cache's key for that reason: only the uses of one definition share their children.
+    """
     if isinstance(node, typed.Arithmetic | typed.Aggregation):
         return replace(node, operands=tuple(map(on_baseline, node.operands)), text=text)
     return replace(node, operand=on_baseline(node.operand), text=text)  # type: ignore[attr-defined,call-arg]

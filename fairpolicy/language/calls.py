@@ -99,7 +99,10 @@ def _word(node: tree.Node) -> str:
 
 
 def _cost(call: tree.Call, operands: _Operands, faults: Faults) -> Expression:
-    names = [a.name.text if isinstance(a, tree.Keyword) else "" for a in call.arguments]
+    names = [
+        argument.name.text if isinstance(argument, tree.Keyword) else ""
+        for argument in call.arguments
+    ]
     if sorted(names) != ["fn", "fp"]:
         raise _misused(call, faults, "needs the costs `fp` and `fn`, each once and by name")
     costs = dict(zip(names, (_constant(operand, faults) for operand in operands), strict=True))
@@ -129,7 +132,8 @@ def _constant(operand: Expression, faults: Faults) -> float:
 
 def _require_metric(operand: Expression, function: str, faults: Faults) -> None:
     folded = (typed.Comparison, typed.Aggregation, typed.Dependence)
-    if operand.shape is not Shape.GROUP or any(isinstance(n, folded) for n in typed.walk(operand)):
+    is_folded = any(isinstance(node, folded) for node in typed.walk(operand))
+    if operand.shape is not Shape.GROUP or is_folded:
         raise faults.add(
             operand.span,
             f"`{function}` takes a metric, or arithmetic on metrics",
@@ -147,7 +151,8 @@ def _require_proportion(operand: Expression, function: str, faults: Faults, hint
 
 
 def _comparison(call: tree.Call, operand: Expression, faults: Faults) -> Expression:
-    name, extra = call.name.text, list(call.arguments[1:])
+    name = call.name.text
+    extra = list(call.arguments[1:])
     _require_metric(operand, name, faults)
     reference = None
     if name == "one_vs_group":
@@ -164,9 +169,9 @@ def _comparison(call: tree.Call, operand: Expression, faults: Faults) -> Express
     if len(extra) > 1:
         raise _misused(call, faults, "has too many arguments")
     if mode not in modes:
-        hint = _HINTS_ON_MODES.get((name, mode)) or (
-            mode not in OPTIONS and faults.guess(mode, modes)
-        )
+        hint = _HINTS_ON_MODES.get((name, mode))
+        if hint is None and mode not in OPTIONS:
+            hint = faults.guess(mode, modes)
         raise faults.add(
             extra[0].span,
             f"the last argument of `{name}` can only be {listing(modes, last='or')}",
@@ -212,8 +217,9 @@ def controlled(
 
 
 def _aggregation(call: tree.Call, operands: _Operands, faults: Faults) -> Expression:
-    name, kind = call.name.text, AGGREGATIONS[call.name.text]
-    if not kind.many and len(call.arguments) != 1 + bool(kind.parameter):
+    name = call.name.text
+    kind = AGGREGATIONS[name]
+    if not kind.many and len(call.arguments) != (2 if kind.parameter else 1):
         wanted = f"values and then the {kind.parameter}" if kind.parameter else "one argument"
         raise _misused(call, faults, f"takes {wanted}")
     parameters: tuple[float, ...] = ()
@@ -222,9 +228,12 @@ def _aggregation(call: tree.Call, operands: _Operands, faults: Faults) -> Expres
     elif name == "owa":
         parameters = _rank_weights(call, faults)
     elif kind.parameter:
-        operands, parameters = operands[:1], (_constant(operands[1], faults),)
-        if kind.demand and not kind.demand[1](parameters[0]):
-            raise _misused(call, faults, f"needs {kind.demand[0]}")
+        parameters = (_constant(operands[1], faults),)
+        operands = operands[:1]
+        if kind.demand:
+            demand, is_met = kind.demand
+            if not is_met(parameters[0]):
+                raise _misused(call, faults, f"needs {demand}")
     if len(operands) == 1 and operands[0].shape is Shape.NUMBER:
         raise _misused(call, faults, f"needs many values, and `{operands[0].text}` is one number")
     weight = _weight(call, call.weight, operands, faults) if call.weight else None
@@ -240,7 +249,8 @@ def _rank_weights(call: tree.Call, faults: Faults) -> tuple[float, ...]:
 
 
 def _weight(call: tree.Call, weight: tree.Name, operands: _Operands, faults: Faults) -> str:
-    name, by = call.name.text, "size" if weight.text == "count" else weight.text
+    name = call.name.text
+    by = "size" if weight.text == "count" else weight.text
     if by not in WEIGHTS:
         hint = faults.guess(by, WEIGHTS) or "write size or inverse_size"
         raise faults.add(weight.span, f"`{by}` is not a weight", hint)
@@ -252,8 +262,8 @@ def _weight(call: tree.Call, weight: tree.Name, operands: _Operands, faults: Fau
         )
     if len(operands) > 1:
         parts = [
-            o.text if o.shape is Shape.NUMBER else f"{name}({o.text}) weighted by {by}"
-            for o in operands
+            part.text if part.shape is Shape.NUMBER else f"{name}({part.text}) weighted by {by}"
+            for part in operands
         ]
         raise faults.add(
             call.span,
@@ -273,7 +283,10 @@ def _weight(call: tree.Call, weight: tree.Name, operands: _Operands, faults: Fau
 
 
 def _unscalable(operand: Expression) -> str | None:
-    """Among the values themselves: a ratio that is already folded to one number is no matter."""
+    """The first mode among the operand's values that a weight may not scale, such as a ratio.
+
+    A comparison that is already aggregated to one number does not count.
+    """
     nodes = typed.walk(operand, into=lambda node: node.shape is not Shape.NUMBER)
     modes = (node.mode for node in nodes if isinstance(node, typed.Comparison))
     return next((mode for mode in modes if not MODES[mode].is_distance), None)

@@ -11,7 +11,7 @@ from fairpolicy.syntax.source import read_text
 
 
 def built_ins() -> dict[str, Path]:
-    """In the order of their names."""
+    """The file of each built-in policy, in the order of their names."""
     paths = sorted(resource_folder("policies").glob("*.fair"), key=lambda path: path.stem)
     return {path.stem: path for path in paths}
 
@@ -23,9 +23,9 @@ def is_built_in(policy: TypedPolicy) -> bool:
 
 def find_built_in(name: str) -> Path | None:
     """`NAME@2` asks for major version 2, so that a job never takes a later one unseen."""
-    plain, at, major = name.partition("@")
+    plain, separator, major = name.partition("@")
     path = built_ins().get(plain)
-    if path and at:
+    if path and separator:
         version = compile_policy(read_text(path)).version or ""
         if major != (current := version.partition(".")[0]):
             raise FairPolicyError(

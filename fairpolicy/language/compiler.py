@@ -18,9 +18,11 @@ def compile_policy(text: str, file: str = "<policy>") -> TypedPolicy:
 
 
 def compile_document(document: Document) -> Context:
+    """Compiles each kind of statement in turn, in the order of the table of statements."""
     context = Context(document)
     for statement in STATEMENTS.values():
-        written, parts = document.written(statement.rule), []
+        written = document.written(statement.rule)
+        parts = []
         for clause in written:
             if statement.once and clause is not written[0]:
                 line = document.source.line_of(written[0].span.start)
@@ -33,6 +35,6 @@ def compile_document(document: Document) -> Context:
             value: Any = statement.gather(parts)
             context.policy = replace(context.policy, **{statement.field: value})
     check_subgroups(context.policy, context.subgroups, context.faults)
-    if context.faults.found:
-        raise PolicyError(context.faults.found.values())
+    if context.faults.diagnostics:
+        raise PolicyError(context.faults.diagnostics.values())
     return context

@@ -21,7 +21,7 @@ class Context:
     def __init__(self, document: tree.Document) -> None:
         self.policy = model.TypedPolicy(document)
         self.faults = Faults(document.source)
-        self.rules: dict[str, model.Rule | None] = {}  # None: it has a fault
+        self.rules: dict[str, model.Rule | None] = {}  # A rule with a fault is None.
         self.definitions: dict[str, tree.Node] = {}
         self.own_metrics: dict[str, Metric] = {}
         self.typer = Typer(
@@ -43,8 +43,9 @@ class Context:
                 self._declare(statement)
 
     def _declare(self, statement: tree.Clause) -> None:
-        """A name may be used before the statement that gives it."""
-        name, span = statement.first(tree.Name).text, statement.parts[0].span
+        """Notes a name beforehand, as it may be used before the statement that gives it."""
+        name = statement.first(tree.Name).text
+        span = statement.parts[0].span
         if name in RESERVED or name.startswith(self._calls):
             hint = f"choose another name, such as `my_{name}`"
             self.faults.add(span, f"`{name}` is a built-in name", hint)
@@ -56,6 +57,7 @@ class Context:
             self.own_metrics[name] = Metric(own_metric(name), text=name, span=span)
 
     def attribute(self, name: tree.Name) -> str:
+        """The attribute in its one spelling, which is the first that was compiled."""
         if not name.text.strip():
             self.faults.add(name.span, "this name is blank", "write the attribute's name")
         return self._spellings.setdefault(match_key(name.text), name.text.strip())
@@ -82,7 +84,7 @@ class Context:
         return self.attribute(name)
 
     def read_as(self, column: str, what: str, span: Span) -> None:
-        """`what` is `numbers` or `dates`. No cell is both."""
+        """Notes that a column is read as `numbers` or as `dates`. It cannot be read as both."""
         first, place = self._holds.setdefault(column, (what, span))
         if first != what:
             line = self.policy.document.source.line_of(place.start)
@@ -90,7 +92,7 @@ class Context:
             self.faults.add(span, problem, "a column holds one or the other")
 
     def refuse_merged_away(self, attribute: str, value: str, span: Span) -> None:
-        """For a value that must name a group."""
+        """Refuses a value that must name a group, if a merge leaves no such group."""
         sources, _ = self.merged.get(attribute, ({}, {}))
         into = sources.get(match_key(value), value)
         if match_key(into or "") != match_key(value):
@@ -112,7 +114,8 @@ class Context:
         seen.add((kind, match_key(item.text)))
 
     def values(self, values: Sequence[tree.Text], if_blank: str = "") -> tuple[str, ...]:
-        """`if_blank` is the hint, for values that are no groups."""
+        """The values, none of them repeated or blank. Those that name no group have `if_blank`
+        as the hint for a blank one."""
         self.refuse_repeats(values)
         for value in values:
             if not value.text.strip():
@@ -125,7 +128,7 @@ class Context:
         return next(map(self.groupings, statement.clauses("across")), ())
 
     def groupings(self, listed: tree.Clause) -> tuple[model.Grouping, ...]:
-        found: dict[frozenset[str], model.Grouping] = {}
+        by_key: dict[frozenset[str], model.Grouping] = {}
         for written in listed.clauses("grouping"):
             names = written.all(tree.Name)
             self.refuse_repeats(names)
@@ -133,13 +136,14 @@ class Context:
             grouping = tuple(map(self.attribute, names))
             if written.all(tree.Number):
                 grouping = self._any_of(grouping, written)
-            if grouping_key(grouping) in found:
+            if grouping_key(grouping) in by_key:
                 self.faults.add(written.span, "this grouping is listed twice", "delete one")
-            found[grouping_key(grouping)] = grouping
-        return tuple(found.values())
+            by_key[grouping_key(grouping)] = grouping
+        return tuple(by_key.values())
 
     def _any_of(self, attributes: model.Grouping, written: tree.Clause) -> AnyOf:
-        depth, most = written.first(tree.Number), len(attributes)
+        depth = written.first(tree.Number)
+        most = len(attributes)
         if most > MAX_ATTRIBUTES:
             problem = f"this names {most:,} attributes, and the limit is {MAX_ATTRIBUTES}"
             raise self.faults.add(written.span, problem, "name fewer")
@@ -147,19 +151,23 @@ class Context:
             problem = f"the depth is a whole number from 1 to {most}, the number of attributes"
             raise self.faults.add(depth.span, problem, "for example: any 2 of (sex, race, age)")
         grouping = AnyOf(attributes, int(depth.value))
-        # Its groups' names follow the order, so all statements take that of the first.
-        same = (own for own, _ in self.subgroups if grouping_key(own) == grouping_key(grouping))
-        self.subgroups.append((grouping := next(same, grouping), written))
+        # The names of its groups follow the order of the attributes, so the first order is kept.
+        for earlier, _ in self.subgroups:
+            if grouping_key(earlier) == grouping_key(grouping):
+                grouping = earlier
+                break
+        self.subgroups.append((grouping, written))
         return grouping
 
     def share(self, statement: tree.Clause) -> float:
-        """What follows `up to`; 1 without it."""
-        for share in statement.all(tree.Number):
-            if share.value > 1:
-                hint = "write a share of all rows, such as 5%"
-                self.faults.add(share.span, "a share is at most 100%", hint)
-            return share.value
-        return 1.0
+        """The share that follows `up to`, or 1 if the statement has none."""
+        if not statement.all(tree.Number):
+            return 1.0
+        share = statement.first(tree.Number)
+        if share.value > 1:
+            hint = "write a share of all rows, such as 5%"
+            self.faults.add(share.span, "a share is at most 100%", hint)
+        return share.value
 
     def because(self, statement: tree.Clause) -> str:
         because = statement.all(tree.Text)[-1]
@@ -168,10 +176,12 @@ class Context:
         return because.text
 
     def check_references(self, node: Node, across: tuple[model.Grouping, ...]) -> None:
-        if any(isinstance(grouping, AnyOf) for grouping in across or self.policy.groupings):
-            return  # `check_subgroups` refuses all that is checked here
+        """Checks that each control and each `one_vs_group` fits the groupings that are judged."""
+        groupings = across or self.policy.groupings
+        if any(isinstance(grouping, AnyOf) for grouping in groupings):
+            return  # `check_subgroups` refuses all that is checked here.
         for name in node.controlled:
-            if any(name in grouping for grouping in across or self.policy.groupings):
+            if any(name in grouping for grouping in groupings):
                 raise self.faults.add(
                     node.span,
                     f"this controls for `{name}`, which also makes the groups that it compares",
@@ -184,7 +194,7 @@ class Context:
                     "this reads `one_vs_group`, whose group belongs to one of several groupings",
                     f"say which, as in: across {grouping_text(self.policy.groupings[0])}",
                 )
-            for grouping in across or self.policy.groupings:
+            for grouping in groupings:
                 if len(grouping) != length:
                     raise self.faults.add(
                         node.span,
@@ -195,7 +205,7 @@ class Context:
             return
         for part in walk(node, into=lambda inner: bool(inner.reference_lengths)):
             if isinstance(part, Comparison) and part.reference:
-                for grouping in across or self.policy.groupings:
+                for grouping in groupings:
                     for attribute, value in zip(grouping, part.reference.values, strict=True):
                         self.refuse_merged_away(attribute, value, part.span)
 

@@ -72,21 +72,24 @@ def on_subgroups(groupings: Sequence[Grouping]) -> list[str]:
         f'"Any {depth}" makes a group of each value of '
         + (f"one attribute, and of each combination of up to {depth}" if depth > 1 else "each one")
         + ". These groups overlap, and share one allowance for chance."
-        for depth in sorted({own.depth for own in groupings if isinstance(own, AnyOf)})
+        for depth in sorted(
+            {grouping.depth for grouping in groupings if isinstance(grouping, AnyOf)}
+        )
     ]
 
 
 def describe_groupings(groupings: Sequence[Grouping]) -> str:
     """`by sex, by age, and by sex and age together`."""
-    ways = [
-        f"by any {g.depth} of {listing([*map(clipped, g)], len(g))}"
-        if isinstance(g, AnyOf)
-        else f"by {_names(g)}{' together' * (len(g) > 1)}"
-        for g in groupings
-    ]
-    if 1 < len(ways) <= _MOST_ITEMS:
-        return f"{', '.join(ways[:-1])}{',' * (len(ways) > 2)} and {ways[-1]}"
-    return listing(ways, _MOST_ITEMS)
+    ways = [_describe_grouping(grouping) for grouping in groupings]
+    if 2 < len(ways) <= _MOST_ITEMS:
+        return f"{', '.join(ways[:-1])}, and {ways[-1]}"
+    return " and ".join(ways) if len(ways) == 2 else listing(ways, _MOST_ITEMS)
+
+
+def _describe_grouping(grouping: Grouping) -> str:
+    if isinstance(grouping, AnyOf):
+        return f"by any {grouping.depth} of {listing([*map(clipped, grouping)], len(grouping))}"
+    return f"by {_names(grouping)} together" if len(grouping) > 1 else f"by {_names(grouping)}"
 
 
 def on_groups(across: Sequence[Grouping]) -> str:
@@ -114,12 +117,12 @@ def sentence(clause: str) -> str:
 
 
 def amount(value: float, unit: Unit = Unit.PLAIN) -> str:
-    """Never rounded, since it may be a limit: `0.05`, `80%`, `8 percentage points`."""
+    """Such as `0.05`, `80%` or `8 percentage points`. It may be a limit, so it is not rounded."""
     exact = Decimal(repr(value + 0.0)).scaleb(0 if unit is Unit.PLAIN else 2).normalize()
     digits = f"{exact:,f}" if abs(exact.adjusted()) < 13 else f"{exact:e}"
     if unit is Unit.POINTS:
-        return f"{digits} percentage point{'s' * (abs(exact) != 1)}"
-    return digits + "%" * (unit is Unit.PERCENT)
+        return f"{digits} percentage point" if abs(exact) == 1 else f"{digits} percentage points"
+    return f"{digits}%" if unit is Unit.PERCENT else digits
 
 
 def percent(share: float) -> str:
@@ -135,7 +138,7 @@ def clipped(text: str, most: int = _LONGEST_QUOTE) -> str:
 
 
 class _Writer:
-    """`pooled` is true inside an aggregation, where "the group" becomes "a group"."""
+    """`aggregated` is true inside an aggregation, where "the group" becomes "a group"."""
 
     def __init__(self, modal: str = "") -> None:
         self._modal = modal
@@ -192,7 +195,7 @@ class _Writer:
         clause = self.clause(node, modal)
         return f"({clause})" if isinstance(node, typed.Junction) else clause
 
-    def noun(self, node: Expression, pooled: bool = False, article: str = "the ") -> str:
+    def noun(self, node: Expression, aggregated: bool = False, article: str = "the ") -> str:
         if isinstance(node, typed.Number):
             self._has_room()
             return amount(node.value)
@@ -202,22 +205,22 @@ class _Writer:
         if not self._has_room():
             return f"`{clipped(node.text)}`"
         if new := changed(node):
-            return f"{article}change from the baseline model in {self.noun(new, pooled)}"
+            return f"{article}change from the baseline model in {self.noun(new, aggregated)}"
         match node:
             case typed.Arithmetic(operands=(typed.Number(value=0.0), operand), operators=("-",)):
-                return f"minus {self._operand(operand, pooled, article)}"
+                return f"minus {self._operand(operand, aggregated, article)}"
             case typed.Arithmetic():
                 terms = self._some(
-                    node.operands, lambda term: self._operand(term, pooled, article), "term"
+                    node.operands, lambda term: self._operand(term, aggregated, article), "term"
                 )
                 words = [_OPERATORS[operator] for operator in node.operators[: len(terms) - 1]]
                 if len(terms) < len(node.operands):
                     words[-1] = "and so on for"
                 return " ".join([terms[0], *map(" ".join, zip(words, terms[1:], strict=True))])
             case typed.Absolute():
-                return f"{article}absolute value of {self._operand(node.operand, pooled)}"
+                return f"{article}absolute value of {self._operand(node.operand, aggregated)}"
             case typed.Transform():
-                inner = self._operand(node.operand, pooled)
+                inner = self._operand(node.operand, aggregated)
                 return f"{article}{TRANSFORMS[node.kind].phrase} of {inner}"
             case typed.Overall():
                 return f"{article}{self._measure(node.operand)} for everyone together"
@@ -225,28 +228,28 @@ class _Writer:
                 method = "HSIC" if node.hsic else "mutual information, in nats"
                 return f"the dependence of the {self._measure(node.operand)} on group ({method})"
             case typed.Comparison():
-                return "the " + " ".join(self._comparison(node, pooled))
+                return "the " + " ".join(self._comparison(node, aggregated))
         assert isinstance(node, typed.Aggregation)
         return self._aggregation(node)
 
-    def _operand(self, node: Expression, pooled: bool, article: str = "the ") -> str:
+    def _operand(self, node: Expression, aggregated: bool, article: str = "the ") -> str:
         """In parentheses wherever a following "plus" or "and" could be read as part of it."""
-        phrase = self.noun(node, pooled, article)
+        phrase = self.noun(node, aggregated, article)
         is_open = isinstance(node, _OPEN_ENDED)
         return f"({phrase})" if is_open and not _title(node) and phrase[0] != "`" else phrase
 
     def _measure(self, node: Expression) -> str:
-        return self._operand(node, pooled=False, article="")
+        return self._operand(node, aggregated=False, article="")
 
-    def _comparison(self, node: typed.Comparison, pooled: bool) -> tuple[str, str]:
+    def _comparison(self, node: typed.Comparison, aggregated: bool) -> tuple[str, str]:
         """The head noun, and the rest."""
         mode = MODES[node.mode]
-        self._skips_reference |= bool(node.reference) and not pooled
+        self._skips_reference |= bool(node.reference) and not aggregated
         reference = quoted(node.reference.values) if node.reference else ""
         rest = (mode.of_pair if node.shape is Shape.PAIR else mode.phrase).format(
             metric=self._measure(node.operand),
-            group="a group" if pooled else "the group",
-            pair="any two groups" if pooled else "the two groups",
+            group="a group" if aggregated else "the group",
+            pair="any two groups" if aggregated else "the two groups",
             other=COMPARISONS[node.kind].phrase.format(reference=reference),
         )
         return mode.noun, f"{rest} ({among_like(node.controls)})" if node.controls else rest
@@ -254,12 +257,12 @@ class _Writer:
     def _values(self, node: Expression) -> tuple[str, str]:
         """One of the values that an aggregation takes, and all of them."""
         if node.shape is Shape.NUMBER:
-            phrase = self._operand(node, pooled=True)
+            phrase = self._operand(node, aggregated=True)
             return phrase, phrase
         if isinstance(node, typed.Comparison) and self._has_room():
-            head, rest = self._comparison(node, pooled=True)
+            head, rest = self._comparison(node, aggregated=True)
             return f"{head} {rest}", f"the {head}s {rest}"
-        phrase = self._operand(node, pooled=True, article="")
+        phrase = self._operand(node, aggregated=True, article="")
         if _title(node):
             return f"{phrase} among the groups", f"the groups' values of {phrase}"
         among = "groups" if node.shape is Shape.GROUP else "pairs of groups"

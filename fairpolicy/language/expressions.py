@@ -42,11 +42,14 @@ class Node:
     key: str = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        meaning = [getattr(self, f.name) for f in fields(self)[3:]]
-        key = hashlib.sha256(repr((type(self).__name__, _plain(tuple(meaning)))).encode())
+        key = hashlib.sha256(repr((type(self).__name__, _plain(self._meaning()))).encode())
         object.__setattr__(self, "key", key.hexdigest())
-        # Filled from the leaves up, so that none recurses.
+        # These are cached now, while the leaves are built first, so that none of them recurses.
         _ = self.shape, self.metrics, self.weighted, self.reference_lengths, self.controlled
+
+    def _meaning(self) -> tuple[object, ...]:
+        """The values of the fields that a subclass adds to `text`, `span` and `key`."""
+        return tuple(getattr(self, added.name) for added in fields(self)[3:])
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Node) and self.key == other.key
@@ -65,14 +68,17 @@ class Node:
 
     @cached_property
     def children(self) -> tuple[Node, ...]:
-        values = (getattr(self, own.name) for own in fields(self)[3:])
-        parts = (part for own in values for part in (own if isinstance(own, tuple) else [own]))
+        parts: list[object] = []
+        for value in self._meaning():
+            parts += value if isinstance(value, tuple) else [value]
         return tuple(part for part in parts if isinstance(part, Node))
 
     @cached_property
     def shape(self) -> Shape:
         shapes = {child.shape for child in self.children} - {Shape.NUMBER}
-        return Shape.MIXED if len(shapes) > 1 else shapes.pop() if shapes else Shape.NUMBER
+        if len(shapes) > 1:
+            return Shape.MIXED
+        return shapes.pop() if shapes else Shape.NUMBER
 
     @cached_property
     def metrics(self) -> tuple[Metric, ...]:
@@ -89,8 +95,8 @@ class Node:
     @cached_property
     def reference_lengths(self) -> frozenset[int]:
         """How many attributes each reference group in this names."""
-        own = getattr(self, "reference", None)
-        lengths = frozenset([len(own.values)] if own else [])
+        reference = getattr(self, "reference", None)
+        lengths = frozenset([len(reference.values)] if reference else [])
         return lengths.union(*(child.reference_lengths for child in self.children))
 
     @cached_property
@@ -310,7 +316,8 @@ def walk(*roots: Node, into: Callable[[Node], bool] = lambda _: True) -> Iterato
         if node not in seen:
             seen.add(node)
             yield node
-            pending.extend(reversed(node.children) if into(node) else ())
+            if into(node):
+                pending.extend(reversed(node.children))
 
 
 def constant_value(expression: Expression, rounding: float = ROUNDING) -> float | None:

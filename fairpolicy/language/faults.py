@@ -16,17 +16,22 @@ class Reported(Exception):
 class Faults:
     def __init__(self, source: Source) -> None:
         self._source = source
-        self.found: dict[tuple[Span, str], Diagnostic] = {}
+        self.diagnostics: dict[tuple[Span, str], Diagnostic] = {}
 
     def add(self, span: Span, message: str, hint: str) -> Reported:
-        self.found.setdefault((span, message), self._source.diagnostic(span, message, hint))
+        """Records a fault. Raise the result where the statement cannot be compiled further."""
+        self.diagnostics.setdefault((span, message), self._source.diagnostic(span, message, hint))
         return Reported()
 
     def guess(self, word: str, *known: Iterable[str]) -> str | None:
-        """Guessing is slow, and a file with this many faults shows only the first."""
-        if len(self.found) >= _MOST_GUESSES:
+        """A hint that names the nearest known word.
+
+        Guessing is slow, so it stops once there are more faults than an error shows.
+        """
+        if len(self.diagnostics) >= _MOST_GUESSES:
             return None
         return did_you_mean(word, [name for names in known for name in names])
 
     def recovering(self) -> suppress:
+        """A block that a raised fault ends, after which compiling goes on."""
         return suppress(Reported)

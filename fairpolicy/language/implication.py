@@ -79,7 +79,7 @@ class Prover:
     def demands(self, condition: Condition) -> frozenset[Condition]:
         """Conditions that are all true exactly when this one is. `max(a, b) <= c` is `a <= c` and
         `b <= c`, each for every value."""
-        found: set[Condition] = set()
+        demands: set[Condition] = set()
         seen: set[Condition] = set()
         pending = [self.condition(required_part(condition))]
         while pending:
@@ -88,8 +88,9 @@ class Prover:
                 seen.add(node)
                 parts = _parts(node)
                 pending += parts
-                found.update([] if parts else [node])
-        return frozenset(found)
+                if not parts:
+                    demands.add(node)
+        return frozenset(demands)
 
     def follows(
         self, goal: Condition, facts: Collection[Condition], limits_only: bool = False
@@ -130,7 +131,7 @@ class Prover:
         return self._at_each(fact, goal, limits_only)
 
     def _at_each(self, fact: Condition, goal: Condition, limits_only: bool) -> bool:
-        """Value by value."""
+        """Whether the fact implies the goal value by value, for each group or pair."""
         key = (fact, goal, limits_only)
         if key not in self._implications:
             self._implications[key] = fact == goal or (self.has_steps(1) and self._derives(*key))

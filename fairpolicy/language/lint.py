@@ -8,5 +8,5 @@ from fairpolicy.language.statements import STATEMENTS
 
 
 def advise(policy: TypedPolicy, today: datetime.date) -> list[Diagnostic]:
-    found = [advice for kind in STATEMENTS.values() for advice in kind.advise(policy, today)]
-    return [policy.document.source.diagnostic(*advice, "advice") for advice in sorted(found)]
+    pieces = [piece for kind in STATEMENTS.values() for piece in kind.advise(policy, today)]
+    return [policy.document.source.diagnostic(*piece, "advice") for piece in sorted(pieces)]

@@ -44,7 +44,9 @@ class Tally(NamedTuple):
         facts = self.facts
         if facts.keys() == {"label", "decision"}:
             facts = {"correct": facts["label"] == facts["decision"]}
-        return 0 if "correct" not in facts else HIGHER if facts["correct"] else LOWER
+        if "correct" not in facts:
+            return 0
+        return HIGHER if facts["correct"] else LOWER
 
 
 TALLIES = {
@@ -62,25 +64,34 @@ TALLIES = {
     "not_above_median": Tally("Not above the median", {"above_median": False}),
 }
 
+
+def _on_baseline(tally: Tally) -> Tally:
+    facts = {
+        f"baseline_{fact}" if fact in _OF_A_MODEL else fact: truth
+        for fact, truth in tally.facts.items()
+    }
+    return Tally(f"{tally.title} (baseline)", facts)
+
+
+def _joint_tallies(*facts: str) -> dict[str, Tally]:
+    """A tally for each way in which the facts can be true or false, named as in `joint_101`."""
+    tallies = {}
+    for digits in product("01", repeat=len(facts)):
+        truths = [digit == "1" for digit in digits]
+        tallies["joint_" + "".join(digits)] = Tally("", dict(zip(facts, truths, strict=True)))
+    return tallies
+
+
 TALLIES |= {
-    f"baseline_{name}": Tally(
-        f"{own.title} (baseline)",
-        {"baseline_" * (fact in _OF_A_MODEL) + fact: truth for fact, truth in own.facts.items()},
-    )
-    for name, own in TALLIES.items()
-    if own.facts.keys() & _OF_A_MODEL
+    f"baseline_{name}": _on_baseline(tally)
+    for name, tally in TALLIES.items()
+    if tally.facts.keys() & _OF_A_MODEL
 }
 
-# Each kind of row that two models make, without its outcome and with it.
-_BOTH_MODELS = ("decision", "baseline_decision")
+# Each kind of row that two models make. The key says whether the outcome is known.
 JOINT_TALLIES = {
-    has_labels: {
-        "joint_" + "".join(map(str, truths)): Tally(
-            "", dict(zip(facts, map(bool, truths), strict=True))
-        )
-        for truths in product((0, 1), repeat=len(facts))
-    }
-    for has_labels, facts in ((False, _BOTH_MODELS), (True, ("label", *_BOTH_MODELS)))
+    False: _joint_tallies("decision", "baseline_decision"),
+    True: _joint_tallies("label", "decision", "baseline_decision"),
 }
 TALLIES |= JOINT_TALLIES[False] | JOINT_TALLIES[True]
 
@@ -148,15 +159,17 @@ def _count(name: str, title: str, meaning: str, *inputs: str, alias: str = "") -
 def _proportion(name: str, title: str, tallies: str, meaning: str, aliases: str = "") -> MetricKind:
     """`tallies` names that of the events, and that of the others in the denominator."""
     events, others = tallies.split()
-    inputs, names = TALLIES[events].inputs, tuple(aliases.split())
+    inputs = TALLIES[events].inputs
+    names = tuple(aliases.split())
     kind = MetricKind(name, title, meaning, Formula.PROPORTION, inputs, names, (events,), (others,))
     return replace(kind, better=TALLIES[events].better)
 
 
 def _conditional(name: str, title: str, tallies: str, aliases: str = "") -> MetricKind:
     """A proportion among people with one label, or one decision. Its words follow from that."""
-    events, others = (TALLIES[own].facts.items() for own in tallies.split())
-    ((fact, truth),), (event,) = events & others, events - others
+    events, others = (TALLIES[tally].facts.items() for tally in tallies.split())
+    ((fact, truth),) = events & others  # All in the denominator share this fact.
+    (event,) = events - others
     meaning = f"of the people {_WHO[fact, truth]}, the share {_WHO[event]}"
     lacking = f"it has no {'positive' if truth else 'negative'} {fact}s"
     return replace(_proportion(name, title, tallies, meaning, aliases), undefined_when=lacking)
@@ -347,8 +360,12 @@ def _of_baseline(name: str) -> MetricKind:
     )
 
 
-# By the name of each metric that counts decisions.
-OF_BASELINE = {k.name: _of_baseline(k.name) for k in _KINDS if k.tallies and "y_pred" in k.inputs}
+# The baseline model's form of each metric that counts decisions, by that metric's name.
+OF_BASELINE = {
+    kind.name: _of_baseline(kind.name)
+    for kind in _KINDS
+    if kind.tallies and "y_pred" in kind.inputs
+}
 
 
 def own_metric(name: str) -> MetricKind:

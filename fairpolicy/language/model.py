@@ -157,7 +157,7 @@ class Waiver:
     span: Span = field(compare=False)
 
     def covers(self, rule: Rule, grouping: Grouping) -> bool:
-        """Whatever the day."""
+        """Whether it is for this rule on this grouping. It may have run out all the same."""
         keys = map(grouping_key, self.across)
         return rule.name == self.rule and (not self.across or grouping_key(grouping) in keys)
 
@@ -237,8 +237,11 @@ class TypedPolicy:
     def grouped(self) -> tuple[str, ...]:
         """Each attribute of a grouping that the policy names."""
         across = [grouping for rule in self.rules for grouping in rule.across]
-        across += self.objective.across if self.objective else ()
-        return tuple(dict.fromkeys(a for grouping in (*self.groupings, *across) for a in grouping))
+        if self.objective:
+            across += self.objective.across
+        return tuple(
+            dict.fromkeys(name for grouping in (*self.groupings, *across) for name in grouping)
+        )
 
     @property
     def requirements(self) -> list[Rule]:
@@ -288,26 +291,27 @@ class TypedPolicy:
 
     def split_of(self, attribute: str) -> Split | None:
         key = match_key(attribute)
-        return next((s for s in self.splits if match_key(s.attribute) == key), None)
+        return next((split for split in self.splits if match_key(split.attribute) == key), None)
 
     def period_of(self, attribute: str) -> Period | None:
         key = match_key(attribute)
-        return next((p for p in self.periods if match_key(p.attribute) == key), None)
+        return next((period for period in self.periods if match_key(period.attribute) == key), None)
 
     def merges_of(self, attribute: str) -> list[Merge]:
         return self._merges.get(match_key(attribute), [])
 
     @cached_property
     def _merges(self) -> dict[str, list[Merge]]:
-        found: dict[str, list[Merge]] = {}
+        by_attribute: dict[str, list[Merge]] = {}
         for merge in self.merges:
-            found.setdefault(match_key(merge.attribute), []).append(merge)
-        return found
+            by_attribute.setdefault(match_key(merge.attribute), []).append(merge)
+        return by_attribute
 
     def merged(self, attribute: str) -> dict[str, str | None]:
-        """By its `match_key`, what each merged value becomes. None is unknown."""
-        return {match_key(value): m.into for m in self.merges_of(attribute) for value in m.values}
+        """What each merged value becomes, by the value's `match_key`. None is unknown."""
+        merges = self.merges_of(attribute)
+        return {match_key(value): merge.into for merge in merges for value in merge.values}
 
     def expect_of(self, attribute: str) -> Expect | None:
         key = match_key(attribute)
-        return next((e for e in self.expects if match_key(e.attribute) == key), None)
+        return next((expect for expect in self.expects if match_key(expect.attribute) == key), None)

@@ -35,7 +35,7 @@ def match_key(text: str) -> str:
 
 def seems_no_answer(value: str) -> bool:
     """Whether a value in the data usually stands for "no answer", and so for no group."""
-    words = re.sub(r"(?<=\w)[_-](?=\w)", " ", match_key(value))
+    words = _as_words(value)
     return means_no_answer(words) or bool(_SEEMS_NO_ANSWER.fullmatch(words))
 
 
@@ -47,9 +47,14 @@ def means_no_answer(value: str) -> bool:
 
 def is_no_class(value: str) -> bool:
     """Whether an outcome or a decision means "no answer". An application can be declined."""
-    words = re.sub(r"(?<=\w)[_-](?=\w)", " ", match_key(value))
+    words = _as_words(value)
     is_a_refusal = re.search("decline|refused", words) and not re.search(_TO_ANSWER, words)
     return seems_no_answer(value) and not is_a_refusal
+
+
+def _as_words(value: str) -> str:
+    """The value's key, with `not_stated` and `not-stated` as `not stated`."""
+    return re.sub(r"(?<=\w)[_-](?=\w)", " ", match_key(value))
 
 
 def similar_names(names: Iterable[str]) -> list[tuple[str, ...]]:
@@ -95,7 +100,7 @@ def grouping_key(attributes: Iterable[str]) -> frozenset[str]:
 
 
 def grouping_names(attributes: Iterable[str]) -> list[str]:
-    """As a result lists it. There `any … of` is one name, and so is each of its groups."""
+    """A grouping as a result lists it, where all of an `any … of` is one name."""
     if isinstance(attributes, AnyOf):
         return [f"any {attributes.depth} of ({', '.join(attributes)})"]
     return list(attributes)

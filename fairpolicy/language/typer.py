@@ -31,8 +31,11 @@ class Typer:
         self._faults = faults
         self._definitions = definitions
         self._own_metrics = own_metrics
-        self._resolved: dict[str, tuple[Expression, int] | None] = {}  # with its height
-        self.mentions: list[tree.Name] = []  # of definitions
+        # Each definition's value and how deeply it nests, or None if it has a fault.
+        self._resolved: dict[str, tuple[Expression, int] | None] = {}
+        # Each place where a definition is named.
+        self.mentions: list[tree.Name] = []
+        # The definitions that are being resolved, the outermost first.
         self._open: list[str] = []
         self._depth = 0
         self._deepest = 0
@@ -57,8 +60,9 @@ class Typer:
         resolved = self._resolved[name.text]
         if resolved is None:
             raise Reported
-        self._reach(name, self._depth + resolved[1])
-        return resolved[0]
+        value, height = resolved
+        self._reach(name, self._depth + height)
+        return value
 
     def expression(self, node: tree.Node) -> Expression:
         return self._nested(node, self._expression)
@@ -67,8 +71,11 @@ class Typer:
         return self._nested(node, self._condition)
 
     def _nested(self, node: tree.Node, build: Callable[[tree.Node], _T]) -> _T:
-        """Each call, operation and use of a definition is a level, as is a pair of parentheses
-        that holds no operation."""
+        """Builds a node, and refuses one that nests too deeply.
+
+        Each call, operation and use of a definition is a level, as is a pair of parentheses that
+        holds no operation.
+        """
         inner, levels = node, 0
         while isinstance(inner, tree.Parenthesized):
             inner, levels = inner.inner, levels + 1
@@ -90,7 +97,9 @@ class Typer:
             raise self._faults.add(node.span, *TOO_DEEP)
         self._deepest = max(self._deepest, depth)
 
-    def _each(self, nodes: Sequence[tree.Node], build: Callable[[tree.Node], _T]) -> tuple[_T, ...]:
+    def _build_all(
+        self, nodes: Sequence[tree.Node], build: Callable[[tree.Node], _T]
+    ) -> tuple[_T, ...]:
         """Goes on past a fault, to report those in the other nodes too."""
         built = []
         for node in nodes:
@@ -112,13 +121,13 @@ class Typer:
                     return typed.Number(-operand.value)
                 return typed.Arithmetic((typed.Number(0.0, text="0"), operand), ("-",))
             case tree.Chain():
-                operands = self._each(node.operands, self._expression)
+                operands = self._build_all(node.operands, self._expression)
                 return self._one_shape(node, typed.Arithmetic(operands, node.operators))
             case tree.Call():
                 try:
                     self._check_callable(node.name)
                 finally:
-                    operands = self._each(calls.operands_of(node), self._expression)
+                    operands = self._build_all(calls.operands_of(node), self._expression)
                 built = calls.build_call(node, operands, self._faults)
                 if node.controls:
                     return calls.controlled(
@@ -163,10 +172,12 @@ class Typer:
 
     def _condition(self, node: tree.Node) -> Condition:
         if isinstance(node, tree.Test):
-            left, right = self._each((node.left, node.right), self._expression)
+            left, right = self._build_all((node.left, node.right), self._expression)
             return self._one_shape(node, typed.Inequality(left, node.operator, right))
         assert isinstance(node, tree.Chain)
-        junction = typed.Junction(node.operators[0], self._each(node.operands, self._condition))
+        junction = typed.Junction(
+            node.operators[0], self._build_all(node.operands, self._condition)
+        )
         if junction.operator == "else":
             self._check_excuse(node, *junction.parts)
         return junction if junction.operator == "and" else self._one_shape(node, junction)

@@ -59,7 +59,7 @@ def _joint_unit(node: typed.Aggregation | typed.Arithmetic, units: set[Unit]) ->
 
 
 def better_way(node: Expression) -> int:
-    """As a metric's `better`, which `1 - p` turns round and a root or a logarithm keeps."""
+    """1 if a higher value serves a group better, -1 if a lower one does, and otherwise 0."""
     if new := changed(node):
         return better_way(new)
     match node:
@@ -73,10 +73,11 @@ def better_way(node: Expression) -> int:
 
 
 def sets_no_mark(node: typed.Condition) -> bool:
-    """Whether any defined value meets it, as with `ratio >= 0`. False where in doubt."""
+    """Whether every defined value meets the condition, as with `ratio >= 0`. False if in doubt."""
     node = typed.required_part(node)
     if isinstance(node, typed.Junction):
-        return (all if node.operator == "and" else any)(map(sets_no_mark, node.parts))
+        parts = map(sets_no_mark, node.parts)
+        return all(parts) if node.operator == "and" else any(parts)
     assert isinstance(node, typed.Inequality)
     smaller, larger = node.sides
     most, least = range_of(smaller)[1], range_of(larger)[0]
@@ -84,14 +85,17 @@ def sets_no_mark(node: typed.Condition) -> bool:
 
 
 def range_of(node: Expression, depth: int = _DEEPEST) -> tuple[float, float]:
-    """The least and the most that it can be; wider where in doubt."""
+    """The least and the most that the expression can be. Where in doubt, the range is wider."""
     if (constant := typed.constant_value(node)) is not None:
         return constant, constant
-    if metric := node if isinstance(node, typed.Metric) else typed.proportion_in(node):
+    metric = node if isinstance(node, typed.Metric) else typed.proportion_in(node)
+    if metric:
         return metric.kind.bounds
     low, high = -math.inf, math.inf
     if depth and 0 < len(node.children) <= _WIDEST:
-        parts = (range_of(own, depth - 1) for own in node.children if isinstance(own, Expression))
+        parts = (
+            range_of(child, depth - 1) for child in node.children if isinstance(child, Expression)
+        )
         lows, highs = zip(*parts, strict=True)
         low, high = min(lows), max(highs)
     match node:
@@ -123,6 +127,8 @@ def complement_title(node: Expression) -> str | None:
             operands=(typed.Number(value=1.0), typed.Metric(kind=kind)), operators=("-",)
         ) if kind.formula is Formula.PROPORTION:
             swapped = (kind.others, kind.events)
-            twins = (m.title for m in METRICS.values() if (m.events, m.others) == swapped)
+            twins = (
+                twin.title for twin in METRICS.values() if (twin.events, twin.others) == swapped
+            )
             return next(twins, _COMPLEMENTS.get(kind.name))
     return None

@@ -4,7 +4,8 @@ To add a statement, list its rule among the statements of `grammar/policy.lark`,
 a field for it, and list its `Statement` in the table here. `compile` turns the written clause into
 the field's value, and `say` puts that into English. `fmt`, the digest, `explain`, hover, the
 reports' terms and the sentences of `diff` follow from those. A statement that acts on rows also
-goes into `tests/reference/naive_rows.py`.
+goes into `tests/reference/naive_rows.py`, and one that cannot stand with another gets a row in
+`language/combinations.py`.
 """
 
 from typing import Any
@@ -27,11 +28,35 @@ from fairpolicy.language.statements.waivers import Waiver
 
 # They compile in this order, so each can read those before it, and are explained in it.
 _TABLE: list[Statement[Any]] = [
-    *(settings.Syntax(), Groups(), Within(), Merge(), Split(), Period(), Rule(), Expect()),
-    *(Exclude(), IgnoreGroups(), IgnoreStrata(), IgnoreUnknown(), settings.Confidence()),
-    *(Definition(), OwnMetric(), Objective(), Outcome(), Decision(), Baseline(), Weigh()),
-    *(Cluster(), Estimate(), Waiver(), Allowance()),
-    *(settings.Title(), settings.Version(), settings.Owner(), settings.Review(), Example()),
+    settings.Syntax(),
+    Groups(),
+    Within(),
+    Merge(),
+    Split(),
+    Period(),
+    Rule(),
+    Expect(),
+    Exclude(),
+    IgnoreGroups(),
+    IgnoreStrata(),
+    IgnoreUnknown(),
+    settings.Confidence(),
+    Definition(),
+    OwnMetric(),
+    Objective(),
+    Outcome(),
+    Decision(),
+    Baseline(),
+    Weigh(),
+    Cluster(),
+    Estimate(),
+    Waiver(),
+    Allowance(),
+    settings.Title(),
+    settings.Version(),
+    settings.Owner(),
+    settings.Review(),
+    Example(),
     Monitor(),
 ]
 STATEMENTS = {statement.rule: statement for statement in _TABLE}
@@ -43,5 +68,7 @@ def in_section(section: Section) -> list[Statement[Any]]:
 
 def terms(policy: TypedPolicy, today: Day) -> list[str]:
     """The statements that shape every verdict, in the sentences that each report repeats."""
-    shown = [s for section in Section for s in in_section(section) if s.is_term]
+    shown = [
+        statement for section in Section for statement in in_section(section) if statement.is_term
+    ]
     return [sentence for statement in shown for sentence in statement.sentences(policy, today)]

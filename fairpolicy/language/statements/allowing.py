@@ -27,8 +27,11 @@ ALLOWABLE = {
 
 
 class Allowance(Statement[model.Allowance]):
-    rule, field, kind = "allowance", "allowances", "allow"
-    section, is_term = Section.VERDICT, True
+    rule = "allowance"
+    field = "allowances"
+    kind = "allow"
+    section = Section.VERDICT
+    is_term = True
 
     def compile(self, written: tree.Clause, context: Context) -> model.Allowance:
         name = written.first(tree.Name)

@@ -15,7 +15,7 @@ from fairpolicy.syntax.tree import Clause
 _Part = TypeVar("_Part")
 Day = datetime.date
 Sentences = Iterator[str]
-Advice = Iterator[tuple[Span, str, str]]  # the place, the problem and the hint
+Advice = Iterator[tuple[Span, str, str]]  # Each piece has a place, a problem and a hint.
 
 
 class Section(Enum):
@@ -37,24 +37,33 @@ class Section(Enum):
 class Statement(ABC, Generic[_Part]):
     """One kind of statement. Each that is written compiles to one part of the typed policy."""
 
-    rule: str  # of the grammar
-    field: str  # of TypedPolicy
-    kind: str  # of its changes, in the JSON of `diff`
+    # The name of its rule in the grammar.
+    rule: str
+    # The field of TypedPolicy that it fills.
+    field: str
+    # The kind that its changes have in the JSON of `diff`.
+    kind: str
+    # Where `explain` puts it.
     section: Section
-    once = ""  # its name in the error, if a policy has at most one
-    unstated = ""  # what a policy without it means
-    on_columns = False  # whether its names are columns, whatever else they may name
-    is_term = False  # whether each report repeats it
+    # If a policy may have only one of it, its name in the error that says so.
+    once = ""
+    # The sentence that says what a policy without it means.
+    unstated = ""
+    # Whether the names in it are columns, even where a built-in has the same name.
+    on_columns = False
+    # Whether each report repeats it among the policy's terms.
+    is_term = False
 
     @abstractmethod
-    def compile(self, written: Clause, context: Context) -> _Part: ...
+    def compile(self, written: Clause, context: Context) -> _Part:
+        """Turns one written statement into its part, and adds its faults to the context."""
 
     @abstractmethod
     def say(self, part: _Part, today: Day) -> str:
         """The part in plain English."""
 
     def gather(self, parts: Sequence[_Part]) -> object:
-        """The value of the field."""
+        """Makes the value of the field from all the parts. `parts` does the reverse."""
         return parts[0] if self.once else tuple(parts)
 
     def parts(self, policy: TypedPolicy) -> Sequence[_Part]:
@@ -64,16 +73,19 @@ class Statement(ABC, Generic[_Part]):
         return list(value)
 
     def sentences(self, policy: TypedPolicy, today: Day) -> list[str]:
-        said = [self.say(part, today) for part in self.parts(policy)]
-        return list(filter(None, said or [self.unstated]))
+        sentences = [self.say(part, today) for part in self.parts(policy)] or [self.unstated]
+        return [sentence for sentence in sentences if sentence]
 
     def explain(self, policy: TypedPolicy, today: Day) -> Iterable[str]:
+        """What `explain` prints in the statement's section."""
         return self.sentences(policy, today)
 
     def hover(self, policy: TypedPolicy, index: int, today: Day) -> str:
+        """What an editor shows for the statement of this kind that has this index."""
         return self.say(self.parts(policy)[index], today)
 
     def advise(self, policy: TypedPolicy, today: Day) -> Advice:
+        """What `lint` says about the statements of this kind."""
         yield from ()
 
     def key(self, part: _Part) -> Hashable:
@@ -81,7 +93,7 @@ class Statement(ABC, Generic[_Part]):
         return part
 
     def changes(self, old: TypedPolicy, new: TypedPolicy, prover: Prover) -> Sentences:
-        """Unless a statement has better words, each part that went or came."""
+        """What `diff` says. By default it names each part that went or came."""
         for ones, others, lead in ((old, new, "no longer"), (new, old, "now")):
             kept = set(map(self.key, self.parts(others)))
             for part in self.parts(ones):
@@ -90,6 +102,7 @@ class Statement(ABC, Generic[_Part]):
 
 
 def reworded(subject: str, old: str | None, new: str | None) -> Sentences:
+    """The sentence for a text that changed, such as a reason, or none if it is the same."""
     if old != new:
         was, now = (f'"{value}"' if value else "not stated" for value in (old, new))
         yield f"{subject} is now {now}; before, {was}."

@@ -15,8 +15,10 @@ from fairpolicy.syntax import tree
 
 
 class Definition(Statement[tuple[str, Expression]]):
-    rule = kind = "definition"
-    field, section = "definitions", Section.SCORES
+    rule = "definition"
+    field = "definitions"
+    kind = "definition"
+    section = Section.SCORES
 
     def compile(self, written: tree.Clause, context: Context) -> tuple[str, Expression]:
         name = written.first(tree.Name)
@@ -31,7 +33,8 @@ class Definition(Statement[tuple[str, Expression]]):
         return list(policy.definitions.items())
 
     def say(self, part: tuple[str, Expression], today: Day) -> str:
-        return f"{part[0]}: {describe(part[1])}."
+        name, expression = part
+        return f"{name}: {describe(expression)}."
 
     def advise(self, policy: TypedPolicy, today: Day) -> Advice:
         return _hidden_built_ins(policy, self.rule)
@@ -49,7 +52,10 @@ class Definition(Statement[tuple[str, Expression]]):
 
 
 class OwnMetric(Statement[Metric]):
-    rule, field, kind, section = "metric", "own_metrics", "definition", Section.MEASURED
+    rule = "metric"
+    field = "own_metrics"
+    kind = "definition"
+    section = Section.MEASURED
 
     def compile(self, written: tree.Clause, context: Context) -> Metric:
         if metric := context.own_metrics.get(written.first(tree.Name).text):
@@ -61,10 +67,11 @@ class OwnMetric(Statement[Metric]):
         return sentence(f"{title}: {metric.kind.meaning}")
 
     def explain(self, policy: TypedPolicy, today: Day) -> Sentences:
-        """Each metric that is read, built in or not."""
+        """Explains each metric that is read, whether it is built in or not."""
         metrics = policy.all_metrics
         yield from (self.say(metric, today) for metric in metrics)
-        kinds = [m.kind for m in metrics if not m.is_own and "positive" in m.kind.meaning]
+        built_in = [metric.kind for metric in metrics if not metric.is_own]
+        kinds = [kind for kind in built_in if "positive" in kind.meaning]
         roles = {role for kind in kinds for role in kind.inputs} - {"y_score"}
         if kinds and not (policy.whens and roles <= policy.whens.keys()):
             yield (
@@ -85,11 +92,15 @@ class OwnMetric(Statement[Metric]):
 
 
 class Objective(Statement[model.Objective]):
-    rule = field = kind = "objective"
-    once, section = "minimize` or `maximize", Section.TRAINING
+    rule = "objective"
+    field = "objective"
+    kind = "objective"
+    section = Section.TRAINING
+    once = "minimize` or `maximize"
 
     def compile(self, written: tree.Clause, context: Context) -> model.Objective:
-        direction, across = written.words[0], context.across(written)
+        direction = written.words[0]
+        across = context.across(written)
         value = context.typer.expression(written.parts[0])
         if value.shape is not Shape.NUMBER:
             raise context.faults.add(

@@ -1,13 +1,12 @@
 """`example`."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from fairpolicy.errors import counted
 from fairpolicy.language import model
 from fairpolicy.language.context import Context
-from fairpolicy.language.expressions import Comparison, Metric, is_mean, walk
-from fairpolicy.language.faults import Faults
+from fairpolicy.language.expressions import Comparison, Condition, Metric, is_mean, walk
+from fairpolicy.language.faults import Faults, Reported
 from fairpolicy.language.implication import Prover
 from fairpolicy.language.metrics import FROM_SIZE, Formula
 from fairpolicy.language.model import TypedPolicy
@@ -22,8 +21,10 @@ _Numbers = dict[Metric, tuple[float, ...]]
 
 
 class Example(Statement[model.Example]):
-    rule = kind = "example"
-    field, section = "examples", Section.EXAMPLES
+    rule = "example"
+    field = "examples"
+    kind = "example"
+    section = Section.EXAMPLES
 
     def compile(self, written: tree.Clause, context: Context) -> model.Example:
         names, values, deviations = _givens(written, context)
@@ -34,16 +35,8 @@ class Example(Statement[model.Example]):
                 with context.faults.recovering():
                     rule = context.rule_named(name)
                     expected.append((rule, _VERDICTS[expectation.words[0]]))
-                    for metric in (m for one in (rule.condition, *ignores) for m in one.metrics):
-                        if metric not in values and metric.name not in FROM_SIZE:
-                            raise context.faults.add(
-                                name.span,
-                                f"judging `{name.text}` needs `{metric.name}`, which is not given",
-                                f"add it to the example: {metric.name} = […]",
-                            )
-                    for lack, hint in _lacking(rule, names, deviations):
-                        problem = f"judging `{name.text}` needs `{lack}`, which is not given"
-                        raise context.faults.add(name.span, problem, hint)
+                    _require_metrics(name, [rule.condition, *ignores], values, context.faults)
+                    _require_layers_and_spread(name, rule, names, deviations, context.faults)
         title = written.first(tree.Text).text
         example = model.Example(title, names, values, tuple(expected), written.span, deviations)
         if names and example.controls >= names.keys():
@@ -58,28 +51,50 @@ class Example(Statement[model.Example]):
     def changes(self, old: TypedPolicy, new: TypedPolicy, prover: Prover) -> Sentences:
         before, after = _by_title(old), _by_title(new)
         for title in {**before, **after}:
-            if before.get(title) != after.get(title):
-                verb = "changed" if title in after else "is gone"
-                yield f'The example "{title}" {verb if title in before else "is new"}.'
+            if title not in before:
+                yield f'The example "{title}" is new.'
+            elif title not in after:
+                yield f'The example "{title}" is gone.'
+            elif before[title] != after[title]:
+                yield f'The example "{title}" changed.'
 
 
 def _by_title(policy: TypedPolicy) -> dict[str, list[object]]:
-    found: dict[str, list[object]] = {}
+    cases: dict[str, list[object]] = {}
     for example in policy.examples:
         expected = {(rule.name, verdict) for rule, verdict in example.expected}
         given = example.attributes, example.values, example.deviations
-        found.setdefault(example.title, []).append((given, expected))
-    return found
+        cases.setdefault(example.title, []).append((given, expected))
+    return cases
 
 
-def _lacking(rule: model.Rule, names: _Names, deviations: _Numbers) -> Iterator[tuple[str, str]]:
+def _not_given(rule_name: tree.Name, lack: str, hint: str, faults: Faults) -> Reported:
+    problem = f"judging `{rule_name.text}` needs `{lack}`, which is not given"
+    return faults.add(rule_name.span, problem, hint)
+
+
+def _require_metrics(
+    rule_name: tree.Name, conditions: list[Condition], values: _Numbers, faults: Faults
+) -> None:
+    for condition in conditions:
+        for metric in condition.metrics:
+            if metric not in values and metric.name not in FROM_SIZE:
+                hint = f"add it to the example: {metric.name} = […]"
+                raise _not_given(rule_name, metric.name, hint, faults)
+
+
+def _require_layers_and_spread(
+    rule_name: tree.Name, rule: model.Rule, names: _Names, deviations: _Numbers, faults: Faults
+) -> None:
     for control in rule.condition.controlled:
         if control not in names:
-            yield control, f'give an entry for each group in each layer, with {control} = ["…", …]'
+            hint = f'give an entry for each group in each layer, with {control} = ["…", …]'
+            raise _not_given(rule_name, control, hint, faults)
     for node in walk(rule.condition):
         if isinstance(node, Comparison) and node.reads_spread and node.operand not in deviations:
             lack = f"sd({node.metrics[0].name})"
-            yield lack, f"add each group's standard deviation: {lack} = […]"
+            hint = f"add each group's standard deviation: {lack} = […]"
+            raise _not_given(rule_name, lack, hint, faults)
 
 
 def _givens(written: tree.Clause, context: Context) -> tuple[_Names, _Numbers, _Numbers]:
@@ -87,10 +102,12 @@ def _givens(written: tree.Clause, context: Context) -> tuple[_Names, _Numbers, _
     names: _Names = {}
     values: _Numbers = {}
     deviations: _Numbers = {}
-    givens, faults = written.clauses("given"), context.faults
+    faults = context.faults
+    givens = written.clauses("given")
     groups = len(givens[0].first(tree.List).items)
     for given in givens:
-        subject, listed = given.parts[0], given.first(tree.List)
+        subject = given.parts[0]
+        listed = given.first(tree.List)
         if not listed.items or len(listed.items) != groups:
             problem = f"this list has {counted(len(listed.items), 'value')}"
             raise faults.add(listed.span, problem, "give each list one value a group")
@@ -141,12 +158,14 @@ def _given_numbers(metric: Metric, listed: tree.List, faults: Faults) -> tuple[f
     low, high = metric.kind.bounds
     is_count = metric.kind.formula is Formula.COUNT
     if is_count:
-        low, high = float(metric.name == "size"), 1e12
+        low = 1.0 if metric.name == "size" else 0.0
+        high = 1e12
+    noun = "whole number" if is_count else "number"
     for number in numbers:
         if not low <= number.value <= high or (is_count and not number.value.is_integer()):
             raise faults.add(
                 number.span,
                 f"`{metric.name}` cannot be {number.value:g}",
-                f"give a {'whole ' * is_count}number from {low:g} to {high:g}",
+                f"give a {noun} from {low:g} to {high:g}",
             )
     return tuple(number.value for number in numbers)

@@ -15,14 +15,21 @@ from fairpolicy.syntax import tree
 from fairpolicy.syntax.formatter import format_span
 
 _ON_DATES = {"<": "before", "<=": "on or before", ">": "after", ">=": "on or after"}
-_ROLES = {"y_true": "the outcome", "y_pred": "the decision", "y_score": "the score"}
-_ROLES["y_baseline"] = "the baseline's decision"
+_ROLES = {
+    "y_true": "the outcome",
+    "y_pred": "the decision",
+    "y_score": "the score",
+    "y_baseline": "the baseline's decision",
+}
 
 
 class Exclude(Statement[model.Exclusion]):
-    rule = kind = "exclude"
-    field, section, is_term = "exclusions", Section.LEFT_OUT, True
+    rule = "exclude"
+    field = "exclusions"
+    kind = "exclude"
+    section = Section.LEFT_OUT
     on_columns = True
+    is_term = True
 
     def compile(self, written: tree.Clause, context: Context) -> model.Exclusion:
         stated = written.parts[0]
@@ -77,7 +84,8 @@ def _condition(node: tree.Node, context: Context) -> rows.RowCondition:
         parts = [_condition(operand, context) for operand in node.operands]
         return rows.Joined(node.operators[0], tuple(parts))
     assert isinstance(node, tree.Clause)
-    column, negated = context.attribute(node.first(tree.Name)), "not" in node.words
+    column = context.attribute(node.first(tree.Name))
+    negated = "not" in node.words
     if node.kind == "blank":
         return rows.Blank(column, negated)
     if node.kind == "among":

@@ -12,21 +12,25 @@ from fairpolicy.syntax import tree
 
 
 class Groups(Statement[tuple[model.Grouping, ...]]):
-    rule = kind = once = "groups"
-    field, section = "groupings", Section.WHO
-    on_columns = True
+    rule = "groups"
+    field = "groupings"
+    kind = "groups"
+    section = Section.WHO
+    once = "groups"
     unstated = "The policy names no groups: whoever runs the check chooses them."
+    on_columns = True
 
     def compile(self, written: tree.Clause, context: Context) -> tuple[model.Grouping, ...]:
         return context.groupings(written)
 
     def say(self, groupings: tuple[model.Grouping, ...], today: Day) -> str:
-        each = " Each of these is judged on its own." if len(groupings) > 1 else ""
+        apart = " Each of these is judged on its own." if len(groupings) > 1 else ""
         ways = "; ".join(describe_groupings([grouping]) for grouping in groupings)
-        return " ".join([f"People are put into groups {ways}.{each}", *on_subgroups(groupings)])
+        return " ".join([f"People are put into groups {ways}.{apart}", *on_subgroups(groupings)])
 
     def changes(self, old: TypedPolicy, new: TypedPolicy, prover: Prover) -> Sentences:
-        before, after = ({grouping_key(g): g for g in policy.groupings} for policy in (old, new))
+        before = {grouping_key(grouping): grouping for grouping in old.groupings}
+        after = {grouping_key(grouping): grouping for grouping in new.groupings}
         for key, grouping in before.items():
             if key not in after:
                 yield f"The policy no longer compares groups {describe_groupings([grouping])}."
@@ -42,8 +46,12 @@ class Groups(Statement[tuple[model.Grouping, ...]]):
 
 
 class Within(Statement[tuple[str, ...]]):
-    rule = field = kind = once = "within"
-    section, on_columns = Section.WHO, True
+    rule = "within"
+    field = "within"
+    kind = "within"
+    section = Section.WHO
+    once = "within"
+    on_columns = True
 
     def compile(self, written: tree.Clause, context: Context) -> tuple[str, ...]:
         context.refuse_repeats(written.all(tree.Name))

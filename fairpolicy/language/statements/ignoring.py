@@ -1,12 +1,12 @@
 """`ignore`: who is left out."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from fairpolicy.errors import listing
 from fairpolicy.language import model
 from fairpolicy.language.context import Context
 from fairpolicy.language.english import describe, percent, sentence
-from fairpolicy.language.expressions import Comparison, Shape, walk
+from fairpolicy.language.expressions import Comparison, Condition, Shape, walk
 from fairpolicy.language.implication import Prover
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.statements.base import Advice, Day, Section, Sentences, Statement, reworded
@@ -16,9 +16,13 @@ _MAY_READ = ("size", "share", "positives", "negatives")
 
 
 class IgnoreStrata(Statement[model.Ignore]):
-    rule = field = "ignore_strata"
-    kind, section, is_term = "ignore", Section.LEFT_OUT, True
-    target, one = "strata", "A whole stratum"
+    rule = "ignore_strata"
+    field = "ignore_strata"
+    kind = "ignore"
+    section = Section.LEFT_OUT
+    is_term = True
+    target = "strata"
+    subject = "A whole stratum"
 
     def compile(self, written: tree.Clause, context: Context) -> model.Ignore:
         condition = context.typer.condition(written.parts[0])
@@ -35,14 +39,14 @@ class IgnoreStrata(Statement[model.Ignore]):
 
     def say(self, ignore: model.Ignore, today: Day) -> str:
         return (
-            f"{self.one} is left out where {_where([ignore])}. It is still listed, with its "
+            f"{self.subject} is left out where {_where([ignore])}. It is still listed, with its "
             f"values. Reason: {ignore.because}"
         )
 
     def changes(self, old: TypedPolicy, new: TypedPolicy, prover: Prover) -> Sentences:
-        sides = self.parts(old), self.parts(new)
-        before, after = ({prover.condition(i.condition): i.because for i in s} for s in sides)
-        was, now = map(_where, sides)
+        before = {prover.condition(ignore.condition): ignore.because for ignore in self.parts(old)}
+        after = {prover.condition(ignore.condition): ignore.because for ignore in self.parts(new)}
+        was, now = _where(self.parts(old)), _where(self.parts(new))
         if before.keys() == after.keys():
             for condition in before:
                 subject = f"The reason for leaving out {self.target}"
@@ -52,22 +56,28 @@ class IgnoreStrata(Statement[model.Ignore]):
         elif not after:
             yield sentence(f"{self.target} are no longer left out where {was}")
         else:
-            wider, narrower = (
-                all(any(prover.implies(one, other) for other in others) for one in ones)
-                for ones, others in ((before, after), (after, before))
-            )
-            subject = ("" if wider == narrower else "more " if wider else "fewer ") + self.target
+            wider, narrower = _covers(after, before, prover), _covers(before, after, prover)
+            subject = self.target
+            if wider != narrower:
+                subject = f"more {subject}" if wider else f"fewer {subject}"
             yield sentence(f"{subject} are now left out: those where {now}; before, where {was}")
 
 
 class IgnoreGroups(IgnoreStrata):
-    rule = field = "ignore_groups"
-    target, one = "groups", "A group"
+    rule = "ignore_groups"
+    field = "ignore_groups"
+    target = "groups"
+    subject = "A group"
 
     def explain(self, policy: TypedPolicy, today: Day) -> Sentences:
         yield from self.sentences(policy, today) or ["No group is left out for being small."]
-        if policy.ignore_groups and any(r.condition.reads_only_counts for r in policy.rules):
+        if policy.ignore_groups and any(rule.condition.reads_only_counts for rule in policy.rules):
             yield "Rules that only count people still see the groups that are left out."
+
+
+def _covers(wide: Collection[Condition], narrow: Collection[Condition], prover: Prover) -> bool:
+    """Whether the `wide` conditions are proved to leave out all that the `narrow` ones do."""
+    return all(any(prover.implies(fact, goal) for goal in wide) for fact in narrow)
 
 
 def _where(ignores: Sequence[model.Ignore]) -> str:
@@ -76,8 +86,11 @@ def _where(ignores: Sequence[model.Ignore]) -> str:
 
 
 class IgnoreUnknown(Statement[model.IgnoreUnknown]):
-    rule = field = "ignore_unknown"
-    kind, once, section = "ignore", "ignore unknown", Section.LEFT_OUT
+    rule = "ignore_unknown"
+    field = "ignore_unknown"
+    kind = "ignore"
+    section = Section.LEFT_OUT
+    once = "ignore unknown"
     unstated = "If anyone's group is unknown, no rule on those groups can pass."
 
     def compile(self, written: tree.Clause, context: Context) -> model.IgnoreUnknown:
@@ -98,12 +111,15 @@ class IgnoreUnknown(Statement[model.IgnoreUnknown]):
 
     def changes(self, old: TypedPolicy, new: TypedPolicy, prover: Prover) -> Sentences:
         before, after = old.ignore_unknown, new.ignore_unknown
-        was, now = (
-            "none" if not one else "any share" if one.share == 1 else f"up to {percent(one.share)}"
-            for one in (before, after)
-        )
+        was, now = _allowed_share(before), _allowed_share(after)
         if was != now:
             yield sentence(f"{now} of the people may now be of unknown group; before, {was}")
         if before and after:
             subject = "The reason for allowing unknown groups"
             yield from reworded(subject, before.because, after.because)
+
+
+def _allowed_share(ignore: model.IgnoreUnknown | None) -> str:
+    if ignore is None:
+        return "none"
+    return "any share" if ignore.share == 1 else f"up to {percent(ignore.share)}"

@@ -20,9 +20,13 @@ from fairpolicy.syntax.source import Span
 
 
 class Outcome(Statement[model.Positive]):
-    rule = field = "outcome"
-    kind, once, section, is_term = "positive", "positive outcome", Section.MEASURED, True
+    rule = "outcome"
+    field = "outcome"
+    kind = "positive"
+    section = Section.MEASURED
+    once = "positive outcome"
     on_columns = True
+    is_term = True
     role = "y_true"
 
     def compile(self, written: tree.Clause, context: Context) -> model.Positive:
@@ -34,27 +38,28 @@ class Outcome(Statement[model.Positive]):
             )
         words = context.values(written.all(tree.Text), 'write the words that follow "people who"')
         when = None
-        for clause in written.all(tree.Clause):
-            when = _when(clause, context)
-            self._check(when, clause.span, context)
+        if clauses := written.all(tree.Clause):
+            when = _when(clauses[0], context)
+            self._check(when, clauses[0].span, context)
         text = format_span(context.policy.document, written.span)
         return model.Positive(words[0] if words else None, when, text, written.span)
 
     def _check(self, when: rows.When, span: Span, context: Context) -> None:
         policy = context.policy
-        is_one = isinstance(when, rows.Classes) or (
+        has_one_meaning = isinstance(when, rows.Classes) or (
             isinstance(when, rows.Cutoffs) and len(when.values) == 1
         )
-        if self.role == "y_true" and not is_one:
+        if self.role == "y_true" and not has_one_meaning:
             hint = 'an outcome takes one cut-off, or classes: repaid in "1" against "0"'
             context.faults.add(span, "this form of `when` is for decisions only", hint)
-        if self.role == "y_baseline" and not is_one:
+        if self.role == "y_baseline" and not has_one_meaning:
             hint = 'a baseline takes one cut-off, or classes: old in "1" against "0"'
             context.faults.add(span, "this form of `when` is for the model's decisions only", hint)
-        for role in (role for role, other in policy.whens.items() if other.column == when.column):
-            other = "outcome" if role == "y_true" else "decision"
-            problem = f"`{when.column}` cannot give both the {other} and the {self.rule}"
-            context.faults.add(span, problem, "name the column of what the model decided")
+        for role, earlier in policy.whens.items():
+            if earlier.column == when.column:
+                other = "outcome" if role == "y_true" else "decision"
+                problem = f"`{when.column}` cannot give both the {other} and the {self.rule}"
+                context.faults.add(span, problem, "name the column of what the model decided")
         _refuse_merged(when.column, span, context)
         if isinstance(when, rows.Cutoffs | rows.Rank):
             context.read_as(when.column, "numbers", span)
@@ -73,11 +78,11 @@ class Outcome(Statement[model.Positive]):
         if positive.when is None:
             return f"{lead} who {positive.words}. Whoever runs the check says which rows those are."
         who = f" who {positive.words}: those" if positive.words else ""
-        said = f"{lead}{who} whose {positive.when.column} is {_describe(positive.when)}."
+        rows_text = f"{lead}{who} whose {positive.when.column} is {_describe(positive.when)}."
         if self._is_score(positive.when):
             end = "low" if positive.when.low_is_good else "high"
-            return f"{said} That column is the score, and a {end} score is the positive one."
-        return said
+            return f"{rows_text} That column is the score, and a {end} score is the positive one."
+        return rows_text
 
     def advise(self, policy: TypedPolicy, today: Day) -> Advice:
         when = policy.whens.get(self.role)
@@ -94,13 +99,17 @@ class Outcome(Statement[model.Positive]):
 
 
 class Decision(Outcome):
-    rule = field = "decision"
-    once, role = "positive decision", "y_pred"
+    rule = "decision"
+    field = "decision"
+    once = "positive decision"
+    role = "y_pred"
 
 
 class Baseline(Outcome):
-    rule = field = "baseline"
-    once, role = "positive baseline", "y_baseline"
+    rule = "baseline"
+    field = "baseline"
+    once = "positive baseline"
+    role = "y_baseline"
 
     def say(self, positive: model.Positive, today: Day) -> str:
         assert positive.when is not None
@@ -109,9 +118,13 @@ class Baseline(Outcome):
 
 
 class Weigh(Statement[str]):
-    rule = kind = "weigh"
-    field, once, section, is_term = "weight", "weigh rows by", Section.MEASURED, True
+    rule = "weigh"
+    field = "weight"
+    kind = "weigh"
+    section = Section.MEASURED
+    once = "weigh rows by"
     on_columns = True
+    is_term = True
 
     def compile(self, written: tree.Clause, context: Context) -> str:
         column = context.attribute(written.first(tree.Name))
@@ -147,9 +160,10 @@ def _refuse_merged(column: str, span: Span, context: Context) -> None:
 
 
 def _when(clause: tree.Clause, context: Context) -> rows.When:
-    column, numbers = context.attribute(clause.first(tree.Name)), clause.all(tree.Number)
+    column = context.attribute(clause.first(tree.Name))
+    numbers = clause.all(tree.Number)
     if clause.kind == "cutoffs":
-        cutoffs = tuple(number.value + 0.0 for number in numbers)
+        cutoffs = tuple(number.value + 0.0 for number in numbers)  # This turns -0 into 0.
         if len(set(cutoffs)) < len(cutoffs):
             context.faults.add(clause.span, "a cut-off is listed twice", "delete one")
         return rows.Cutoffs(column, clause.words[0], cutoffs)

@@ -61,8 +61,12 @@ def unwatched_parts(condition: Condition) -> Iterator[Condition]:
 
 
 class Monitor(Statement[model.Monitor]):
-    rule = field = kind = once = "monitor"
-    section, on_columns = Section.VERDICT, True
+    rule = "monitor"
+    field = "monitor"
+    kind = "monitor"
+    section = Section.VERDICT
+    once = "monitor"
+    on_columns = True
 
     def compile(self, written: tree.Clause, context: Context) -> model.Monitor:
         column = context.attribute(written.first(tree.Name))

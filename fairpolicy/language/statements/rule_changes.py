@@ -35,8 +35,11 @@ def rule_changes(old: TypedPolicy, new: TypedPolicy, prover: Prover) -> Iterator
 
 
 def paired(old: TypedPolicy, new: TypedPolicy, prover: Prover) -> list[_Pair]:
-    """Each rule with its counterpart: of the same name, else of the same meaning, else the one
-    that measures the same thing."""
+    """Pairs each old rule with its new counterpart. A rule that went or came has None.
+
+    The counterpart is the rule of the same name, or else of the same meaning, or else the one
+    that measures the same thing.
+    """
 
     def measured(rule: Rule) -> Hashable:
         condition = prover.condition(rule.condition)
@@ -53,12 +56,12 @@ def paired(old: TypedPolicy, new: TypedPolicy, prover: Prover) -> list[_Pair]:
     unpaired = dict(enumerate(new.rules))
     for likeness in likenesses:
         alike: dict[Hashable, list[int]] = {}
-        for at, rule in reversed(unpaired.items()):
-            alike.setdefault(likeness(rule), []).append(at)
-        for at, rule in enumerate(old.rules):
-            if at not in partners and (candidates := alike.get(likeness(rule))):
-                partners[at] = unpaired.pop(candidates.pop())
-    kept: list[_Pair] = [(rule, partners.get(at)) for at, rule in enumerate(old.rules)]
+        for index, rule in reversed(unpaired.items()):
+            alike.setdefault(likeness(rule), []).append(index)
+        for index, rule in enumerate(old.rules):
+            if index not in partners and (candidates := alike.get(likeness(rule))):
+                partners[index] = unpaired.pop(candidates.pop())
+    kept: list[_Pair] = [(rule, partners.get(index)) for index, rule in enumerate(old.rules)]
     return kept + [(None, rule) for rule in unpaired.values()]
 
 
@@ -88,7 +91,7 @@ def _condition(before: Rule, after: Rule, prover: Prover) -> Iterator[str]:
         verb = "has changed"
     subject = f"`{after.name}`" if after.is_named else f"A {_NOUNS[after.level]}"
     was, now = describe(before.condition), describe(after.condition)
-    if was == now:  # too long to be put into words whole
+    if was == now:  # They are too long to be put into words whole.
         was, now = f"`{before.condition.text}`", f"`{after.condition.text}`"
     yield f"{subject} {verb}: it now asks that {now}; before, {_short(was, now)}."
 
@@ -105,8 +108,9 @@ def _excuse(before: Rule, after: Rule, prover: Prover) -> Iterator[str]:
 
 
 def _aggregations(condition: Condition, feature: str) -> set[str]:
-    found = {getattr(node, feature) for node in walk(condition) if isinstance(node, Aggregation)}
-    return found - {None}
+    """The weights or the kinds, as `feature` says, of the condition's aggregations."""
+    values = {getattr(node, feature) for node in walk(condition) if isinstance(node, Aggregation)}
+    return values - {None}
 
 
 def _short(was: str, now: str) -> str:

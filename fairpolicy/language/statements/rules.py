@@ -1,6 +1,5 @@
 """`require` and `warn`."""
 
-import math
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
@@ -19,7 +18,8 @@ from fairpolicy.syntax import tree
 from fairpolicy.syntax.formatter import format_span
 from fairpolicy.syntax.source import Span
 
-# By a property of conditions, what to say of a rule that has it and stands alone.
+# A weighted or a controlled rule should have a plain one beside it. Each key is that property of
+# a condition, and each value is the advice for a rule that stands alone.
 _NEED_BACKING = {
     "weighted": (
         "weights can hide a wide gap, and no unweighted rule stands beside this one",
@@ -33,23 +33,29 @@ _NEED_BACKING = {
 
 
 class Rule(Statement[model.Rule]):
-    rule = kind = "rule"
-    field, section = "rules", Section.RULES
+    rule = "rule"
+    field = "rules"
+    kind = "rule"
+    section = Section.RULES
 
     def compile(self, written: tree.Clause, context: Context) -> model.Rule:
         is_named = ":" in written.words
         stated = written.parts[1 if is_named else 0]
-        name = format_span(context.policy.document, stated.span)
-        if is_named and (name := written.first(tree.Name).text) in context.rules:
+        if is_named:
+            name = written.first(tree.Name).text
+        else:
+            name = format_span(context.policy.document, stated.span)
+        if is_named and name in context.rules:
             context.faults.add(written.parts[0].span, f"two rules are named `{name}`", "rename one")
         context.rules[name] = None
         across = context.across(written)
         because = context.because(written) if written.all(tree.Text) else None
         condition = context.typer.condition(stated)
         context.check_references(condition, across)
-        context.rules[name] = rule = model.Rule(
+        rule = model.Rule(
             name, written.words[0], condition, across, because, is_named, written.span
         )
+        context.rules[name] = rule
         return rule
 
     def say(self, rule: model.Rule, today: Day) -> str:
@@ -89,6 +95,8 @@ class Rule(Statement[model.Rule]):
 
 
 class _Reach(NamedTuple):
+    """The groupings that a rule names, and the metrics that it reads."""
+
     across: frozenset[frozenset[str]]
     metrics: frozenset[str]
 
@@ -114,8 +122,10 @@ def _passes_on_a_test(rule: model.Rule) -> Advice:
 
 def _unbacked(rules: Sequence[model.Rule], feature: str) -> list[model.Rule]:
     plain = {_reach(rule) for rule in rules if not getattr(rule.condition, feature)}
-    is_backed = cache(lambda reach: any(_backs(own, reach) for own in plain))
-    return [r for r in rules if getattr(r.condition, feature) and not is_backed(_reach(r))]
+    is_backed = cache(lambda reach: any(_backs(other, reach) for other in plain))
+    return [
+        rule for rule in rules if getattr(rule.condition, feature) and not is_backed(_reach(rule))
+    ]
 
 
 def _reach(rule: model.Rule) -> _Reach:
@@ -136,8 +146,10 @@ def _on_limit(node: typed.Inequality) -> Advice:
             value, limit, never = smaller, larger, f"above {range_of(smaller)[1]:g}"
         else:
             value, limit, never = larger, smaller, f"below {range_of(larger)[0]:g}"
-        number, hint = typed.constant_value(limit) or 0, "set a limit that a model can miss"
-        if abs(number) >= 1 and range_of(value)[number > 0] == math.copysign(1, number):
+        hint = "set a limit that a model can miss"
+        number = typed.constant_value(limit) or 0
+        least, most = range_of(value)
+        if (number >= 1 and most == 1) or (number <= -1 and least == -1):
             hint = f"for a percentage write {number:g}%"
         yield limit.span, f"`{value.text}` is never {never}, so this limit always holds", hint
     match larger:

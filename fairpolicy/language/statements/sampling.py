@@ -16,8 +16,13 @@ MAX_ESTIMATED_GROUPS = 16  # the query has a sum for each pair of them
 
 
 class Cluster(Statement[str]):
-    rule = field = kind = "cluster"
-    once, section, is_term, on_columns = "cluster by", Section.VERDICT, True, True
+    rule = "cluster"
+    field = "cluster"
+    kind = "cluster"
+    section = Section.VERDICT
+    once = "cluster by"
+    on_columns = True
+    is_term = True
 
     def compile(self, written: tree.Clause, context: Context) -> str:
         policy = context.policy
@@ -46,8 +51,13 @@ class Cluster(Statement[str]):
 
 
 class Estimate(Statement[model.Estimate]):
-    rule = field = kind = once = "estimate"
-    section, is_term, on_columns = Section.WHO, True, True
+    rule = "estimate"
+    field = "estimate"
+    kind = "estimate"
+    section = Section.WHO
+    once = "estimate"
+    on_columns = True
+    is_term = True
 
     def compile(self, written: tree.Clause, context: Context) -> model.Estimate:
         faults = context.faults

@@ -9,8 +9,11 @@ from fairpolicy.syntax import tree
 
 
 class Syntax(Statement[int]):
-    rule = field = kind = once = "syntax"
+    rule = "syntax"
+    field = "syntax"
+    kind = "syntax"
     section = Section.VERDICT
+    once = "syntax"
 
     def compile(self, written: tree.Clause, context: Context) -> int:
         return int(written.first(tree.Number).value)
@@ -44,13 +47,20 @@ class _Label(Statement[str]):
 
 
 class Title(_Label):
-    rule, field, subject = "title", "name", "The policy's name"
-    kind = once = "policy"
+    rule = "title"
+    field = "name"
+    kind = "policy"
+    once = "policy"
+    subject = "The policy's name"
 
 
 class Owner(_Label):
-    rule = field = kind = once = "owner"
-    subject, is_term = "The owner", True
+    rule = "owner"
+    field = "owner"
+    kind = "owner"
+    once = "owner"
+    is_term = True
+    subject = "The owner"
 
     def say(self, part: str, today: Day) -> str:
         return f"The policy's owner is {part}."
@@ -60,18 +70,25 @@ class Owner(_Label):
 
 
 class Version(_Label):
-    rule = field = kind = once = "version"
+    rule = "version"
+    field = "version"
+    kind = "version"
+    once = "version"
 
     def compile(self, written: tree.Clause, context: Context) -> str:
         return written.words[1]
 
     def changes(self, old: TypedPolicy, new: TypedPolicy, prover: Prover) -> Sentences:
-        yield from ()  # every new version has a new number
+        yield from ()  # Every new version has a new number, so that is no news.
 
 
 class Review(Statement[Day]):
-    rule = kind = "review"
-    field, once, section, is_term = "review_by", "review by", Section.ABOUT, True
+    rule = "review"
+    field = "review_by"
+    kind = "review"
+    section = Section.ABOUT
+    once = "review by"
+    is_term = True
 
     def compile(self, written: tree.Clause, context: Context) -> Day:
         return Day.fromisoformat(written.words[-1])
@@ -95,9 +112,13 @@ class Review(Statement[Day]):
 
 
 class Confidence(Statement[float]):
-    rule = field = kind = once = "confidence"
-    section, is_term = Section.VERDICT, True
+    rule = "confidence"
+    field = "confidence"
+    kind = "confidence"
+    section = Section.VERDICT
+    once = "confidence"
     unstated = "Values are judged as measured, with no margin for chance."
+    is_term = True
 
     def compile(self, written: tree.Clause, context: Context) -> float:
         value = written.first(tree.Number).value

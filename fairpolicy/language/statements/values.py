@@ -27,14 +27,18 @@ _PERIODS = {
 
 
 class Merge(Statement[model.Merge]):
-    rule = kind = "merge"
-    field, section, is_term = "merges", Section.WHO, True
+    rule = "merge"
+    field = "merges"
+    kind = "merge"
+    section = Section.WHO
     on_columns = True
+    is_term = True
 
     def compile(self, written: tree.Clause, context: Context) -> model.Merge:
         attribute = context.attribute(written.first(tree.Name))
         listed = written.first(tree.Clause).all(tree.Text)
-        into = next(iter(context.values(written.all(tree.Text))), None)
+        names = context.values(written.all(tree.Text))
+        into = names[0] if names else None
         if into and means_no_answer(into):
             raise context.faults.add(
                 written.parts[-1].span,
@@ -72,9 +76,12 @@ class Merge(Statement[model.Merge]):
 
 
 class Period(Statement[model.Period]):
-    rule, kind = "period", "split"
-    field, section, is_term = "periods", Section.WHO, True
+    rule = "period"
+    field = "periods"
+    kind = "split"
+    section = Section.WHO
     on_columns = True
+    is_term = True
 
     def compile(self, written: tree.Clause, context: Context) -> model.Period:
         attribute = context.subject(written, "is split twice")
@@ -103,14 +110,17 @@ class Period(Statement[model.Period]):
 
 
 class Split(Statement[model.Split]):
-    rule = kind = "split"
-    field, section, is_term = "splits", Section.WHO, True
+    rule = "split"
+    field = "splits"
+    kind = "split"
+    section = Section.WHO
     on_columns = True
+    is_term = True
 
     def compile(self, written: tree.Clause, context: Context) -> model.Split:
         boundaries = written.clauses("boundary")
         bands = [part for part in written.parts if isinstance(part, tree.Text | tree.Unknown)]
-        for neighbours in pairwise(bands):  # bands further apart may be one group
+        for neighbours in pairwise(bands):  # Bands that are further apart may be one group.
             context.values([band for band in neighbours if isinstance(band, tree.Text)])
         spellings: dict[str, str] = {}
         for text in written.all(tree.Text):
@@ -122,11 +132,11 @@ class Split(Statement[model.Split]):
         )
         edges = tuple(boundary.first(tree.Number).value for boundary in boundaries)
         in_upper = tuple(boundary.words[1] == "<=" for boundary in boundaries)
-        for at in range(1, len(edges)):
+        for index in range(1, len(edges)):
             # `< 0 <= "zero" <= 0 <` is a band of one value.
-            if (edges[at - 1], not in_upper[at - 1]) >= (edges[at], not in_upper[at]):
+            if (edges[index - 1], not in_upper[index - 1]) >= (edges[index], not in_upper[index]):
                 hint = "list the bands from low to high"
-                context.faults.add(boundaries[at].span, "the boundaries must rise", hint)
+                context.faults.add(boundaries[index].span, "the boundaries must rise", hint)
         attribute = context.subject(written, "is split twice")
         context.read_as(attribute, "numbers", written.span)
         for merge in context.policy.merges_of(attribute):
@@ -144,7 +154,7 @@ class Split(Statement[model.Split]):
         ranges: dict[str, list[str]] = {}
         for label, ends in _bands(split, "at least", "above", "below", "at most"):
             ranges.setdefault(label, []).append(" and ".join(ends))
-        bands = [f"{label} is {', or '.join(own)}" for label, own in ranges.items()]
+        bands = [f"{label} is {', or '.join(spans)}" for label, spans in ranges.items()]
         return f"For {split.attribute}, {'; '.join(bands)}."
 
     def advise(self, policy: TypedPolicy, today: Day) -> Advice:
@@ -164,9 +174,12 @@ class Split(Statement[model.Split]):
 
 
 class Expect(Statement[model.Expect]):
-    rule = kind = "expect"
-    field, section, is_term = "expects", Section.WHO, True
+    rule = "expect"
+    field = "expects"
+    kind = "expect"
+    section = Section.WHO
     on_columns = True
+    is_term = True
 
     def compile(self, written: tree.Clause, context: Context) -> model.Expect:
         attribute = context.subject(written, "has two `expect` statements")
@@ -201,13 +214,19 @@ class Expect(Statement[model.Expect]):
 
     def changes(self, old: TypedPolicy, new: TypedPolicy, prover: Prover) -> Sentences:
         for name in _attributes(old.expects + new.expects):
-            before, after = (e.values if (e := p.expect_of(name)) else () for p in (old, new))
-            was, now = (f"the values {quoted(own, len(own))} of {name}" for own in (before, after))
+            before, after = _expected_values(old, name), _expected_values(new, name)
+            was = f"the values {quoted(before, len(before))} of {name}"
+            now = f"the values {quoted(after, len(after))} of {name}"
             if not after:
                 yield sentence(f"{was} need no longer be in the data, and others may be")
             elif grouping_key(before) != grouping_key(after):
                 earlier = f"; before, {quoted(before, len(before))}" if before else ""
                 yield f"The data must now hold {now}, and no others{earlier}."
+
+
+def _expected_values(policy: TypedPolicy, attribute: str) -> tuple[str, ...]:
+    expect = policy.expect_of(attribute)
+    return expect.values if expect else ()
 
 
 def _bands(

@@ -17,7 +17,10 @@ from fairpolicy.syntax.parser import respelled
 
 
 class Waiver(Statement[model.Waiver]):
-    rule, field, kind, section = "waiver", "waivers", "waive", Section.WAIVED
+    rule = "waiver"
+    field = "waivers"
+    kind = "waive"
+    section = Section.WAIVED
     unstated = "Nothing."
 
     def compile(self, written: tree.Clause, context: Context) -> model.Waiver:
@@ -28,17 +31,19 @@ class Waiver(Statement[model.Waiver]):
             raise context.faults.add(
                 written.clauses("across")[0].span,
                 f"`{rule.name}` is not judged on this grouping",
-                f"it is judged on {listing([grouping_text(g) for g in judged])}",
+                f"it is judged on {listing([*map(grouping_text, judged)])}",
             )
         until = Day.fromisoformat(written.words[-1])
         return model.Waiver(rule.name, across, until, context.because(written), written.span)
 
     def say(self, waiver: model.Waiver, today: Day) -> str:
         where = f"{on_groups(waiver.across)}," if waiver.across else ""
-        verb, effect = "is", ": until then, not meeting it stops no pass"
         if waiver.until < today:
-            verb, effect = "was", ". That has run out, and the rule counts again"
-        waived = f"{verb} waived through {waiver.until}{effect}"
+            waived = (
+                f"was waived through {waiver.until}. That has run out, and the rule counts again"
+            )
+        else:
+            waived = f"is waived through {waiver.until}: until then, not meeting it stops no pass"
         return f"The rule {waiver.rule}{where} {waived}. Reason: {waiver.because}"
 
     def advise(self, policy: TypedPolicy, today: Day) -> Advice:
@@ -48,11 +53,13 @@ class Waiver(Statement[model.Waiver]):
         yield from unfixed_waivers(policy)
 
     def changes(self, old: TypedPolicy, new: TypedPolicy, prover: Prover) -> Sentences:
-        new_names = {a.name: b.name for a, b in paired(old, new, prover) if a and b}
+        pairs = paired(old, new, prover)
+        new_names = {earlier.name: later.name for earlier, later in pairs if earlier and later}
         before, after = _waivers(old, new_names), _waivers(new, {})
         for key, waiver in {**before, **after}.items():
             subject = f"`{waiver.rule}`{on_groups(waiver.across).removeprefix(',')}"
-            now, was = f"{subject} is now waived through {waiver.until}", before.get(key)
+            now = f"{subject} is now waived through {waiver.until}"
+            was = before.get(key)
             if was is None:
                 yield f'{now}, with the reason "{waiver.because}".'
             elif key not in after:
@@ -65,8 +72,11 @@ class Waiver(Statement[model.Waiver]):
 
 
 def unfixed_waivers(policy: TypedPolicy) -> Advice:
-    """An unnamed rule goes by its text, so a respelled number, which leaves the digest alone, can
-    bring it under the waiver of another rule."""
+    """Finds the waivers whose reach could change while the digest stays the same.
+
+    An unnamed rule goes by its text. To respell a number in it leaves the digest alone, and can
+    bring the rule under the waiver of another.
+    """
     counts = Counter(respelled(rule.name) for rule in policy.rules)
     unnamed = {respelled(rule.name) for rule in policy.rules if not rule.is_named}
     for waiver in policy.waivers:
@@ -79,8 +89,11 @@ def unfixed_waivers(policy: TypedPolicy) -> Advice:
 
 
 def _waivers(policy: TypedPolicy, new_names: dict[str, str]) -> dict[Hashable, model.Waiver]:
-    """The one that lasts longest, for each rule and set of groupings."""
+    """The waiver that lasts longest, for each rule and set of groupings."""
     return {
-        (new_names.get(w.rule, w.rule), frozenset(map(grouping_key, w.across))): w
-        for w in sorted(policy.waivers, key=lambda waiver: waiver.until)
+        (
+            new_names.get(waiver.rule, waiver.rule),
+            frozenset(map(grouping_key, waiver.across)),
+        ): waiver
+        for waiver in sorted(policy.waivers, key=lambda waiver: waiver.until)
     }
