@@ -30,8 +30,9 @@ if TYPE_CHECKING:
 
 _IN_A_FILE = re.compile(r"(sqlite|duckdb):///?(.*)", re.DOTALL)
 _ON_A_SERVER = ("postgresql://", "postgres://")
-# libpq would take what follows a stray @, / or ? in a password for a host, and say so.
+# After a stray @, / or ? libpq would take the rest of a password for a host, and print it.
 _CLEAR_ADDRESS = re.compile(r"\w+://([^@/?]*@)?((\[[^]@]*\]|[^@/?:,[]*)(:\d*)?,?)*+([/?][^@]*)?")
+# These list the schema and the name of each table, and whether the name alone finds it.
 _TABLES = {
     "duckdb": "SELECT table_schema, table_name, table_schema = current_schema() "
     "FROM information_schema.tables",
@@ -46,13 +47,14 @@ def is_database(data: object) -> bool:
 
 
 def database_file(address: str) -> Path | None:
-    found = _IN_A_FILE.match(address)
-    return Path(found[2]) if found else None
+    """The path in a SQLite or DuckDB address, or None for any other address."""
+    match = _IN_A_FILE.match(address)
+    return Path(match[2]) if match else None
 
 
 @contextmanager
 def open_database(address: str, table: str | None) -> Iterator[Source]:
-    """All its queries see the table as it stood at one moment."""
+    """Opens one table. All queries of the source see it as it stood at one moment."""
     with needing_extra("sql", "a database", DataError):
         from fairpolicy.inputs.sources.ibis_source import IbisSource, refusing
 
@@ -60,20 +62,21 @@ def open_database(address: str, table: str | None) -> Iterator[Source]:
     with ExitStack() as stack:
         with refusing(name), needing_extra("sql", "this database", DataError):
             backend = _connect(address, stack)
-            found = _table(backend, name, table)
+            ibis_table = _table(backend, name, table)
             if backend.name == "sqlite":  # only now, since Ibis commits when it reads a schema
                 backend.raw_sql("BEGIN")
-        yield IbisSource(found, f"the table {quoted([table])} of {name}", name)
+        yield IbisSource(ibis_table, f"the table {quoted([table])} of {name}", name)
 
 
 def _connect(address: str, stack: ExitStack) -> Any:
+    """An Ibis backend on a read-only connection, which `stack` closes."""
     import ibis
 
     connection: Any
     if (file := database_file(address)) is None:
         import psycopg
 
-        try:
+        try:  # libpq refuses "?", so an unclear address gets the same error as a malformed one
             psycopg.conninfo.conninfo_to_dict(address if _CLEAR_ADDRESS.fullmatch(address) else "?")
         except (psycopg.Error, UnicodeError):  # its message quotes the address
             raise DataError(
@@ -106,13 +109,16 @@ def _connect(address: str, stack: ExitStack) -> Any:
 
 
 def read_only_uri(file: PurePath) -> str:
-    """SQLite allows no host, so a Windows share's server goes in the path: file:////server/…"""
+    """The URI that makes SQLite open a file for reading only.
+
+    SQLite allows no host, so a Windows share's server goes in the path: file:////server/…
+    """
     path = quote(os.fsencode(file.as_posix()), safe="/:")
     return f"file://{'' if path.startswith('/') else '/'}{path}?mode=ro"
 
 
 def _table(backend: Any, database: str, table: str | None) -> Any:
-    """Only a name that the database lists reaches a query."""
+    """Looks the table up among those that the database lists, so no other name reaches a query."""
     places: dict[str, tuple[str | None, str]]
     if backend.name == "sqlite":
         places = {name: (None, name) for name in backend.list_tables()}
@@ -121,11 +127,13 @@ def _table(backend: Any, database: str, table: str | None) -> Any:
             name if is_default else f"{schema}.{name}": (schema, name)
             for schema, name, is_default in backend.con.execute(_TABLES[backend.name]).fetchall()
         }
-    has = f"it has {quoted(sorted(places), 20)}" if places else "it shows no tables"
+    contents = f"it has {quoted(sorted(places), 20)}" if places else "it shows no tables"
     if not table:
-        raise DataError(f"no table of {database} was named; {has}", f"give {option('table')}")
+        raise DataError(f"no table of {database} was named; {contents}", f"give {option('table')}")
+    # A table of the default schema may also be named as SCHEMA.NAME.
     places = {".".join(filter(None, place)): place for place in places.values()} | places
     if table not in places:
         hint = did_you_mean(table, places) or "name a table or a view, as NAME or SCHEMA.NAME"
-        raise DataError(f"{database} has no table {quoted([table])}; {has}", hint)
-    return backend.table(places[table][1], database=places[table][0])
+        raise DataError(f"{database} has no table {quoted([table])}; {contents}", hint)
+    schema, name = places[table]
+    return backend.table(name, database=schema)

@@ -26,22 +26,23 @@ from fairpolicy.inputs.sources.source import (
 )
 from fairpolicy.language.names import match_key
 
-_WHOLE_FROM = 2**53
+_WHOLE_FROM = 2**53  # every float of this size or more is a whole number
 _LEAST_FLOAT = math.ulp(0.0)
 
 
 @contextmanager
 def refusing(name: str) -> Iterator[None]:
+    """Turns any error of a database's driver into one of ours, with a hint."""
     try:
         yield
     except FairPolicyError:
         raise
     except Exception as error:  # the drivers share no base class
-        first: BaseException = error  # after a query has failed, closing its cursor fails too
-        while first.__context__ and type(first.__context__).__module__ == type(error).__module__:
-            first = first.__context__
-        problem = f"cannot read {name}: {first_line(first)}"
-        if _is_connection_error(first):
+        cause: BaseException = error  # after a query has failed, closing its cursor fails too
+        while cause.__context__ and type(cause.__context__).__module__ == type(error).__module__:
+            cause = cause.__context__
+        problem = f"cannot read {name}: {first_line(cause)}"
+        if _is_connection_error(cause):
             hint = "check that the database can be reached, and run the check again"
             raise UnreachableError(problem, hint) from None
         hint = "check that this user can read the table, and that it holds plain numbers or text"
@@ -51,7 +52,10 @@ def refusing(name: str) -> Iterator[None]:
 
 
 def _is_connection_error(error: BaseException) -> bool:
-    """The drivers of servers share these names, and SQL's codes for a lost or ended session."""
+    """Whether a server could not be reached, which says nothing about its data.
+
+    The drivers of servers share these class names, and SQL's codes for a lost or ended session.
+    """
     kinds = {kind.__name__ for kind in type(error).__mro__}
     is_file = type(error).__module__.lstrip("_").startswith(("sqlite3", "duckdb"))
     state = getattr(error, "sqlstate", None) or "08"
@@ -64,12 +68,14 @@ class IbisSource(FrameSource):
         with refusing(name):
             self._is_sqlite = table.get_backend().name == "sqlite"
             self._is_postgresql = table.get_backend().name == "postgres"
-        self._table, self.name, self._address = table, name, address
+        self.name = name
+        self._table = table
+        self._address = address
         self.columns = list(positions_by_name(table.columns))
         self._read = set[str]()
 
     def select(self, selection: Selection) -> Frame:
-        """SQLite's declared types promise nothing, so there each cell is asked for its own."""
+        """SQLite's declared types promise nothing, so there each cell is asked for its type."""
         self._add_columns(selection.columns.values())
         if not self._is_sqlite:
             return super().select(selection)
@@ -92,7 +98,7 @@ class IbisSource(FrameSource):
     def first_rows(
         self, selection: Selection, most: int, where: nw.Expr | None = None
     ) -> dict[str, list[Any]]:
-        """Through a source of its own, so that later queries ask for no column that is refused."""
+        """Reads through a second source, so that a column that is refused spoils no later query."""
         glance = IbisSource(self._table, self.name, self._address)
         return Source.first_rows(glance, selection, most, where)
 
@@ -110,19 +116,22 @@ class IbisSource(FrameSource):
         return {"source": self._address or "ibis frame"}
 
     def _add_columns(self, names: Iterable[str]) -> None:
-        """Only those that are read, since the user may have no right to the others."""
+        """Takes only the columns that are read, since the user may have no right to the others."""
         read = self._read | set(map(match_key, names))
         if read == self._read:
             return
         with self.reading():
-            table = self._table.select([n for n in self._table.columns if match_key(n) in read])
-            table = with_plain_types(table)
+            columns = [name for name in self._table.columns if match_key(name) in read]
+            table = with_plain_types(self._table.select(columns))
             # Ibis would give 2.5 nine decimals, and narwhals refuses more than 38 digits.
-            kinds = table.schema().items()
-            wide = [n for n, kind in kinds if kind.is_decimal() and (kind.precision or 99) > 38]
-            self._hold(
-                nw.from_native(table.cast(dict.fromkeys(wide, "float64")) if wide else table)
-            )
+            too_wide = [
+                name
+                for name, kind in table.schema().items()
+                if kind.is_decimal() and (kind.precision or 99) > 38
+            ]
+            if too_wide:
+                table = table.cast(dict.fromkeys(too_wide, "float64"))
+            self._hold(nw.from_native(table))
         self._read = read
 
     def _number(self, name: str) -> nw.Expr:
@@ -131,22 +140,22 @@ class IbisSource(FrameSource):
         return super()._number(name)
 
     def _mended(self, node: Any, changed: dict[str, Any] | None) -> Any:
-        """Each operation that a database lacks or gets wrong, in terms of others."""
+        """Rewrites each operation that the database lacks or gets wrong in terms of others."""
         node = node.copy(**changed) if changed else node
         match node:
             case ops.Literal(value=float(value)) if self._is_sqlite:
                 return _exactly(value).op()
-            case ops.Round(arg=of) if of.dtype.is_floating() and node.dtype.is_integer():
-                is_small = of.to_expr().abs() < _WHOLE_FROM  # infinity is no integer
-                return is_small.ifelse(node.to_expr().cast("float64"), of.to_expr()).op()
+            case ops.Round(arg=arg) if arg.dtype.is_floating() and node.dtype.is_integer():
+                is_small = arg.to_expr().abs() < _WHOLE_FROM  # infinity is no integer
+                return is_small.ifelse(node.to_expr().cast("float64"), arg.to_expr()).op()
             case ops.Multiply(left=left, right=right) if self._underflows(node):
                 return ops.Multiply(_unless_vanishing(left.to_expr(), right.to_expr()), right)
-            case ops.Power(left=of, right=ops.Literal(value=2)) if self._underflows(node):
-                return ops.Multiply(_unless_vanishing(of.to_expr(), of.to_expr()), of)
-            case ops.IsInf(arg=of) if self._is_sqlite:
-                return (of.to_expr().abs() == _exactly(math.inf)).op()
-            case ops.IsNan(arg=of) if self._is_sqlite:  # it stores NaN as null
-                return ops.NotEquals(of, of)
+            case ops.Power(left=base, right=ops.Literal(value=2)) if self._underflows(node):
+                return ops.Multiply(_unless_vanishing(base.to_expr(), base.to_expr()), base)
+            case ops.IsInf(arg=arg) if self._is_sqlite:
+                return (arg.to_expr().abs() == _exactly(math.inf)).op()
+            case ops.IsNan(arg=arg) if self._is_sqlite:  # it stores NaN as null
+                return ops.NotEquals(arg, arg)
         return node
 
     def _underflows(self, node: Any) -> bool:
@@ -162,8 +171,10 @@ def _unless_vanishing(factor: Any, other: Any) -> Any:
 
 
 def _exactly(value: float) -> Any:
-    """From whole numbers. SQLite has no word for infinity, and may read a decimal as the float next
-    to it, so that a score would miss the threshold that it equals.
+    """Builds a float in SQL from whole numbers and powers of two.
+
+    SQLite has no word for infinity, and may read a decimal as the float next to it, so that a score
+    would miss the threshold that it equals.
     """
     if math.isnan(value):
         return ibis.null("float64")
@@ -172,18 +183,19 @@ def _exactly(value: float) -> Any:
     power -= 53
     while power:
         step = max(-60, min(power, 60))
-        result, power = result * 2**step if step > 0 else result / 2**-step, power - step
+        result = result * 2**step if step > 0 else result / 2**-step
+        power -= step
     return result
 
 
-class _Cell(NamedTuple):
+class _SqliteCell(NamedTuple):
     is_number: Any
     number: Any
     text: Any
 
 
-def _sqlite_cell(column: Any) -> _Cell:
-    """A REAL column may hold '' or 'NA', which a plain cast would turn into 0."""
+def _sqlite_cell(column: Any) -> _SqliteCell:
+    """Reads each cell by what it holds. A plain cast would turn '' or 'NA' into 0."""
     is_number = column.typeof().isin(["integer", "real"])
     # Not `cast`, which Ibis leaves out if the declared type is the one asked for.
     number, text = (ops.Cast(column, kind).to_expr() for kind in ("float64", "string"))
@@ -195,4 +207,6 @@ def _sqlite_cell(column: Any) -> _Cell:
         else_=math.inf,
     )
     is_whole = is_number & (column.typeof() == "real") & (number == number.cast("int64"))
-    return _Cell(is_number, parsed, is_whole.ifelse(number.cast("int64").cast("string"), text))
+    return _SqliteCell(
+        is_number, parsed, is_whole.ifelse(number.cast("int64").cast("string"), text)
+    )

@@ -38,7 +38,7 @@ def with_plain_types(table: Any) -> Any:
 
 
 def _around(table: Any, picked: str, types: dict[str, Any]) -> Any:
-    """As `Table.sql`, which would have to write a view in order to learn the types."""
+    """Puts a SELECT around the table. `Table.sql` would write a view to learn the `types`."""
     query = f"SELECT {picked} FROM {_INNER}"
     return ops.SQLStringView(table.alias(_INNER).op(), query, ibis.schema(types)).to_expr()
 
@@ -50,17 +50,18 @@ def _duckdb_column(name: str, kind: Any) -> tuple[str, Any]:
 def _postgresql_columns(table: Any, backend: Any) -> dict[str, tuple[str, Any]]:
     """Each column's SQL and type. The server describes a domain by the type beneath it."""
     # Ibis is told that all is text, or it would convert the types that it knows.
-    nothing = _around(table, "*", dict.fromkeys(table.columns, "string")).limit(0)
+    no_rows = _around(table, "*", dict.fromkeys(table.columns, "string")).limit(0)
     connection = backend.con
     if table.op().find(ops.InMemoryTable):
-        nothing.count().execute()  # this makes Ibis send such tables to the server
+        no_rows.count().execute()  # this makes Ibis send such tables to the server
     # With row_security off, a query is refused where rows would be hidden, even within a view.
     with connection.transaction(force_rollback=True):
         connection.execute("SET LOCAL row_security = off")
-        described = connection.execute(backend.compile(nothing)).description
+        described = connection.execute(backend.compile(no_rows)).description
     columns = {}
     for (name, kind), description in zip(table.schema().items(), described, strict=True):
-        column, stored = identifier(name), description.type_display.partition("(")[0]
+        column = identifier(name)
+        stored = description.type_display.partition("(")[0]
         if stored in _POSTGRESQL_TYPES:
             columns[name] = column, _POSTGRESQL_TYPES[stored]
         elif kind.is_nested() or kind.is_binary() or (stored == "numeric" and kind.is_decimal()):

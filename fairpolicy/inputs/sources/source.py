@@ -1,4 +1,8 @@
-"""A table behind one interface, whichever library or file holds it."""
+"""A table behind one interface, whichever library or file holds it.
+
+A caller names its columns in a `Selection`, builds a narwhals query on the frame that
+`Source.select` gives, and runs it with `Source.fetch`.
+"""
 
 from __future__ import annotations
 
@@ -43,7 +47,7 @@ class Selection:
         return {**self.values, **self.numbers, **self.banded, **self.raw}
 
     def copy(self) -> Selection:
-        return Selection(*map(dict, vars(self).values()))
+        return Selection(dict(self.values), dict(self.numbers), dict(self.banded), dict(self.raw))
 
     def column(self, alias: str) -> str:
         return self.columns[alias]
@@ -51,16 +55,21 @@ class Selection:
 
 def positions_by_name(headings: Sequence[str]) -> dict[str, list[int]]:
     """Where each name stands, under its first spelling. A column without a name is left out."""
-    found: dict[str, list[int]] = {}
-    for at, heading in enumerate(headings):
-        found.setdefault(match_key(heading), []).append(at)
-    return {headings[found[key][0]]: found[key] for key in found if headings[found[key][0]]}
+    by_key: dict[str, list[int]] = {}
+    for position, heading in enumerate(headings):
+        by_key.setdefault(match_key(heading), []).append(position)
+    by_name = {headings[positions[0]]: positions for positions in by_key.values()}
+    return {name: positions for name, positions in by_name.items() if name}
 
 
 def unnamed_positions(headings: Sequence[str]) -> dict[str, list[int]]:
     """Names for the columns that have none, or that repeat an earlier one's."""
     named = {positions[0] for positions in positions_by_name(headings).values()}
-    return {f"(column {at + 1})": [at] for at in range(len(headings)) if at not in named}
+    return {
+        f"(column {position + 1})": [position]
+        for position in range(len(headings))
+        if position not in named
+    }
 
 
 def repeat_error(place: str, name: str) -> DataError:
@@ -70,12 +79,12 @@ def repeat_error(place: str, name: str) -> DataError:
     )
 
 
-def _is_zoned(kind: nw.dtypes.DType) -> bool:
-    return isinstance(kind, nw.Datetime) and bool(kind.time_zone)
-
-
 class Source(ABC):
-    """`columns` has a repeated name once. `select` refuses it if its columns differ."""
+    """A table that can be queried.
+
+    A name that the table repeats stands once in `columns`. `select` refuses that name if the
+    columns that bear it differ.
+    """
 
     name: str
     columns: Sequence[str]
@@ -84,7 +93,8 @@ class Source(ABC):
     needs_screening = True  # false where the rows are known to be neither an export nor totals
 
     @abstractmethod
-    def select(self, selection: Selection) -> Frame: ...
+    def select(self, selection: Selection) -> Frame:
+        """A frame of the selected columns under their aliases, on which to build a query."""
 
     @abstractmethod
     def locate(
@@ -96,11 +106,13 @@ class Source(ABC):
         """
 
     @abstractmethod
-    def precision(self, column: str) -> type[np.floating[Any]]: ...
+    def precision(self, column: str) -> type[np.floating[Any]]:
+        """The type of float in which the column's numbers are stored."""
 
     def as_stored(self, column: str, edge: float) -> float:
-        """Rounded as the column's numbers were, so that a score of 0.9 meets a threshold of 0.9."""
-        limits = np.finfo(kind := self.precision(column))
+        """Rounds `edge` as the column was rounded, so that a score of 0.9 meets an edge of 0.9."""
+        kind = self.precision(column)
+        limits = np.finfo(kind)
         return float(kind(edge)) if float(limits.tiny) <= abs(edge) <= float(limits.max) else edge
 
     def fetch(self, frame: Frame) -> dict[str, list[Any]]:
@@ -108,33 +120,36 @@ class Source(ABC):
         if frame.implementation.is_duckdb() or frame.implementation.is_spark_like():
             native: Any = frame.to_native()  # narwhals would need PyArrow to collect these
             rows = native.fetchall() if frame.implementation.is_duckdb() else native.collect()
-            return {name: [row[at] for row in rows] for at, name in enumerate(native.columns)}
+            return {name: [row[index] for row in rows] for index, name in enumerate(native.columns)}
         eager = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
         return {column.name: column.to_list() for column in eager.iter_columns()}
 
     def first_rows(
         self, selection: Selection, most: int, where: nw.Expr | None = None
     ) -> dict[str, list[Any]]:
-        """For a look at a table's shape, which may take in thousands of columns."""
+        """At most `most` rows, for a look at a table's shape. It may take thousands of columns."""
         frame = self.select(selection)
         with self.reading():
             # Python has no value for some times and shapes that a database holds.
             kinds = frame.collect_schema().items()
-            odd = [name for name, kind in kinds if kind.is_temporal() or kind == nw.Unknown]
-            if odd and isinstance(frame, nw.LazyFrame):
-                frame = frame.with_columns(nw.col(odd).cast(nw.String))
+            unfetchable = [name for name, kind in kinds if kind.is_temporal() or kind == nw.Unknown]
+            if unfetchable and isinstance(frame, nw.LazyFrame):
+                frame = frame.with_columns(nw.col(unfetchable).cast(nw.String))
             return self.fetch((frame if where is None else frame.filter(where)).head(most))
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Surrounds the building of a query too, which is when an eager frame computes it."""
+        """Turns the library's errors into ours.
+
+        It must surround the building of a query too, which is when an eager frame computes it.
+        """
         yield
 
     def spare_memory(self) -> None:  # noqa: B027
-        """Asked before a query that may have millions of buckets."""
+        """Call this before a query that may have millions of buckets."""
 
     def notes(self) -> list[str]:
-        """What was skipped or assumed in reading. Asked for after the last query."""
+        """What was skipped or assumed in reading. It is complete only after the last query."""
         return []
 
     def provenance(self) -> dict[str, str | int]:
@@ -159,17 +174,20 @@ class FrameSource(Source):
             self.name = f"{frame.implementation.value} frame"
             self._hold(frame, headings)
         headings = headings or self._names
-        self.columns, self.unnamed = [*positions_by_name(headings)], [*unnamed_positions(headings)]
+        self.columns = list(positions_by_name(headings))
+        self.unnamed = list(unnamed_positions(headings))
 
     def _hold(self, frame: Frame, headings: Sequence[str] | None = None) -> None:
+        """Keeps the frame and its types. `headings` are the user's, if we numbered the columns."""
         schema = frame.collect_schema()
         renamed = {name: str(name) for name in schema.names() if not isinstance(name, str)}
         self._frame: Frame = frame.rename(renamed) if renamed else frame
         schema = self._frame.collect_schema() if renamed else schema
-        self._names, kinds = schema.names(), schema.dtypes()
+        self._names = schema.names()
+        kinds = schema.dtypes()
         headings = headings or self._names
         self._positions = positions_by_name(headings) | unnamed_positions(headings)
-        self._schema = {name: kinds[at[0]] for name, at in self._positions.items()}
+        self._schema = {name: kinds[positions[0]] for name, positions in self._positions.items()}
 
     def select(self, selection: Selection) -> Frame:
         for name in selection.columns.values():
@@ -180,13 +198,15 @@ class FrameSource(Source):
     def first_rows(
         self, selection: Selection, most: int, where: nw.Expr | None = None
     ) -> dict[str, list[Any]]:
-        values = selection.values
         if where is not None or isinstance(self._frame, nw.LazyFrame):
             return super().first_rows(selection, most, where)
         with self.reading():  # An expression for each column would take far longer.
             head = self._frame.head(most)
             columns = list(head.iter_columns())
-            cells = {a: columns[self._positions[name][0]].to_list() for a, name in values.items()}
+            cells = {
+                alias: columns[self._positions[name][0]].to_list()
+                for alias, name in selection.values.items()
+            }
             numbers = self._picked(Selection(numbers=selection.numbers))
             return cells | (self.fetch(head.select(numbers)) if numbers else {})
 
@@ -198,7 +218,7 @@ class FrameSource(Source):
         from pyspark.sql import functions as spark
 
         native: Any = self._frame.to_native()
-        for name in (self._names[self._positions[own][0]] for own in dict.fromkeys(zoned)):
+        for name in map(self._native_name, dict.fromkeys(zoned)):
             days = spark.floor(spark.unix_seconds(native[f"`{name}`"]) / 86400).cast("int")
             native = native.withColumn(name, spark.date_from_unix_date(days))
         frame: Frame = nw.from_native(native)
@@ -213,14 +233,14 @@ class FrameSource(Source):
             shown = self._column(selection.column(alias)).alias("shown")
             frame = self._frame.select(*self._picked(selection), shown)
             prepared: Any = prepare(frame) if prepare else frame
-            found = prepared.with_row_index("position").filter(where).head(1)
-        return (f"position {found['position'][0]}", found["shown"][0]) if len(found) else None
+            first = prepared.with_row_index("position").filter(where).head(1)
+        return (f"position {first['position'][0]}", first["shown"][0]) if len(first) else None
 
     def precision(self, column: str) -> type[np.floating[Any]]:
         kind = self._schema[column]
-        return (
-            np.float16 if kind == nw.Float16 else np.float32 if kind == nw.Float32 else np.float64
-        )
+        if kind == nw.Float16:
+            return np.float16
+        return np.float32 if kind == nw.Float32 else np.float64
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -233,6 +253,7 @@ class FrameSource(Source):
             raise DataError(f"cannot read the {self.name}: {reason}", _PLAIN_VALUES) from error
 
     def _picked(self, selection: Selection) -> list[nw.Expr]:
+        """An expression for each column that `select` gives."""
         values, numbers = dict(selection.values), dict(selection.numbers)
         for alias, name in selection.banded.items():
             (numbers if self._schema[name].is_numeric() else values)[alias] = name
@@ -244,36 +265,45 @@ class FrameSource(Source):
                 )
         picked = [self._value(name).alias(alias) for alias, name in values.items()]
         picked += [self._raw(name).alias(alias) for alias, name in selection.raw.items()]
-        return picked + [self._number(name).alias(f"{a}_number") for a, name in numbers.items()]
+        picked += [self._number(name).alias(f"{alias}_number") for alias, name in numbers.items()]
+        return picked
 
     def _refuse_differences(self, name: str) -> None:
-        if len(positions := self._positions[name]) > 1:
-            with self.reading():
-                first, *others = (self._at(at).cast(nw.String).fill_null("") for at in positions)
-                differ = nw.any_horizontal(*(first != other for other in others), ignore_nulls=True)
-                found = self._frame.select(differ=differ).filter(nw.col("differ")).head(1)
-                if self.fetch(found)["differ"]:
-                    raise repeat_error(self.name, name)
+        """Columns may repeat a name only if they hold the same in every row."""
+        positions = self._positions[name]
+        if len(positions) == 1:
+            return
+        with self.reading():
+            columns = map(self._column_at, positions)
+            first, *others = (column.cast(nw.String).fill_null("") for column in columns)
+            differ = nw.any_horizontal(*(first != other for other in others), ignore_nulls=True)
+            differing = self._frame.select(differ=differ).filter(nw.col("differ")).head(1)
+            if self.fetch(differing)["differ"]:
+                raise repeat_error(self.name, name)
+
+    def _native_name(self, name: str) -> str:
+        return self._names[self._positions[name][0]]
 
     def _column(self, name: str) -> nw.Expr:
-        return self._at(self._positions[name][0])
+        return self._column_at(self._positions[name][0])
 
-    def _at(self, position: int) -> nw.Expr:
+    def _column_at(self, position: int) -> nw.Expr:
         if self._frame.implementation.is_polars():  # it takes "*" and "^a.*$" for patterns
             return nw.nth(position)
         return nw.col(self._names[position])
 
     def _value(self, name: str) -> nw.Expr:
-        kind = self._frame.implementation
-        by_pandas = kind.is_pandas_like() or kind.is_dask()
-        # pandas 2 groups an Arrow dictionary without its blank rows, whatever it is asked.
-        own = self._names[self._positions[name][0]]
-        if by_pandas and str(self._frame.to_native().dtypes[own]).startswith("dictionary"):
-            return self._column(name).cast(nw.String)
+        engine = self._frame.implementation
+        if engine.is_pandas_like() or engine.is_dask():
+            # pandas 2 groups an Arrow dictionary without its blank rows, whatever it is asked.
+            dtype = self._frame.to_native().dtypes[self._native_name(name)]
+            if str(dtype).startswith("dictionary"):
+                return self._column(name).cast(nw.String)
         return self._column(name)
 
     def _raw(self, name: str) -> nw.Expr:
-        column, kind = self._column(name), self._schema[name]
+        column = self._column(name)
+        kind = self._schema[name]
         engine = self._frame.implementation
         if _is_zoned(kind) and not engine.is_spark_like():
             # A database takes a time apart in its session's zone, and its text names that zone.
@@ -282,7 +312,8 @@ class FrameSource(Source):
         return column.cast(nw.String) if isinstance(kind, nw.Categorical | nw.Enum) else column
 
     def _number(self, name: str) -> nw.Expr:
-        column, kind = self._column(name), self._schema[name]
+        column = self._column(name)
+        kind = self._schema[name]
         if isinstance(kind, nw.String | nw.Categorical | nw.Enum | nw.Object):
             # A plain cast fails on other text in some engines, and gives null in others.
             text = column.cast(nw.String).str.strip_chars().fill_null("")
@@ -294,13 +325,17 @@ class FrameSource(Source):
         return column.cast(nw.Float64)
 
 
+def _is_zoned(kind: nw.dtypes.DType) -> bool:
+    return isinstance(kind, nw.Datetime) and bool(kind.time_zone)
+
+
 def _is_pyspark(native: Any) -> bool:
-    kinds = nw.dependencies
-    return kinds.is_pyspark_dataframe(native) or kinds.is_pyspark_connect_dataframe(native)
+    libraries = nw.dependencies
+    return libraries.is_pyspark_dataframe(native) or libraries.is_pyspark_connect_dataframe(native)
 
 
 def _compared_by_bytes(native: Any) -> Any:
-    """Under a collation that ignores accents, the engine would make one group of two."""
+    """Drops each collation. Under one that ignores accents, two groups would become one."""
     if _is_pyspark(native):
         from pyspark.sql import functions as spark
 
@@ -315,8 +350,8 @@ def _compared_by_bytes(native: Any) -> Any:
         import duckdb
 
         columns = []
-        for at, (name, kind) in enumerate(zip(native.columns, native.types, strict=True), 1):
-            column = f'#{at} COLLATE "C"' if str(kind) == "VARCHAR" else f"#{at}"
+        for number, (name, kind) in enumerate(zip(native.columns, native.types, strict=True), 1):
+            column = f'#{number} COLLATE "C"' if str(kind) == "VARCHAR" else f"#{number}"
             columns.append(duckdb.SQLExpression(column).alias(name))
         return native.project(*columns)
     return native
@@ -324,18 +359,21 @@ def _compared_by_bytes(native: Any) -> Any:
 
 def _with_distinct_names(native: Any) -> tuple[list[str] | None, Any]:
     """Numbers the columns where narwhals could not tell them apart, and gives their headings."""
-    kinds = nw.dependencies
+    libraries = nw.dependencies
     # Spark takes "a.b" for a field of "a".
-    is_spark = _is_pyspark(native) or kinds.is_sqlframe_dataframe(native)
-    is_arrow, is_duckdb = kinds.is_pyarrow_table(native), kinds.is_duckdb_relation(native)
-    if not (is_spark or is_arrow or is_duckdb or kinds.is_pandas_like_dataframe(native)):
+    is_spark = _is_pyspark(native) or libraries.is_sqlframe_dataframe(native)
+    is_arrow, is_duckdb = libraries.is_pyarrow_table(native), libraries.is_duckdb_relation(native)
+    if not (is_spark or is_arrow or is_duckdb or libraries.is_pandas_like_dataframe(native)):
         return None, native
     headings = [str(name) for name in (native.column_names if is_arrow else native.columns)]
     if not is_spark and len(set(map(match_key, headings))) == len(headings):
         return None, native
-    names = [f"column{at + 1}" for at in range(len(headings))]
-    if is_spark or is_arrow:
-        return headings, native.toDF(*names) if is_spark else native.rename_columns(names)
+    names = [f"column{number}" for number in range(1, len(headings) + 1)]
+    if is_spark:
+        return headings, native.toDF(*names)
+    if is_arrow:
+        return headings, native.rename_columns(names)
     if is_duckdb:
-        return headings, native.project(", ".join(f"#{at} AS {n}" for at, n in enumerate(names, 1)))
+        renamed = (f"#{number} AS {name}" for number, name in enumerate(names, 1))
+        return headings, native.project(", ".join(renamed))
     return headings, native.set_axis(names, axis=1)

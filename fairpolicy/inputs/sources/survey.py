@@ -17,7 +17,10 @@ _SAMPLE = 5000
 
 @dataclass(frozen=True)
 class Numbers:
-    """`others` counts the rows of each value that is no number, the blank among them."""
+    """A column of numbers: their range, and how many `rows` hold one.
+
+    `others` counts the rows of each value that is no number, the blank among them.
+    """
 
     least: float
     most: float
@@ -27,15 +30,18 @@ class Numbers:
 
 def first_values(source: Source, columns: Sequence[str]) -> dict[str, list[str]]:
     """The values in the first rows, commonest first. A column that cannot be read has none."""
+    selection = Selection({f"value{index}": name for index, name in enumerate(columns)})
     try:
-        frame = source.select(Selection({f"value{at}": name for at, name in enumerate(columns)}))
-    except DataError:
+        frame = source.select(selection)
+    except DataError:  # halve the columns until the one at fault stands alone
         if not (half := len(columns) // 2):
             return {}
         return first_values(source, columns[:half]) | first_values(source, columns[half:])
     fetched = source.fetch(frame.head(_SAMPLE)).values()
-    counts = (_as_texts(Counter(values)) for values in fetched)
-    return {n: [v for v, _ in own.most_common()] for n, own in zip(columns, counts, strict=True)}
+    return {
+        name: [text for text, _ in _as_texts(Counter(values)).most_common()]
+        for name, values in zip(columns, fetched, strict=True)
+    }
 
 
 def _as_texts(counts: Counter[Any]) -> Counter[str]:
@@ -49,33 +55,34 @@ def _as_texts(counts: Counter[Any]) -> Counter[str]:
 def values_of(source: Source, column: str, key: Callable[[str], str]) -> Counter[str] | None:
     """The rows of each value, with spellings of one `key` together. None if there are too many."""
     frame = source.select(Selection({"value": column}))
-    # The first rows give a column of scores away, whose groups would fill the memory.
+    # To group a column of scores would fill the memory, so the first rows are tried first.
     if len(set(map(as_text, source.fetch(frame.head(_SAMPLE))["value"]))) > MOST_VALUES:
         return None
-    found = _grouped(source, frame)
-    if not found["rows"]:
+    buckets = _grouped(source, frame)
+    if not buckets["rows"]:
         raise DataError(f"{source.name} has no rows", "check that it is the table you meant")
-    pairs = zip(found["value"], found["rows"], strict=True)
-    return _joined(pairs, key) if len(found["rows"]) <= MOST_VALUES else None
+    pairs = zip(buckets["value"], buckets["rows"], strict=True)
+    return _joined(pairs, key) if len(buckets["rows"]) <= MOST_VALUES else None
 
 
 def numbers_of(source: Source, column: str, key: Callable[[str], str]) -> Numbers | None:
     """None unless most of the cells that are not blank are numbers."""
-    number = nw.col("own_number")
-    frame = source.select(Selection({"cell": column}, {"own": column}))
+    number = nw.col("parsed_number")
+    frame = source.select(Selection(values={"cell": column}, numbers={"parsed": column}))
     is_number = (number.abs() < float("inf")).fill_null(False)
     frame = frame.select(
         is_number=is_number,
         value=nw.when(~is_number).then(nw.col("cell").cast(nw.String)),
-        own_number=nw.when(is_number).then(number),
+        parsed_number=nw.when(is_number).then(number),
     )
-    found = _grouped(source, frame, "is_number", least=number.min(), most=number.max())
-    if not any(found["is_number"]) or len(found["rows"]) > MOST_VALUES:
+    buckets = _grouped(source, frame, "is_number", least=number.min(), most=number.max())
+    if not any(buckets["is_number"]) or len(buckets["rows"]) > MOST_VALUES:
         return None
-    at = [*map(bool, found["is_number"])].index(True)
-    rows, least, most = (found[name][at] for name in ("rows", "least", "most"))
-    pairs = list(zip(found["value"], found["rows"], strict=True))
-    others = _joined(pairs[:at] + pairs[at + 1 :], key)
+    # All the numbers fall in one bucket, and each other value has a bucket to itself.
+    numeric = [*map(bool, buckets["is_number"])].index(True)
+    rows, least, most = (buckets[name][numeric] for name in ("rows", "least", "most"))
+    pairs = list(zip(buckets["value"], buckets["rows"], strict=True))
+    others = _joined(pairs[:numeric] + pairs[numeric + 1 :], key)
     return Numbers(least, most, rows, others) if rows > others.total() - others[""] else None
 
 
@@ -86,7 +93,10 @@ def _grouped(source: Source, frame: Frame, *keys: str, **more: nw.Expr) -> dict[
 
 
 def _joined(pairs: Iterable[tuple[Any, int]], key: Callable[[str], str]) -> Counter[str]:
-    spellings, counts = dict[str, str](), Counter[str]()
-    for fewer, text in sorted((-rows, as_text(value)) for value, rows in pairs):
-        counts[spellings.setdefault(key(text), text)] -= fewer
+    """Adds up the rows of the values that share a `key`, under their commonest spelling."""
+    texts = [(as_text(value), rows) for value, rows in pairs]
+    spellings: dict[str, str] = {}
+    counts = Counter[str]()
+    for text, rows in sorted(texts, key=lambda pair: (-pair[1], pair[0])):
+        counts[spellings.setdefault(key(text), text)] += rows
     return counts

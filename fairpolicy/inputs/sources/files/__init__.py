@@ -1,4 +1,8 @@
-"""Files as people save them. The format is told by the content."""
+"""Files as people save them. The format is told by the content.
+
+`open_file` picks the `FileTable` of that format, which writes the SQL that reads the file.
+`FileSource` runs that SQL in DuckDB.
+"""
 
 import re
 import tempfile
@@ -14,7 +18,7 @@ from fairpolicy.inputs.sources.files import parquet, progress, storage
 from fairpolicy.inputs.sources.files.delimited import Delimited
 from fairpolicy.inputs.sources.files.json_lines import JsonLines
 from fairpolicy.inputs.sources.files.source import FileSource
-from fairpolicy.inputs.sources.files.table import Request, Table
+from fairpolicy.inputs.sources.files.table import FileTable, Request
 from fairpolicy.inputs.sources.files.text import TextFile
 from fairpolicy.inputs.sources.source import Source
 
@@ -39,7 +43,10 @@ _OTHER_FORMATS = (
 
 @contextmanager
 def open_file(path: str, wanted: Sequence[str], settings: Settings) -> Iterator[Source]:
-    """`wanted` holds the names by which the header, the delimiter and the sheet are found."""
+    """Opens a file, a folder of Parquet files, or standard input for `-`.
+
+    `wanted` holds the column names by which the header, the delimiter and the sheet are found.
+    """
     name = "standard input" if path == "-" else printable(path)
     if settings.decimal not in (None, ".", ","):
         raise DataError(f"{quoted([settings.decimal])} is no decimal mark", 'give "." or ","')
@@ -57,7 +64,8 @@ def open_file(path: str, wanted: Sequence[str], settings: Settings) -> Iterator[
             yield FileSource(_table(request, storage.unpacked(stored, name, scratch)), sha256)
 
 
-def _table(request: Request, path: Path) -> Table:
+def _table(request: Request, path: Path) -> FileTable:
+    """The reader for the format that the file's first bytes or lines show."""
     start = storage.first_bytes(path)
     if start.startswith(parquet.MAGIC):
         return parquet.Parquet(request, [path])

@@ -15,7 +15,7 @@ from fairpolicy.inputs.sources.files import rows
 from fairpolicy.inputs.sources.files.records import Records
 from fairpolicy.inputs.sources.files.sql import literal, read_text
 from fairpolicy.inputs.sources.files.storage import BLOCK
-from fairpolicy.inputs.sources.files.table import Field, Request, Table
+from fairpolicy.inputs.sources.files.table import Field, FileTable, Request
 from fairpolicy.inputs.sources.files.text import TextFile
 
 _DELIMITERS = ",;\t|"
@@ -23,20 +23,23 @@ _DELIMITERS = ",;\t|"
 _UNREAD_DELIMITERS = {" ": "spaces", ":": "colons", "~": "tildes", "^": "carets"}
 
 
-class Delimited(Table):
+class Delimited(FileTable):
     def __init__(self, request: Request, text: TextFile) -> None:
         super().__init__(request, text.notes)
         request.refuse_settings("a text file", "sheet")
-        self._text, self._path = text, text.path
+        self._text = text
+        self._path = text.path
         self._records, header = self._find_header()
-        self.names, self._header_line = header.names, header.line
+        self.names = header.names
+        self._header_line = header.line
         self._headings = self._records.cells(next(self._filled())[1])
-        self._compared: list[int] = []
+        self._compared: list[int] = []  # the columns by which a second header is known
         # A delimiter may end each row, or the header, but not just some rows.
-        first = next(self._rows(), (0, self.names))[1]
-        self._width = max(len(first), *(at + 1 for at, name in enumerate(self.names) if name))
+        _, first_row = next(self._rows(), (0, self.names))
+        named = (number for number, name in enumerate(self.names, 1) if name)
+        self._width = max(len(first_row), *named)
         if header.above:
-            sample = rows.Sample(header, (cells for _, cells in self._rows()), request.wanted)
+            sample = rows.RowSample(header, (cells for _, cells in self._rows()), request.wanted)
             sample.refuse_rows_above(self.name, "line")
         self.notes += header.notes("line")
         if header.line > 1 or not self._records.are_tidy(text.path):
@@ -46,18 +49,20 @@ class Delimited(Table):
             self.notes += rows.empty_notes(self._records.skipped, "line")
 
     def scan(self, positions: Sequence[int]) -> tuple[str, list[Field]]:
-        if back := rows.closing_total(self._backwards(), positions, self.request.settings):
-            raise self.fault() or rows.total_error(
-                f"{self.name}, line {deque(self._filled(), back)[0][0]}", back
-            )
+        """The query fails at a second header or a surplus cell, which `fault` then places."""
+        if from_end := rows.closing_total(self._backwards(), positions, self.request.settings):
+            if fault := self.fault():
+                raise fault
+            line, _ = deque(self._filled(), from_end)[0]
+            raise rows.total_error(f"{self.name}, line {line}", from_end)
         # To compare every column with its heading, DuckDB would have to read them all.
         self._compared = [*positions, *range(min(2, self._width, len(self.names)))]
-        again = (
-            f"list_contains([{', '.join(map(literal, self._headings_for(at)))}], text{at})"
-            for at in self._compared
+        is_heading = (
+            f"list_contains([{', '.join(map(literal, self._headings_for(index)))}], text{index})"
+            for index in self._compared
         )
-        surplus = (f"trim(text{at}) != ''" for at in range(len(self.names), self._width))
-        faulty = " OR ".join([" AND ".join(again), *surplus])
+        surplus = (f"trim(text{index}) != ''" for index in range(len(self.names), self._width))
+        faulty = " OR ".join([" AND ".join(is_heading), *surplus])
         table, fields = self.glance(positions)
         checked = f"(FROM {table} WHERE CASE WHEN {faulty} THEN error('a bad row') ELSE true END)"
         return checked, fields
@@ -65,36 +70,40 @@ class Delimited(Table):
     def glance(self, positions: Sequence[int]) -> tuple[str, list[Field]]:
         records = self._records
         table = read_text(self._path, self._width, records.delimiter, records.spans_lines)
-        return table, [Field(f"text{at}", None, f"text{at}") for at in positions]
+        return table, [Field(f"text{index}", None, f"text{index}") for index in positions]
 
     def place(self, row: int) -> str:
         return f"line {next(islice(self._filled(), row + 1, None))[0]}"
 
     def fault(self) -> DataError | None:
-        headings = {at: self._headings_for(at) for at in self._compared}
+        headings = {index: self._headings_for(index) for index in self._compared}
         for line, cells in self._rows():
             if len(cells) != self._width or not rows.is_empty(cells[len(self.names) :]):
                 return self._ragged(line, len(cells))
-            if headings and all(cells[at] in headings[at] for at in headings):
+            if headings and all(cells[index] in headings[index] for index in headings):
                 return rows.second_header(f"{self.name}, line {line}")
         return None
 
     def _headings_for(self, position: int) -> list[str]:
-        """A file that was joined on may have its columns in another order, or a byte-order mark."""
+        """What a second header could hold in this column.
+
+        A file that was joined on may have its columns in another order, or a byte-order mark.
+        """
         named = list(filter(None, self._headings))
-        marked = ["\ufeff" + heading for heading in named if position == 0]
+        marked = ["\ufeff" + heading for heading in named] if position == 0 else []
         return list(dict.fromkeys([self._headings[position], *named, *marked]))
 
     def _find_header(self) -> tuple[Records, rows.Header]:
-        found = []
+        """Tries each delimiter, and takes the one that gives the best header."""
+        candidates = []
         for records in map(Records, _DELIMITERS):
             head = ((line, records.cells(text)) for line, text in records.split(self._text.lines()))
             if header := rows.find_header(head, self.request.wanted):
-                found.append((records, header))
-        if not found:
+                candidates.append((records, header))
+        if not candidates:
             raise rows.no_header(f"{self.name}, line 1", "the file is")
-        records, header = max(found, key=lambda pair: pair[1].merit)
-        if not header.found:
+        records, header = max(candidates, key=lambda pair: pair[1].merit)
+        if not header.matches:
             self._refuse_other_delimiter(header)
         return records, header
 
@@ -105,9 +114,9 @@ class Delimited(Table):
                 next(csv.reader([text], delimiter=mark, skipinitialspace=True)) for text in lines
             ]
             header = rows.find_header(enumerate(head, 1), self.request.wanted)
-            if header and len(header.names) > 1 and (header.found or len(best.names) == 1):
-                below = {len(cells) - len(header.names) for cells in head[header.line :]}
-                if below in ({0}, {1}):  # R gives its row names no heading
+            if header and len(header.names) > 1 and (header.matches or len(best.names) == 1):
+                surplus_cells = {len(cells) - len(header.names) for cells in head[header.line :]}
+                if surplus_cells in ({0}, {1}):  # R gives its row names no heading
                     raise DataError(
                         f"{self.name} seems to have {name} as its delimiter",
                         'save it with commas, semicolons, tabs or "|" between the cells',
@@ -132,6 +141,7 @@ class Delimited(Table):
         yield from (cells for _, cells in islice(last, len(whole), None))
 
     def _ragged(self, line: int, count: int) -> DataError:
+        """The error for a row with too many cells or too few."""
         others = f"the header has {len(self.names)}"
         first = len(next(self._rows())[1])
         if count != first != len(self.names):

@@ -14,7 +14,7 @@ from fairpolicy.errors import DataError
 from fairpolicy.inputs.sources.files.numbers import PLAIN
 from fairpolicy.inputs.sources.files.rows import too_long
 from fairpolicy.inputs.sources.files.sql import LONGEST_ROW, file_literal, literal
-from fairpolicy.inputs.sources.files.table import Field, Request, Table
+from fairpolicy.inputs.sources.files.table import Field, FileTable, Request
 from fairpolicy.inputs.sources.files.text import TextFile
 from fairpolicy.inputs.sources.source import repeat_error
 from fairpolicy.inputs.values import as_text
@@ -23,7 +23,7 @@ from fairpolicy.language.names import match_key
 _HINT = 'write one object a line, as in {"sex": "female", "y_pred": 1}'
 
 
-class JsonLines(Table):
+class JsonLines(FileTable):
     mark = PLAIN
 
     def __init__(self, request: Request, text: TextFile) -> None:
@@ -52,10 +52,10 @@ class JsonLines(Table):
     def scan(self, positions: Sequence[int]) -> tuple[str, list[Field]]:
         paths: list[str] = []
         texts = []
-        for at in positions:
-            self._refuse_differences(self.names[at])
+        for position in positions:
+            self._refuse_differences(self.names[position])
             values = []
-            for key in self._spellings[match_key(self.names[at])]:
+            for key in self._spellings[match_key(self.names[position])]:
                 paths.append(literal("/" + key.replace("~", "~0").replace("/", "~1")))
                 value = f"cells[{len(paths)}]"
                 is_nan = f"lower({value}) LIKE '%nan' AND json_type(json, {paths[-1]}) = 'DOUBLE'"
@@ -81,11 +81,15 @@ class JsonLines(Table):
         """DuckDB gives only the first value of a key that an object repeats."""
         if (key := match_key(name)) in self._repeated:
             for place, pairs in self._objects():
-                if len({as_text(value) for own, value in pairs if match_key(own) == key}) > 1:
+                if (
+                    len({as_text(value) for spelling, value in pairs if match_key(spelling) == key})
+                    > 1
+                ):
                     raise repeat_error(place, name)
             self._repeated.remove(key)
 
     def _objects(self) -> Iterator[tuple[str, tuple[tuple[str, object], ...]]]:
+        """Each object's place and its pairs of key and value. It raises at the first fault."""
         row = 0
         for line, document in self._documents():
             if not self._is_array and len(document.encode()) > LONGEST_ROW:
@@ -106,8 +110,11 @@ class JsonLines(Table):
                 yield place, pairs
 
     def _documents(self) -> Iterator[tuple[int, str]]:
+        """Each JSON text with its line: the lines that are not blank, or else the one array."""
         lines = ["".join(self._text.lines())] if self._is_array else self._text.lines()
-        return ((at, text.rstrip()) for at, text in enumerate(lines, 1) if text.strip(" \t\n\v\f"))
+        return (
+            (line, text.rstrip()) for line, text in enumerate(lines, 1) if text.strip(" \t\n\v\f")
+        )
 
     def _invalid(self, line: int, reason: str) -> DataError:
         return DataError(f"{self.name}, line {line}: this is not valid JSON ({reason})", _HINT)

@@ -6,9 +6,9 @@ that fits only one of the two.
 
 from fairpolicy.inputs.sources.files.sql import literal
 
-# Beside "." and ",": a format whose numbers have a point and no thousands marks, and a file whose
-# mark is still open. The first number with a mark stops a query on that with MARK_NEEDED.
-PLAIN, UNDECIDED = "plain", "undecided"
+# A mark is ".", "," or one of these two.
+PLAIN = "plain"  # the format's numbers have a point and no thousands marks
+UNDECIDED = "undecided"  # the first number that holds a mark stops the query with MARK_NEEDED
 MARK_NEEDED = "the decimal mark is needed"
 
 _SPACES = " \t\r\n\u00a0\u202f\u2009"

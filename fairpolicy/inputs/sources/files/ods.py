@@ -19,15 +19,19 @@ def is_open_document(path: Path) -> bool:
 
 
 def merged(path: Path, sheet: str) -> Iterator[Range]:
+    """The ranges of the sheet's cells that span several rows."""
     with ZipFile(path) as archive:
-        name, row, column = None, 0, 0
+        name = None
+        row = column = 0
         for event, element in iterparse(archive.open("content.xml"), ("start", "end")):
             tag = element.tag.removeprefix(_TABLE)
             if event == "start":
                 if tag == "table":
-                    name, row = element.get(f"{_TABLE}name"), 0
+                    name = element.get(f"{_TABLE}name")
+                    row = 0
             elif tag == "table-row":
-                row, column = row + int(element.get(f"{_TABLE}number-rows-repeated", 1)), 0
+                row += int(element.get(f"{_TABLE}number-rows-repeated", 1))
+                column = 0
                 element.clear()
             elif tag in ("table-cell", "covered-table-cell"):
                 height = int(element.get(f"{_TABLE}number-rows-spanned", 1))

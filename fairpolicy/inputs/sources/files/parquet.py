@@ -21,7 +21,7 @@ from fairpolicy.errors import DataError, printable, quoted
 from fairpolicy.inputs.sources.files.numbers import PLAIN
 from fairpolicy.inputs.sources.files.sql import file_literal, identifier, literal
 from fairpolicy.inputs.sources.files.storage import first_bytes
-from fairpolicy.inputs.sources.files.table import Field, Request, Table
+from fairpolicy.inputs.sources.files.table import Field, FileTable, Request
 
 MAGIC = b"PAR1"
 
@@ -31,7 +31,7 @@ _NUMBERS = {"boolean", "float", "double", "decimal"} | {
 _NESTED = {"list", "array", "struct", "map", "union"}
 _BY_STATISTICS = "statistics_propagation,filter_pushdown,row_group_pruner"
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
-# These keep the files of deleted rows, and a log of which files count.
+# These mark tables that keep the files of deleted rows, with a log of which files count.
 _LOGGED_TABLES = ("_delta_log", ".hoodie", "metadata/*.metadata.json", "_spark_metadata")
 # Summaries, checksums, and what people and their systems put beside any data.
 _NO_ROWS = re.compile(
@@ -50,10 +50,11 @@ def files_in(folder: Path, name: str) -> tuple[list[Path], list[str]]:
             "open it with Spark, Polars or DuckDB, and pass that frame",
         )
     walk = os.walk(folder, onerror=_raise, followlinks=True)
-    found = [Path(parent, part) for parent, _, names in walk for part in names]
+    paths = [Path(parent, part) for parent, _, names in walk for part in names]
     files, hidden, others, skipped = [], [], [], []
-    for path in sorted(found, key=Path.as_posix):
-        inside, ending = path.relative_to(folder), path.suffix.lower()
+    for path in sorted(paths, key=Path.as_posix):
+        inside = path.relative_to(folder)
+        ending = path.suffix.lower()
         start = first_bytes(path) if path.is_file() else None
         is_parquet = ending == ".parquet" or (start or b"").startswith(MAGIC)
         if _NO_ROWS.fullmatch(path.name.lower()) or (start == b"" and not is_parquet):
@@ -88,13 +89,17 @@ def files_in(folder: Path, name: str) -> tuple[list[Path], list[str]]:
 
 
 def _refuse_second_names(files: Sequence[Path], folder: Path, name: str) -> None:
-    """A link such as `latest`. Links to one file outside may be a store's equal files."""
-    first, root = dict[Path, Path](), folder.resolve()
+    """Refuses a link such as `latest` that leads to a file which is read anyway.
+
+    Links to one file outside the folder are allowed, since a store may keep equal files once.
+    """
+    root = folder.resolve()
+    first: dict[Path, Path] = {}  # the first name under which each real file was met
     for file in files:
         if root not in (real := file.resolve()).parents:
             real = file.parent.resolve() / file.name
         if first.setdefault(real, file) != file:
-            both = quoted(own.relative_to(folder).as_posix() for own in (first[real], file))
+            both = quoted(path.relative_to(folder).as_posix() for path in (first[real], file))
             hint = "remove the link, or its people would count twice"
             raise DataError(f"{name}: {both} are one and the same file", hint)
 
@@ -105,7 +110,7 @@ def _is_hidden(path: Path) -> bool:
     return any(part.startswith(("_", ".")) for part in parts)
 
 
-class Parquet(Table):
+class Parquet(FileTable):
     """`key=value` folders below `folder` are columns. Those above it mean nothing."""
 
     mark = PLAIN
@@ -119,7 +124,8 @@ class Parquet(Table):
     ) -> None:
         super().__init__(request, notes)
         request.refuse_settings("Parquet", "sheet", "encoding", "decimal")
-        self._files, self._folder = files, folder
+        self._files = files
+        self._folder = folder
         self.provenance = {"files": len(files)} if folder else {}
         self._list = f"[{', '.join(map(file_literal, files))}]"
         # Without union_by_name, each file would be cast to the first one's types: 0.6 to 1.
@@ -135,17 +141,20 @@ class Parquet(Table):
             relation = request.connection.sql(f"FROM {self._rows}")
         except RuntimeError:  # DuckDB could not hand a name to Python
             raise UnicodeError("a column's name is not UTF-8") from None
-        self._types = {n: t.id for n, t in zip(relation.columns, relation.types, strict=True)}
+        self._types = {
+            column: kind.id for column, kind in zip(relation.columns, relation.types, strict=True)
+        }
         self._partitions = [_partition(file, folder) for file in files] if folder else []
         keys = dict.fromkeys(key for partition in self._partitions for key in partition)
         self._columns = [*self._types, *(key for key in keys if key not in self._types)]
+        # For each column, the headings and the widths in bits that the files give it.
         self._stored: dict[str, set[tuple[str, int]]] = {}
         for column, heading, bits in self._schemas():
             self._stored.setdefault(column.lower(), set()).add((heading, bits))
         self.names = [self._heading(column) for column in self._columns]
 
     def scan(self, positions: Sequence[int]) -> tuple[str, list[Field]]:
-        return self._rows, [self._field(self._columns[at]) for at in positions]
+        return self._rows, [self._field(self._columns[position]) for position in positions]
 
     def precision(self, position: int) -> type[np.floating[Any]]:
         column = self._columns[position]
@@ -164,7 +173,8 @@ class Parquet(Table):
         return f"row {row + 1}{printable(inside)}"
 
     def _field(self, name: str) -> Field:
-        column, kind = identifier(name), self._types.get(name)
+        column = identifier(name)
+        kind = self._types.get(name)
         if kind is None:
             return self._partition_field(name)
         if kind in _NESTED:
@@ -213,6 +223,7 @@ class Parquet(Table):
         return Field(text, None, text)
 
     def _heading(self, column: str) -> str:
+        """The files' name for a column, which DuckDB may have renamed."""
         headings = {heading for heading, _ in self._stored.get(column.lower(), ())}
         if len(set(map(str.lower, headings))) > 1:
             raise DataError(
@@ -240,7 +251,8 @@ class Parquet(Table):
         trees = {tuple(node[1:] for node in tree): file for file, tree in by_file}
         for tree, file in trees.items():
             rows = f"FROM read_parquet({file_literal(Path(file))}, hive_partitioning = false)"
-            columns, nested = iter(connection.sql(rows).columns), 0
+            columns = iter(connection.sql(rows).columns)
+            nested = 0  # how many of the next nodes lie inside the last column
             for heading, children, bits in tree[1:]:
                 if not nested and (column := next(columns, None)):
                     yield column, heading, bits
@@ -248,6 +260,7 @@ class Parquet(Table):
 
 
 def _partition(file: Path, folder: Path) -> dict[str, str]:
+    """The values that the `key=value` folders above a file give to all its rows."""
     pairs = (part.split("=", 1) for part in file.relative_to(folder).parts[:-1] if "=" in part)
     return {
         unquote(key): "" if value == _NULL_PARTITION else unquote(value) for key, value in pairs

@@ -23,7 +23,8 @@ def progress(name: str, percentage: Callable[[], float]) -> AbstractContextManag
     start = time.monotonic()
 
     def line() -> Text:
-        seconds, done = time.monotonic() - start, percentage()
+        seconds = time.monotonic() - start
+        done = percentage()
         state = f"{done:.0f}%" if done > 0 else f"{seconds:.0f} s"
         return Text(f"Reading {name[-40:]}: {state}" if seconds >= QUIET_SECONDS else "")
 

@@ -3,7 +3,7 @@
 The header is the first of the first 100 filled rows that holds the most of the wanted names. A row
 above it is a title only if it could not be one of the table's rows. A row is empty only if all its
 cells are, unread ones too. A second header is refused, and so is a closing total.
-`fairpolicy.inputs.tabulate.shapes.totals` finds the totals within a table of counts.
+The totals within a table of counts are found later, when it is tabulated.
 """
 
 import re
@@ -19,7 +19,8 @@ from fairpolicy.inputs.sources.files.sql import LONGEST_ROW
 from fairpolicy.inputs.values import TOTALS, as_text
 from fairpolicy.language.names import match_key, seems_no_answer
 
-ROWS_SEARCHED, LAST_ROWS = 100, 10
+ROWS_SEARCHED = 100  # for the header
+LAST_ROWS = 10  # for a closing total
 _NUMBER = re.compile(r"[+\u2212-]?[.,]?\d[\d.,'\s]*(e[+-]?\d+)?|true|false")
 
 # A row's line in the file or its number in the sheet, and its cells.
@@ -28,11 +29,14 @@ Row = tuple[int, Sequence[object]]
 
 @dataclass(frozen=True)
 class Header:
-    """`above` holds the filled rows above it."""
+    """A row that may be the header.
+
+    `matches` counts the wanted names in it, and `above` holds the filled rows above it.
+    """
 
     line: int
     names: list[str]
-    found: int
+    matches: int
     above: list[Row]
 
     @property
@@ -41,8 +45,13 @@ class Header:
 
     @property
     def merit(self) -> tuple[int, int, int]:
-        """Most of the wanted names, then the earliest. With none of them, the widest."""
-        return (self.found, -self.line, self.width) if self.found else (0, self.width, -self.line)
+        """The best header has the most wanted names, and then is the earliest.
+
+        Among rows with none of the names, the widest is best.
+        """
+        if self.matches:
+            return self.matches, -self.line, self.width
+        return 0, self.width, -self.line
 
     def notes(self, unit: str) -> list[str]:
         titles = [_joined(cells) for _, cells in self.above]
@@ -50,46 +59,51 @@ class Header:
         return [f"Skipped {skipped}: {quoted(titles, 3)}."] if titles else []
 
 
-class Sample:
+class RowSample:
     """The first values of each wanted column, by which a stray row of the table is known."""
 
     def __init__(
         self, header: Header, below: Iterable[Sequence[object]], wanted: Sequence[str]
     ) -> None:
         self._header = header
-        keys = set(map(heading_key, wanted if header.found else filter(None, header.names)))
+        keys = set(map(heading_key, wanted if header.matches else filter(None, header.names)))
         self._values = {
-            at: set[str]() for at, name in enumerate(header.names) if heading_key(name) in keys
+            position: set[str]()
+            for position, name in enumerate(header.names)
+            if heading_key(name) in keys
         }
         for cells in islice((cells for cells in below if not is_empty(cells)), ROWS_SEARCHED):
-            for at, value in self._wanted_in(cells).items():
-                self._values[at].add(value)
+            for position, value in self._wanted_in(cells).items():
+                self._values[position].add(value)
         self._numeric = {
-            at
-            for at, values in self._values.items()
+            position
+            for position, values in self._values.items()
             if 2 * sum(map(_is_number, values)) > len(values)
         }
 
     def could_hold(self, cells: Sequence[object]) -> bool:
-        """Whether it could be a row of the table. Sorting may leave none of its values below."""
+        """Whether the cells could be a row of the table.
+
+        Its values need not be in the sample, since sorting may have left none of them there.
+        """
         filled = [text for cell in cells if (text := match_key(as_text(cell)))]
-        found = self._wanted_in(cells)
+        wanted = self._wanted_in(cells)
         if len(cells) < self._header.width or len(filled) < min(2, self._header.width):
             return False
         if all(not values.isdisjoint(filled) for values in self._values.values()):
             return True  # its columns may be in another order
-        numbers = [found[at] for at in self._numeric & found.keys()]
+        numbers = [wanted[position] for position in self._numeric & wanted.keys()]
         if not all(_is_number(text) or seems_no_answer(text) for text in numbers):
             return False
-        is_known = any(value in self._values[at] for at, value in found.items())
-        return is_known or bool(numbers) or len(found) == len(self._values)
+        is_known = any(value in self._values[position] for position, value in wanted.items())
+        return is_known or bool(numbers) or len(wanted) == len(self._values)
 
-    def matches(self, cells: Sequence[object]) -> bool:
+    def has_known_values(self, cells: Sequence[object]) -> bool:
         """Whether each wanted cell is one of its column's values, or a number among numbers."""
-        found = self._wanted_in(cells)
-        return len(found) == len(self._values) and all(
-            value in self._values[at] or (at in self._numeric and _is_number(value))
-            for at, value in found.items()
+        wanted = self._wanted_in(cells)
+        return len(wanted) == len(self._values) and all(
+            value in self._values[position] or (position in self._numeric and _is_number(value))
+            for position, value in wanted.items()
         )
 
     def refuse_rows_above(self, name: str, unit: str) -> None:
@@ -103,8 +117,13 @@ class Sample:
                 )
 
     def _wanted_in(self, cells: Sequence[object]) -> dict[int, str]:
-        texts = {at: match_key(as_text(cells[at])) for at in self._values if at < len(cells)}
-        return {at: text for at, text in texts.items() if text}
+        """The row's cells in the wanted columns, by position, without the blank ones."""
+        texts = {
+            position: match_key(as_text(cells[position]))
+            for position in self._values
+            if position < len(cells)
+        }
+        return {position: text for position, text in texts.items() if text}
 
 
 def _is_number(text: str) -> bool:
@@ -116,9 +135,10 @@ def _joined(cells: Sequence[object]) -> str:
 
 
 def find_header(rows: Iterable[Row], wanted: Sequence[str]) -> Header | None:
-    """None if all rows are empty."""
+    """The best header among the first filled rows, or None if all rows are empty."""
     keys = set(map(heading_key, wanted))
-    best, above = None, list[Row]()
+    best = None
+    above: list[Row] = []
     filled: Iterable[Row] = islice((row for row in rows if not is_empty(row[1])), ROWS_SEARCHED)
     narrow = 0.0
     if not keys:  # with no name to go by, a title is known by being narrow
@@ -129,7 +149,7 @@ def find_header(rows: Iterable[Row], wanted: Sequence[str]) -> Header | None:
         header = Header(line, names, len(keys & set(map(heading_key, names))), above[:])
         if best is None or header.merit > best.merit:
             best = header
-        if best.found == len(keys) and best.width > narrow:
+        if best.matches == len(keys) and best.width > narrow:
             break
         above.append((line, cells))
     return best
@@ -170,23 +190,23 @@ def closing_total(
     """How far from the end a total stands, if only remarks of one cell follow it."""
     if settings.count not in (None, ONE_EACH):  # Such a total is compared with its rows later.
         return None
-    for back, cells in enumerate(islice(backwards, LAST_ROWS), 1):
+    for from_end, cells in enumerate(islice(backwards, LAST_ROWS), 1):
         if _is_total(cells, positions):
-            return back
+            return from_end
         if sum(map(bool, map(as_text, cells))) > 1:
             break
     return None
 
 
 def _is_total(cells: Sequence[object], positions: Sequence[int]) -> bool:
-    """It says so where a value is read, or says so elsewhere and lacks a value."""
+    """Whether a word such as Total is in a read cell, or anywhere if a read cell is blank."""
     words = [as_text(cell).lower().rstrip(":") for cell in cells]
-    read = {word for at, word in enumerate(words) if at in positions}
+    read = {word for position, word in enumerate(words) if position in positions}
     return not TOTALS.isdisjoint(words if "" in read else read)
 
 
-def total_error(place: str, back: int) -> DataError:
-    which, what = ("the last", "it") if back == 1 else ("this", "it and the remarks below it")
+def total_error(place: str, from_end: int) -> DataError:
+    which, what = ("the last", "it") if from_end == 1 else ("this", "it and the remarks below it")
     return DataError(
         f"{place}: {which} row looks like a total",
         f"remove {what}, or its people would count twice",

@@ -10,7 +10,7 @@ import numpy as np
 from fairpolicy.errors import DataError, first_line, option, quoted
 from fairpolicy.inputs.sources.files import numbers
 from fairpolicy.inputs.sources.files.sql import literal
-from fairpolicy.inputs.sources.files.table import Field, Table
+from fairpolicy.inputs.sources.files.table import Field, FileTable
 from fairpolicy.inputs.sources.source import (
     Frame,
     Prepare,
@@ -23,29 +23,37 @@ from fairpolicy.inputs.sources.source import (
 from fairpolicy.inputs.tabulate.dates import ZONED
 
 _T = TypeVar("_T")
-_MB_A_THREAD, _BATCH = 160, 10_000
+_MB_A_THREAD = 160
+_BATCH = 10_000  # rows
 
 
 class FileSource(Source):
-    """Each selection is a view. A query runs again once it has shown how numbers are written."""
+    """Makes each selection a view in DuckDB.
+
+    A query may show that numbers are written in another way than was assumed. The views are then
+    defined anew, and the query runs again.
+    """
 
     is_file = True
 
-    def __init__(self, table: Table, sha256: Callable[[], str]) -> None:
-        self._table, self._sha256 = table, sha256
+    def __init__(self, table: FileTable, sha256: Callable[[], str]) -> None:
+        self._table = table
+        self._sha256 = sha256
         self._connection = table.request.connection
         self._mark = table.request.settings.decimal or table.mark
         self._selections: list[Selection] = []
-        self._zero_decimals = self._is_sparing = False
+        self._drops_zero_decimals = False
+        self._is_sparing = False
         self.name = table.name
         self._positions = positions_by_name(table.names)
         unnamed = unnamed_positions(table.names)
-        self.columns, self.unnamed = list(self._positions), list(unnamed)
+        self.columns = list(self._positions)
+        self.unnamed = list(unnamed)
         self._positions |= unnamed
 
     def select(self, selection: Selection) -> Frame:
         if selection not in self._selections:
-            self._scan(selection)  # one that is refused must not stay to spoil later ones
+            self._scan(selection)  # raises now, before a refused selection is kept
             self._run(lambda: self._refuse_differences(selection))
             self._selections.append(selection)
             self._define_views()
@@ -57,11 +65,12 @@ class FileSource(Source):
     def fetch(self, frame: Frame) -> dict[str, list[Any]]:
         fetch = self._in_batches if self._is_sparing else super().fetch
         columns = self._run(lambda: fetch(frame))
-        # Mending each row costs time, so it waits until a value shows the need.
-        keys = [a + end for s in self._selections for a in s.values for end in ("", "_key")]
+        # To turn "1,0" into "1" in each row costs time, so it waits until a value shows the need.
+        aliases = [alias for selection in self._selections for alias in selection.values]
+        keys = [*aliases, *(f"{alias}_key" for alias in aliases)]
         values = (value for key in keys for value in set(columns.get(key, ())))
-        if not self._zero_decimals and any(map(numbers.has_zero_decimals, values)):
-            self._zero_decimals = True
+        if not self._drops_zero_decimals and any(map(numbers.has_zero_decimals, values)):
+            self._drops_zero_decimals = True
             self._define_views()
             return self.fetch(frame)
         return columns
@@ -69,17 +78,18 @@ class FileSource(Source):
     def first_rows(
         self, selection: Selection, most: int, where: nw.Expr | None = None
     ) -> dict[str, list[Any]]:
-        """It makes no view, as each later selection would define that again."""
+        """Makes no view, since each later selection would have to define that view again."""
         query = self._query(selection, glancing=True)
         try:
             if where is not None:
                 rows = nw.from_native(self._connection.sql(query))
                 return super().fetch(rows.filter(where).head(most))
             result = self._connection.execute(f"{query} LIMIT {most}")
-            names, found = [column[0] for column in result.description], result.fetchall()
+            names = [column[0] for column in result.description]
+            fetched = result.fetchall()
         except (duckdb.Error, UnicodeError) as error:
             raise DataError(f"cannot read {self.name}: {first_line(error)}") from None
-        columns = map(list, zip(*found, strict=True)) if found else ([] for _ in names)
+        columns = map(list, zip(*fetched, strict=True)) if fetched else ([] for _ in names)
         return dict(zip(names, columns, strict=True))
 
     def locate(
@@ -88,17 +98,19 @@ class FileSource(Source):
         def first() -> list[Any]:
             rows = nw.from_native(self._connection.sql(self._query(selection, shown=alias)))
             prepared: Any = prepare(rows) if prepare else rows
-            found = prepared.filter(where).select("position", "shown").head(1)
-            return list(found.to_native().fetchall())
+            matching = prepared.filter(where).select("position", "shown").head(1)
+            return list(matching.to_native().fetchall())
 
-        found = self._run(first)
-        return (self._table.place(found[0][0]), found[0][1]) if found else None
+        if not (matches := self._run(first)):
+            return None
+        [(row, shown)] = matches
+        return self._table.place(row), shown
 
     def precision(self, column: str) -> type[np.floating[Any]]:
         return self._table.precision(self._positions[column][0])
 
     def spare_memory(self) -> None:
-        """DuckDB then keeps the rest on disk."""
+        """Limits DuckDB's memory, so that it keeps the rest on disk."""
         ((threads,),) = self._connection.execute("SELECT current_setting('threads')").fetchall()
         self._connection.execute(f"SET memory_limit = '{_MB_A_THREAD * max(threads, 2)}MB'")
         self._is_sparing = True
@@ -114,10 +126,11 @@ class FileSource(Source):
         }
 
     def _in_batches(self, frame: Frame) -> dict[str, list[Any]]:
-        """Equal texts become one object, as a million buckets hold few different ones."""
+        """Fetches so that equal texts are one object: a million buckets hold few different ones."""
         relation: Any = frame.to_native()
         columns: dict[str, list[Any]] = {name: [] for name in relation.columns}
-        result, texts = self._connection.execute(relation.sql_query()), dict[Any, Any]()
+        result = self._connection.execute(relation.sql_query())
+        texts: dict[Any, Any] = {}
         while rows := result.fetchmany(_BATCH):
             for column, values in zip(columns.values(), zip(*rows, strict=True), strict=True):
                 is_text = isinstance(values[0], str)
@@ -125,6 +138,7 @@ class FileSource(Source):
         return columns
 
     def _run(self, query: Callable[[], _T]) -> _T:
+        """Runs the query, and runs it again if it stopped because it needs the decimal mark."""
         try:
             try:
                 return query()
@@ -138,38 +152,43 @@ class FileSource(Source):
             raise self._table.fault() or error from None
 
     def _define_views(self) -> None:
-        for at, selection in enumerate(self._selections):
+        for index, selection in enumerate(self._selections):
             self._connection.execute(
-                f"CREATE OR REPLACE VIEW selection{at} AS {self._query(selection)}"
+                f"CREATE OR REPLACE VIEW selection{index} AS {self._query(selection)}"
             )
 
     def _refuse_differences(self, selection: Selection) -> None:
+        """Columns may repeat a name only if they hold the same in every row."""
         read = {name: self._positions[name] for name in selection.columns.values()}
-        every = [at for positions in read.values() for at in positions]
+        scanned = [position for positions in read.values() for position in positions]
         for name, positions in read.items():
-            if len(positions) > 1:
-                rows, fields = self._table.scan(every)
-                first, *others = (
-                    f"trim(({fields[every.index(at)].value})::TEXT)" for at in positions
-                )
-                differ = " OR ".join(f"{first} IS DISTINCT FROM {other}" for other in others)
-                numbered = f"SELECT row_number() OVER () - 1, {differ} AS differ FROM {rows}"
-                query = f"FROM ({numbered}) WHERE differ LIMIT 1"
-                for row, _ in self._connection.execute(query).fetchall():
-                    raise repeat_error(f"{self.name}, {self._table.place(row)}", name)
+            if len(positions) == 1:
+                continue
+            rows, fields = self._table.scan(scanned)
+            values = (fields[scanned.index(position)].value for position in positions)
+            first, *others = (f"trim(({value})::TEXT)" for value in values)
+            differ = " OR ".join(f"{first} IS DISTINCT FROM {other}" for other in others)
+            numbered = f"SELECT row_number() OVER () - 1, {differ} AS differ FROM {rows}"
+            query = f"FROM ({numbered}) WHERE differ LIMIT 1"
+            if differing := self._connection.execute(query).fetchall():
+                [(row, _)] = differing
+                raise repeat_error(f"{self.name}, {self._table.place(row)}", name)
 
     def _scan(self, selection: Selection, glancing: bool = False) -> tuple[str, dict[str, Field]]:
-        columns, scan = selection.columns, self._table.glance if glancing else self._table.scan
+        columns = selection.columns
+        scan = self._table.glance if glancing else self._table.scan
         rows, fields = scan([self._positions[name][0] for name in columns.values()])
         return rows, dict(zip(columns, fields, strict=True))
 
     def _query(self, selection: Selection, shown: str | None = None, glancing: bool = False) -> str:
+        """The SQL for a selection. `shown` adds each row's position and that alias's raw value."""
         rows, fields = self._scan(selection, glancing)
         picked = {alias: self._value(fields[alias]) for alias in selection.values}
         picked |= {f"{alias}_number": self._number(fields[alias]) for alias in selection.numbers}
         picked |= {alias: self._raw(fields[alias]) for alias in selection.raw}
         for alias in selection.banded:
-            field, number = fields[alias], self._number(fields[alias])
+            field = fields[alias]
+            number = self._number(field)
             if field.text is None:
                 picked[f"{alias}_number"] = number
             else:
@@ -181,7 +200,7 @@ class FileSource(Source):
         return f"FROM (SELECT {', '.join(picked.values())} FROM {rows}) AS t({', '.join(picked)})"
 
     def _value(self, field: Field) -> str:
-        mended = self._zero_decimals and self._table.mark != numbers.PLAIN
+        mended = self._drops_zero_decimals and self._table.mark != numbers.PLAIN
         return numbers.without_zero_decimals(field.value) if mended else field.value
 
     def _raw(self, field: Field) -> str:
@@ -200,7 +219,7 @@ class FileSource(Source):
         return f"coalesce({', '.join(filter(None, forms))})"
 
     def _find_mark(self) -> str:
-        """From the first number that can be read in only one way."""
+        """Takes the decimal mark from the first number that can be read in only one way."""
         selection = self._selections[-1]
         rows, fields = self._scan(selection)
         texts = {
@@ -210,14 +229,16 @@ class FileSource(Source):
         }
         shown = f"coalesce({', '.join(map(numbers.shown_mark, texts.values()))})"
         query = f"SELECT {shown} FROM {rows} WHERE {shown} IS NOT NULL LIMIT 1"
-        for (mark,) in self._connection.execute(query).fetchall():
+        if marks := self._connection.execute(query).fetchall():
+            [(mark,)] = marks
             if mark == ",":
                 self._table.notes.append("Numbers were read with a decimal comma.")
             return str(mark)
         for column, text in texts.items():
             numbered = f"SELECT row_number() OVER () - 1, {text} AS cell FROM {rows}"
             query = f"FROM ({numbered}) WHERE {numbers.has_mark('cell')} LIMIT 1"
-            for row, cell in self._connection.execute(query).fetchall():
+            if ambiguous := self._connection.execute(query).fetchall():
+                [(row, cell)] = ambiguous
                 raise DataError(
                     f"{self.name}, {self._table.place(row)}: {quoted([cell.strip()])} in the "
                     f"column {quoted([column])} could have decimals or thousands, and no other "

@@ -3,7 +3,7 @@
 import glob
 from pathlib import Path
 
-LONGEST_ROW = 16_000_000
+LONGEST_ROW = 16_000_000  # bytes
 
 
 def literal(text: str) -> str:
@@ -15,7 +15,10 @@ def identifier(name: str) -> str:
 
 
 def file_literal(path: Path) -> str:
-    """DuckDB takes `[1]` and `*` for patterns, and a leading `~` or `s3:` for other places."""
+    """An absolute, escaped path.
+
+    DuckDB would take `[1]` and `*` for patterns, and a leading `~` or `s3:` for other places.
+    """
     return literal(glob.escape(str(path.absolute())))
 
 
@@ -23,10 +26,12 @@ def read_text(path: Path, width: int, delimiter: str, spans_lines: bool) -> str:
     """A delimited file below its header, as the text columns text0, text1 and so on.
 
     Nothing is detected or forgiven. No cell is null, or surplus empty ones would be let through.
-    A thread that starts inside a cell that spans lines may take them for rows, so then one reads.
-    That one overlooks a quote that is never closed, which the caller must have ruled out.
+
+    If cells span lines, a single thread reads, since a thread that starts inside such a cell may
+    take its lines for rows. The single thread overlooks a quote that is never closed, so the
+    caller must have ruled that out.
     """
-    columns = ", ".join(f"'text{at}': 'VARCHAR'" for at in range(width))
+    columns = ", ".join(f"'text{position}': 'VARCHAR'" for position in range(width))
     return (
         f"read_csv({file_literal(path)}, columns = {{{columns}}}, delim = {literal(delimiter)}, "
         "header = true, auto_detect = false, strict_mode = true, quote = '\"', "

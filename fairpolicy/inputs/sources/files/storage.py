@@ -34,8 +34,8 @@ def stored(path: str, name: str, scratch: Path) -> Path:
     if not path or not Path(path).exists():
         raise DataError(f"there is no file {name}", "check the name and the folder")
     # DuckDB takes only names that are UTF-8, and reads a backslash in a pattern as a separator.
-    whole = Path(path).absolute().as_posix()
-    nameable = "\\" not in whole and whole.encode(errors="replace").decode() == whole
+    absolute = Path(path).absolute().as_posix()
+    nameable = "\\" not in absolute and absolute.encode(errors="replace").decode() == absolute
     if Path(path).is_dir() or (Path(path).is_file() and nameable):
         return Path(path)
     with Path(path).open("rb") as stream:
@@ -43,7 +43,10 @@ def stored(path: str, name: str, scratch: Path) -> Path:
 
 
 def unpacked(path: Path, name: str, scratch: Path) -> Path:
-    """Python's gzip checks the length and the checksum, so no rows are lost unseen."""
+    """The file, or a copy without its gzip compression.
+
+    Python's gzip checks the length and the checksum, so no rows are lost unseen.
+    """
     if not first_bytes(path).startswith(b"\x1f\x8b"):
         return path
     try:
@@ -63,7 +66,8 @@ def first_bytes(path: Path) -> bytes:
 @contextmanager
 def hashing(files: Sequence[Path], name: str) -> Iterator[Callable[[], str]]:
     """Starts on the SHA-256 of the files' bytes, end to end, and gives a call that waits for it."""
-    abandoned, before = threading.Event(), _versions(files)
+    abandoned = threading.Event()
+    before = _versions(files)
 
     def digest() -> str:
         state = hashlib.sha256()
@@ -74,12 +78,12 @@ def hashing(files: Sequence[Path], name: str) -> Iterator[Callable[[], str]]:
         return state.hexdigest()
 
     def confirmed() -> str:
-        found = hashed.result()
+        sha256 = hashed.result()
         if _versions(files) != before:  # the digest would not be that of the rows judged
             raise DataError(
                 f"{name} changed while it was read", "check a copy, or wait until it is written"
             )
-        return found
+        return sha256
 
     with ThreadPoolExecutor(1) as pool:
         try:
@@ -90,7 +94,7 @@ def hashing(files: Sequence[Path], name: str) -> Iterator[Callable[[], str]]:
 
 
 def _versions(files: Sequence[Path]) -> list[tuple[int, int]]:
-    return [(own.st_size, own.st_mtime_ns) for own in map(Path.stat, files)]
+    return [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, files)]
 
 
 def _copy(stream: IO[bytes] | gzip.GzipFile, target: Path) -> Path:

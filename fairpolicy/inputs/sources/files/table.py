@@ -25,6 +25,7 @@ class Request:
     scratch: Path
 
     def refuse_settings(self, kind: str, *names: str) -> None:
+        """Raises if one of these settings was given, since they mean nothing for this `kind`."""
         for name in names:
             if getattr(self.settings, name) is not None:
                 raise DataError(
@@ -34,7 +35,11 @@ class Request:
 
 @dataclass(frozen=True)
 class Field:
-    """A column in SQL: as it stands, and where it is stored as a number, as text or as a day."""
+    """The SQL expressions for one column.
+
+    `value` gives it as it stands. `number`, `text` and `day` give the cells that are stored in that
+    form, and are None if the column has no such cells.
+    """
 
     value: str
     number: str | None
@@ -42,14 +47,20 @@ class Field:
     day: str | None = None
 
 
-class Table(ABC):
-    """`names` has an entry for each column, which is empty for one without a name."""
+class FileTable(ABC):
+    """The table in a file of one format.
+
+    `names` has an entry for each column, which is empty for one without a name. `mark` is the
+    decimal mark of the numbers that are written as text.
+    """
 
     names: Sequence[str]
     mark = UNDECIDED
 
     def __init__(self, request: Request, notes: Sequence[str] = ()) -> None:
-        self.request, self.name, self.notes = request, request.name, list(notes)
+        self.request = request
+        self.name = request.name
+        self.notes = list(notes)
         self.provenance: dict[str, str | int] = {}
 
     @abstractmethod
@@ -57,7 +68,7 @@ class Table(ABC):
         """What follows FROM in a query for these columns, and the field of each."""
 
     def glance(self, positions: Sequence[int]) -> tuple[str, list[Field]]:
-        """A scan of columns that are not measured, so that none of their cells is refused."""
+        """As `scan`, but it refuses no cell. It is for columns that are not measured."""
         return self.scan(positions)
 
     @abstractmethod
@@ -68,5 +79,5 @@ class Table(ABC):
         return np.float64
 
     def fault(self) -> DataError | None:
-        """After DuckDB has refused a scan: the cause, at its true place."""
+        """Finds the cause and its true place, after DuckDB has refused a scan."""
         return None

@@ -29,12 +29,14 @@ class TextFile:
     """`path` is the file or a copy with the same lines. `head` holds its first filled lines."""
 
     def __init__(self, request: Request, path: Path) -> None:
-        self.path, self._name = path, request.name
+        self.path = path
+        self._name = request.name
         self.notes: list[str] = []
-        encoding, is_utf8 = request.settings.encoding, True
+        encoding = request.settings.encoding
+        is_utf8 = True
         try:
             if _line_ends(path) not in (None, "\n", "\r\n"):
-                encoding = encoding or "UTF-8"
+                encoding = encoding or "UTF-8"  # the copy will have one kind of line end
         except UnicodeDecodeError:
             is_utf8 = False
         if encoding is None and not is_utf8:
@@ -65,19 +67,19 @@ class TextFile:
         if not _has_utf8(self.path):  # this spares most files the search line by line
             return
         with self.path.open(encoding="latin-1") as stream:
-            for at, line in enumerate(stream, 1):
+            for number, line in enumerate(stream, 1):
                 if line.isascii():
                     continue
                 if is_all_utf8:
                     raise DataError(
-                        f"{self._name}, line {at}: the text is UTF-8, and not {encoding}",
+                        f"{self._name}, line {number}: the text is UTF-8, and not {encoding}",
                         f"leave out {option('encoding')}",
                     )
                 for run in _MAYBE_UTF8.findall(line):
                     if text := _meant_as_utf8(run.encode("latin-1"), encoding):
                         raise DataError(
-                            f"{self._name}, line {at}: {quoted([text])} is written in UTF-8, but "
-                            f"line {self._undecodable('utf-8')} is not",
+                            f"{self._name}, line {number}: {quoted([text])} is written in UTF-8, "
+                            f"but line {self._undecodable('utf-8')} is not",
                             "save each part as UTF-8 before the parts are joined",
                         )
 
@@ -97,9 +99,12 @@ class TextFile:
         self.path = target
 
     def _undecodable(self, encoding: str) -> int:
+        """The number of the first line that is not valid in this encoding."""
         try:
             with self.path.open(encoding=encoding, errors="replace") as stream:
-                return next((at for at, line in enumerate(stream, 1) if "\ufffd" in line), 1)
+                return next(
+                    (number for number, line in enumerate(stream, 1) if "\ufffd" in line), 1
+                )
         except UnicodeError:  # UTF-16 that lacks its byte-order mark
             return 1
 
@@ -122,6 +127,7 @@ def _meant_as_utf8(run: bytes, encoding: str) -> str | None:
 
 
 def _line_ends(path: Path) -> str | tuple[str, ...] | None:
+    """The kinds of line end in the file. It raises if the file is not UTF-8."""
     with path.open(encoding="utf-8", newline="") as stream:
         while stream.read(BLOCK):
             pass

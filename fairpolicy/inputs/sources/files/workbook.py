@@ -21,7 +21,7 @@ from fairpolicy.errors import DataError, counted, did_you_mean, option, printabl
 from fairpolicy.inputs.columns import heading_key
 from fairpolicy.inputs.sources.files import ods, rows, xlsx
 from fairpolicy.inputs.sources.files.sql import read_text
-from fairpolicy.inputs.sources.files.table import Field, Request, Table
+from fairpolicy.inputs.sources.files.table import Field, FileTable, Request
 from fairpolicy.inputs.values import as_text
 from fairpolicy.language.names import match_key
 
@@ -35,33 +35,39 @@ class _Fault(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Sheet:
+class _FilledSheet:
     name: str
     content: CalamineSheet
     header: rows.Header
 
-    def rivals(self, best: _Sheet) -> bool:
-        """It has the wanted columns too, or is the same table with one heading changed."""
-        ours, theirs = ({heading_key(n) for n in sheet.header.names if n} for sheet in (self, best))
-        renamed = len(ours - theirs) == len(theirs - ours) == 1 < len(ours & theirs)
-        return renamed or self.header.found == best.header.found
+    def rivals(self, best: _FilledSheet) -> bool:
+        """Whether it has the wanted columns too, or is the same table with one heading changed."""
+        ours, theirs = self._heading_keys(), best._heading_keys()
+        renamed = len(ours - theirs) == len(theirs - ours) == 1 and len(ours & theirs) > 1
+        return renamed or self.header.matches == best.header.matches
 
-    def sample(self, wanted: Sequence[str]) -> rows.Sample:
+    def _heading_keys(self) -> set[str]:
+        return {heading_key(name) for name in self.header.names if name}
+
+    def sample(self, wanted: Sequence[str]) -> rows.RowSample:
         below = (cells for line, cells in _head(self.content) if line > self.header.line)
-        return rows.Sample(self.header, below, wanted)
+        return rows.RowSample(self.header, below, wanted)
 
-    def continues(self, sample: rows.Sample) -> bool:
-        """Its first rows could be that table's. Under other headings, their values must show it."""
+    def continues(self, sample: rows.RowSample) -> bool:
+        """Whether its first rows could be more rows of the sampled table.
+
+        If it starts with other headings, its rows must hold values that the sample knows.
+        """
         # A sheet ends at its last filled column, and the whole table may have later ones.
         padding = [""] * (self.content.width - 1)
         filled = (cells for _, cells in _head(self.content) if not rows.is_empty(cells))
         first = [[*cells, *padding] for cells in islice(filled, rows.ROWS_SEARCHED)]
         untitled = [cells for cells in first if sum(cell != "" for cell in cells) > 1] or first
-        fits = sample.could_hold if sample.could_hold(untitled[0]) else sample.matches
+        fits = sample.could_hold if sample.could_hold(untitled[0]) else sample.has_known_values
         return 2 * sum(map(fits, untitled)) >= len(untitled)
 
 
-class Workbook(Table):
+class Workbook(FileTable):
     """DuckDB queries a copy of the columns that are read."""
 
     def __init__(self, request: Request, path: Path) -> None:
@@ -76,14 +82,15 @@ class Workbook(Table):
                 self._fill_merged(ods.merged(path, self._sheet.name))
             else:
                 self._fill_merged(self._sheet.content.merged_cell_ranges)
-            gaps = xlsx.gaps(path, self._sheet.name)
+            false_blanks = xlsx.false_blanks(path, self._sheet.name)
         header = self._sheet.header
         self.name += f", sheet {quoted([self._sheet.name])}"
-        self.names, self.provenance = header.names, {"sheet": self._sheet.name}
+        self.names = header.names
+        self.provenance = {"sheet": self._sheet.name}
         if header.above:
             self._sheet.sample(request.wanted).refuse_rows_above(self.name, "row")
         top, left = self._sheet.content.start or (0, 0)
-        for column, line in gaps.uncalculated.items():
+        for column, line in false_blanks.uncalculated.items():
             if line > header.line:
                 hint = "open the workbook in a spreadsheet, recalculate it and save it"
                 self._unreadable[column - left] = _Fault(
@@ -91,9 +98,8 @@ class Workbook(Table):
                 )
         below = dict(enumerate(self._cells[header.line - top :], header.line + 1))
         # A row of error cells is someone whose values are lost.
-        empty = {
-            line for line, cells in below.items() if rows.is_empty(cells)
-        } - gaps.rows_with_errors
+        empty = {line for line, cells in below.items() if rows.is_empty(cells)}
+        empty -= false_blanks.rows_with_errors
         self._rows = [(line, cells) for line, cells in below.items() if line not in empty]
         if self._rows and self._rows[-1][0] == _LAST_ROW:
             raise DataError(
@@ -105,40 +111,55 @@ class Workbook(Table):
         self._copies: dict[tuple[int, ...], Path] = {}
 
     def scan(self, positions: Sequence[int]) -> tuple[str, list[Field]]:
-        for at in positions:
-            if fault := self._unreadable.get(at):
-                problem = f"the column {quoted([self.names[at]])} holds {fault.content}"
+        for position in positions:
+            if fault := self._unreadable.get(position):
+                problem = f"the column {quoted([self.names[position]])} holds {fault.content}"
                 raise DataError(f"{self.name}, row {fault.line}: {problem}", fault.hint)
         backwards = (cells for _, cells in reversed(self._rows))
-        if back := rows.closing_total(backwards, positions, self.request.settings):
-            raise rows.total_error(f"{self.name}, {self.place(-back)}", back)
+        if from_end := rows.closing_total(backwards, positions, self.request.settings):
+            raise rows.total_error(f"{self.name}, {self.place(-from_end)}", from_end)
         return self.glance(positions)
 
     def glance(self, positions: Sequence[int]) -> tuple[str, list[Field]]:
-        count, unused = len(positions), self.request.scratch / f"sheet{len(self._copies)}"
-        if (path := self._copies.setdefault(tuple(positions), unused)) == unused:
+        count = len(positions)
+        path = self._copy_of(positions)
+        fields = []
+        for index in range(count):
+            text, number = f"text{index}", f"text{count + index}"
+            unless_number = f"CASE WHEN {number} = '' THEN {text} END"
+            fields.append(Field(text, f"TRY_CAST({number} AS DOUBLE)", unless_number))
+        return read_text(path, 2 * count, ",", spans_lines=True), fields
+
+    def _copy_of(self, positions: Sequence[int]) -> Path:
+        """A CSV file with these columns as text, and then again as numbers. It is written once."""
+        key = tuple(positions)
+        if key not in self._copies:
+            path = self._copies[key] = self.request.scratch / f"sheet{len(self._copies)}"
             with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as copy:
                 writer = csv.writer(copy, quoting=csv.QUOTE_ALL, lineterminator="\n")
-                writer.writerow(["column"] * 2 * count)
+                writer.writerow(["column"] * 2 * len(positions))
                 writer.writerows(_texts_and_numbers(cells, positions) for _, cells in self._rows)
-        pairs = ((f"text{at}", f"text{count + at}") for at in range(count))
-        return read_text(path, 2 * count, ",", spans_lines=True), [
-            Field(text, f"TRY_CAST({number} AS DOUBLE)", f"CASE WHEN {number} = '' THEN {text} END")
-            for text, number in pairs
-        ]
+        return self._copies[key]
 
     def place(self, row: int) -> str:
         return f"row {self._rows[row][0]}"
 
     def _refuse_second_header(self, headings: set[object]) -> None:
-        """In any order. A heading that is also a value, as `hired` may be, shows in other rows."""
+        """Refuses a row that holds just the headings, in any order.
+
+        A heading may also be a value, as `hired` may be. Then it shows in other rows too, and
+        nothing is refused.
+        """
         again = [line for line, cells in self._rows if set(cells) == headings]
         others = (cells for _, cells in self._rows if set(cells) != headings)
         if again and all(map((headings - {""}).isdisjoint, others)):
             raise rows.second_header(f"{self.name}, row {again[0]}")
 
-    def _choose(self, book: CalamineWorkbook) -> _Sheet:
-        names = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+    def _choose(self, book: CalamineWorkbook) -> _FilledSheet:
+        """The sheet that the user named, or the only filled one, or else the best."""
+        names = [
+            sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet
+        ]
         if (asked := self.request.settings.sheet) is not None:
             chosen = [name for name in names if match_key(name) == match_key(str(asked))]
             if not chosen:
@@ -153,19 +174,24 @@ class Workbook(Table):
             raise rows.no_header(f"{self.name}, row 1", f"{quoted(names)} {verb}")
         if len(sheets) == 1:
             return sheets[0]
+        return self._best_of(sheets)
+
+    def _best_of(self, sheets: Sequence[_FilledSheet]) -> _FilledSheet:
+        """The sheet with the wanted columns. It raises if another could hold more of the table."""
+        names = quoted([sheet.name for sheet in sheets], 20)
         if not (wanted := set(map(heading_key, self.request.wanted))):
             raise DataError(
-                f"{self.name} has the sheets {quoted([s.name for s in sheets], 20)}",
+                f"{self.name} has the sheets {names}",
                 f"say which to read with {option('sheet')}",
             )
-        best = max(sheets, key=lambda sheet: sheet.header.found)
-        if not best.header.found:
+        best = max(sheets, key=lambda sheet: sheet.header.matches)
+        if not best.header.matches:
             raise DataError(
-                f"{self.name}: none of the sheets {quoted([s.name for s in sheets], 20)} has the "
-                f"columns {quoted(self.request.wanted)}",
+                f"{self.name}: none of the sheets {names} has the columns "
+                f"{quoted(self.request.wanted)}",
                 f"name the columns, or say which sheet to read with {option('sheet')}",
             )
-        if best.header.found < len(wanted):
+        if best.header.matches < len(wanted):
             return best  # whoever looks for its columns will name the one that is missing
         rivals = [sheet.name for sheet in sheets if sheet.rivals(best)]
         if len(rivals) > 1:
@@ -190,12 +216,12 @@ class Workbook(Table):
         )
         return best
 
-    def _open(self, book: CalamineWorkbook, name: str) -> _Sheet | None:
+    def _open(self, book: CalamineWorkbook, name: str) -> _FilledSheet | None:
         content = book.get_sheet_by_name(name, load_merged_cells=not self._is_ods)
         if content.start is None:
             return None
         header = rows.find_header(_head(content), self.request.wanted)
-        return _Sheet(name, content, header) if header else None
+        return _FilledSheet(name, content, header) if header else None
 
     def _fill_merged(self, merged: Iterable[ods.Range]) -> None:
         """A label that is merged down over rows names each of them. A number would count twice."""
@@ -236,6 +262,6 @@ def _head(content: CalamineSheet) -> Iterable[rows.Row]:
 
 
 def _texts_and_numbers(row: Sequence[object], positions: Sequence[int]) -> list[object]:
-    cells = [row[at] for at in positions]
+    cells = [row[position] for position in positions]
     numbers = [float(cell) if isinstance(cell, int | float) else "" for cell in cells]
     return [*map(as_text, cells), *numbers]

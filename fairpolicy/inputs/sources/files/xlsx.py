@@ -15,20 +15,23 @@ _PLACE = re.compile(rb'\br="([A-Z]+)(\d+)"')
 
 
 @dataclass(frozen=True)
-class Gaps:
-    """`uncalculated` has, by column from 0, the last row whose formula has no saved value."""
+class FalseBlanks:
+    """Formulas with no saved value, and cells that hold an error.
+
+    `uncalculated` has, for each column counted from 0, the last row with such a formula.
+    """
 
     uncalculated: dict[int, int] = field(default_factory=dict)
     rows_with_errors: set[int] = field(default_factory=set)
 
 
-def gaps(path: Path, sheet: str) -> Gaps:
-    found = Gaps()
+def false_blanks(path: Path, sheet: str) -> FalseBlanks:
+    blanks = FalseBlanks()
     if not is_zipfile(path):
-        return found
+        return blanks
     with ZipFile(path) as archive:
         if _BOOK not in archive.namelist():
-            return found
+            return blanks
         book = archive.read(_BOOK)
         content = archive.read(_part_of(sheet, book, archive.read(_LINKS)))
     # A program that cannot calculate saves a formula with no value, or with 0 and this request.
@@ -37,19 +40,24 @@ def gaps(path: Path, sheet: str) -> Gaps:
         for attributes, zero in _FORMULA.findall(content):
             lacks_value = is_stale if zero else b't="str"' not in attributes
             if lacks_value and (place := _PLACE.search(attributes)):
-                found.uncalculated[_column(place[1])] = int(place[2])
+                blanks.uncalculated[_column(place[1])] = int(place[2])
     if b't="e"' in content:
         places = map(_PLACE.search, _ERROR.findall(content))
-        found.rows_with_errors.update(int(place[2]) for place in places if place)
-    return found
+        blanks.rows_with_errors.update(int(place[2]) for place in places if place)
+    return blanks
 
 
 def _part_of(sheet: str, book: bytes, links: bytes) -> str:
-    entry = next(e for e in fromstring(book).iterfind(".//{*}sheet") if e.get("name") == sheet)
+    """The name of the sheet's file within the archive."""
+    sheets = fromstring(book).iterfind(".//{*}sheet")
+    entry = next(node for node in sheets if node.get("name") == sheet)
     link = next(value for name, value in entry.items() if name.endswith("}id"))
-    target = next(e.attrib["Target"] for e in fromstring(links) if e.get("Id") == link)
+    target = next(node.attrib["Target"] for node in fromstring(links) if node.get("Id") == link)
     return str(PurePosixPath("/xl", target)).lstrip("/")
 
 
 def _column(letters: bytes) -> int:
-    return sum((code - ord("A") + 1) * 26**at for at, code in enumerate(reversed(letters))) - 1
+    """The position of a column such as AB, counted from 0."""
+    return (
+        sum((code - ord("A") + 1) * 26**power for power, code in enumerate(reversed(letters))) - 1
+    )
