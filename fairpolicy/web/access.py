@@ -39,8 +39,9 @@ def start_sign_in() -> Response:
 
 @routes.post("/sign-in")
 def sign_in() -> Response:
-    """It passes the same tests as a decision, so whoever can sign in can also sign."""
-    board, nonce = visit().board, redeemed(site().sign_ins)
+    """A sign-in passes the same tests as a decision, so whoever can sign in can also sign."""
+    board = visit().board
+    nonce = redeemed(site().sign_ins)
     credential_id, assertion = ceremonies.read_assertion(request.form["credential"])
     key = _key_that_answered(challenge_for(nonce, NAMESPACE))
     try:
@@ -53,7 +54,8 @@ def sign_in() -> Response:
         raise Refusal(403, problem, "try another browser")
     if objection := board.objection_to(key, signature):
         raise Refusal(403, f"you were not signed in: {objection}")
-    response, ticket = jsonify({}), site().sessions.issue(Session(key.fingerprint, credential_id))
+    ticket = site().sessions.issue(Session(key.fingerprint, credential_id))
+    response = jsonify({})
     response.set_cookie(
         site().cookie, ticket, secure=site().is_private, httponly=True, samesite="Lax"
     )
@@ -61,9 +63,11 @@ def sign_in() -> Response:
 
 
 def _key_that_answered(challenge: bytes) -> PublicKey:
-    board, credential = visit().board, request.form["credential"]
-    for key in (member.key for member in board.members if is_passkey(member.key)):
-        if ceremonies.is_made_by(key, board, credential, challenge):
+    board = visit().board
+    credential = request.form["credential"]
+    for member in board.members:
+        key = member.key
+        if is_passkey(key) and ceremonies.is_made_by(key, board, credential, challenge):
             return key
     hint = "if you have just made it, whoever keeps the board file has yet to add it"
     raise Refusal(403, "this passkey has no seat on the board", hint)
@@ -79,7 +83,7 @@ def sign_out() -> AnyResponse:
 
 @routes.get("/join/<secret>")
 def invitation(secret: str) -> str:
-    """Looking does not use it up, since mail programs follow links."""
+    """Looking does not use the invitation up, since mail programs follow links."""
     return render_template("join.html", invitation=_invitation(secret), secret=secret)
 
 
@@ -92,7 +96,8 @@ def start_joining(secret: str) -> Response:
 
 @routes.post("/join/<secret>")
 def join(secret: str) -> Response:
-    board, challenge = visit().board, redeemed(site().enrolments)
+    board = visit().board
+    challenge = redeemed(site().enrolments)
     key = ceremonies.created_key(board, request.form["credential"], challenge)
     answered = invitations.answer(site().invitations, secret, key, board, visit().day)
     if seat := site().demo_keeper:
@@ -104,8 +109,11 @@ def join(secret: str) -> Response:
 
 @routes.get("/joined/<ticket>")
 def joined(ticket: str) -> str:
-    """Not under the invitation's link: if a thief used that first, the member would be shown the
-    thief's fingerprint, and confirm it as their own."""
+    """Shows the new passkey's fingerprint.
+
+    This page is not at the invitation's link. If a thief had used that link first, the member would
+    be shown the thief's fingerprint there, and confirm it as their own.
+    """
     answered = site().joined.look_up(ticket) or abort(404)
     is_seated = any(member.key == answered.passkey for member in visit().board.members)
     return render_template("joined.html", invitation=answered, is_seated=is_seated)

@@ -30,8 +30,11 @@ def origin_of(board: Board) -> Origin:
 
 
 def creation_options(board: Board, member: str, challenge: bytes) -> dict[str, Any]:
-    """The passkey is discoverable, so the board file need hold nothing but its public key. Its
-    user id is random, so that it never overwrites one that the member still signs with."""
+    """What a browser needs to make a passkey.
+
+    The passkey is discoverable, so the board file need hold nothing but its public key. Its user id
+    is random, so that it never overwrites one that the member still signs with.
+    """
     options = webauthn.generate_registration_options(
         rp_id=origin_of(board).host,
         rp_name=board.name,
@@ -48,9 +51,10 @@ def creation_options(board: Board, member: str, challenge: bytes) -> dict[str, A
 
 
 def created_key(board: Board, credential: str, challenge: bytes) -> PublicKey:
+    """Checks a browser's answer to `creation_options`, and gives the new passkey as an SSH key."""
     origin = origin_of(board)
     with _checking():
-        made = webauthn.verify_registration_response(
+        registration = webauthn.verify_registration_response(
             credential=credential,
             expected_challenge=challenge,
             expected_rp_id=origin.host,
@@ -58,7 +62,7 @@ def created_key(board: Board, credential: str, challenge: bytes) -> PublicKey:
             require_user_verification=board.user_verification,
             supported_pub_key_algs=[_ES256],
         )
-        decoded = helpers.decode_credential_public_key(made.credential_public_key)
+        decoded = helpers.decode_credential_public_key(registration.credential_public_key)
         key = helpers.decoded_public_key_to_cryptography(decoded)
         if not (isinstance(key, ec.EllipticCurvePublicKey) and isinstance(key.curve, ec.SECP256R1)):
             raise ValueError("its key is not on the curve P-256")
@@ -70,7 +74,7 @@ def created_key(board: Board, credential: str, challenge: bytes) -> PublicKey:
 
 
 def request_options(board: Board, challenge: bytes, only: bytes | None = None) -> dict[str, Any]:
-    """`only` is the id of the one passkey to offer."""
+    """What a browser needs to sign the challenge. `only` is the id of the one passkey to offer."""
     options = webauthn.generate_authentication_options(
         rp_id=origin_of(board).host,
         challenge=challenge,
@@ -85,16 +89,21 @@ def read_assertion(credential: str) -> tuple[bytes, Assertion]:
     """The passkey's id, and what it says. Nothing is proved yet."""
     with _checking():
         parsed = helpers.parse_authentication_credential_json(credential)
-        said = parsed.response
-        numbers = utils.decode_dss_signature(said.signature)
-    origin = _checkable_origin(said.client_data_json)
-    return parsed.raw_id, Assertion(numbers, said.authenticator_data, said.client_data_json, origin)
+        answer = parsed.response
+        numbers = utils.decode_dss_signature(answer.signature)
+    origin = _checkable_origin(answer.client_data_json)
+    return parsed.raw_id, Assertion(
+        numbers, answer.authenticator_data, answer.client_data_json, origin
+    )
 
 
 def is_made_by(key: PublicKey, board: Board, credential: str, challenge: bytes) -> bool:
-    """Whether this key answered this challenge at the board's origin. No counter is kept: synced
-    passkeys have none, and a challenge serves only once."""
-    origin, point = origin_of(board), key.fields[2]
+    """Whether this key answered this challenge at the board's origin.
+
+    No counter is kept: synced passkeys have none, and a challenge serves only once.
+    """
+    origin = origin_of(board)
+    point = key.fields[2]
     cose = {
         COSEKey.KTY: COSEKTY.EC2,
         COSEKey.ALG: _ES256,
@@ -108,7 +117,9 @@ def is_made_by(key: PublicKey, board: Board, credential: str, challenge: bytes) 
             expected_challenge=challenge,
             expected_rp_id=origin.host,
             expected_origin=str(origin),
-            credential_public_key=helpers.encode_cbor({int(k): v for k, v in cose.items()}),
+            credential_public_key=helpers.encode_cbor(
+                {int(label): value for label, value in cose.items()}
+            ),
             credential_current_sign_count=0,
         )
     except (WebAuthnException, ValueError):
@@ -124,8 +135,8 @@ def _checkable_origin(client_data: bytes) -> bytes:
 
 
 def _verification(board: Board) -> structs.UserVerificationRequirement:
-    wish = structs.UserVerificationRequirement
-    return wish.REQUIRED if board.user_verification else wish.PREFERRED
+    requirement = structs.UserVerificationRequirement
+    return requirement.REQUIRED if board.user_verification else requirement.PREFERRED
 
 
 @contextmanager

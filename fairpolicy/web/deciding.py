@@ -21,7 +21,8 @@ routes = Blueprint("deciding", __name__)
 
 @routes.post("/decide/start")
 def start() -> Response:
-    session, statement = _session(), _ballot(request.form).statement()
+    session = _session()
+    statement = _ballot(request.form).statement()
     challenge = challenge_for(statement.message, statement.namespace)
     options = ceremonies.request_options(visit().board, challenge, session.credential_id)
     signing = Signing(request.form.to_dict(), statement.time, statement.message)
@@ -31,9 +32,12 @@ def start() -> Response:
 @routes.post("/decide")
 def finish() -> Response:
     """The answer is sent only once the file is on the disk."""
-    session, signing, board = _session(), redeemed(site().signings), visit().board
+    session = _session()
+    signing = redeemed(site().signings)
+    board = visit().board
     ballot = _ballot(signing.form)
-    statement, key = ballot.statement(signing.time), ballot.member.key
+    statement = ballot.statement(signing.time)
+    key = ballot.member.key
     if statement.message != signing.message:
         raise changed()
     credential = request.form["credential"]
@@ -57,7 +61,7 @@ def _session() -> Session:
 
 
 def _ballot(form: Mapping[str, str]) -> BaseBallot:
-    """From the files as they are now."""
+    """The form's ballot, from the files as they are now. It raises if the page is out of date."""
     member = visit().member or abort(401)
     if form["decision"] not in (APPROVE, REJECT):
         abort(400)

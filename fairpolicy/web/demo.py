@@ -78,8 +78,11 @@ class _Example:
     """Plays the authors, two members with SSH keys, and the keeper of the board file."""
 
     def __init__(self, folder: Path, origin: Origin) -> None:
-        self.folder, self.day, self._seating = folder, days.today(), threading.Lock()
-        self.board, self.register = folder / "board.toml", folder / "models.toml"
+        self.folder = folder
+        self.board = folder / "board.toml"
+        self.register = folder / "models.toml"
+        self.day = days.today()
+        self._seating = threading.Lock()
         (folder / "keys").mkdir()
         lines = ['name = "Example ethics board"', "quorum = 2", f'origin = "{origin}"']
         for seat in _SEATS:
@@ -114,16 +117,18 @@ class _Example:
         for sex, served in (("female", women_served), ("male", 720)):
             rows += [f"{sex},1,1,{served}", f"{sex},1,0,{800 - served}"]
             rows += [f"{sex},0,1,40", f"{sex},0,0,160"]
-        data, listed = self.folder / f"{name}.csv", read_register(self.register)
+        register = read_register(self.register)
+        data = self.folder / f"{name}.csv"
         data.write_text("\n".join([*rows, ""]), encoding="utf-8")
         with chdir(self.folder):  # so that the report names no temporary folder
-            submit(listed, name, data.name, None, asked, count="people")
-        self._approve(partial(prepare_model_ballot, listed, name), comments)
+            submit(register, name, data.name, None, asked, count="people")
+        self._approve(partial(prepare_model_ballot, register, name), comments)
 
     def _propose(self, name: str, text: str, **comments: str) -> None:
         path = self.folder / f"{name}.fair"
         path.write_text(text, encoding="utf-8")
-        propose(policy := load_typed(path), path)
+        policy = load_typed(path)
+        propose(policy, path)
         self._approve(partial(prepare_ballot, policy, path), comments)
 
     def _approve(self, ballot: Callable[..., BaseBallot], comments: dict[str, str]) -> None:

@@ -40,8 +40,8 @@ def guard(app: Flask) -> None:
 
     @app.before_request
     def admit() -> AnyResponse | None:
-        if elsewhere := _check_address():
-            return elsewhere
+        if redirection := _check_address():
+            return redirection
         session = site().sessions.look_up(request.cookies.get(site().cookie, ""))
         if not _is_within_rate(limiter, session):
             raise Refusal(429, "there were too many requests", "wait a minute, and try again")
@@ -60,9 +60,13 @@ def signed_out() -> Refusal:
 
 
 def _check_address() -> AnyResponse | None:
-    """The Host header stops a site that points its own name at this machine, and the Origin
-    header one that sends a form here."""
-    origin, host = site().origin, request.headers.get("Host", "").lower()
+    """Refuses a request from elsewhere, and redirects a loopback address to the board's origin.
+
+    The Host header stops a site that points its own name at this machine. The Origin header stops
+    one that sends a form here.
+    """
+    origin = site().origin
+    host = request.headers.get("Host", "").lower()
     if not site().is_private:
         if any(header in request.headers for header in _PROXY_HEADERS):
             hint = "give the board file an `origin` that starts with https://"
@@ -72,23 +76,27 @@ def _check_address() -> AnyResponse | None:
     if host not in (origin.authority, f"{origin.host}:{origin.port}"):
         hint = "open the address in the board file; a proxy must pass the Host header on"
         raise Refusal(421, "this server does not answer to that name", hint)
-    usual = str(origin) if request.method in ("GET", "HEAD") else None
-    if request.headers.get("Origin", usual) != str(origin):
+    if_absent = str(origin) if request.method in ("GET", "HEAD") else None
+    if request.headers.get("Origin", if_absent) != str(origin):
         raise Refusal(403, "the request did not come from the board's own pages")
     return None
 
 
 def _is_within_rate(limiter: FixedWindowRateLimiter, session: Session | None) -> bool:
-    """Each member has an allowance, and so has each stranger's address as a proxy reports it.
-    That report can be false, so the strangers on one connection's address also share a bound."""
-    own, shared = (RateLimitItemPerMinute(times * REQUESTS_A_MINUTE) for times in (1, 10))
+    """Counts the request, and says whether it is within its sender's allowance.
+
+    Each member has an allowance, and so has each stranger's address as a proxy reports it. That
+    report can be false, so the strangers on one connection's address also share a bound.
+    """
+    personal = RateLimitItemPerMinute(REQUESTS_A_MINUTE)
+    shared = RateLimitItemPerMinute(10 * REQUESTS_A_MINUTE)
     if session:
-        return limiter.hit(own, session.fingerprint)
+        return limiter.hit(personal, session.fingerprint)
     peer = str(request.remote_addr)
     reported = request.headers.get("X-Forwarded-For", "").rpartition(",")[2].strip()[:64]
     return (
         limiter.test(shared, peer)
-        and limiter.hit(own, peer, reported)
+        and limiter.hit(personal, peer, reported)
         and limiter.hit(shared, peer)
     )
 

@@ -19,7 +19,7 @@ class Matter(ABC):
     @property
     @abstractmethod
     def address(self) -> dict[str, str]:
-        """The query or form that finds it again."""
+        """The fields of a query or a form by which this matter is found again."""
 
     @property
     @abstractmethod
@@ -43,12 +43,12 @@ class Matter(ABC):
 
     @property
     def shown(self) -> str:
-        """A page carries this, and a signature is taken only while it is still the same."""
+        """A digest of what the page shows. A signature is taken only while it is still the same."""
         board = visit().board
         grounds = [board.name, board.quorum, board.required_roles, *self._grounds()]
         return hashlib.sha256(ascii(grounds).encode()).hexdigest()
 
     @property
     def is_decided(self) -> bool:
-        """By the member who is looking."""
+        """Whether the member who is looking has approved or rejected it."""
         return visit().member in self.votes.approvals | self.votes.rejections

@@ -24,7 +24,7 @@ from fairpolicy.web.site import visit
 
 @dataclass
 class ListedModel(Matter):
-    listed: Register
+    model_register: Register
     standing: Standing
 
     @property
@@ -60,14 +60,15 @@ class ListedModel(Matter):
 
     @property
     def problems(self) -> list[str]:
-        """But for the lack of signatures, which a page shows in its own way."""
-        return [own for own in self.standing.problems if own not in self.votes.missing]
+        """The problems other than a lack of signatures, which a page shows in its own way."""
+        return [problem for problem in self.standing.problems if problem not in self.votes.missing]
 
     def past(self) -> tuple[list[tuple[Submission, Tally]], History]:
         """Every submission, the newest first."""
-        submissions, history = all_submissions(self.listed, self.standing.model)
+        submissions, history = all_submissions(self.model_register, self.standing.model)
         board, day = visit().board, visit().day
-        return [(own, tally(own, board, day)) for own in reversed(submissions)], history
+        past = [(submission, tally(submission, board, day)) for submission in submissions]
+        return past[::-1], history
 
     def demands(self, exception: Excepted) -> list[str]:
         """In English, what an exception lets off. An unsound submission's packs may not open."""
@@ -79,44 +80,46 @@ class ListedModel(Matter):
         return [describe_rule(policy, rule) for rule in rules]
 
     def policy_url(self, written: str, policy: TypedPolicy) -> str | None:
-        """None if that version was never proposed."""
-        folder = history_folder(self.listed.policy_path(written))
+        """The page of that version of the policy, or None if it was never proposed."""
+        folder = history_folder(self.model_register.policy_path(written))
         if policy.version is None or not (folder / policy.version).is_dir():
             return None
-        name = shelf.name_of(self.listed, folder)
+        name = shelf.name_of(self.model_register, folder)
         return url_for("pages.policy", policy=name, version=policy.version)
 
     def ballot(self, member: Member, decision: str, comment: str) -> ModelBallot:
         board, day = visit().board, visit().day
         ballot = prepare_model_ballot(
-            self.listed, self.title, board, member, decision, comment, day
+            self.model_register, self.title, board, member, decision, comment, day
         )
         if replace(self, standing=ballot.standing).shown != self.shown:  # it read the files again
             raise changed()
         return ballot
 
     def _grounds(self) -> Sequence[object]:
-        own = self.standing
-        alarms = [*(alarm.problem for alarm in own.watching.alarms), *own.alarms_to_end]
-        return [own.model, own.submission and own.submission.record.identity, own.is_open, *alarms]
+        standing = self.standing
+        alarms = [*(alarm.problem for alarm in standing.watching.alarms), *standing.alarms_to_end]
+        identity = standing.submission and standing.submission.record.identity
+        return [standing.model, identity, standing.is_open, *alarms]
 
 
-def entry_named(listed: Register, name: str) -> Model:
-    model = next((own for own in listed.models if own.name == name), None) or abort(404)
-    if reason := shelf.reason_to_withhold(listed, model):
+def entry_named(register: Register, name: str) -> Model:
+    model = next((entry for entry in register.models if entry.name == name), None) or abort(404)
+    if reason := shelf.reason_to_withhold(register, model):
         raise Refusal(403, reason)
     return model
 
 
 def find_model(name: str) -> ListedModel:
-    listed = shelf.register()
-    model = entry_named(listed, name)
-    return ListedModel(listed, standing_of(listed, model.name, visit().board, visit().day))
+    register = shelf.current_register()
+    model = entry_named(register, name)
+    return ListedModel(register, standing_of(register, model.name, visit().board, visit().day))
 
 
-def every_model(listed: Register) -> tuple[list[ListedModel], list[str]]:
-    """The urgent first, and why any other is not shown."""
-    reasons = {model: shelf.reason_to_withhold(listed, model) for model in listed.models}
+def every_model(register: Register) -> tuple[list[ListedModel], list[str]]:
+    """The models to show, the urgent first, and the reason why each other is not shown."""
+    reasons = {model: shelf.reason_to_withhold(register, model) for model in register.models}
     shown = [model for model in reasons if not reasons[model]]
-    found = standings(listed, visit().board, visit().day, only=shown)
-    return [ListedModel(listed, own) for own in found], list(filter(None, reasons.values()))
+    urgent_first = standings(register, visit().board, visit().day, only=shown)
+    models = [ListedModel(register, standing) for standing in urgent_first]
+    return models, list(filter(None, reasons.values()))

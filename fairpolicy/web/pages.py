@@ -27,29 +27,32 @@ routes = Blueprint("pages", __name__)
 
 @routes.get("/")
 def home() -> str:
-    listed = shelf.register()
+    register = shelf.current_register()
     histories = {
-        name: shelf.read_history(listed, folder) for name, folder in shelf.histories(listed).items()
+        name: shelf.read_history(register, folder)
+        for name, folder in shelf.histories(register).items()
     }
     newest = [
         policies.PolicyVersion(name, history, history.proposals[-1])
         for name, history in histories.items()
         if history.proposals
     ]
-    shown, withheld = models.every_model(listed)
+    shown, withheld = models.every_model(register)
+    damage = chain(withheld, *(history.damage for history in histories.values()))
     return render_template(
         "home.html",
         awaiting=[matter for matter in (*newest, *shown) if matter.is_awaiting],
         policies=newest,
         models=shown,
-        damage=[*dict.fromkeys(chain(withheld, *(each.damage for each in histories.values())))],
+        damage=list(dict.fromkeys(damage)),
     )
 
 
 @routes.get("/policy")
 def policy() -> str:
     matter = policies.find_version(request.args["policy"], request.args["version"])
-    typed, day = matter.proposal.policy, visit().day
+    typed = matter.proposal.policy
+    day = visit().day
     return render_template(
         "policy.html",
         matter=matter,
@@ -57,7 +60,7 @@ def policy() -> str:
         headline=headline,
         introduction=introduction,
         rules=[(rule, describe_rule(typed, rule)) for rule in typed.rules],
-        said=sentences_by_section(typed, day) | {Section.DESIGN: trade_offs(typed)},
+        sections=sentences_by_section(typed, day) | {Section.DESIGN: trade_offs(typed)},
         Section=Section,
         advice=advise(typed, day),
     )
@@ -66,7 +69,8 @@ def policy() -> str:
 @routes.get("/model")
 def model() -> str:
     matter = models.find_model(request.args["model"])
-    standing, (past, history) = matter.standing, matter.past()
+    standing = matter.standing
+    past, history = matter.past()
     return render_template(
         "model.html",
         matter=matter,
@@ -82,9 +86,13 @@ def model() -> str:
 @routes.get("/report")
 def report() -> Response:
     """The page of `check --format html`, from one submission's pack, with a way back."""
-    listed, written = shelf.register(), request.args["policy"]
-    entry = models.entry_named(listed, request.args["model"])
-    filed = {own.record.folder_name: own for own in all_submissions(listed, entry)[0]}
+    register = shelf.current_register()
+    written = request.args["policy"]
+    entry = models.entry_named(register, request.args["model"])
+    filed = {
+        submission.record.folder_name: submission
+        for submission in all_submissions(register, entry)[0]
+    }
     submission = filed.get(request.args["submission"]) or abort(404)
     pack = submission.packs.get(written) or abort(404)
     back = render_template("back.html", name=entry.name, record=submission.record)
@@ -94,26 +102,27 @@ def report() -> Response:
 @routes.get("/monitoring")
 def monitoring() -> Response:
     """The page of `monitor --format html`, from a result that was filed."""
-    listed = shelf.register()
-    entry = models.entry_named(listed, request.args["model"])
-    filed = {own.folder_name: own for own in filed_results(listed, entry)[0]}
+    register = shelf.current_register()
+    entry = models.entry_named(register, request.args["model"])
+    filed = {record.folder_name: record for record in filed_results(register, entry)[0]}
     record = filed.get(request.args["filed"]) or abort(404)
-    written = [own.policy for own in record.results]
+    written = [result.policy for result in record.results]
     if request.args["policy"] not in written:
         abort(404)
-    with opened(listed, entry, record, written.index(request.args["policy"])) as outcome:
+    with opened(register, entry, record, written.index(request.args["policy"])) as outcome:
         page = monitoring_page(outcome)
     return _with_way_back(page, render_template("back.html", name=entry.name, record=record))
 
 
 def _with_way_back(report: str, back: str) -> Response:
+    """The report with a link back at its top, and a header that allows only its style sheets."""
     page = re.sub("<body[^>]*>", lambda tag: tag[0] + back, report, count=1)
     sheets = re.findall("<style>(.*?)</style>", page, re.DOTALL)
-    hashes = (base64.b64encode(hashlib.sha256(own.encode()).digest()).decode() for own in sheets)
+    digests = (hashlib.sha256(sheet.encode()).digest() for sheet in sheets)
     response = make_response(page)
     # It has no script. Its charts colour their cells by attributes, which can load nothing.
     response.headers["Content-Security-Policy"] = (
         f"{LOCKED_DOWN}; form-action 'none'; style-src-attr 'unsafe-inline'; style-src "
-        + " ".join(f"'sha256-{own}'" for own in hashes)
+        + " ".join(f"'sha256-{base64.b64encode(digest).decode()}'" for digest in digests)
     )
     return response

@@ -20,7 +20,7 @@ from fairpolicy.web import shelf
 from fairpolicy.web.matters import Matter
 from fairpolicy.web.site import visit
 
-# By the two digests. The search for an example can take seconds.
+# Each difference is kept by its two digests, since the search for an example can take seconds.
 _differences: dict[tuple[str, str], Record] = {}
 
 
@@ -66,7 +66,7 @@ class PolicyVersion(Matter):
 
     @property
     def versions(self) -> list["PolicyVersion"]:
-        """All in its history, the newest first."""
+        """All the versions in its history, the newest first."""
         return [replace(self, proposal=other) for other in reversed(self.history.proposals)]
 
     @cached_property
@@ -79,20 +79,21 @@ class PolicyVersion(Matter):
             return None
         pair = (self.baseline.digest, self.proposal.digest)
         if pair not in _differences:
-            found = difference_between(self.baseline.policy, self.proposal.policy)
-            _differences[pair] = found._record
+            difference = difference_between(self.baseline.policy, self.proposal.policy)
+            _differences[pair] = difference._record
         return _differences[pair]
 
     @property
     def changes(self) -> list[Change]:
-        """From the version just before it."""
-        at = self.history.proposals.index(self.proposal)
-        before = self.history.proposals[at - 1].policy
-        return changes_between(before, self.proposal.policy) if at else []
+        """What changed since the version just before it."""
+        index = self.history.proposals.index(self.proposal)
+        if index == 0:
+            return []
+        return changes_between(self.history.proposals[index - 1].policy, self.proposal.policy)
 
     @property
     def text(self) -> str:
-        """Comments are not signed, so they must not sway the signer."""
+        """The text without its comments. They are not signed, so they must not sway the signer."""
         return format_document(replace(self.proposal.policy.document, comments=()))
 
     def ballot(self, member: Member, decision: str, comment: str) -> Ballot:
@@ -106,8 +107,8 @@ class PolicyVersion(Matter):
 
 
 def find_version(name: str, version: str) -> PolicyVersion:
-    listed = shelf.register()
-    history = shelf.read_history(listed, shelf.histories(listed).get(name) or abort(404))
+    register = shelf.current_register()
+    history = shelf.read_history(register, shelf.histories(register).get(name) or abort(404))
     proposal = history.find(parse_version(version))
     if proposal is None:
         history.raise_if_damaged()

@@ -20,7 +20,8 @@ from fairpolicy.web.app import create_app
 from fairpolicy.web.guards import MOST_BYTES
 from fairpolicy.web.site import Site
 
-LOOPBACK, USUAL_PORT = "127.0.0.1", 8765
+LOOPBACK = "127.0.0.1"
+USUAL_PORT = 8765
 
 
 def serve(
@@ -30,17 +31,19 @@ def serve(
     port: int | None,
     say: Callable[[str], None],
 ) -> None:
-    board, host = read_board(board_file), host or LOOPBACK
-    origin, listed = board.origin, register_file or Path(DEFAULT)
-    if register_file or listed.exists():
-        read_register(listed)  # a mistake in it is better told here than to the first member
+    board = read_board(board_file)
+    origin = board.origin
+    host = host or LOOPBACK
+    register_path = register_file or Path(DEFAULT)
+    if register_file or register_path.exists():
+        read_register(register_path)  # a mistake in it is better told here than to the first member
     if origin is None or origin.scheme == "http":
         _check_local(host, port, origin)
         port = origin.port if origin else port
     with listen(host, port) as listener:
         port = listener.getsockname()[1]
         local = Origin("http", "localhost", port)
-        site = Site(board_file, listed, origin or local, say)
+        site = Site(board_file, register_path, origin or local, say)
         say(
             f"{board.name} is at {site.origin} (listening on {host}, port {port}). Ctrl+C stops it."
         )
@@ -82,6 +85,7 @@ def run(site: Site, listener: socket.socket) -> None:
 
 
 def _check_local(host: str, port: int | None, origin: Origin | None) -> None:
+    """Without HTTPS, the pages may be served only to this machine, and on the origin's port."""
     if not _is_loopback(host):
         raise FairPolicyError(
             printable(f"to listen on {host}, the board needs an HTTPS origin"),

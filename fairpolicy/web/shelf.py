@@ -9,52 +9,64 @@ from fairpolicy.register.models import Model, Register, read_register
 from fairpolicy.web.site import site
 
 
-def register() -> Register:
-    """A board may have policies before it has models."""
+def current_register() -> Register:
+    """The register as it is now. It may be empty, as a board may have policies before models."""
     file = site().register_file
     return read_register(file) if file.exists() else Register(file, ())
 
 
-def histories(listed: Register) -> dict[str, Path]:
-    """Those of the register's policies, and those in its folder or one below, which no model may
-    use yet. A name is a place in that folder, such as `policies/credit`."""
-    root = listed.path.parent.resolve()
+def histories(register: Register) -> dict[str, Path]:
+    """The folder of each history, by a name such as `policies/credit`.
+
+    They are the histories of the register's policies, and those in its folder or one below, which
+    no model may use yet.
+    """
+    root = register.path.parent.resolve()
     nearby = [*root.glob("*.history"), *root.glob("[!.]*/*.history")]
     folders = [folder for folder in nearby if folder.parent.resolve().is_relative_to(root)]
-    written = {own for model in listed.models for own in model.policies}
-    folders += [history_folder(listed.policy_path(own)) for own in written]
-    return {name_of(listed, own): own for own in sorted(folders) if own.is_dir()}
+    policies = {written for model in register.models for written in model.policies}
+    folders += [history_folder(register.policy_path(written)) for written in policies]
+    return {name_of(register, folder): folder for folder in sorted(folders) if folder.is_dir()}
 
 
-def name_of(listed: Register, history: Path) -> str:
+def name_of(register: Register, history: Path) -> str:
+    """A history's place in the register's folder, without its suffix."""
     place = history.parent.resolve() / history.stem
-    return Path(os.path.relpath(place, listed.path.parent.resolve())).as_posix()
+    return Path(os.path.relpath(place, register.path.parent.resolve())).as_posix()
 
 
-def read_history(listed: Register, folder: Path) -> History:
-    links = list(_links_in_history(listed, folder))
-    return History(folder, damage=links) if links else read_signed_history(folder, listed.namesakes)
+def read_history(register: Register, folder: Path) -> History:
+    if links := list(_links_in_history(register, folder)):
+        return History(folder, damage=links)
+    return read_signed_history(folder, register.namesakes)
 
 
-def reason_to_withhold(listed: Register, model: Model) -> str | None:
-    """The model's files could lead out of the register, and an error quote what is there."""
-    root, folder = listed.path.parent.resolve(), listed.folder_of(model)
-    reasons = [*_links(folder), *([_link(folder.parent)] if folder.parent.is_symlink() else [])]
+def reason_to_withhold(register: Register, model: Model) -> str | None:
+    """Why a model is not shown, if its files could lead out of the register's folder.
+
+    An error might quote what it found there.
+    """
+    root = register.path.parent.resolve()
+    folder = register.folder_of(model)
+    reasons = list(_links(folder))
+    if folder.parent.is_symlink():
+        reasons.append(_link(folder.parent))
     for written in model.policies:
-        path = listed.policy_path(written)
+        path = register.policy_path(written)
         target = Path(os.path.realpath(path))
         if target.suffix != ".fair" and not target.is_relative_to(root):
             reasons.append(f"{written} lies outside the register's folder, and is no .fair file")
-        reasons += _links_in_history(listed, history_folder(path))
+        reasons += _links_in_history(register, history_folder(path))
     return f'the model "{model.name}" is not shown: {reasons[0]}' if reasons else None
 
 
-def _links_in_history(listed: Register, folder: Path) -> Iterator[str]:
-    for part in (folder, *listed.namesakes.of(folder)):
+def _links_in_history(register: Register, folder: Path) -> Iterator[str]:
+    for part in (folder, *register.namesakes.of(folder)):
         yield from _links(part)
 
 
 def _links(folder: Path) -> Iterator[str]:
+    """A sentence for each symbolic link at or below the folder."""
     if folder.is_symlink():
         yield _link(folder)
     elif folder.is_dir():

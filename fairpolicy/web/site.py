@@ -20,7 +20,7 @@ SESSION_SECONDS = 8 * 60 * 60
 
 @dataclass
 class Session:
-    """It lets a member read and ask for a ballot. Only their passkey can sign one."""
+    """It lets a member read and ask for a ballot, which only their passkey signs."""
 
     fingerprint: str
     credential_id: bytes
@@ -56,7 +56,10 @@ class Site:
 
     @property
     def is_private(self) -> bool:
-        """The origin tells, not the socket: behind a proxy, the whole world arrives by loopback."""
+        """Whether the pages need a sign-in.
+
+        The origin tells, not the socket: behind a proxy, the whole world arrives by loopback.
+        """
         return self.origin.scheme == "https"
 
     @property
@@ -71,7 +74,10 @@ class Site:
 
 @dataclass(frozen=True)
 class Visit:
-    """The board file is read for each request, so that a revocation holds at once."""
+    """Who makes one request, and to which board.
+
+    The board file is read for each request, so that a revocation holds at once.
+    """
 
     board: Board
     day: datetime.date

@@ -10,7 +10,10 @@ _MOST = 2_000
 
 
 class Tickets(Generic[_T]):
-    """Values under names that cannot be guessed, for some seconds. The oldest makes room."""
+    """Keeps values for some seconds under names that cannot be guessed.
+
+    When it is full, the oldest value makes room.
+    """
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds

@@ -22,13 +22,13 @@ def sentence(clause: str) -> str:
 
 
 def _day(value: datetime.date | str) -> str:
-    """Of a day, or of a decision's time."""
+    """Words a day, or the day of a decision's time, as in 3 May 2028."""
     day = datetime.date.fromisoformat(str(value)[:10])
     return f"{day.day} {day:%B} {day.year}"
 
 
 def _names(text: str) -> Markup:
-    """Sentences for a terminal put a rule's name in backticks."""
+    """Marks as code each name that a sentence for a terminal puts in backticks."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(printable(text)))))
 
 
