@@ -9,11 +9,13 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
-_ROUNDING, _ROUNDING_OF_MANY = 1e-14, 1e-11
+# The relative error that rounding may leave in one subtraction, and in a long sum.
+_ROUNDING = 1e-14
+_ROUNDING_OF_MANY = 1e-11
 
 
 def finite(values: Floats) -> Floats:
-    """Undefined is NaN."""
+    """The values with NaN, which means undefined, in place of each infinity."""
     return np.where(np.isfinite(values), values, np.nan)
 
 
@@ -23,14 +25,14 @@ def divide(above: Floats | float, below: Floats) -> Floats:
 
 
 def subtract(a: Floats, b: Floats) -> Floats:
-    """What rounding leaves of two equal numbers is 0, or dividing by it would be defined."""
+    """a - b, but 0 where they differ only by rounding, so that dividing by it is undefined."""
     with np.errstate(all="ignore"):
         result = finite(a - b)
     return np.where(np.abs(result) <= _ROUNDING * np.abs(a), 0.0, result)
 
 
 def row_sums(values: NDArray[Any]) -> Floats:
-    """As a column, which goes with each value of its row."""
+    """The sum of each row, as a column that broadcasts against `values`."""
     return np.asarray(values.sum(axis=-1, keepdims=True))
 
 
@@ -45,6 +47,7 @@ def without_residue(sums: Floats, scale: Floats) -> Floats:
 
 
 def add_up(index: Ints, values: NDArray[Any], length: int) -> Floats:
+    """For each number below `length`, the sum of the values where `index` has that number."""
     return np.bincount(index, values, length).astype(np.float64, copy=False)
 
 
@@ -58,12 +61,16 @@ def net_totals(index: Ints, values: Floats, length: int) -> Floats:
 
 def combinations(codes: NDArray[Any]) -> tuple[Ints, Ints]:
     """The distinct rows of `codes` in order, and each row's index among them."""
-    index, room = np.zeros(len(codes), dtype=np.intp), 1
+    # Each row becomes one number below `room`, with a digit for each column. A code may be -1.
+    index = np.zeros(len(codes), dtype=np.intp)
+    room = 1
     for column in codes.T:
         width = int(column.max(initial=0)) + 2
         if room * width > np.iinfo(np.intp).max:
-            index, room = np.unique(index, return_inverse=True)[1], len(codes)
-        index, room = index * width + column + 1, room * width
+            index = np.unique(index, return_inverse=True)[1]  # renumbered, to make room
+            room = len(codes)
+        index = index * width + column + 1
+        room *= width
     distinct, index = np.unique(index, return_inverse=True)
     samples = np.zeros(len(distinct), dtype=np.intp)
     samples[index] = np.arange(len(codes))

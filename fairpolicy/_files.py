@@ -18,7 +18,7 @@ def is_draft(path: Path) -> bool:
 
 
 def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
-    """It keeps the permissions of the file that it replaces, or else takes `mode`."""
+    """Writes a draft and renames it. A new file takes `mode`, and an old one keeps its own."""
     target = Path(os.path.realpath(path))
     draft = draft_beside(target)
     try:

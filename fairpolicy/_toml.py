@@ -17,7 +17,7 @@ _S = TypeVar("_S", bound=msgspec.Struct)
 
 
 def read_toml(path: Path, what: str, most_bytes: int, if_unreadable: str) -> Table:
-    """Its settings but for `format`. `what` names the kind of file."""
+    """The file's settings, without `format`. `what` names the kind of file, for errors."""
     try:
         with path.open("rb") as stream:
             content = stream.read(most_bytes + 1)
@@ -38,20 +38,24 @@ def read_toml(path: Path, what: str, most_bytes: int, if_unreadable: str) -> Tab
 def settings_of(
     table: Table, kind: type[_S], owner: str, expected: Mapping[str, tuple[str, str]]
 ) -> _S:
-    """`expected` says what each of the file's settings must be, and how to write it.
+    """The table as a `kind`. An unknown setting is an error, so a misspelling lowers no bar.
 
-    An unknown setting is an error, so that a misspelling cannot lower the bar.
+    `expected` says what each of the file's settings must be, and how to write it.
     """
-    known, values = kind.__struct_fields__, {}
-    for name in (name for name in table if name not in known):
-        raise FairPolicyError(
-            f"{owner} has the unknown setting {quoted([name])}",
-            "move it above the first line in [brackets], or into the section that it is about"
-            if name in ("format", *expected)
-            else did_you_mean(name, known) or f"the settings are {listing(known, len(known))}",
-        )
+    known = kind.__struct_fields__
+    if unknown := [name for name in table if name not in known]:
+        name = unknown[0]
+        if name == "format" or name in expected:
+            hint = (
+                "move it above the first line in [brackets], or into the section that it is about"
+            )
+        else:
+            hint = did_you_mean(name, known) or f"the settings are {listing(known, len(known))}"
+        raise FairPolicyError(f"{owner} has the unknown setting {quoted([name])}", hint)
+    values = {}
     for field in msgspec.structs.fields(kind):
-        name, (must_be, hint) = field.name, expected[field.name]
+        name = field.name
+        must_be, hint = expected[name]
         if name in table:
             try:
                 values[name] = msgspec.convert(

@@ -1,4 +1,4 @@
-"""The exceptions, and how they read."""
+"""The exceptions, and the small helpers that word their messages."""
 
 import difflib
 import re
@@ -133,7 +133,9 @@ class PolicyError(FairPolicyError, ValueError):
     """
 
     def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
-        self.diagnostics = tuple(sorted(diagnostics, key=lambda d: (d.line, d.column)))
+        self.diagnostics = tuple(
+            sorted(diagnostics, key=lambda diagnostic: (diagnostic.line, diagnostic.column))
+        )
         super().__init__(self.diagnostics[0].message, self.diagnostics[0].hint)
 
     def __str__(self) -> str:
@@ -159,7 +161,10 @@ def placed(place: object) -> Iterator[None]:
 def needing_extra(
     extra: str, what: str, kind: type[FairPolicyError] = FairPolicyError
 ) -> Iterator[None]:
-    """Around the imports of an extra. To install by our name could fetch a stranger's package."""
+    """Surrounds the imports of an extra, and says how to install it if one fails.
+
+    The hint installs from the source, since our name on an index could be a stranger's package.
+    """
     try:
         yield
     except ImportError as error:
@@ -170,7 +175,7 @@ def needing_extra(
 
 
 def without_password(text: str) -> str:
-    """An address may be given in any argument's place, and so turn up in any error."""
+    """Removes the password from each address, since one can turn up in any argument's error."""
     return _AFTER_USER.sub(r"\1@", _IN_QUERY.sub("", text))
 
 
@@ -182,7 +187,7 @@ def printable(text: str) -> str:
 
 
 def first_line(error: BaseException) -> str:
-    """Of a library's message, which may run to pages."""
+    """The start of a library's message, which may run to pages."""
     return printable(str(error).strip().split("\n")[0][:300])
 
 
@@ -228,10 +233,10 @@ def quoted(items: Iterable[object], most: int = 8, last: str = "and") -> str:
 
 
 def counted(number: float, noun: str, plural: str | None = None) -> str:
-    """`1 row`, `1,200 rows`."""
+    """A number with its noun, as in `1 row` and `1,200 rows`."""
     return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"
 
 
 def option(name: str) -> str:
-    """A setting as both of its users write it."""
+    """A setting as it is written on the command line and in Python."""
     return f"--{name.replace('_', '-')} ({name}= in Python)"

@@ -41,7 +41,7 @@ class Signer(msgspec.Struct, frozen=True):
 
 
 class ApprovalRecord(msgspec.Struct, frozen=True, kw_only=True):
-    """`Approval.to_dict`, field for field."""
+    """What `Approval.to_dict` gives, field for field."""
 
     schema: int = 1
     approved: bool
@@ -126,19 +126,22 @@ class Approval:
 def verify_policy(
     policy: TypedPolicy, path: Path | None, board: str | os.PathLike[str], day: datetime.date
 ) -> Approval:
-    """`path` is None for a policy that was parsed from text. A bad board file raises."""
+    """Whether the board has put this policy in force. It raises if the board file is bad.
+
+    `path` is None for a policy that was parsed from text.
+    """
     seated = read_board(board)
     if path is None:
-        lack = "it was parsed from text, so it has no history; load it from its file"
+        problem = "it was parsed from text, so it has no history; load it from its file"
     elif path in built_ins().values():
-        lack = f"it is built in; copy it with `fairpolicy list {path.stem}`, and propose that"
+        problem = f"it is built in; copy it with `fairpolicy list {path.stem}`, and propose that"
     else:
         return verify_in(policy, read_signed_history(path), seated, day)
-    return _approval(policy, seated, day, [lack])
+    return _approval(policy, seated, day, [problem])
 
 
 def verify_in(policy: TypedPolicy, history: History, board: Board, day: datetime.date) -> Approval:
-    """The history's signatures must have been checked."""
+    """As `verify_policy`, in a history whose signatures have already been checked."""
     try:
         proposal = proposal_of(policy, history)
     except FairPolicyError as error:
@@ -189,8 +192,10 @@ def proposal_of(policy: TypedPolicy, history: History) -> Proposal:
 
 
 def obstacles(proposal: Proposal, history: History, board: Board, day: datetime.date) -> list[str]:
-    """Why a version is not in force. Damage anywhere counts, since it may hide a rejection or a
-    later version."""
+    """Why a version is not in force. The list is empty if it is in force.
+
+    Damage anywhere in the history counts, since it may hide a rejection or a later version.
+    """
     problems = _obstacles(proposal, history, board, day)
     if problems or not history.namesakes:
         return problems
@@ -234,6 +239,7 @@ def successor(
 def _possible_successors(
     proposal: Proposal, history: History, board: Board, day: datetime.date
 ) -> Iterator[str]:
+    """A problem for each later version that an earlier board file may have put in force."""
     for later in history.proposals:
         if later.version > proposal.version and (names := former_approvers(later, board, day)):
             yield (
@@ -244,11 +250,15 @@ def _possible_successors(
 
 
 def signer(member: Member | None, decision: Decision) -> Signer:
-    said, role = decision.statement, member.role if member else None
-    return Signer(said.member, role, decision.key.fingerprint, said.time, said.comment)
+    statement = decision.statement
+    role = member.role if member else None
+    return Signer(
+        statement.member, role, decision.key.fingerprint, statement.time, statement.comment
+    )
 
 
 def uncounted(votes: Tally) -> list[str]:
+    """A note on each decision that does not count, unless its member simply decided again."""
     return [
         f"a decision in the name of {quoted([decision.statement.member])} does not count: {reason}"
         for decision, reason in votes.set_aside.items()

@@ -26,6 +26,7 @@ MAX_BYTES = 256 * 1024
 _KEY_HINT = 'paste the whole line of the .pub file, as in "ssh-ed25519 AAAA…"'
 _ORDER_HINT = "move it above the first line in [brackets]: below one, it belongs to that section"
 _VERSION_HINT = 'under a line [minimum_version], write for example "Consumer credit" = "1.2.0"'
+# What each setting must be, and a hint on how to write it.
 _EXPECTED = {
     "name": TEXT,
     "role": TEXT,
@@ -48,7 +49,7 @@ class _Seat(msgspec.Struct):
     retired: bool | datetime.date = False
 
 
-class _File(msgspec.Struct):
+class _BoardFile(msgspec.Struct):
     name: str
     quorum: Annotated[int, msgspec.Meta(ge=1, le=10_000)]
     required_roles: tuple[str, ...] = ()
@@ -111,19 +112,23 @@ class Board:
 def read_board(path: str | os.PathLike[str]) -> Board:
     table = read_toml(Path(path), "the board file", MAX_BYTES, "check the path")
     with placed(path):
-        return _board(settings_of(table, _File, "the board", _EXPECTED))
+        return _board(settings_of(table, _BoardFile, "the board", _EXPECTED))
 
 
-def _board(file: _File) -> Board:
+def _board(file: _BoardFile) -> Board:
     name = plain_name(file.name, "the board's `name`")
     members = tuple(_member(seat, number) for number, seat in enumerate(file.members, 1))
     if not members:
         raise FairPolicyError("the board has no members", "add a [[members]] section for each")
     roles = tuple(plain_name(role, "a required role") for role in file.required_roles)
-    _once_each([m.name for m in members], "[[members]]", "a member has one seat and one key")
+    names = [member.name for member in members]
+    _once_each(names, "[[members]]", "a member has one seat and one key")
     _once_each(roles, "`required_roles`", "list it once: one approval with that role meets it")
     _once_each(file.minimum_version, "[minimum_version]", "delete one")
-    versions = {match_key(k): _minimum_version(k, v) for k, v in file.minimum_version.items()}
+    versions = {
+        match_key(policy): _minimum_version(policy, written)
+        for policy, written in file.minimum_version.items()
+    }
     revoked = frozenset(_revoked(key, number) for number, key in enumerate(file.revoked_keys, 1))
     origin = None if file.origin is None else passkeys.parse_origin(file.origin)
     return Board(
@@ -141,12 +146,13 @@ def _member(section: Table, number: int) -> Member:
         raise FairPolicyError(f"the `key` of {who} is a private key", hint)
     if (key := parse_key(seat.key)) is None:
         raise FairPolicyError(f"the `key` of {who} is not an SSH public key", _KEY_HINT)
-    return Member(
-        name, role, key, datetime.date.min if seat.retired is True else seat.retired or None
-    )
+    if seat.retired is True:
+        return Member(name, role, key, retired=datetime.date.min)
+    return Member(name, role, key, retired=seat.retired or None)
 
 
 def _revoked(written: str, number: int) -> str:
+    """The fingerprint of an entry of `revoked_keys`, which is a key or a fingerprint."""
     if FINGERPRINT.fullmatch(written.strip()):
         return written.strip()
     if key := parse_key(written):
@@ -160,7 +166,7 @@ def _minimum_version(name: str, written: object) -> Version:
         return version
     problem = f"the minimum version of {quoted([name])} is not a version number"
     raise FairPolicyError(
-        problem, _ORDER_HINT if name in _File.__struct_fields__ else _VERSION_HINT
+        problem, _ORDER_HINT if name in _BoardFile.__struct_fields__ else _VERSION_HINT
     )
 
 
@@ -173,6 +179,7 @@ def _once_each(names: Iterable[str], where: str, hint: str) -> None:
 
 
 def plain_name(value: str, what: str) -> str:
+    """The name as it is compared and signed. `what` says whose it is, for an error."""
     if not value.strip():
         raise FairPolicyError(f"{what} is blank", "write it between the double quotes")
     if any(map(is_forbidden, value)):

@@ -60,10 +60,10 @@ class OnPolicy(Statement, frozen=True):
 
 @cache
 def _with_signature(kind: type[Statement]) -> type[Statement]:
-    """As its file holds it."""
+    """The kind of record that a decision's file holds: the statement, and its signature's lines."""
     fields = [("signature", list[str])]
-    made = msgspec.defstruct("Signed", fields, bases=(kind,), frozen=True, kw_only=True)
-    return cast(type[Statement], made)
+    signed = msgspec.defstruct("Signed", fields, bases=(kind,), frozen=True, kw_only=True)
+    return cast(type[Statement], signed)
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,8 @@ class Decision:
 
     def is_authentic(self) -> bool:
         """Whether the key that it names signed it. Whose key that is, only a board can say."""
-        said = self.statement
-        return is_signed_by(self.key, said.message, self.signature, said.namespace)
+        statement = self.statement
+        return is_signed_by(self.key, statement.message, self.signature, statement.namespace)
 
     def save(self) -> None:
         fields: dict[str, Any] = asdict(self.statement) | {"signature": self.signature.splitlines()}
@@ -84,7 +84,7 @@ class Decision:
 
 
 def decision_path(folder: Path, statement: Statement) -> Path:
-    """Named by its content, so two decisions never meet in one file or in a merge."""
+    """A file is named by its content, so two decisions never meet in one file or in a merge."""
     return folder / f"decision-{statement.identity[:16]}.json"
 
 
@@ -103,27 +103,34 @@ def read_decision(path: Path, kind: type[Statement] = OnPolicy) -> Decision:
 
 
 def latest(decisions: Sequence[Decision]) -> Decision:
-    """Among one member's decisions. One that replaces another is later whatever the clocks said;
-    between those from separate checkouts the time decides, and at the same time a rejection."""
+    """The last of one member's decisions.
+
+    One that replaces another is the later, whatever the clocks said. Between those from separate
+    checkouts the time decides, and at the same time a rejection wins.
+    """
     replaced = {identity for decision in decisions for identity in decision.statement.replaces}
     return max(
         decisions,
-        key=lambda d: (
-            d.statement.identity not in replaced,
-            d.statement.time,
-            not d.statement.approves,
+        key=lambda decision: (
+            decision.statement.identity not in replaced,
+            decision.statement.time,
+            not decision.statement.approves,
         ),
     )
 
 
 def as_of(decisions: Sequence[Decision], day: datetime.date) -> tuple[Decision, ...]:
-    """A past day has no approval that was signed after it. Today has all, however fast a signer's
-    clock, and since a time is its signer's own word, it never takes a rejection away."""
-    said, is_past = day.isoformat(), day < days.today()
+    """The decisions that count on a day.
+
+    A past day lacks the approvals that were signed after it. Today has all, however fast a signer's
+    clock. A time is its signer's own word, so it never takes a rejection away.
+    """
+    if day >= days.today():
+        return tuple(decisions)
     return tuple(
-        own
-        for own in decisions
-        if not (is_past and own.statement.approves and own.statement.time[:10] > said)
+        decision
+        for decision in decisions
+        if not (decision.statement.approves and decision.statement.time[:10] > day.isoformat())
     )
 
 
@@ -132,7 +139,7 @@ def now() -> str:
 
 
 def _is_time(text: str) -> bool:
-    """In its one spelling, so that times sort as text."""
+    """Whether it is a time in the one spelling that makes times sort as text."""
     try:
         return datetime.datetime.strptime(text, _TIME_FORMAT).strftime(_TIME_FORMAT) == text
     except ValueError:

@@ -23,7 +23,9 @@ from fairpolicy.language.compiler import compile_policy
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.syntax.source import read_text
 
-_SUFFIX, _TEXT, _PROPOSAL = ".history", "policy.fair", "proposal.json"
+_SUFFIX = ".history"
+_TEXT = "policy.fair"
+_PROPOSAL = "proposal.json"
 _OF_THE_SYSTEM = {
     ".DS_Store",
     ".gitattributes",
@@ -35,7 +37,7 @@ _OF_THE_SYSTEM = {
 
 
 class _Proposed(Record, frozen=True):
-    """No time and no author: the same proposal on two branches merges as one."""
+    """It holds no time and no author, so that the same proposal on two branches merges as one."""
 
     policy: str
     version: str
@@ -59,13 +61,17 @@ class Proposal:
 
     @property
     def files(self) -> list[Path]:
-        return [self.text_path, self.folder / _PROPOSAL, *(own.path for own in self.decisions)]
+        decisions = [decision.path for decision in self.decisions]
+        return [self.text_path, self.folder / _PROPOSAL, *decisions]
 
 
 @dataclass
 class History:
-    """Lowest version first. `damage` has a sentence for each part that cannot be trusted. The
-    versions and decisions of the folders in `namesakes` are among the `proposals`."""
+    """A policy's versions, the lowest first.
+
+    `damage` has a sentence for each part that cannot be trusted. `namesakes` are other folders that
+    hold a policy of the same name. Their versions and decisions are among the `proposals`.
+    """
 
     folder: Path
     proposals: list[Proposal] = field(default_factory=list)
@@ -74,19 +80,23 @@ class History:
 
     @property
     def notes(self) -> list[str]:
-        said = "holds a policy of the same name, and was read as part of this history"
-        return [printable(f"{folder} {said}") for folder in self.namesakes]
+        remark = "holds a policy of the same name, and was read as part of this history"
+        return [printable(f"{folder} {remark}") for folder in self.namesakes]
 
     def without_namesakes(self) -> "History":
         proposals = []
         for proposal in self.proposals:
             if proposal.folder.parent == self.folder:
-                held = (each for each in proposal.decisions if each.path.parent == proposal.folder)
+                held = (
+                    decision
+                    for decision in proposal.decisions
+                    if decision.path.parent == proposal.folder
+                )
                 proposals.append(replace(proposal, decisions=tuple(held)))
         return History(self.folder, proposals, self.damage)
 
     def find(self, version: Version | None) -> Proposal | None:
-        return next((p for p in self.proposals if p.version == version), None)
+        return next((proposal for proposal in self.proposals if proposal.version == version), None)
 
     def raise_if_damaged(self) -> None:
         if self.damage:
@@ -116,9 +126,9 @@ def identify(policy: TypedPolicy) -> tuple[str, Version]:
 
 
 def read_history(policy_path: Path, namesakes: Namesakes | None = None) -> History:
-    """With each history of the same name that lies beside it, or that `namesakes` knows.
+    """The history, joined with each of the same name that lies beside it or is in `namesakes`.
 
-    Checks every digest, and no signature: see `read_signed_history`.
+    It checks every digest, and no signature: see `read_signed_history`.
     """
     history = read_folder(history_folder(policy_path))
     for folder in (namesakes or Namesakes()).of(history.folder):
@@ -127,6 +137,7 @@ def read_history(policy_path: Path, namesakes: Namesakes | None = None) -> Histo
 
 
 def _join(history: History, other: History) -> None:
+    """Adds the versions, decisions and damage of a namesake to `history`."""
     history.namesakes.append(other.folder)
     history.damage += other.damage
     by_version = {proposal.version: proposal for proposal in history.proposals}
@@ -140,12 +151,17 @@ def _join(history: History, other: History) -> None:
             history.damage.append(_damaged(theirs.folder, cause))
             continue
         held = {(decision.statement, decision.signature) for decision in ours.decisions}
-        added = [each for each in theirs.decisions if (each.statement, each.signature) not in held]
+        added = [
+            decision
+            for decision in theirs.decisions
+            if (decision.statement, decision.signature) not in held
+        ]
         by_version[ours.version] = replace(ours, decisions=_by_time([*ours.decisions, *added]))
     history.proposals = [by_version[version] for version in sorted(by_version)]
 
 
 def read_folder(root: Path) -> History:
+    """The history in one folder, without its namesakes. It checks no signature."""
     history = History(root)
     for folder in entries(history, root, lambda path: parse_version(path.name)):
         _read_version(history, folder)
@@ -168,18 +184,20 @@ def signed_only(read: History) -> History:
 
 
 def authentic(history: History, decisions: Sequence[Decision]) -> tuple[Decision, ...]:
-    """Those whose signatures hold. Any other is added to the history's damage."""
+    """The decisions whose signatures hold. Any other is added to the history's damage."""
     try:
         unsound = [decision for decision in decisions if not decision.is_authentic()]
     except NoKeygenError as error:
-        if (said := f"{error.message}; {error.hint}") not in history.damage:
-            history.damage.append(said)
+        if (problem := f"{error.message}; {error.hint}") not in history.damage:
+            history.damage.append(problem)
         return ()
-    history.damage += [_damaged(d.path, "its signature does not fit it") for d in unsound]
+    for decision in unsound:
+        history.damage.append(_damaged(decision.path, "its signature does not fit it"))
     return tuple(decision for decision in decisions if decision not in unsound)
 
 
 def freeze(policy: TypedPolicy, history: History) -> None:
+    """Adds the policy to its history as a new version."""
     name, version = identify(policy)
     if others := sorted({*Namesakes().of(history.folder, name)} - {*history.namesakes}):
         raise FairPolicyError(
@@ -193,7 +211,10 @@ def freeze(policy: TypedPolicy, history: History) -> None:
 
 
 def add(folder: Path, files: Mapping[str, Record | bytes], deed: str) -> None:
-    """The folder is made whole or not at all, and never over another."""
+    """Makes a folder of these files, whole or not at all, and never over another folder.
+
+    `deed` words the act for an error, as in "proposed version 1.2.0".
+    """
     draft = draft_beside(folder)
     draft.mkdir(parents=True)
     try:
@@ -221,7 +242,10 @@ def read_decisions(
     kind: type[Statement],
     subject: tuple[str, ...],
 ) -> tuple[Decision, ...]:
-    """In order of time. `others` names the files of the folder that are no decisions."""
+    """The decisions on `subject` in a folder, in order of time. Any other is damage.
+
+    `others` names the files of the folder that are no decisions.
+    """
     decisions = []
     for path in entries(history, folder, lambda path: path.suffix == ".json", others):
         with reading(history, path):
@@ -264,21 +288,26 @@ def _read_proposal(folder: Path) -> Proposal:
 def entries(
     history: History, folder: Path, belongs: Callable[[Path], object], others: Container[str] = ()
 ) -> list[Path]:
-    """Those that belong. `others` are left to the caller, and anything else is damage, since a
-    rejection or a later version may have been renamed."""
-    found = []
+    """The entries of the folder that `belongs` accepts. The names in `others` are passed over.
+
+    Anything else is damage, since a rejection or a later version may have been renamed.
+    """
+    belonging = []
     with reading(history, folder):
-        for path in sorted(folder.iterdir() if folder.exists() else (), key=str):
+        if not folder.exists():
+            return []
+        for path in sorted(folder.iterdir(), key=str):
             if path.name in others or is_draft(path) or _is_of_the_system(path):
                 continue
             if belongs(path):
-                found.append(path)
+                belonging.append(path)
             else:
                 history.damage.append(stray(path))
-    return found
+    return belonging
 
 
 def stray(path: Path) -> str:
+    """The sentence of damage for a file that does not belong where it is."""
     return _damaged(
         path,
         "nothing of that name belongs there; if it is a record, restore its name, and otherwise "
@@ -287,7 +316,7 @@ def stray(path: Path) -> str:
 
 
 def _is_of_the_system(path: Path) -> bool:
-    """What git or a file manager leaves, unless a decision has been given that name."""
+    """Whether git or a file manager left it. A decision under such a name is not excused."""
     if not (path.name in _OF_THE_SYSTEM or path.name.startswith("._")) or not path.is_file():
         return False
     with path.open("rb") as stream:
@@ -296,6 +325,7 @@ def _is_of_the_system(path: Path) -> bool:
 
 @contextmanager
 def reading(history: History, path: Path) -> Iterator[None]:
+    """Ends the block at an error, and records that error as damage at `path`."""
     try:
         yield
     except FairPolicyError as error:

@@ -38,7 +38,11 @@ class Invitation(Record, frozen=True):
     def seat(self) -> str:
         """The member's lines for the board file."""
         settings = {"name": self.member, "role": self.role, "key": self.key}
-        lines = [f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in settings.items() if v]
+        lines = [
+            f"{name} = {json.dumps(value, ensure_ascii=False)}"
+            for name, value in settings.items()
+            if value
+        ]
         return "\n".join(["[[members]]", *lines])
 
 
@@ -50,15 +54,17 @@ def invite(
     role = None if role is None else plain_name(role, "the role")
     for member in board.members:
         if match_key(member.name) == match_key(name):
-            name, role = member.name, role or member.role
-    secret, invitation = secrets.token_urlsafe(24), Invitation(board.name, name, role, day + _LIFE)
+            name = member.name
+            role = role or member.role
+    secret = secrets.token_urlsafe(24)
+    invitation = Invitation(board.name, name, role, day + _LIFE)
     folder.mkdir(exist_ok=True)
     invitation.save(_path(folder, secret))
     return secret, invitation
 
 
 def open_invitation(folder: Path, secret: str, board: Board, day: datetime.date) -> Invitation:
-    """Raises unless it can still be used."""
+    """The invitation that has this secret. It raises unless that can still be used."""
     path = _path(folder, secret)
     invitation = _read(path) if path.exists() else None
     if invitation is None or invitation.board != board.name:
@@ -74,6 +80,7 @@ def open_invitation(folder: Path, secret: str, board: Board, day: datetime.date)
 def answer(
     folder: Path, secret: str, key: PublicKey, board: Board, day: datetime.date
 ) -> Invitation:
+    """Records the passkey that was made from an invitation, which uses the invitation up."""
     with _answering:
         invitation = replace(open_invitation(folder, secret, board, day), key=str(key))
         invitation.save(_path(folder, secret))
@@ -81,15 +88,18 @@ def answer(
 
 
 def outstanding(folder: Path, board: Board, day: datetime.date) -> list[Invitation]:
-    """Those that can still be used, and those whose passkey the board file does not name."""
+    """The invitations that can still be used, and those whose passkey the board file lacks."""
     known = board.revoked | {member.key.fingerprint for member in board.members}
-    found = [
-        own
-        for own in map(_read, folder.glob("invitation-*.json"))
-        if own.board == board.name
-        and (own.passkey.fingerprint not in known if own.passkey else day <= own.last_day)
-    ]
-    return sorted(found, key=lambda own: (own.last_day, own.member))
+
+    def is_outstanding(invitation: Invitation) -> bool:
+        if invitation.board != board.name:
+            return False
+        if invitation.passkey:
+            return invitation.passkey.fingerprint not in known
+        return day <= invitation.last_day
+
+    waiting = filter(is_outstanding, map(_read, folder.glob("invitation-*.json")))
+    return sorted(waiting, key=lambda invitation: (invitation.last_day, invitation.member))
 
 
 def keepers_note(invitation: Invitation, board: Board) -> str:

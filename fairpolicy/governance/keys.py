@@ -26,6 +26,7 @@ _FIELDS = {
     "sk-ssh-ed25519@openssh.com": 3,
     "sk-ecdsa-sha2-nistp256@openssh.com": 4,
 }
+# The digests of the signatures that were proved, once `remember_proofs` has been called.
 _proved: set[bytes] | None = None
 
 
@@ -52,7 +53,7 @@ class PublicKey:
 
 
 def packed(*fields: bytes) -> bytes:
-    """As SSH writes them: each after its length."""
+    """The fields as SSH writes them: each after its length."""
     return b"".join(len(field).to_bytes(4) + field for field in fields)
 
 
@@ -82,33 +83,35 @@ def parse_key(text: str) -> PublicKey | None:
 
 
 def fingerprint_of_file(key_file: Path) -> str:
-    """Of a private or a public key. Asks for no passphrase."""
-    ran = _keygen("-l", "-E", "sha256", "-f", str(key_file.absolute()))
-    found = FINGERPRINT.search(ran.stdout.decode(errors="replace"))
-    if found is None:
+    """The fingerprint of a private or a public key's file. It asks for no passphrase."""
+    process = _keygen("-l", "-E", "sha256", "-f", str(key_file.absolute()))
+    match = FINGERPRINT.search(process.stdout.decode(errors="replace"))
+    if match is None:
         raise FairPolicyError(
-            f"cannot read the key {key_file}: {_complaint(ran)}",
+            f"cannot read the key {key_file}: {_complaint(process)}",
             "give the file that `ssh-keygen -t ed25519 -f FILE` wrote",
         )
-    return found[0]
+    return match[0]
 
 
 def make_unprotected_key(key_file: Path) -> str:
-    """For an example: it has no passphrase. Returns the line of its `.pub` file."""
+    """Makes a key with no passphrase, for an example, and gives the line of its `.pub` file."""
     _keygen("-q", "-t", "ed25519", "-N", "", "-C", "", "-f", str(key_file.absolute()))
     return key_file.with_suffix(".pub").read_text(encoding="ascii").strip()
 
 
 def sign(message: bytes, key_file: Path, namespace: str = NAMESPACE) -> str:
-    # Through pipes: given a file, ssh-keygen keeps an older signature beside it and exits 0.
-    ran = _keygen("-Y", "sign", "-n", namespace, "-f", str(key_file.absolute()), message=message)
-    if ran.returncode != 0:
+    # The message goes by a pipe. Given a file, ssh-keygen keeps an older signature and exits 0.
+    process = _keygen(
+        "-Y", "sign", "-n", namespace, "-f", str(key_file.absolute()), message=message
+    )
+    if process.returncode != 0:
         raise FairPolicyError(
-            f"cannot sign with the key {key_file}: {_complaint(ran)}",
+            f"cannot sign with the key {key_file}: {_complaint(process)}",
             "give your private key, which only you may read (`chmod 600`); type its passphrase on "
             "a terminal, or load it with `ssh-add` first",
         )
-    return ran.stdout.decode(errors="replace")
+    return process.stdout.decode(errors="replace")
 
 
 def is_signed_by(
@@ -125,8 +128,10 @@ def is_signed_by(
 
 
 def remember_proofs() -> None:
-    """For a server, which would else start a process for each signature on each page. Only the
-    mathematics is remembered: whether a signature counts is decided afresh."""
+    """Spares a server from starting a process for each signature on each page.
+
+    Only the mathematics is remembered: whether a signature counts is decided afresh.
+    """
     global _proved
     _proved = set()
 
@@ -138,8 +143,10 @@ def _verify(key: PublicKey, message: bytes, signature: str, namespace: str) -> b
         signers.write_bytes(f"member {key}\n".encode())
         signed.write_bytes(signature.encode())
         files = ("-f", str(signers), "-s", str(signed))
-        ran = _keygen("-Y", "verify", "-n", namespace, "-I", "member", *files, message=message)
-    return ran.returncode == 0 and ran.stdout.startswith(f'Good "{namespace}" signature'.encode())
+        process = _keygen("-Y", "verify", "-n", namespace, "-I", "member", *files, message=message)
+    return process.returncode == 0 and process.stdout.startswith(
+        f'Good "{namespace}" signature'.encode()
+    )
 
 
 def _keygen(*arguments: str, message: bytes = b"") -> subprocess.CompletedProcess[bytes]:
@@ -160,6 +167,6 @@ def _keygen(*arguments: str, message: bytes = b"") -> subprocess.CompletedProces
         ) from None
 
 
-def _complaint(ran: subprocess.CompletedProcess[bytes]) -> str:
-    lines = ran.stderr.decode(errors="replace").strip().splitlines()
+def _complaint(process: subprocess.CompletedProcess[bytes]) -> str:
+    lines = process.stderr.decode(errors="replace").strip().splitlines()
     return printable(lines[-1]) if lines else "ssh-keygen gave no reason"

@@ -17,9 +17,11 @@ from fairpolicy.governance.keys import PublicKey, packed, unpacked
 
 _KIND = "sk-ecdsa-sha2-nistp256@openssh.com"
 _ASSERTION = f"webauthn-{_KIND}".encode()
-_MAGIC, _VERSION, _HASH = b"SSHSIG", (1).to_bytes(4), b"sha512"
+_MAGIC = b"SSHSIG"
+_VERSION = (1).to_bytes(4)
+_HASH = b"sha512"
 _BEGIN, _END = "-----BEGIN SSH SIGNATURE-----", "-----END SSH SIGNATURE-----"
-_PRESENT, _VERIFIED = 0x01, 0x04
+_PRESENT, _VERIFIED = 0x01, 0x04  # the authenticator's flags about its user
 _ORIGIN = re.compile(r"(https?)://((?:[a-z0-9-]+\.)*[a-z][a-z0-9-]*)(?::([1-9][0-9]{0,4}))?/?")
 # `ssh-keygen` parses no JSON: it compares the start of the client data with this, byte for byte.
 _CLIENT_DATA = re.compile(
@@ -49,17 +51,17 @@ class Origin:
 
 
 def parse_origin(text: str) -> Origin:
-    found = _ORIGIN.fullmatch(text.strip().lower())
-    if found is None or int(found[3] or 0) > 65_535:
+    match = _ORIGIN.fullmatch(text.strip().lower())
+    if match is None or int(match[3] or 0) > 65_535:
         raise FairPolicyError(f"the `origin` {quoted([text])} is not a site's address", ORIGIN_HINT)
-    scheme, host, port = found.groups()
+    scheme, host, port = match.groups()
     if scheme == "http" and host != "localhost":
         raise FairPolicyError("the `origin` must start with https://", ORIGIN_HINT)
     return Origin(scheme, host, int(port or _USUAL_PORTS[scheme]))
 
 
 def passkey(point: bytes, host: str) -> PublicKey:
-    """From an uncompressed point on P-256, and the site for which the key was made."""
+    """The SSH key for an uncompressed point on P-256, and the site for which it was made."""
     return PublicKey(_KIND, packed(_KIND.encode(), b"nistp256", point, host.encode()))
 
 
@@ -74,15 +76,21 @@ def challenge_for(message: bytes, namespace: str) -> bytes:
 
 
 def spelled_origin(client_data: bytes) -> bytes | None:
-    """With any escapes that the client wrote. None for a form that `ssh-keygen` cannot check."""
-    found = _CLIENT_DATA.match(client_data)
-    return found[1] if found else None
+    """The origin in the client data, with any escapes that the client wrote.
+
+    It is None for data in a form that `ssh-keygen` cannot check.
+    """
+    match = _CLIENT_DATA.match(client_data)
+    return match[1] if match else None
 
 
 @dataclass(frozen=True)
 class Assertion:
-    """What a browser returns. `numbers` are the two halves of the ECDSA signature, and `origin`
-    is spelled as in the client data."""
+    """What a browser returns when a passkey signs.
+
+    `numbers` are the two halves of the ECDSA signature, and `origin` is spelled as in the client
+    data.
+    """
 
     numbers: tuple[int, int]
     authenticator_data: bytes
@@ -124,7 +132,8 @@ def objection_to_signature(
         if not is_passkey(key) or kind != _ASSERTION:
             return "it is not the kind of signature that its key should make"
         (written_origin, client_data, _), _ = unpacked(rest[5:], 3)
-        flags, is_framed = rest[0], json.loads(client_data).get("crossOrigin", False)
+        flags = rest[0]
+        is_framed = json.loads(client_data).get("crossOrigin", False)
         signed_at = json.loads(b'"%b"' % written_origin)
     except (ValueError, RecursionError):
         return "its signature cannot be read"
@@ -142,8 +151,10 @@ def objection_to_signature(
 
 
 def _opened(signature: str) -> tuple[bytes, bytes]:
-    """The signature's kind, and all that follows its numbers. Like `ssh-keygen`, it reads only
-    the first block of the text."""
+    """The signature's kind, and all that follows its numbers.
+
+    Like `ssh-keygen`, it reads only the first block of the text.
+    """
     armoured = signature.removeprefix(_BEGIN).partition(_END)[0]
     blob = base64.b64decode("".join(armoured.split()), validate=True)
     (*_, inner), _ = unpacked(blob[len(_MAGIC + _VERSION) :], 5)

@@ -1,4 +1,4 @@
-"""The JSON files of a history. Their values count, so layout and line ends do not."""
+"""The JSON files of a history. Only their values are signed, not their layout or line ends."""
 
 import hashlib
 import json

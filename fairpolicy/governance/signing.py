@@ -52,7 +52,11 @@ class BaseBallot(ABC):
             decision=self.decision,
             time=time or now(),
             comment=self.comment,
-            replaces=tuple(s.identity for s in earlier if (s.board, s.member) == signer),
+            replaces=tuple(
+                statement.identity
+                for statement in earlier
+                if (statement.board, statement.member) == signer
+            ),
         )
 
     def record(self, statement: Statement, signature: str) -> Decision:
@@ -77,7 +81,7 @@ class BaseBallot(ABC):
 
 @dataclass(frozen=True)
 class Ballot(BaseBallot):
-    """On a version of a policy."""
+    """A decision on a version of a policy, ready to sign."""
 
     proposal: Proposal
     baseline: Proposal | None
@@ -91,8 +95,10 @@ class Ballot(BaseBallot):
         return self.proposal.decisions
 
     def _statement(self, **common: Any) -> Statement:
-        own = self.proposal
-        return OnPolicy(policy=own.name, version=str(own.version), digest=own.digest, **common)
+        proposal = self.proposal
+        return OnPolicy(
+            policy=proposal.name, version=str(proposal.version), digest=proposal.digest, **common
+        )
 
 
 def prepare_ballot(
@@ -114,8 +120,10 @@ def prepare_ballot(
 def baseline_of(
     proposal: Proposal, history: History, board: Board, day: datetime.date
 ) -> Proposal | None:
-    """What a member should compare a version with: the last that the board approved, or else the
-    one before."""
+    """The version that a member should compare this one with.
+
+    It is the last earlier version that the board approved, or else the one just before.
+    """
     earlier = [other for other in history.proposals if other.version < proposal.version]
     baselines = [other for other in earlier if was_approved(other, board, day)] or earlier
     return baselines[-1] if baselines else None
@@ -136,6 +144,7 @@ def member_with(key_file: Path, board: Board, day: datetime.date) -> Member:
 
 
 def seated_member(fingerprint: str, board: Board, day: datetime.date) -> Member:
+    """The member who may decide with this key. It raises, with the reason, if there is none."""
     seats = board.seats_by_key(day).get(fingerprint, [])
     ask = "send the line of your .pub file to whoever keeps the board file"
     if fingerprint in board.revoked:

@@ -14,8 +14,11 @@ from fairpolicy.language.names import match_key
 
 @dataclass(frozen=True)
 class Tally:
-    """`set_aside` says why each decision that does not count does not. `missing` is empty when
-    the quorum and the roles are met."""
+    """Where the board stands on one matter.
+
+    `set_aside` holds each decision that does not count, with the reason. `missing` has a sentence
+    for each lack, and is empty when the quorum and the roles are met.
+    """
 
     approvals: dict[Member, Decision]
     rejections: dict[Member, Decision]
@@ -35,7 +38,7 @@ class Decided(Protocol):
 
 
 def tally(matter: Decided, board: Board, day: datetime.date) -> Tally:
-    """Its signatures must have been checked."""
+    """Counts each member's last decision. The signatures must have been checked already."""
     set_aside: dict[Decision, str] = {}
     by_member: dict[Member, list[Decision]] = {}
     for decision in matter.decisions:
@@ -56,8 +59,11 @@ def tally(matter: Decided, board: Board, day: datetime.date) -> Tally:
 
 
 def was_approved(proposal: Proposal, board: Board, day: datetime.date) -> bool:
-    """Also by members since retired, keys since revoked and passkeys at another origin: a member's
-    leaving, or the site's moving, must not bring back the version that this one replaced."""
+    """Whether the version ever had the board's approval.
+
+    Members since retired, keys since revoked and passkeys at another origin count here. A member's
+    leaving, or the site's moving, must not bring back the version that this one replaced.
+    """
     if not tally(proposal, board, day).missing:
         return True
     approvers = []
@@ -81,7 +87,11 @@ def former_approvers(proposal: Proposal, board: Board, day: datetime.date) -> li
     """
     votes = tally(proposal, board, day)
     statements = (decision.statement for decision in proposal.decisions)
-    names = {said.member for said in statements if said.approves and said.board == board.name}
+    names = {
+        statement.member
+        for statement in statements
+        if statement.approves and statement.board == board.name
+    }
     names -= {member.name for member in votes.rejections}
     members = [member for member in board.members if member.name in names]
     # A deleted member may have had any role.
@@ -94,8 +104,11 @@ def former_approvers(proposal: Proposal, board: Board, day: datetime.date) -> li
 
 
 def _seat(decision: Decision, board: Board, day: datetime.date) -> Member | str:
-    """The member for whom a decision counts, or why it counts for none. The time in a statement
-    is the signer's own word, so it never excuses a revoked key or a retired seat."""
+    """The member for whom a decision counts, or why it counts for none.
+
+    The time in a statement is the signer's own word, so it never excuses a revoked key or a retired
+    seat.
+    """
     if decision.statement.board != board.name:
         return f"it was made for another board, {quoted([decision.statement.board])}"
     if decision.key.fingerprint in board.revoked:
@@ -111,12 +124,17 @@ def _seat(decision: Decision, board: Board, day: datetime.date) -> Member | str:
 
 
 def _missing(approvers: list[Member], board: Board, day: datetime.date) -> tuple[str, ...]:
-    others = [m for m in board.members if m not in approvers and board.can_sign(m, day)]
+    """What these approvers lack of the quorum and the required roles."""
+    others = [
+        member
+        for member in board.members
+        if member not in approvers and board.can_sign(member, day)
+    ]
     missing = []
-    have = len({member.key for member in approvers})
-    if have < board.quorum:
+    approvals = len({member.key for member in approvers})
+    if approvals < board.quorum:
         needed = counted(board.quorum, "approval")
-        missing.append(f"it has {have} of the {needed} that it needs{_who_can(others)}")
+        missing.append(f"it has {approvals} of the {needed} that it needs{_who_can(others)}")
     for role in board.required_roles:
         if not _with_role(approvers, role):
             lack = f"no member with the role {quoted([role])} has approved it"

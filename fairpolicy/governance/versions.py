@@ -17,5 +17,5 @@ class Version(NamedTuple):
 
 
 def parse_version(text: object) -> Version | None:
-    found = _PATTERN.fullmatch(text) if isinstance(text, str) else None
-    return Version(*map(int, found.groups())) if found else None
+    match = _PATTERN.fullmatch(text) if isinstance(text, str) else None
+    return Version(*map(int, match.groups())) if match else None

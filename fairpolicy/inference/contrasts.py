@@ -9,9 +9,10 @@ from fairpolicy.inference.means import HIGH, Range
 
 
 class Estimate(NamedTuple):
-    """In a stratum where estimates are `tied`, their errors may go together in any way.
+    """A value with its confidence limits.
 
-    Their distances to their limits then add in full.
+    In a stratum where estimates are `tied`, their errors may go together in any way. Their
+    distances to their limits then add in full.
     """
 
     point: Floats
@@ -25,25 +26,31 @@ class Estimate(NamedTuple):
 
 
 def difference(a: Estimate, b: Estimate, side: int) -> Floats:
+    """The limit of a - b on one side, by the MOVER method."""
     if side == HIGH:
-        apart = a.point - b.point + np.hypot(a.high - a.point, b.point - b.low)
-        return np.where(a.tied, a.high - b.low, apart)
-    apart = a.point - b.point - np.hypot(a.point - a.low, b.high - b.point)
-    return np.where(a.tied, a.low - b.high, apart)
+        independent = a.point - b.point + np.hypot(a.high - a.point, b.point - b.low)
+        return np.where(a.tied, a.high - b.low, independent)
+    independent = a.point - b.point - np.hypot(a.point - a.low, b.high - b.point)
+    return np.where(a.tied, a.low - b.high, independent)
 
 
 def ratio(a: Estimate, b: Estimate, side: int) -> Floats:
-    """The low limit is the r at which that of the difference a - r b is 0."""
+    """The limit of a / b on one side. The low one is the r at which that of a - r b is 0."""
     if side == HIGH:
         return 1 / ratio(b, a, 1 - side)
-    product, own = a.point * b.point, a.low * (2 * a.point - a.low)
-    least = own / (product + np.sqrt(product**2 - own * b.high * (2 * b.point - b.high)))
+    # That r is the smaller root of a quadratic, and `constant` is its constant term.
+    product = a.point * b.point
+    constant = a.low * (2 * a.point - a.low)
+    least = constant / (product + np.sqrt(product**2 - constant * b.high * (2 * b.point - b.high)))
     least = np.where(a.tied, a.low / b.high, least)
-    return np.where((a.low >= 0) & (b.low >= 0), np.where(own > 0, least, 0.0), np.nan)
+    return np.where((a.low >= 0) & (b.low >= 0), np.where(constant > 0, least, 0.0), np.nan)
 
 
 def absolute(signed: Range, side: int) -> Floats:
-    """Either end can mislead the low limit, so it needs `signed` at half its risk."""
+    """The limit of an absolute value, from the limits of the value with its sign.
+
+    Either end can mislead the low limit, so that one needs `signed` at half its risk.
+    """
     if side == HIGH:
         return np.maximum(-signed.low, signed.high)
     return np.maximum(np.maximum(signed.low, -signed.high), 0)
@@ -62,10 +69,10 @@ def interval_arithmetic(a: Range, symbol: str, b: Range) -> Range:
 
 
 def outermost(estimate: Estimate) -> Ints:
-    """Of one row of estimates, a few among which lies the pair with each most extreme limit.
+    """Picks a few of one row of estimates, among which lies the pair with each extreme limit.
 
-    The limits of a difference or a ratio move with each estimate's point and with its own limits.
-    So one that two others outdo in both can be replaced by one of them, whatever its partner.
+    The limits of a difference or a ratio move with each estimate's point and with its limits. So an
+    estimate that two others outdo in both can be replaced by one of them, whatever its partner.
     """
     point, low, high = (part[0] for part in estimate[:3])
     chosen = [np.flatnonzero(np.isnan(point))[:2]]

@@ -7,6 +7,7 @@ from fairpolicy.inference.means import Range
 
 
 def dependence(events: Floats, among: Floats, hsic: bool) -> Floats:
+    """HSIC, or else mutual information, from each group's `events` `among` its rows."""
     shares, rates = among / row_sums(among), events / among
     pooled = row_sums(events) / row_sums(among)
     if hsic:

@@ -12,7 +12,10 @@ _TIE = 1e-9  # tables that are equally likely may differ by rounding
 
 
 def fisher(events: Floats, among: Floats, other_events: Floats, other_among: Floats) -> Floats:
-    """Two-sided p-values; NaN where either side has nobody. The limit is for each row."""
+    """Two-sided p-values, which are NaN where either side has nobody.
+
+    The arrays may need MAX_TESTS distinct tests for each of their rows.
+    """
     columns = np.broadcast_arrays(events, among - events, other_events, other_among - other_events)
     rows = np.stack(columns, axis=-1).reshape(-1, 4).round()
     tables, index = np.unique(rows, axis=0, return_inverse=True)
@@ -30,7 +33,8 @@ def _p_value(a: int, b: int, c: int, d: int) -> float:
 
     SciPy's takes milliseconds a table, too long for a test of each pair.
     """
-    first, second, events = a + b, c + d, a + c
+    first, second = a + b, c + d  # the sizes of the two sides
+    events = a + c
     if not (first and second):
         return np.nan
     total = first + second

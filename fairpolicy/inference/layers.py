@@ -34,8 +34,9 @@ class Adjusted(NamedTuple):
 
 
 class Combined(NamedTuple):
-    """`layers` counts those that hold both sides. `z` has no sign and no continuity correction.
+    """Two sides, compared within layers.
 
+    `layers` counts the layers that hold both sides. `z` has no sign and no continuity correction.
     `unexplained` is the share of the event's variance that lies within those layers.
     """
 
@@ -52,25 +53,29 @@ class Combined(NamedTuple):
 
 def combined_layers(a: Counts, b: Counts, index: Ints, shape: tuple[int, ...]) -> Combined:
     """`a` and `b` have an entry a layer, and `index` says to which comparison each belongs."""
-    has_both, length = (a.among > 0) & (b.among > 0), int(np.prod(shape))
-    a, b = (Counts(own.events[has_both], own.among[has_both]) for own in (a, b))
-    index, everyone, events = index[has_both], a.among + b.among, a.events + b.events
+    length = int(np.prod(shape))
+    has_both = (a.among > 0) & (b.among > 0)
+    a, b = (Counts(side.events[has_both], side.among[has_both]) for side in (a, b))
+    index = index[has_both]
+    everyone = a.among + b.among
+    events = a.events + b.events
 
     def total(values: Floats) -> Floats:
         return add_up(index, values, length).reshape(shape)
 
     def largest(values: Floats) -> Floats:
-        found = np.zeros(length)
-        np.maximum.at(found, index, values)
-        return found.reshape(shape)
+        maxima = np.zeros(length)
+        np.maximum.at(maxima, index, values)
+        return maxima.reshape(shape)
 
-    own, other = (_adjusted(x, y.among / everyone, total, largest) for x, y in ((a, b), (b, a)))
+    adjusted_a = _adjusted(a, b.among / everyone, total, largest)
+    adjusted_b = _adjusted(b, a.among / everyone, total, largest)
     spread = events * (everyone - events) / (everyone**2 * np.maximum(everyone - 1, 1))
-    excess = np.abs(subtract(own.moments.total, other.moments.total))
+    excess = np.abs(subtract(adjusted_a.moments.total, adjusted_b.moments.total))
     z = divide(excess, np.sqrt(total(a.among * b.among * spread)))
     within = total(events * (everyone - events) / everyone)
     unexplained = divide(within * total(everyone), total(events) * total(everyone - events))
-    return Combined(own, other, total(np.ones(len(index))), z, unexplained)
+    return Combined(adjusted_a, adjusted_b, total(np.ones(len(index))), z, unexplained)
 
 
 def _adjusted(
@@ -79,5 +84,13 @@ def _adjusted(
     total: Callable[[Floats], Floats],
     largest: Callable[[Floats], Floats],
 ) -> Adjusted:
-    once, twice = ([total(n * weight**power) for n in side[::-1]] for power in (1, 2))
-    return Adjusted(Moments._make([*once, *twice, twice[1]]), largest(weight), total(side.among))
+    """One side, whose rows in each layer have that layer's `weight`."""
+    w2_total = total(side.events * weight**2)
+    moments = Moments(
+        weight=total(side.among * weight),
+        total=total(side.events * weight),
+        w2_weight=total(side.among * weight**2),
+        w2_total=w2_total,
+        squares=w2_total,  # an event is 0 or 1, and so is its square
+    )
+    return Adjusted(moments, largest(weight), total(side.among))

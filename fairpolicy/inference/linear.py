@@ -24,13 +24,16 @@ def signed_limits(
 ) -> Range:
     """The means θ for which Σ w (x - θ) is within chance of 0, by its sandwich variance."""
     errors, skew = _quantiles(risk)
-    weight, total, w2_weight, w2_total, squares = (own * growth for own in moments)
-    row, limits = w2_weight / weight, []
+    weight, total, w2_weight, w2_total, squares = (moment * growth for moment in moments)
+    row = w2_weight / weight  # the weight of the imagined row
+    limits = []
     for sign, end in zip((-1, 1), support, strict=True):
-        more, summed = weight + row, total + row * end
-        a = more**2 - errors**2 * (w2_weight + row**2)
-        b = more * summed - errors**2 * (w2_total + row**2 * end)
-        c = summed**2 - errors**2 * (squares + row**2 * end**2)
+        new_weight = weight + row
+        new_total = total + row * end
+        # The limit is a root of a θ² - 2 b θ + c.
+        a = new_weight**2 - errors**2 * (w2_weight + row**2)
+        b = new_weight * new_total - errors**2 * (w2_total + row**2 * end)
+        c = new_total**2 - errors**2 * (squares + row**2 * end**2)
         root = (b + sign * np.sqrt(np.maximum(b * b - a * c, 0))) / a
         limit = root + sign * skew * np.abs(end - root) * row / weight
         limits.append(np.clip(np.where((a > 0) & (weight > 0), limit, end), *support))
@@ -53,7 +56,7 @@ def unmixing(products: Floats) -> Floats:
 
 
 def _quantiles(risk: float) -> tuple[float, float]:
-    """The normal one, and what skew adds to that of a count of rare events."""
+    """The normal quantile for the risk, and what skew adds to it for a count of rare events."""
     from scipy.special import ndtri
 
     errors = -float(ndtri(risk))

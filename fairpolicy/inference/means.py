@@ -14,7 +14,7 @@ from fairpolicy._arrays import Floats
 
 LOW, HIGH = 0, 1  # the sides of a Range
 EDGE_ERRORS = 2.5  # the least that an estimated cut-off is moved, to see what a metric does
-_FEW = 200
+_FEW = 200  # among fewer distributions, it does not pay to look for equal ones
 Support = tuple[Floats | float, Floats | float]
 
 
@@ -41,16 +41,19 @@ def mean_limits(
     growth: Floats | float = 1.0,
 ) -> Range:
     """Each limit is wrong with a chance of at most `risk`. `growth` multiplies the rows."""
-    least, width = support[0], support[1] - support[0]
+    least = support[0]
+    width = support[1] - least
     with np.errstate(all="ignore"):
-        once, twice = growth / largest_weight, growth / largest_weight / largest_weight
+        # Scale the sums so that the largest weight is 1 and the values lie between 0 and 1.
+        once = growth / largest_weight
+        twice = once / largest_weight
         weight, w2_weight = moments.weight * once, moments.w2_weight * twice
         total = (moments.total * once - least * weight) / width
         w2_total = (moments.w2_total * twice - least * w2_weight) / width
         squares = (moments.squares * twice - least**2 * w2_weight) / width**2
         squares = squares - 2 * least * w2_total / width
         limits = []
-        for end in (0.0, 1.0):
+        for end in (0.0, 1.0):  # the value of the imagined row
             mean = np.clip((total + end) / (weight + 1), 0, 1)
             spread = squares - 2 * mean * w2_total + mean**2 * w2_weight + (end - mean) ** 2
             variance = np.maximum(spread, 0) / ((weight + 1) ** 2 + w2_weight + 1)
@@ -65,7 +68,7 @@ def mean_limits(
 
 
 def _quantile(a: Floats, b: Floats, risk: float) -> Floats:
-    """Of Beta distributions, each found once: it is slow, and many groups have equal counts."""
+    """Quantiles of Beta distributions. They are slow, so equal ones are computed only once."""
     from scipy.special import betaincinv
 
     if a.size < _FEW:
@@ -75,10 +78,11 @@ def _quantile(a: Floats, b: Floats, risk: float) -> Floats:
 
 
 def widened(limits: Range, moves: Iterable[Floats], risk: float) -> Range:
-    """By what an estimated cut-off could add, given the `moves` of the value at EDGE_ERRORS.
+    """The limits, widened by what the error of an estimated cut-off could add.
 
-    The two errors may go together, so they add in full. A move is never scaled down: among tied
-    scores it is one jump, and a smaller error can make all of it.
+    `moves` says how the value changes when the cut-off is moved by EDGE_ERRORS. The two errors may
+    go together, so they add in full. A move is never scaled down: among tied scores it is one jump,
+    and a smaller error can make all of it.
     """
     from scipy.special import ndtri
 

@@ -13,6 +13,8 @@ _RESOLUTION = 1e-9
 
 
 class Counts(NamedTuple):
+    """A proportion's numerator and denominator."""
+
     events: Floats
     among: Floats
 
@@ -43,6 +45,7 @@ class Sample(NamedTuple):
 
 
 def pooled_z(a: Counts, b: Counts) -> Floats:
+    """The z of two proportions with a pooled variance, without its sign."""
     rate = divide(a.events + b.events, a.among + b.among)
     variance = rate * (1 - rate) * (divide(1.0, a.among) + divide(1.0, b.among))
     return divide(np.abs(divide(*a) - divide(*b)), np.sqrt(variance))
@@ -55,9 +58,11 @@ def normal_p_value(z: Floats) -> Floats:
 
 
 def welch_t(a: Sample, b: Sample) -> Floats:
-    """Without its sign."""
-    variance = _of_mean(a, a.scatter) + _of_mean(b, b.scatter)
-    is_resolved = variance > _RESOLUTION * (_of_mean(a, a.squares) + _of_mean(b, b.squares))
+    """Welch's t, without its sign."""
+    variance = _variance_of_mean(a, a.scatter) + _variance_of_mean(b, b.scatter)
+    is_resolved = variance > _RESOLUTION * (
+        _variance_of_mean(a, a.squares) + _variance_of_mean(b, b.squares)
+    )
     return np.where(
         is_resolved, divide(np.abs(subtract(a.mean, b.mean)), np.sqrt(variance)), np.nan
     )
@@ -66,8 +71,8 @@ def welch_t(a: Sample, b: Sample) -> Floats:
 def welch_p_value(a: Sample, b: Sample) -> Floats:
     from scipy.special import stdtr
 
-    own, other = _of_mean(a, a.scatter), _of_mean(b, b.scatter)
-    share = divide(own, own + other)
+    variance_a, variance_b = _variance_of_mean(a, a.scatter), _variance_of_mean(b, b.scatter)
+    share = divide(variance_a, variance_a + variance_b)
     freedom = divide(1.0, divide(share**2, a.size - 1) + divide((1 - share) ** 2, b.size - 1))
     return np.asarray(2 * stdtr(freedom, -welch_t(a, b)))
 
@@ -79,17 +84,21 @@ def pooled_deviation(a: Sample, b: Sample) -> Floats:
 
 
 def deviation_limits(a: Sample, b: Sample, risk: float, growth: Floats | float = 1.0) -> Estimate:
-    """A variance is a mean of squared distances, each between 0 and the furthest possible.
+    """The pooled standard deviation, with limits that assume no shape of the values.
 
-    It varies most if each is one or the other. Taking that case assumes no shape of the values.
+    A variance is a mean of squared distances, each between 0 and the furthest possible. It varies
+    most if each distance is one or the other, so the limits are those of that case.
     """
-    deviation, rows = pooled_deviation(a, b), a.size + b.size - 2
-    furthest = np.maximum(*(np.maximum(s.mean - s.least, s.greatest - s.mean) for s in (a, b)))
+    deviation = pooled_deviation(a, b)
+    rows = a.size + b.size - 2
+    furthest = np.maximum(
+        *(np.maximum(side.mean - side.least, side.greatest - side.mean) for side in (a, b))
+    )
     furthest = np.maximum(furthest, deviation)
     events = rows * divide(deviation, furthest) ** 2
     shares = mean_limits(Moments(rows, events, rows, events, events), risk, growth=growth)
     return Estimate(deviation, *(furthest * np.sqrt(share) for share in shares))
 
 
-def _of_mean(sample: Sample, scatter: Floats) -> Floats:
+def _variance_of_mean(sample: Sample, scatter: Floats) -> Floats:
     return divide(scatter, sample.size * (sample.size - 1))

@@ -1,4 +1,4 @@
-"""The one layout. It moves tokens and never rewrites one, so the digest stays as it is."""
+"""Lays a policy out. It moves tokens and never rewrites one, so the digest stays as it is."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -77,13 +77,18 @@ def format_document(document: Document) -> str:
         if lines and (starts_line or after_comma or may_break):
             finish_phrase()
         if starts_line:
-            lines += ["", ""] if breaks > 1 and not inside else [_INDENT if inside else ""]
+            if breaks > 1 and not inside:
+                lines.append("")  # blank lines between statements become one
+            lines.append(_INDENT if inside else "")
         if token.kind == "COMMENT":
             lines[-1] += ("" if starts_line else "  ") + token.text.rstrip()
         else:
             phrase += words[token]
         statement = starts.get(token.span.start, statement)
-        depth += (token.kind in {"LPAR", "LSQB"}) - (token.kind in {"RPAR", "RSQB"})
+        if token.kind in {"LPAR", "LSQB"}:
+            depth += 1
+        elif token.kind in {"RPAR", "RSQB"}:
+            depth -= 1
         previous = token
     if lines:
         finish_phrase()
@@ -97,14 +102,17 @@ def format_document(document: Document) -> str:
 
 def format_span(document: Document, span: Span) -> str:
     """The tokens in `span` on one line, without comments."""
-    first, last = (bisect_left(document.tokens, at, key=lambda t: t.span.start) for at in span)
+    first, last = (
+        bisect_left(document.tokens, offset, key=lambda token: token.span.start) for offset in span
+    )
     return "".join(_spaced(document.tokens[first:last])).lstrip()
 
 
 def _spaced(tokens: Sequence[Token]) -> list[str]:
     """Each token's text, after the space that it needs."""
     words = []
-    previous, glued = "", False
+    previous = ""
+    glued = False  # whether the token follows the one before it with no space
     for token in tokens:
         glued = (
             glued

@@ -13,7 +13,9 @@ def exact_number(text: str) -> str:
     if not significant:
         return "0"
     power = int(exponent or 0) - len(fraction) + len(digits) - len(significant)
-    return f"{significant}e{power - 2 * text.endswith('%')}"
+    if text.endswith("%"):
+        power -= 2
+    return f"{significant}e{power}"
 
 
 def number_value(text: str) -> float:

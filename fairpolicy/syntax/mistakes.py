@@ -16,8 +16,9 @@ TOO_DEEP = (
 )
 
 GRAMMAR = (resource_folder("grammar") / "policy.lark").read_text(encoding="utf-8")
+# The grammar has a sample of each statement on a line that starts with //>.
 _STATEMENTS = {sample.split()[0]: sample for sample in re.findall("(?m)^//> (.*)", GRAMMAR)}
-# These may go on with almost anything, so they are rarely what is missing.
+# These words may follow almost anything, so they are rarely what is missing.
 _OPTIONAL = {"and", "or", "across", "weighted", "controlling", "else", "any"}
 _CONTROLLING = ["controlling", "for"]
 _MISPLACED = {
@@ -53,17 +54,17 @@ _CHARACTERS = {
 }
 
 
-def unexpected_character(source: Source, at: int) -> PolicyError:
-    char = source.text[at]
+def unexpected_character(source: Source, offset: int) -> PolicyError:
+    char = source.text[offset]
     if char == '"':
         return source.error(
-            Span(at, len(source.text)),
+            Span(offset, len(source.text)),
             "this text does not end on its line, or holds an unknown escape",
             'close it with " on the same line; the only escapes are \\" and \\\\',
         )
     shown = f"`{char}`" if char.isascii() else f"`{char}` ({unicodedata.name(char, 'unnamed')})"
     hint = _CHARACTERS.get(char, "delete it, or put the name that holds it in backticks")
-    return source.error(Span(at, at + 1), f"{shown} has no meaning here", hint)
+    return source.error(Span(offset, offset + 1), f"{shown} has no meaning here", hint)
 
 
 def unexpected_token(
@@ -74,6 +75,7 @@ def unexpected_token(
     keywords: frozenset[str],
     reserved: frozenset[str],
 ) -> PolicyError:
+    """The error for the token at `index`, where the grammar takes only the kinds in `accepted`."""
     token = tokens[index] if index < len(tokens) else None
     previous = tokens[index - 1] if index else None
     # Any name can start a definition, so a mistyped keyword is only noticed one token later.
@@ -105,12 +107,13 @@ def _starts_next_statement(
 
 
 def _describe(accepted: set[str], keywords: frozenset[str]) -> str:
+    """The accepted kinds of token, in words."""
     if "REQUIRE" in accepted:
         return "a new statement"
     if {"NUMBER", "LPAR"} <= accepted:
         return "a value"
     # Inside a call, `=` would make a keyword argument, which is rarely what is missing.
-    words = [words for kind, words in _KINDS.items() if kind in accepted]
+    words = [word for kind, word in _KINDS.items() if kind in accepted]
     words = [word for word in words if word != "`=`"] or words
     clauses = {kind.lower() for kind in accepted - _KINDS.keys()} & keywords - _OPTIONAL
     words += sorted(f"`{word}`" for word in clauses)
@@ -120,35 +123,39 @@ def _describe(accepted: set[str], keywords: frozenset[str]) -> str:
 
 
 def _hint(tokens: list[Token], index: int, accepted: set[str], reserved: frozenset[str]) -> str:
-    found = tokens[index].text if index < len(tokens) else ""
+    """Advice for a common mistake, or else a sample of the statement that is being written."""
+    unexpected = tokens[index].text if index < len(tokens) else ""
     previous = tokens[index - 1] if index else None
-    if found == "=" and {"IN", "LESSTHAN"} <= accepted:
+    if unexpected == "=" and {"IN", "LESSTHAN"} <= accepted:
         return 'a column is tested against values with `in`, as in: status in "1"'
-    if previous and previous.kind == "IN" and found and tokens[index].kind == "NUMBER":
-        return f'values go in double quotes, numbers too: "{found}"'
-    if found == "=" and "LESSTHAN" in accepted:
+    if previous and previous.kind == "IN" and unexpected and tokens[index].kind == "NUMBER":
+        return f'values go in double quotes, numbers too: "{unexpected}"'
+    if unexpected == "=" and "LESSTHAN" in accepted:
         return "a condition uses <, <=, > or >=; for closeness write abs(a - b) <= 0.01"
-    if found == "=" and previous and previous.text in reserved:
+    if unexpected == "=" and previous and previous.text in reserved:
         return f"`{previous.text}` is a keyword: to use it as a name, put it in backticks"
     is_defined = [token.text for token in tokens[index + 1 : index + 2]] == ["="]
-    if found in reserved and "NAME" in accepted and (is_defined or "REQUIRE" not in accepted):
-        return f"`{found}` is a keyword: to use it as a name, put it in backticks"
+    if unexpected in reserved and "NAME" in accepted and (is_defined or "REQUIRE" not in accepted):
+        return f"`{unexpected}` is a keyword: to use it as a name, put it in backticks"
     in_grouping = "STAR" in accepted and "PLUS" not in accepted
-    if in_grouping and previous and found and previous.kind == tokens[index].kind == "NAME":
-        return f"put a name that holds spaces in backticks: `{previous.text} {found}`"
-    if found in _MISPLACED:
-        return _MISPLACED[found]
-    if found == "," and [token.text for token in tokens[index - 3 : index - 1]] == _CONTROLLING:
+    if in_grouping and previous and unexpected and previous.kind == tokens[index].kind == "NAME":
+        return f"put a name that holds spaces in backticks: `{previous.text} {unexpected}`"
+    if unexpected in _MISPLACED:
+        return _MISPLACED[unexpected]
+    if (
+        unexpected == ","
+        and [token.text for token in tokens[index - 3 : index - 1]] == _CONTROLLING
+    ):
         return "put several controls in parentheses: controlling for (job, region)"
-    if found == "," and previous and previous.kind == "NUMBER":
+    if unexpected == "," and previous and previous.kind == "NUMBER":
         return "write numbers with a decimal point and no separators, as in 0.05 or 1000"
-    if found in {"<", "<=", ">", ">="} and "REQUIRE" in accepted:
+    if unexpected in {"<", "<=", ">", ">="} and "REQUIRE" in accepted:
         return "a condition follows `require` or `warn`; join two comparisons with `and`"
-    for at, token in reversed(list(enumerate(tokens[:index]))):
+    for position, token in reversed(list(enumerate(tokens[:index]))):
         if (
             token.text in _STATEMENTS
             and token.kind != "NAME"
-            and not (at and tokens[at - 1].kind == "IGNORE")
+            and not (position and tokens[position - 1].kind == "IGNORE")
         ):
             return f"a statement of this kind looks like: {_STATEMENTS[token.text]}"
         if token.kind == "EQUAL" and not accepted & {"RSQB", "LSQB", "FAILS"}:

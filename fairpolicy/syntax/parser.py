@@ -58,7 +58,7 @@ def grammar() -> lark.Lark:
 
 @cache
 def _lexer() -> lark.lexer.Lexer:
-    """One that keeps comments. `Lark.lex` would build it again for each text."""
+    """A lexer that keeps comments. `Lark.lex` would build it again for each text."""
     settings = copy.copy(grammar().lexer_conf)
     settings.ignore, settings.skip_validation = (), True
     return lark.lexer.BasicLexer(settings)
@@ -84,7 +84,10 @@ def parse_document(text: str, file: str = "<policy>") -> Document:
     depth = 0
     for index in range(len(tokens)):
         token = tokens[index] = _in_its_place(parser, tokens, index)
-        depth += (token.kind == "LPAR") - (token.kind == "RPAR")
+        if token.kind == "LPAR":
+            depth += 1
+        elif token.kind == "RPAR":
+            depth -= 1
         if depth > MAX_DEPTH:
             raise source.error(token.span, *mistakes.TOO_DEEP)
         _check_token(source, tokens, index, token)
@@ -105,7 +108,7 @@ def _in_its_place(parser: InteractiveParser, tokens: list[Token], index: int) ->
     if token.kind != "NAME" or token.text not in keywords():
         return token
     following = tokens[index + 1].kind if index + 1 < len(tokens) else "$END"
-    # `any` alone stands where a name may too, and only its number tells the two apart.
+    # The keyword `any` stands where a name may too, and only a number after it tells them apart.
     is_name = following == "EQUAL" or (token.text == "any" and following != "NUMBER")
     if is_name or token.text.upper() not in parser.choices():  # type: ignore[no-untyped-call]
         return token
@@ -114,7 +117,8 @@ def _in_its_place(parser: InteractiveParser, tokens: list[Token], index: int) ->
 
 def with_keywords(tokens: list[Token]) -> list[Token]:
     """Marks the keywords among the tokens of a text that may not parse, as in an editor."""
-    marked, parser = [], grammar().parse_interactive()
+    marked = []
+    parser = grammar().parse_interactive()
     for index in range(len(tokens)):
         token = _in_its_place(parser, tokens, index)
         if not _feed(parser, token):
@@ -134,15 +138,18 @@ def _unexpected(source: Source, tokens: list[Token], index: int) -> PolicyError:
 
 def lex(text: str) -> Iterator[Token]:
     """Every token, spaces and comments included. A word that is not reserved comes as a name."""
-    for found in lark.lexer.LexerThread.from_text(_lexer(), text).lex(None):  # type: ignore[no-untyped-call]
-        kind = "NAME" if found in keywords() and found not in RESERVED_WORDS else found.type
-        yield Token(kind, str(found), Span(found.start_pos, found.start_pos + len(found)))
+    for lexeme in lark.lexer.LexerThread.from_text(_lexer(), text).lex(None):  # type: ignore[no-untyped-call]
+        kind = "NAME" if lexeme in keywords() and lexeme not in RESERVED_WORDS else lexeme.type
+        yield Token(kind, str(lexeme), Span(lexeme.start_pos, lexeme.start_pos + len(lexeme)))
 
 
 def respelled(text: str) -> str:
-    """With each number as the digest spells it, if the text is made of tokens."""
+    """The text with each number as the digest spells it, or unchanged if it cannot be lexed."""
     try:
-        return "".join(exact_number(t.text) if t.kind == "NUMBER" else t.text for t in lex(text))
+        return "".join(
+            exact_number(token.text) if token.kind == "NUMBER" else token.text
+            for token in lex(text)
+        )
     except (lark.UnexpectedCharacters, ValueError):  # ValueError: an exponent of endless digits
         return text
 
@@ -152,8 +159,10 @@ def _tokenize(source: Source) -> tuple[list[Token], list[Token]]:
     comments: list[Token] = []
     try:
         for token in lex(source.text):
-            if token.kind != "SPACE":
-                (comments if token.kind == "COMMENT" else tokens).append(token)
+            if token.kind == "COMMENT":
+                comments.append(token)
+            elif token.kind != "SPACE":
+                tokens.append(token)
     except lark.UnexpectedCharacters as error:
         _refuse_later_syntax(source, tokens)
         raise mistakes.unexpected_character(source, error.pos_in_stream or 0) from None
@@ -175,7 +184,7 @@ def _refuse_later_syntax(source: Source, tokens: list[Token]) -> None:
 
 
 def _check_token(source: Source, tokens: list[Token], index: int, token: Token) -> None:
-    """Faults that the grammar lets through."""
+    """Refuses the faults that the grammar lets through."""
     if token.kind == "NUMBER":
         try:
             number_value(token.text)

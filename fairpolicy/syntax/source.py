@@ -29,7 +29,8 @@ class Source:
 
     @cached_property
     def _lines(self) -> tuple[list[int], list[str]]:
-        return [0, *(m.end() for m in re.finditer("\n", self.text))], self.text.split("\n")
+        """The offset at which each line starts, and each line's text."""
+        return [0, *(match.end() for match in re.finditer("\n", self.text))], self.text.split("\n")
 
     def line_of(self, offset: int) -> int:
         return bisect_right(self._lines[0], offset)
@@ -39,7 +40,8 @@ class Source:
     ) -> Diagnostic:
         line = self.line_of(span.start)
         starts, lines = self._lines
-        offset, text = span.start - starts[line - 1], lines[line - 1]
+        text = lines[line - 1]
+        offset = span.start - starts[line - 1]
         length = min(span.end - span.start, len(text) - offset)
         return Diagnostic(message, hint, self.file, line, offset + 1, length, text, severity)
 
@@ -53,12 +55,12 @@ def make_source(text: str, file: str) -> Source:
     source = Source(text.removeprefix("\ufeff").replace("\r\n", "\n"), file)
     forbidden = [char for char in set(source.text) - {"\n", "\t"} if is_forbidden(char)]
     if forbidden:
-        at = min(map(source.text.index, forbidden))
-        what, fix = f"the character U+{ord(source.text[at]):04X}", "delete it, and save"
-        if source.text[at] == "\r":
+        offset = min(map(source.text.index, forbidden))
+        what, fix = f"the character U+{ord(source.text[offset]):04X}", "delete it, and save"
+        if source.text[offset] == "\r":
             what, fix = "a line end of CR alone (U+000D)", "save"
         raise source.error(
-            Span(at, at + 1),
+            Span(offset, offset + 1),
             f"{what} is not allowed in a policy",
             f"{fix} the file as UTF-8 with LF or CRLF line ends: control and "
             "text-direction characters can hide a rule from its readers",

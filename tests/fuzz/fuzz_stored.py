@@ -37,14 +37,16 @@ def places(node):
 
 def mutate_json(plain, rng):
     node, key = rng.choice(list(places(plain)))
-    own = node[key]
+    value = node[key]
     match rng.randrange(4):
         case 0:
             del node[key]
-        case 1 if isinstance(own, list):
-            node[key] = rng.choice([[], own[1:], own * 2, own[::-1]])
+        case 1 if isinstance(value, list):
+            node[key] = rng.choice([[], value[1:], value * 2, value[::-1]])
         case 2:
-            node[key] = rng.choice([one for one in VALUES if type(one) is type(own)] or VALUES)
+            node[key] = rng.choice(
+                [other for other in VALUES if type(other) is type(value)] or VALUES
+            )
         case _:
             node[key] = rng.choice(VALUES)
 

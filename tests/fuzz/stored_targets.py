@@ -38,7 +38,9 @@ def _files(*patterns):
 
 
 FILES = {
-    "result": {path: _compact(own) for path, own in _files("result-1.*", "monitoring-1.*").items()}
+    "result": {
+        path: _compact(content) for path, content in _files("result-1.*", "monitoring-1.*").items()
+    }
     | {path: _compact(parts[RESULT]) for path, parts in PACKS.items()},
     "pack": {
         (path, part): parts[part] if part else path.read_bytes()
@@ -114,7 +116,8 @@ def register(folder, data):
     with _replaced(folder, "register", data) as root, _refusing():
         board = read_board(SAMPLES / root.name / "board.toml")
         found = standings(read_register(root / "models.toml"), board, DAY)
-        assert all(own.model.name == "Crédit scoring" for own in found if own.state == "accepted")
+        accepted = [standing for standing in found if standing.state == "accepted"]
+        assert all(standing.model.name == "Crédit scoring" for standing in accepted)
         for form in ("text", "json", "markdown", "html"):
             assert render_status(found, board, DAY, form)
 
