@@ -56,12 +56,10 @@ class Scorer:
         values: Any = None,
     ) -> float:
         if sensitive_features is None:
-            routing = sklearn.get_config()["enable_metadata_routing"]
-            raise DataError(
-                "the policy's scorer was given no sensitive_features",
-                "call sklearn.set_config(enable_metadata_routing=True), then " * (not routing)
-                + "pass sensitive_features= to fit, or in params= to cross_validate",
-            )
+            hint = "pass sensitive_features= to fit, or in params= to cross_validate"
+            if not sklearn.get_config()["enable_metadata_routing"]:
+                hint = f"call sklearn.set_config(enable_metadata_routing=True), then {hint}"
+            raise DataError("the policy's scorer was given no sensitive_features", hint)
         result = self.check_model(
             estimator,
             X,
@@ -86,7 +84,7 @@ class Scorer:
         request.score.add_request(param="sample_weight", alias=self.weighted)
         return request
 
-    _get_metadata_request = get_metadata_routing  # its name in scikit-learn 1.8's threshold tuning
+    _get_metadata_request = get_metadata_routing  # Threshold tuning in scikit-learn 1.8 calls this.
 
     def _accept_sample_weight(self) -> bool:
         """A search asks this when metadata routing is off."""
@@ -101,10 +99,10 @@ class Scorer:
 
     def _score_func(self, y_true: Any, y_pred: Any, *, pos_label: object, **routed: Any) -> float:
         """An undefined score is the worst: NaN would be picked as the best."""
-        if pos_label is not None:  # at the highest thresholds, no decision has that label
+        if pos_label is not None:  # At the highest thresholds, no decision has that label.
             y_true, y_pred = (
-                own if role in self.stated else np.asarray(own) == pos_label
-                for role, own in (("y_true", y_true), ("y_pred", y_pred))
+                labels if role in self.stated else np.asarray(labels) == pos_label
+                for role, labels in (("y_true", y_true), ("y_pred", y_pred))
             )
             pos_label = True if self.stated else None
         scorer = replace(self, settings={**self.settings, "pos_label": pos_label})
@@ -123,6 +121,8 @@ class NonePassedError(VerdictError):
 
 @dataclass(frozen=True)
 class Refit:
+    """Picks the candidate with the `best` score, of those whose `verdict` always passes."""
+
     digest: str
     best: str
     verdict: str
@@ -130,10 +130,11 @@ class Refit:
     def __call__(self, results: Mapping[str, ArrayLike]) -> int:
         table = self.alternatives(results)
         if not table["chosen"].any():
-            tally = table["verdict"].value_counts()
+            counts = table["verdict"].value_counts()
+            tally = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
             error = NonePassedError(
                 f"none of the {counted(len(table), 'candidate')} passes the policy in every fold "
-                f"with a defined {self.best}: " + ", ".join(f"{n} {v}" for v, n in tally.items()),
+                f"with a defined {self.best}: {tally}",
                 "this error's .alternatives lists them; widen the search, or train to the policy "
                 "with fairpolicy.reductions.PolicyClassifier",
             )
@@ -148,8 +149,9 @@ class Refit:
         folds = results.filter(regex=rf"^split\d+_test_{re.escape(self.verdict)}$")
         is_verdict = (folds.isin(_POINTS.values()) | folds.isna()).all(axis=None)
         if f"mean_test_{self.best}" not in means or folds.empty or not is_verdict:
+            scores = [name.removeprefix("mean_test_") for name in means]
             raise DataError(
-                f"the search's scores are {quoted(name[10:] for name in means)}",
+                f"the search's scores are {quoted(scores)}",
                 f'give it scoring={{"{self.best}": …, "{self.verdict}": policy.scorer()}}',
             )
         # A fold that raised has no points, and was not measured.

@@ -1,4 +1,4 @@
-"""Checks on what the estimators are given."""
+"""Checks on what the estimators are given, and the warning that training raises."""
 
 import math
 import os
@@ -9,11 +9,9 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils import check_array, check_random_state, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from fairpolicy.errors import DataError, quoted
-from fairpolicy.inputs.tabulate.labels import class_key, positive_key
+from fairpolicy.errors import DataError
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.policy import Policy, load
 
@@ -30,7 +28,7 @@ class TrainingWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    """At the line that called into this package."""
+    """Warns at the line that called into this package."""
     level, frame = 1, sys._getframe()
     while frame.f_back and str(frame.f_globals.get("__package__")).startswith(str(__package__)):
         level, frame = level + 1, frame.f_back
@@ -38,7 +36,7 @@ def warn(message: str) -> None:
 
 
 def check_number(name: str, value: Any, example: float, below: float = math.inf) -> None:
-    """None, or a number from 0 up to `below`."""
+    """Accepts None, or a number from 0 up to `below`."""
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     if value is not None and not (is_number and 0 <= value < below):
         upper = f" and below {below:g}" if below < math.inf else ""
@@ -85,15 +83,6 @@ def typed_policy(policy: Any) -> TypedPolicy:
     return policy._typed
 
 
-def bound_rule(loss: str, bound: float | None) -> str:
-    """The policy that judges a minimax model. With no bound, each loss need only be defined."""
-    rule = "measured: loss <= max(loss)"
-    if bound is not None:
-        rule = f"bound: loss <= {np.format_float_positional(float(bound), trim='0')}"
-    weightless = 'ignore unknown because "As in scikit-learn, a row of weight 0 is left out."'
-    return f"loss = {loss}\nrequire {rule}\n{weightless}"
-
-
 def seed_from(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
 
@@ -103,7 +92,7 @@ def as_rows(X: Any) -> Any:
 
 
 def checked_rows(estimator: Any, X: Any, reset: bool) -> Any:
-    """X as it came, for the learner to judge; only its width and names are recorded or checked."""
+    """Records or checks X's width and column names. Its values are for the learner to judge."""
     X = as_rows(X)
     if reset or getattr(X, "ndim", 2) > 1:
         validate_data(estimator, X, reset=reset, skip_check_array=True)
@@ -117,28 +106,3 @@ def target_vector(y: Any, dtype: Any) -> Any:
         return check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=dtype, input_name="y")
     except (TypeError, ValueError) as error:
         raise DataError(f"y cannot be used: {error}", "pass one known outcome a row") from None
-
-
-def two_classes(y: Any, pos_label: Any, needed: bool) -> tuple[Any, int, Any]:
-    """The classes, the positive one's index, and whether each row has it."""
-    y = target_vector(y, None)
-    try:
-        check_classification_targets(y)
-        classes = np.unique(y)
-    except (TypeError, ValueError) as error:
-        raise DataError(f"y cannot be used: {error}", "pass one of two labels a row") from None
-    if len(classes) != 2:
-        count = "one class" if len(classes) == 1 else f"{len(classes):,} classes"
-        raise DataError(
-            f"Only binary classification is supported. y has {count}: {quoted(classes)}",
-            "pass two labels, such as y == 'good'",
-        )
-    keys = [class_key(label) for label in classes]
-    if keys[0] == keys[1] or "" in keys:
-        raise DataError(
-            f"the labels {quoted(classes)} are one label, or one is blank", "pass two real labels"
-        )
-    found = {"y_true": dict(zip(keys, map(str, classes), strict=True))}
-    key, _ = positive_key(found, {"y_true": "y"}, pos_label, needed)
-    positive = keys.index(key) if key in keys else 1
-    return classes, positive, y == classes[positive]

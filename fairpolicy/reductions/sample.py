@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -14,20 +14,17 @@ from fairpolicy._arrays import Floats, Ints, Mask
 from fairpolicy.cells.dataset import UNKNOWN, Dataset
 from fairpolicy.cells.layout import distinct
 from fairpolicy.cells.needs import Needs
-from fairpolicy.cells.panel import Panel
 from fairpolicy.errors import DataError, counted, quoted
 from fairpolicy.inputs.adapters.arrays import Arrays, check_indexes, gather
 from fairpolicy.inputs.adapters.models import rows_of
 from fairpolicy.inputs.adapters.row_by_row import excluded_rows, numbers_in
 from fairpolicy.inputs.values import as_text
 from fairpolicy.judge.judgement import Judgement
-from fairpolicy.judge.scope import Scope
 from fairpolicy.language import days
 from fairpolicy.language.expressions import metric_named
-from fairpolicy.language.model import Grouping, TypedPolicy
+from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
-from fairpolicy.reductions.program.convex import GroupSet, too_many_groups
-from fairpolicy.result import Result
+from fairpolicy.result import Result, result_of
 from fairpolicy.results.check import Check
 from fairpolicy.results.evidence import evidence_of
 
@@ -38,21 +35,36 @@ def row_count(X: Any) -> int:
     return int(X.shape[0]) if hasattr(X, "shape") else len(X)
 
 
+def too_many_groups(count: int, most: int, attributes: Sequence[str]) -> DataError:
+    return DataError(
+        f"{quoted(attributes)} make {count:,} groups, and this training takes at most {most:,}",
+        "use columns of categories, divide a number into bands with `split`, or merge rare values",
+    )
+
+
+def finished(result: Result) -> Result:
+    """Gives the same result without the evaluator and the sums, for a fitted model to keep."""
+    return result_of(result._charted)
+
+
 def _features_for(policy: TypedPolicy, X: Any, sensitive_features: Any) -> Any:
-    """Without sensitive features, the columns of X that the policy names."""
+    """Gives the sensitive features, which are by default the columns of X that the policy names."""
     if sensitive_features is not None:
         return sensitive_features
-    across = [rule.across for rule in policy.rules] + [getattr(policy.objective, "across", ())]
-    names = [name for some in (policy.groupings, *across) for each in some for name in each]
+    groupings = list(policy.groupings)
+    for rule in policy.rules:
+        groupings += rule.across
+    if policy.objective:
+        groupings += policy.objective.across
+    names = [name for grouping in groupings for name in grouping]
     if names:
-        names += [
-            *policy.within,
-            *policy.controls,
-            *(expect.attribute for expect in policy.expects),
-        ]
-        keys = {*map(match_key, names), *(match_key(own.name) for own in policy.own_metrics)}
-        if found := [c for c in getattr(X, "columns", ()) if match_key(str(c)) in keys]:
-            return X[found]
+        names += [*policy.within, *policy.controls]
+        names += [expect.attribute for expect in policy.expects]
+        names += [metric.name for metric in policy.own_metrics]
+        keys = set(map(match_key, names))
+        columns = [column for column in getattr(X, "columns", ()) if match_key(str(column)) in keys]
+        if columns:
+            return X[columns]
     raise DataError(
         "no sensitive features were given",
         "pass sensitive_features=…; through a Pipeline or a search, first call "
@@ -70,7 +82,7 @@ def gather_rows(
     sample_weight: Any = None,
     values: Any = None,
 ) -> Arrays:
-    """`labels` is y as it is measured."""
+    """Gathers the inputs of `fit` in one table, whose `y_true` is `labels`: y as it is measured."""
     if policy.estimate:
         raise DataError(
             "training needs each row's own group, and the policy estimates "
@@ -94,30 +106,38 @@ def gather_rows(
     return arrays.with_columns(arrays.found_in(X, policy))
 
 
-class Sample:
-    """With `classes`, the labels are 0 and 1.
+class TrainingSample:
+    """The rows that were given, and the checker's verdict on predictions for them.
 
-    A check reads all the rows that were given, since it limits how many may be left out. All else
-    is of the rows that it measures: `arrays` has those, and `cell` each one's index in `cells`.
+    The *measured* rows are those that the policy does not exclude and that have a weight. `arrays`,
+    `y`, `weight`, `cell` and all predictions are of those rows alone. A check still reads every
+    row, since a policy limits how many may be left out.
+
+    `cell` is each measured row's index in `cells`. With `classes`, the labels are 0 and 1.
     """
 
     def __init__(self, policy: TypedPolicy, arrays: Arrays, classes: bool = True) -> None:
-        self.policy, self._given = policy, arrays
-        self._encoded = replace(policy, outcome=None, decision=None)  # 1 is positive by now
+        self.policy = policy
+        self._given = arrays
+        # The labels are already encoded, with 1 as the positive one.
+        self._encoded = replace(policy, outcome=None, decision=None)
         self.layout = layout = arrays.layout(policy)
         across = policy.objective.across if policy.objective else ()
         self.objective_groupings = across or layout.default or layout.groupings
-        attributes = distinct([*layout.attributes, *(name for each in across for name in each)])
+        objective_attributes = [name for grouping in across for name in grouping]
+        attributes = distinct([*layout.attributes, *objective_attributes])
         fixed = (metric for metric in policy.all_metrics if metric.kind.of_model)
         needs = Needs((metric_named("base_rate" if classes else "size"), *fixed), spread=False)
         weights = arrays.table.get("sample_weight")
         if weights is not None and (weights == 0).all():
             raise DataError("every sample weight is zero", "give some rows a positive weight")
         dataset = arrays.dataset(self._encoded, replace(layout, attributes=attributes), needs)
-        self.cells, self.columns = dataset.cells, dataset.provenance["columns"]
+        self.cells = dataset.cells
+        self.columns = dataset.provenance["columns"]
         if len(self.cells.codes) > _MOST_CELLS:
             raise too_many_groups(len(self.cells.codes), _MOST_CELLS, attributes)
-        self.weighted, weight = self.cells.weighted, np.ones(len(arrays.table))
+        self.weighted = self.cells.weighted
+        weight = np.ones(len(arrays.table))
         if self.weighted:
             weight = numbers_in(arrays.table[self.columns["sample_weight"]])
         self.excluded = excluded_rows(self._encoded, arrays)
@@ -134,39 +154,39 @@ class Sample:
 
     @cached_property
     def units(self) -> Ints:
-        """Of each row that was given: the number of its cluster, or else of the row itself."""
+        """Each given row's independent unit: the number of its cluster, or else of the row."""
         if not self.policy.cluster:
             return np.arange(self.given_count)
         ids = self._given.table[self._given.column(self.policy.cluster, "`cluster`")]
-        return np.asarray(pd.factorize(ids.map(lambda own: match_key(as_text(own))))[0])
+        return np.asarray(pd.factorize(ids.map(lambda value: match_key(as_text(value))))[0])
 
     @property
     def kinds(self) -> Ints:
-        """Of each measured row: its label, and within that its cell."""
+        """A number for each measured row's label and cell, by which folds are stratified."""
         return np.asarray(self.y.astype(np.intp) * len(self.cells.codes) + self.cell)
 
     def among_measured(self, cv: Any) -> Any:
-        """Pairs of training and test rows number the rows that were given. Any other `cv` stays."""
+        """Renumbers a `cv` of training and test rows to the measured rows. Any other stays."""
         if self._kept.all() or not isinstance(cv, Iterable) or isinstance(cv, str):
             return cv
         measured = np.flatnonzero(self._kept)
         return [[np.flatnonzero(np.isin(measured, rows)) for rows in split] for split in cv]
 
     def measured(self, X: Any) -> Any:
-        """Of an X with all the rows that were given."""
+        """Takes the measured rows from an X that has all the given rows."""
         return X if self._kept.all() else rows_of(X, np.flatnonzero(self._kept))
 
     def hit_rates(self, chance: Floats) -> tuple[float, float]:
         """The TPR and the FPR of all rows."""
-        weights = (self.weight * label for label in (self.y, 1 - self.y))
-        tpr, fpr = (float(own @ chance / (own.sum() or 1)) for own in weights)
+        by_label = self.weight * self.y, self.weight * (1 - self.y)
+        tpr, fpr = (float(weight @ chance / (weight.sum() or 1)) for weight in by_label)
         return tpr, fpr
 
-    def take(self, rows: Ints) -> Sample:
-        return Sample(self.policy, self._given.take(rows))
+    def take(self, rows: Ints) -> TrainingSample:
+        return TrainingSample(self.policy, self._given.take(rows))
 
     def held_out(self, fraction: float, seed: int, option: str = "validation_fraction") -> Mask:
-        """That share of each cell and label, and of its rows that are left out; never all."""
+        """Chooses that share, but never all, of each cell's positive, negative and other rows."""
         slots = 3 * self._combination + self._for_all(self.y + 1)
         first = np.unique(self.units, return_index=True)[1]
         slot = pd.Series(slots[first]).sample(frac=1, random_state=seed)
@@ -178,17 +198,8 @@ class Sample:
             raise DataError("there are too few rows to hold any out", f"raise {option}")
         return chosen
 
-    def scopes(self, grouping: Grouping, strata: Sequence[str]) -> Iterator[GroupSet]:
-        """One for each stratum that the policy does not ignore."""
-        scope = Scope(self.policy, self.cells, grouping, strata)
-        stratum_of_cell = Panel(self.cells, (), strata).pool_of_cell
-        for at in (at for at, because in enumerate(scope.strata_ignored) if because is None):
-            block = scope.evaluator(metric_named("selection_rate"), at)
-            members = np.array([*map(scope.panel.members, block.kept[0])], dtype=bool)
-            yield GroupSet(block, members.reshape(-1, len(self.cells.codes)), stratum_of_cell == at)
-
     def group_names(self) -> list[str]:
-        """Of each cell, where all rows must have a group."""
+        """Names each cell, and refuses rows whose group is unknown."""
         names = [attribute.name for attribute in self.cells.attributes]
         unknown = (self.cells.codes == UNKNOWN)[self.cell]
         if unknown.any():
@@ -209,12 +220,13 @@ class Sample:
         return self._judge(arrays.expected_dataset(self._encoded, self.layout, needs, chance))
 
     def verdict(self, chance: Floats, scores: Floats | None = None) -> str:
-        """That of `check`, and quicker."""
-        chance, scores = self._for_all(chance), self._for_all(chance if scores is None else scores)
+        """The verdict that `check` would give, at less cost."""
+        scores = self._for_all(chance if scores is None else scores)
+        chance = self._for_all(chance)
         return self._verdict_of(chance, 1 - chance, scores, whole=False)
 
     def verdict_drawn(self, chance: Floats, people: Ints, rng: np.random.Generator) -> str:
-        """On decisions as drawn, if each row that was given stood for so many `people`."""
+        """The verdict on drawn decisions, if each given row stood for so many `people`."""
         chance = self._for_all(chance)
         selected = np.asarray(rng.binomial(people, chance.clip(0, 1)), float)
         return self._verdict_of(selected, people - selected, chance, whole=True)
@@ -230,7 +242,7 @@ class Sample:
 
     def _verdict_of(self, selected: Floats, rejected: Floats, scores: Floats, whole: bool) -> str:
         first = np.unique(self._alike, return_index=True)[1]
-        counts = np.append(*(np.bincount(self._alike, own) for own in (selected, rejected)))
+        counts = np.append(np.bincount(self._alike, selected), np.bincount(self._alike, rejected))
         table = self._given.table.iloc[np.tile(first, 2)].assign(
             y_score=np.tile(scores[first], 2), y_pred=np.repeat([1, 0], len(first)), _count=counts
         )
@@ -241,17 +253,19 @@ class Sample:
         return Judgement(self.policy, dataset, self.layout, days.today()).verdict
 
     def check_numbers(self, predictions: Floats) -> Result:
+        """The checker's result for a regressor's predictions."""
         table = self._given.table.assign(y_pred=self._for_all(predictions))
         arrays = replace(self._given, table=table)
         return self._judge(arrays.dataset(self.policy, self.layout))
 
     def _for_all(self, values: Floats) -> Floats:
-        """0 for the rows that are left out."""
+        """Spreads the measured rows' values over all given rows, with 0 for the others."""
         spread = np.zeros(len(self._kept))
         spread[self._kept] = values
         return spread
 
     def _judge(self, dataset: Dataset) -> Result:
-        today, settings = days.today(), replace(self.arrays.settings, columns={})
+        today = days.today()
+        settings = replace(self.arrays.settings, columns={})
         evidence = evidence_of(self.policy, dataset, settings, today, None)
         return Result(Check(Judgement(self.policy, dataset, self.layout, today), evidence))

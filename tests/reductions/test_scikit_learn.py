@@ -152,6 +152,17 @@ def test_clone_refit_and_pickle_give_the_same_decisions(credit, fitted):
         assert other.result_.to_dict()["rules"] == fitted.result_.to_dict()["rules"]
 
 
+def test_a_pickled_model_keeps_its_reports_and_not_the_evaluator(credit, fitted):
+    regressor = MinimaxRegressor(Ridge(), max_fits=2)
+    regressor.fit(credit.X, credit.y, sensitive_features=credit.groups)
+    for model in (fitted, regressor):
+        pickled = pickle.dumps(model)
+        assert b"fairpolicy.judge" not in pickled
+        result = pickle.loads(pickled).result_
+        assert result.to_dict() == model.result_.to_dict()
+        assert result.to_html() == model.result_.to_html()
+
+
 def test_a_failed_refit_leaves_no_verdict(credit):
     model = model_of().fit(credit.X, credit.y, sensitive_features=credit.groups)
     with pytest.raises(FairPolicyError):

@@ -6,7 +6,7 @@ import pytest
 import fairpolicy
 from fairpolicy.inputs.adapters.arrays import gather
 from fairpolicy.reductions.program.task import Aim, Task
-from fairpolicy.reductions.sample import Sample
+from fairpolicy.reductions.sample import TrainingSample
 
 HEAD = """groups g  ignore groups where size < 20 because "few"  ignore unknown because "asked" """
 RNG = np.random.default_rng(0)
@@ -19,7 +19,7 @@ WEIGHT = RNG.uniform(0.2, 3, 600)
 def task_of(text):
     policy = fairpolicy.parse(HEAD + text)._typed
     arrays = gather({"g": GROUP, "site": SITE}, y_true=LABEL, sample_weight=WEIGHT)
-    return Task(Sample(policy, arrays), Aim.of(policy))
+    return Task(TrainingSample(policy, arrays), Aim.of(policy))
 
 
 def chances(task, seed):
@@ -137,7 +137,7 @@ def test_a_gaps_standard_error_is_the_two_sample_formula():
     group = np.repeat(["a", "b"], [4000, 1000])
     decisions = np.repeat([1.0, 0.0, 1.0, 0.0], [2400, 1600, 300, 700])
     labels = np.arange(5000) % 2
-    task = Task(Sample(policy, gather(group, y_true=labels)), Aim.of(policy))
+    task = Task(TrainingSample(policy, gather(group, y_true=labels)), Aim.of(policy))
     scatter = task.rates.scatter(decisions)
     errors = task.program.standard_errors(scatter @ scatter.T)
     expected = np.sqrt(0.6 * 0.4 / 4000 + 0.3 * 0.7 / 1000)

@@ -17,7 +17,7 @@ from fairpolicy.policy import Policy
 from fairpolicy.reductions.alternatives.record import Standing
 from fairpolicy.reductions.estimators.policy_classifier import PolicyClassifier
 from fairpolicy.reductions.labels import labelled
-from fairpolicy.reductions.sample import Sample, gather_rows
+from fairpolicy.reductions.sample import TrainingSample, gather_rows
 from fairpolicy.result import Result
 from fairpolicy.results.outcome import Finding, RuleResult
 from fairpolicy.results.wording import defined
@@ -32,28 +32,34 @@ class Bench:
     def __init__(
         self, policy: Policy, X: Any, y: Any, inputs: Sequence[Any], pos_label: Any, cuts: bool
     ) -> None:
-        self.policy, self.X, self.pos_label, typed = policy, X, pos_label, policy._typed
+        self.policy = policy
+        self.X = X
+        self.pos_label = pos_label
+        typed = policy._typed
         self.decides_by_score = not isinstance(typed.whens.get("y_pred"), Classes | None)
-        if self.decides_by_score:  # the checker follows that statement, and the labels need not
+        if self.decides_by_score:  # The checker follows that statement, and the labels need not.
             typed = replace(typed, decision=None)
-        needs = Needs(typed.metrics, False)
+        needs = Needs(typed.metrics, spread=False)
         self._reads_scores = self.decides_by_score or bool(needs.reader_of("y_score"))
         needed = cuts or needs.positive_class or self._reads_scores
-        own_label = None if self.decides_by_score and typed.outcome else pos_label
-        arrays, self.classes, positive, _ = labelled(typed, X, y, inputs, own_label, needed)
-        self.sample = sample = Sample(typed, arrays)
-        self.positive, count = self.classes[positive], sample.given_count
+        label_of_y = None if self.decides_by_score and typed.outcome else pos_label
+        arrays, self.classes, positive, _ = labelled(typed, X, y, inputs, label_of_y, needed)
+        self.sample = sample = TrainingSample(typed, arrays)
+        self.positive = self.classes[positive]
+        count = sample.given_count
         self.measured = np.isin(np.arange(count), sample.measured(np.arange(count)))
         self.units = sample.units
-        self._excluded, self._weights = sample.excluded, np.zeros(count)
+        self._excluded = sample.excluded
+        self._weights = np.zeros(count)
         self._weights[self.measured] = sample.weight
         self.labels = np.full(count, self.classes[0], self.classes.dtype)
         self.labels[self.measured] = self.classes[[1 - positive, positive]][sample.y.astype(int)]
-        self._weighted, self._given = sample.weighted, gather_rows(typed, X, y, y, *inputs)
+        self._weighted = sample.weighted
+        self._given = gather_rows(typed, X, y, y, *inputs)
 
     def __getstate__(self) -> dict[str, Any]:
-        """What a worker needs."""
-        return {name: own for name, own in vars(self).items() if name != "sample"}
+        """A parallel worker needs all but the sample."""
+        return {name: value for name, value in vars(self).items() if name != "sample"}
 
     def fitted(self, model: Any, rows: Ints) -> Any:
         model = clone(model)
@@ -76,7 +82,7 @@ class Bench:
         return self.policy.check_model(model, X, y, pos_label=self.pos_label, **inputs)
 
     def replay(self, pairs: Sequence[tuple[Any, Ints]]) -> Replay:
-        """Of each model on its rows."""
+        """Records what each model answers for its rows, to be checked as if by one model."""
         methods = ["predict"]
         if self._reads_scores:
             offered = ("predict_proba", "decision_function")
@@ -86,18 +92,21 @@ class Bench:
         order = np.concatenate([rows for _, rows in asked])
         place[order] = np.arange(len(order))
         answers = {
-            name: np.concatenate([getattr(m, name)(rows_of(self.X, rows)) for m, rows in asked])
+            name: np.concatenate(
+                [getattr(model, name)(rows_of(self.X, rows)) for model, rows in asked]
+            )
             for name in methods
         }
-        return Replay(self.classes, {name: own[place] for name, own in answers.items()})
+        return Replay(self.classes, {name: answer[place] for name, answer in answers.items()})
 
     def _weighting(self, rows: Ints) -> dict[str, Any]:
         return {"sample_weight": self._weights[rows]} if self._weighted else {}
 
     def _inputs(self, rows: Ints) -> tuple[Any, dict[str, Any]]:
         settings = self._given.settings
-        columns = {str(name): own.to_numpy()[rows] for name, own in self._given.table.items()}
-        y, weights = columns.pop("y_true"), columns.pop("sample_weight", None)
+        columns = {str(name): column.to_numpy()[rows] for name, column in self._given.table.items()}
+        y = columns.pop("y_true")
+        weights = columns.pop("sample_weight", None)
         sensitive, control = (
             {name: columns.pop(name) for name in names}
             for names in (settings.sensitive_features, settings.control_features)
@@ -115,11 +124,13 @@ class Replay:
 
     def __init__(self, classes: Any, answers: dict[str, Any]) -> None:
         self.classes_ = classes
-        for method, own in answers.items():
-            setattr(self, method, lambda X, own=own: own[X[:, 0]])
+        for method, answer in answers.items():
+            setattr(self, method, lambda X, answer=answer: answer[X[:, 0]])
 
 
 class _Decided(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Shows a scorer nothing but decisions, which are also its probabilities."""
+
     def __init__(self, classes: Any, decisions: Any) -> None:
         self.classes = self.classes_ = classes
         self.decisions = decisions
@@ -133,13 +144,18 @@ class _Decided(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 def standing(result: Result, score: float | None = None) -> Standing:
     outcome = result._outcome
-    required = [r for r in outcome.rules if r.level == "require" and r.verdict != "waived"]
-    measured = [found for rule in required if (found := _excess(rule, rule))]
-    own = Standing(score=defined(score) if score is not None else None, verdict=outcome.verdict)
-    # What is undefined may be the worst, unless the rule passed without it.
-    if measured and all(_excess(rule, rule) or rule.verdict == "pass" for rule in required):
-        own.disparity, own.value, own.limit, own.rule = max(measured)
-    return own
+    figures = Standing(score=defined(score) if score is not None else None, verdict=outcome.verdict)
+    excesses = []
+    for rule in outcome.rules:
+        if rule.level != "require" or rule.verdict == "waived":
+            continue
+        if excess := _excess(rule, rule):
+            excesses.append(excess)
+        elif rule.verdict != "pass":
+            return figures  # What is undefined may be the worst, so the disparity is undefined.
+    if excesses:
+        figures.disparity, figures.value, figures.limit, figures.rule = max(excesses)
+    return figures
 
 
 def _excess(finding: Finding, rule: RuleResult) -> tuple[float, float, float, str] | None:
@@ -149,12 +165,12 @@ def _excess(finding: Finding, rule: RuleResult) -> tuple[float, float, float, st
     if claim.operator == "else":
         return _excess(finding.parts[0], rule)
     if finding.parts:
-        parts = [own for part in finding.parts if (own := _excess(part, rule))]
+        parts = [excess for part in finding.parts if (excess := _excess(part, rule))]
         if claim.operator == "or":
             return min(parts, default=None)
         return max(parts) if len(parts) == len(finding.parts) else None
     if finding.value is None or finding.limit is None:
         return None
-    excess = (finding.value - finding.limit) * (1 if claim.operator.startswith("<") else -1)
+    distance = (finding.value - finding.limit) * (1 if claim.operator.startswith("<") else -1)
     is_named = finding is rule and rule.name != rule.condition
-    return excess, finding.value, finding.limit, rule.name if is_named else claim.subject
+    return distance, finding.value, finding.limit, rule.name if is_named else claim.subject

@@ -11,7 +11,7 @@ from fairpolicy.errors import DataError, did_you_mean, quoted
 from fairpolicy.reductions.alternatives.record import Proxy
 from fairpolicy.reductions.learner.draws import columns_of, words_of
 from fairpolicy.reductions.learner.sensitive_columns import column_labels, column_names
-from fairpolicy.reductions.sample import Sample
+from fairpolicy.reductions.sample import TrainingSample
 
 _BANDS = 10
 _MOST_VALUES = 200
@@ -25,8 +25,8 @@ class Feature(NamedTuple):
     proxy: Proxy
 
 
-def droppable(X: Any, drop: Any, sample: Sample) -> list[Feature]:
-    """The strongest proxy first. X has the sample's measured rows."""
+def droppable(X: Any, drop: Any, sample: TrainingSample) -> list[Feature]:
+    """Lists the features, with the strongest proxy first. X has the sample's measured rows."""
     if drop is False:
         return []
     if sparse.issparse(X):
@@ -34,15 +34,17 @@ def droppable(X: Any, drop: Any, sample: Sample) -> list[Feature]:
             "features cannot be dropped from a sparse matrix",
             "pass the table and encode it in a Pipeline that is the estimator, or set drop=False",
         )
-    columns, names, cells = columns_of(X), column_names(X), sample.cells
+    columns, names = columns_of(X), column_names(X)
+    cells = sample.cells
     attributes = {
-        attribute.name: cells.codes[sample.cell, at]
-        for at, attribute in enumerate(cells.attributes)
+        attribute.name: cells.codes[sample.cell, index]
+        for index, attribute in enumerate(cells.attributes)
         if attribute.name not in sample.layout.strata
     }
     features = []
     for positions in _positions(drop, names, len(columns)):
-        bands = pd.MultiIndex.from_arrays([_bands(columns[at]) for at in positions]).factorize()[0]
+        by_column = [_bands(columns[position]) for position in positions]
+        bands = pd.MultiIndex.from_arrays(by_column).factorize()[0]
         strengths = {name: cramers_v(bands, codes) for name, codes in attributes.items()}
         name = " + ".join(column_labels(X, positions))
         attribute = max(strengths, key=strengths.__getitem__)
@@ -51,9 +53,10 @@ def droppable(X: Any, drop: Any, sample: Sample) -> list[Feature]:
 
 
 def cramers_v(first: Ints, second: Ints) -> float:
-    """With Bergsma's correction, without which a column of many values would always look strong."""
-    first, second = (np.unique(own, return_inverse=True)[1] for own in (first, second))
-    table, count = sparse.coo_array((np.ones(len(first)), (first, second))), len(first)
+    """Applies Bergsma's correction, without which a column of many values always looks strong."""
+    first, second = (np.unique(codes, return_inverse=True)[1] for codes in (first, second))
+    count = len(first)
+    table = sparse.coo_array((np.ones(count), (first, second)))
     table.sum_duplicates()
     expected = np.bincount(first)[table.row] * np.bincount(second)[table.col]
     freedom = np.array(table.shape) - 1
@@ -63,7 +66,7 @@ def cramers_v(first: Ints, second: Ints) -> float:
 
 
 def _bands(column: Any) -> Ints:
-    """Each value by itself; but numbers of many values in tenths."""
+    """Gives each value a band of its own, but divides numbers of many values into tenths."""
     codes = np.unique(words_of(column), return_inverse=True)[1]
     numbers = pd.Series(column).infer_objects()
     if codes.max() < min(_MOST_VALUES, len(codes) / _BANDS) or numbers.dtype.kind not in "iufM":
@@ -73,7 +76,7 @@ def _bands(column: Any) -> Ints:
 
 def _positions(drop: Any, names: list[str], width: int) -> list[tuple[int, ...]]:
     if drop is True:
-        return [(at,) for at in range(width)]
+        return [(column,) for column in range(width)]
     if not pd.api.types.is_list_like(drop):
         raise DataError(f"drop cannot be {drop!r}", _DROP)
 
@@ -85,5 +88,9 @@ def _positions(drop: Any, names: list[str], width: int) -> list[tuple[int, ...]]
         hint = did_you_mean(str(column), names) or _DROP
         raise DataError(f"drop names {quoted([column])}, which is no column of X", hint)
 
-    sets = (own if pd.api.types.is_list_like(own) else [own] for own in drop)
-    return list(filter(None, dict.fromkeys(tuple(sorted(set(map(position, s)))) for s in sets)))
+    features = []
+    for entry in drop:
+        columns = entry if pd.api.types.is_list_like(entry) else [entry]
+        if positions := tuple(sorted(set(map(position, columns)))):
+            features.append(positions)
+    return list(dict.fromkeys(features))

@@ -13,8 +13,10 @@ Status = Literal["found", "no_gain", "not_confirmed", "not_found"]
 
 
 class Standing(Struct, kw_only=True):
-    """A model on some rows. `disparity` is how far its worst `rule` has its `value` past its
-    `limit`, and is negative inside it. Undefined is None.
+    """How a model does on some rows. An undefined figure is None.
+
+    `disparity` is how far its worst `rule` has its `value` past its `limit`, and is negative
+    inside the limit.
     """
 
     score: float | None = None
@@ -26,7 +28,7 @@ class Standing(Struct, kw_only=True):
 
 
 class Candidate(Standing, kw_only=True):
-    """On the validation folds. Number 0 is the original, and `error` why one was not measured."""
+    """A model on the validation folds. Number 0 is the original. `error` says why one failed."""
 
     number: int
     dropped: list[str]
@@ -41,8 +43,11 @@ class Candidate(Standing, kw_only=True):
     def changes(self) -> list[str]:
         changes = [f"without {', '.join(self.dropped)}"] if self.dropped else []
         changes += [f"{name} = {value}" for name, value in self.parameters.items()]
-        changes += [] if self.cutoff is None else [f"cut-off {self.cutoff:.6g}"]
-        return [*changes, "trained to the policy"] if self.trained else changes
+        if self.cutoff is not None:
+            changes.append(f"cut-off {self.cutoff:.6g}")
+        if self.trained:
+            changes.append("trained to the policy")
+        return changes
 
     @property
     def change(self) -> str:
@@ -58,7 +63,7 @@ class Proxy(Struct):
 
 
 class Confirmation(Struct):
-    """On the rows that took no part. `error` is the standard error of the fall in disparity."""
+    """The check on rows that took no part. `error` is the standard error of the gain."""
 
     chosen: Standing
     original: Standing
@@ -66,7 +71,7 @@ class Confirmation(Struct):
     result: Outcome
 
 
-class Design(Struct, kw_only=True):
+class SearchDesign(Struct, kw_only=True):
     """`untried` counts the planned models that `max_fits` left no room for."""
 
     estimator: str
@@ -91,7 +96,7 @@ class Record(Struct, kw_only=True):
     title: str
     policy: Identity
     as_of: str
-    design: Design
+    design: SearchDesign
     chosen: int | None
     nearest: int | None
     confirmation: Confirmation | None
@@ -126,8 +131,9 @@ def read(path: str | os.PathLike[str]) -> Record:
 def _check_whole(record: Record) -> None:
     if record.format != FORMAT:
         raise ValueError(f"its format is not {FORMAT}")
-    numbers, confirmation = list(range(len(record.candidates))), record.confirmation
-    if [own.number for own in record.candidates] != numbers:
+    numbers = list(range(len(record.candidates)))
+    confirmation = record.confirmation
+    if [candidate.number for candidate in record.candidates] != numbers:
         raise ValueError("a candidate is missing")
     if (record.chosen if confirmation else record.nearest) not in numbers:
         raise ValueError("it names no candidate as the chosen or the nearest one")

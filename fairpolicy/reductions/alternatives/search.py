@@ -19,7 +19,7 @@ from fairpolicy.reductions.alternatives import words
 from fairpolicy.reductions.alternatives.bench import Bench
 from fairpolicy.reductions.alternatives.exploration import Exploration
 from fairpolicy.reductions.alternatives.features import droppable
-from fairpolicy.reductions.alternatives.record import Design, Record, status_of
+from fairpolicy.reductions.alternatives.record import Record, SearchDesign, status_of
 from fairpolicy.reductions.alternatives.result import Alternatives
 from fairpolicy.reductions.alternatives.trials import Space, Trials
 from fairpolicy.reductions.alternatives.variant import Variant
@@ -31,7 +31,7 @@ from fairpolicy.reductions.learner.sensitive_columns import (
     column_names,
     sensitive_columns,
 )
-from fairpolicy.reductions.sample import Sample
+from fairpolicy.reductions.sample import TrainingSample
 from fairpolicy.results.evidence import software
 from fairpolicy.results.outcome import Identity
 from fairpolicy.results.wording import policy_title
@@ -123,8 +123,11 @@ def search_alternatives(
     policy = load(policy) if isinstance(policy, str | os.PathLike) else policy
     if not parameters.typed_policy(policy).requirements:
         raise DataError("the policy has no `require` rule, so no model can pass it", "add one")
-    scorer, grid, cuts = _scorer(scoring), _grid(estimator, param_grid), _cutoffs(cutoffs)
-    seed, X = parameters.seed_from(random_state), parameters.as_rows(X)
+    scorer = _scorer(scoring)
+    grid = _grid(estimator, param_grid)
+    cuts = _cutoffs(cutoffs)
+    seed = parameters.seed_from(random_state)
+    X = parameters.as_rows(X)
     inputs = sensitive_features, control_features, sample_weight, values
     bench = Bench(policy, X, y, inputs, pos_label, bool(cuts))
     if bench.decides_by_score and (cuts or train):
@@ -136,32 +139,31 @@ def search_alternatives(
     held_out = bench.sample.held_out(confirmation_fraction, seed, "confirmation_fraction")
     rows, kept_back = np.flatnonzero(~held_out), np.flatnonzero(held_out)
     sample = bench.sample.take(rows)
-    seen, fold = sample.measured(rows_of(X, rows)), _folds(sample, cv, seed)
+    seen = sample.measured(rows_of(X, rows))
+    fold = _folds(sample, cv, seed)
     features = droppable(seen, drop, sample)
     original = Variant(estimator, pos_label=bench.positive, random_state=seed)
     width = len(columns_of(rows_of(X, rows[:1]))) if features else 0
-    space = Space(
-        original, features, width, grid, cuts, _trained(train, original, policy, pos_label)
-    )
+    trained = _trained(train, original, policy, pos_label)
+    space = Space(original, features, width, grid, cuts, trained)
     search = Exploration(Trials(bench, space, scorer, rows, fold), tolerance, max_fits, verbose)
     search.explore(n_jobs)
 
     chosen = search.chosen()
     given = chosen or search.nearest()
     model = search.fitted(given)
-    confirmation, result = (
-        search.confirm(chosen, model, kept_back, seed) if chosen else (None, None)
-    )
+    confirmation = result = None
+    if chosen:
+        confirmation, result = search.confirm(chosen, model, kept_back, seed)
+    scoring_name = scoring if isinstance(scoring, str) else getattr(scorer, "__name__", str(scorer))
     record = Record(
         status=status_of(confirmation, tolerance),
         title=policy_title(policy._typed),
         policy=Identity(policy.name, policy.version, policy.digest),
         as_of=days.today().isoformat(),
-        design=Design(
+        design=SearchDesign(
             estimator=" ".join(repr(estimator).split()),
-            scoring=scoring
-            if isinstance(scoring, str)
-            else getattr(scorer, "__name__", str(scorer)),
+            scoring=scoring_name,
             on_decisions=bool(cuts),
             tolerance=float(tolerance),
             folds=int(cv),
@@ -207,9 +209,9 @@ def _scorer(scoring: Any) -> Any:
 
 def _grid(estimator: Any, param_grid: Any) -> list[dict[str, Any]]:
     try:
-        grid = [own for own in ParameterGrid(param_grid or {}) if own]
-        for own in grid:
-            clone(estimator).set_params(**clone(own, safe=False))
+        grid = [setting for setting in ParameterGrid(param_grid or {}) if setting]
+        for setting in grid:
+            clone(estimator).set_params(**clone(setting, safe=False))
     except (TypeError, ValueError) as error:
         hint = 'give lists of values by name, as in {"C": [0.1, 1]}; in a Pipeline, "step__C"'
         raise DataError(f"param_grid cannot be used: {error}", hint) from None
@@ -236,13 +238,14 @@ def _trained(
             f"train cannot be {train!r}",
             f"pass True, or a dict with some of {quoted(sorted(known), 20)}",
         )
-    model.set_params(**({} if train is True else train))
+    if train is not True:
+        model.set_params(**train)
     parameters.check_count("the max_fits of train", model.max_fits, 1, 20)
     return model
 
 
-def _folds(sample: Sample, count: int, seed: int) -> Any:
-    """Of each row that was given. Those that are not measured are spread evenly too."""
+def _folds(sample: TrainingSample, count: int, seed: int) -> Any:
+    """Gives each given row's fold. The rows that are not measured are spread evenly too."""
     kinds = np.full(sample.given_count, -1)
     measured = sample.measured(np.arange(len(kinds)))
     kinds[measured] = sample.kinds
@@ -254,11 +257,15 @@ def _folds(sample: Sample, count: int, seed: int) -> Any:
     return fold
 
 
-def _notes(model: Any, X: Any, sample: Sample) -> list[str]:
-    names, notes = column_names(X), []
+def _notes(model: Any, X: Any, sample: TrainingSample) -> list[str]:
+    names = column_names(X)
+    notes = []
+    # A column is hidden by its position, or by its name.
     hidden = {*getattr(model, "dropped", ()), *getattr(model, "hidden_columns_", ())}
-    found = sensitive_columns(X, sample)
-    if read := [at for at in found if at not in hidden and not (names and names[at] in hidden)]:
+    read = [position for position in sensitive_columns(X, sample) if position not in hidden]
+    if names:
+        read = [position for position in read if names[position] not in hidden]
+    if read:
         columns = quoted(column_labels(X, read), 20)
         notes.append(f"This model still reads the sensitive features, in {columns}.")
     if getattr(model, "estimates_groups_", False):

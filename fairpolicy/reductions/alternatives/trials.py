@@ -24,8 +24,8 @@ from fairpolicy.reductions.parameters import TrainingWarning
 
 
 @dataclass(frozen=True)
-class Change:
-    """What takes a fit of its own. `dropped` and `parameters` are indexes into a `Space`."""
+class Modification:
+    """A change that needs a new fit. `dropped` and `parameters` are indexes into a `Space`."""
 
     dropped: frozenset[int] = frozenset()
     parameters: int | None = None
@@ -43,54 +43,60 @@ class Space:
     cutoffs: Sequence[float]
     trained: PolicyClassifier | None
 
-    def plan(self) -> list[Change]:
+    def plan(self) -> list[Modification]:
         """Each single change, and the strongest proxies together, since one may stand in for
         another. The kinds take turns, so that a small budget reaches each.
         """
         count = len(self.features)
-        singles = [Change(frozenset([at])) for at in range(count)]
-        together = [Change(frozenset(range(most))) for most in range(2, count + 1)]
-        grid = [Change(parameters=at) for at in range(len(self.grid))]
+        singles = [Modification(frozenset([feature])) for feature in range(count)]
+        together = [Modification(frozenset(range(most))) for most in range(2, count + 1)]
+        grid = [Modification(parameters=index) for index in range(len(self.grid))]
         turns = chain(*zip_longest(singles[::2], singles[1::2], grid[::2], grid[1::2], together))
-        first = [Change(), Change(trained=True)] if self.trained else [Change()]
-        return [own for own in (*first, *turns) if own and self._leaves_a_column(own)]
+        first = [Modification(), Modification(trained=True)] if self.trained else [Modification()]
+        return [change for change in (*first, *turns) if change and self._leaves_a_column(change)]
 
-    def beyond(self, change: Change) -> list[Change]:
-        """With one more feature dropped, or with other parameters."""
-        drops = [replace(change, dropped=change.dropped | {at}) for at in range(len(self.features))]
-        grid = [replace(change, parameters=at) for at in range(len(self.grid))]
+    def beyond(self, change: Modification) -> list[Modification]:
+        """Lists the changes that drop one more feature, or that have other parameters."""
+        drops = [
+            replace(change, dropped=change.dropped | {feature})
+            for feature in range(len(self.features))
+        ]
+        grid = [replace(change, parameters=index) for index in range(len(self.grid))]
         turns = chain(*zip_longest(drops, grid))
-        return [own for own in turns if own and self._leaves_a_column(own)]
+        return [further for further in turns if further and self._leaves_a_column(further)]
 
-    def fits(self, change: Change) -> int:
-        """The most that fitting it once takes."""
+    def fits(self, change: Modification) -> int:
+        """The most fits of the user's estimator that fitting it once takes."""
         return int(self.trained.max_fits) if change.trained and self.trained else 1
 
-    def model(self, change: Change, cutoff: float | None = None) -> Any:
+    def model(self, change: Modification, cutoff: float | None = None) -> Any:
         if change.trained:
             return self.trained
         estimator = clone(self.original.estimator, safe=False)
         if change.parameters is not None:
             estimator.set_params(**clone(self.grid[change.parameters], safe=False))
         model = copy.copy(self.original)
-        model.estimator, model.dropped, model.cutoff = estimator, self.positions(change), cutoff
+        model.estimator = estimator
+        model.dropped = self.positions(change)
+        model.cutoff = cutoff
         return model
 
-    def positions(self, change: Change) -> tuple[int, ...]:
-        return tuple(sorted({at for own in change.dropped for at in self.features[own].positions}))
+    def positions(self, change: Modification) -> tuple[int, ...]:
+        features = [self.features[index] for index in change.dropped]
+        return tuple(sorted({position for feature in features for position in feature.positions}))
 
-    def candidate(self, change: Change, cutoff: float | None, **figures: Any) -> Candidate:
+    def candidate(self, change: Modification, cutoff: float | None, **figures: Any) -> Candidate:
         parameters = {} if change.parameters is None else self.grid[change.parameters]
         return Candidate(
             number=0,
-            dropped=[self.features[at].proxy.feature for at in sorted(change.dropped)],
+            dropped=[self.features[index].proxy.feature for index in sorted(change.dropped)],
             parameters={name: _text(value) for name, value in parameters.items()},
             cutoff=cutoff,
             trained=change.trained,
             **figures,
         )
 
-    def _leaves_a_column(self, change: Change) -> bool:
+    def _leaves_a_column(self, change: Modification) -> bool:
         return not change.dropped or len(self.positions(change)) < self.width
 
 
@@ -104,19 +110,20 @@ class Trials:
     rows: Ints
     fold: Ints
 
-    def run(self, change: Change) -> tuple[list[Candidate], int]:
-        """A candidate for each cut-off, and the fits that they took."""
-        folds = [self.fold == at for at in range(self.fold.max() + 1)]
+    def run(self, change: Modification) -> tuple[list[Candidate], int]:
+        """Gives a candidate for each cut-off, and the number of fits that they took."""
+        folds = [self.fold == fold for fold in range(self.fold.max() + 1)]
         try:
             with warnings.catch_warnings(action="ignore", category=TrainingWarning):
                 model = self.space.model(change)
                 pairs = [
-                    (self.bench.fitted(model, self.rows[~own]), self.rows[own]) for own in folds
+                    (self.bench.fitted(model, self.rows[~held_out]), self.rows[held_out])
+                    for held_out in folds
                 ]
             cutoffs = [None] if change.trained else [None, *self.space.cutoffs]
             candidates = [self._judged(change, cutoff, pairs) for cutoff in cutoffs]
         except (ValueError, TypeError, ArithmeticError) as error:
-            if change == Change():
+            if change == Modification():
                 raise
             failed = self.space.candidate(change, None, error=str(error).strip().partition("\n")[0])
             return [failed], len(folds) * self.space.fits(change)
@@ -127,12 +134,13 @@ class Trials:
         return self.bench.score(self.scorer, model, rows, bool(self.space.cutoffs))
 
     def _judged(
-        self, change: Change, cutoff: float | None, pairs: list[tuple[Any, Ints]]
+        self, change: Modification, cutoff: float | None, pairs: list[tuple[Any, Ints]]
     ) -> Candidate:
-        for model, _ in [] if change.trained else pairs:
-            model.cutoff = cutoff
+        if not change.trained:
+            for model, _ in pairs:
+                model.cutoff = cutoff
         score = float(np.mean([self.score(model, rows) for model, rows in pairs]))
-        if not np.isfinite(score) and change == Change() and cutoff is None:
+        if not np.isfinite(score) and change == Modification() and cutoff is None:
             raise DataError(
                 "the original model's score is undefined on a validation fold",
                 "use fewer folds, more rows or another scoring",

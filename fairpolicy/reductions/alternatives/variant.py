@@ -41,11 +41,19 @@ class Variant(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: igno
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        X, y = checked_rows(self, X, reset=True), np.asarray(y)
+        X = checked_rows(self, X, reset=True)
+        y = np.asarray(y)
         blanking = Blanking(X, list(self.dropped)) if self.dropped else None
         weights = None if sample_weight is None else np.asarray(sample_weight, float)
-        seed, reweights = self.random_state, weights is not None
-        learner = Learner(self.estimator, X, y, weights, seed, blanking, reweights)
+        learner = Learner(
+            self.estimator,
+            X,
+            y,
+            weights,
+            self.random_state,
+            blanking,
+            reweights=weights is not None,
+        )
         self.model_, self._transformers = learner.plain, learner.transformers
         self.classes_ = np.unique(y)
         return self
@@ -73,7 +81,7 @@ class Variant(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: igno
 
     @available_if(_offers("decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Any:
-        """The model's own, whatever the cut-off."""
+        """Gives the model's score, whatever the cut-off."""
         rows = self._rows(X)
         return self.model_.decision_function(rows)
 

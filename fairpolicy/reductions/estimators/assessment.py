@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fairpolicy._arrays import Floats, add_up
 from fairpolicy.errors import printable, quoted
+from fairpolicy.reductions.parameters import warn
 from fairpolicy.reductions.program.task import Task
-from fairpolicy.reductions.sample import Sample
-
-if TYPE_CHECKING:
-    from fairpolicy.result import Result
+from fairpolicy.reductions.sample import TrainingSample
+from fairpolicy.result import Result
 
 _UNNAMED = re.compile(r"(sensitive|control)_feature_\d+")
 _CODE = re.compile(r"-?\d+|true|false")
@@ -27,7 +26,9 @@ _RARE = 0.05
 _UNINFORMED = 0.02
 
 
-class Summary(NamedTuple):
+class ModelSummary(NamedTuple):
+    """A row of `comparison_`."""
+
     accuracy: float
     selection_rate: float
     objective: float
@@ -46,30 +47,29 @@ class _Shortfall(NamedTuple):
 
 
 def shortfalls(results: Mapping[str, Result]) -> pd.DataFrame:
-    """Each `require` that did not pass. `results` are by the rows that they judged."""
+    """Lists each `require` that did not pass. The keys name the rows that were judged."""
     return pd.DataFrame([row for row, _ in _shortfalls(results)], columns=_Shortfall._fields)
 
 
 def _shortfalls(results: Mapping[str, Result]) -> Iterator[tuple[_Shortfall, str]]:
-    """Each with its place as a warning names it."""
+    """Gives each shortfall with its place, as a warning names it."""
     for part, result in results.items():
         for rule in result._outcome.rules:
             if rule.level != "require" or rule.verdict == "pass":
                 continue
             strata = [f"{name} = {value}" for name, value in rule.stratum.items()]
-            value, limit = (np.nan if own is None else own for own in (rule.value, rule.limit))
+            value = np.nan if rule.value is None else rule.value
+            limit = np.nan if rule.limit is None else rule.limit
             distance = abs(value - limit) if rule.verdict == "fail" else np.nan
             where = ", ".join([" * ".join(rule.grouping), *strata])
-            yield (
-                _Shortfall(
-                    part, rule.name, where, rule.verdict, value, limit, distance, rule.reason
-                ),
-                _place(rule.grouping, rule.decided_by[:_MOST_GROUPS], rule.stratum),
+            row = _Shortfall(
+                part, rule.name, where, rule.verdict, value, limit, distance, rule.reason
             )
+            yield row, _place(rule.grouping, rule.decided_by[:_MOST_GROUPS], rule.stratum)
 
 
 def _place(grouping: list[str], groups: list[list[str]], stratum: Mapping[str, str]) -> str:
-    """Such as `sex * age`; but codes say nothing by themselves, so `sex = 0 & young = true`."""
+    """Names a place as `sex * age`, or as `sex = 0 & young = true` where groups are codes."""
     places = [" * ".join(grouping)]
     if any(map(_UNNAMED.fullmatch, grouping)):
         places = [" and ".join(f"group {quoted([' & '.join(group)])}" for group in groups)]
@@ -104,9 +104,9 @@ def not_met(results: Mapping[str, Result]) -> str:
     return "\n  ".join(["no compliant model found, though one may exist:", *map(printable, lines)])
 
 
-def summary(task: Task, chance: Floats, verdict: str) -> Summary:
+def summary(task: Task, chance: Floats, verdict: str) -> ModelSummary:
     sample = task.sample
-    return Summary(
+    return ModelSummary(
         accuracy=1 - np.average(np.abs(sample.y - chance), weights=sample.weight),
         selection_rate=np.average(chance, weights=sample.weight),
         objective=task.sign * task.values(chance)[task.objective],
@@ -117,11 +117,11 @@ def summary(task: Task, chance: Floats, verdict: str) -> Summary:
 def best_constant(task: Task) -> float:
     """0 or 1, whichever decision for everybody has the better objective."""
     values = [task.values(np.full(len(task.sample.y), constant)) for constant in (0.0, 1.0)]
-    nobody, everybody = (each[task.program.goals].tolist() for each in values)
+    nobody, everybody = (variables[task.program.goals].tolist() for variables in values)
     return float(everybody < nobody)
 
 
-def has_collapsed(sample: Sample, chance: Floats) -> bool:
+def has_collapsed(sample: TrainingSample, chance: Floats) -> bool:
     rate, base = (np.average(values, weights=sample.weight) for values in (chance, sample.y))
     if not 0 < base < 1:
         return False
@@ -129,7 +129,8 @@ def has_collapsed(sample: Sample, chance: Floats) -> bool:
     return bool(min(rate / base, (1 - rate) / (1 - base)) < _RARE or abs(tpr - fpr) < _UNINFORMED)
 
 
-def doubts(sample: Sample, chance: Floats, draws: Floats) -> Iterator[str]:
+def doubts(sample: TrainingSample, chance: Floats, draws: Floats) -> Iterator[str]:
+    """Gives the warnings about a model that are due even if it meets its policy."""
     y = sample.y
     if has_collapsed(sample, chance):
         tpr, fpr = sample.hit_rates(chance)
@@ -148,3 +149,9 @@ def doubts(sample: Sample, chance: Floats, draws: Floats) -> Iterator[str]:
             f"as drawn is off the expected one by about {shared / len(y):.1%}. Pass row_ids= to "
             "predict, or train with deterministic=True"
         )
+
+
+def warn_untrained(untrained: Mapping[str, str], heading: str) -> None:
+    if untrained:
+        lines = [printable(f"{name}: {reason}") for name, reason in untrained.items()]
+        warn("\n  ".join([heading, *lines]))

@@ -1,4 +1,4 @@
-"""New rows to the cells that thresholds were set for."""
+"""Finds the cell of each new row, among those that group thresholds were set for."""
 
 from typing import Any
 
@@ -10,12 +10,13 @@ from fairpolicy.errors import DataError, quoted
 from fairpolicy.inputs.columns import find_column
 from fairpolicy.inputs.tabulate.groups import GroupCoder, Treatment
 from fairpolicy.inputs.values import BadValues
-from fairpolicy.reductions.sample import Sample, gather_rows
+from fairpolicy.reductions.sample import TrainingSample, gather_rows
 
 
 class CellFinder:
-    def __init__(self, sample: Sample) -> None:
-        self._policy, cells = sample.policy, sample.cells
+    def __init__(self, sample: TrainingSample) -> None:
+        self._policy = sample.policy
+        cells = sample.cells
         self._coders = {
             sample.columns[attribute.name]: GroupCoder(
                 attribute.name,
@@ -25,15 +26,18 @@ class CellFinder:
             )
             for attribute in cells.attributes
         }
-        self._cells = {tuple(codes): at for at, codes in enumerate(cells.codes.tolist())}
+        self._cells = {tuple(codes): cell for cell, codes in enumerate(cells.codes.tolist())}
 
     def find(self, X: Any, sensitive_features: Any, control_features: Any) -> Ints:
         arrays = gather_rows(self._policy, X, None, None, sensitive_features, control_features)
         return self.find_in(arrays.table)
 
     def find_in(self, table: Any) -> Ints:
-        lacks, fix = "sensitive_features has no", "pass the features that fit was given"
-        names = [find_column(list(table), n, lacks, "the thresholds", fix) for n in self._coders]
+        lacks = "sensitive_features has no"
+        fix = "pass the features that fit was given"
+        names = [
+            find_column(list(table), name, lacks, "the thresholds", fix) for name in self._coders
+        ]
         columns = [
             _codes(coder, table[name].tolist())
             for name, coder in zip(names, self._coders.values(), strict=True)
@@ -52,9 +56,9 @@ def _codes(coder: GroupCoder, values: list[Any]) -> Ints:
         codes = coder.encode(values)
     except BadValues as bad:
         raise DataError(f"{quoted(bad.values)} in {name} is {bad.problem}", bad.hint) from None
-    for at in np.flatnonzero(codes == UNKNOWN):
-        if coder.treatment.text(values[at]):
-            raise _unseen(f"the row at position {at} has {quoted([values[at]])} in {name}")
+    for row in np.flatnonzero(codes == UNKNOWN):
+        if coder.treatment.text(values[row]):
+            raise _unseen(f"the row at position {row} has {quoted([values[row]])} in {name}")
     return codes
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairpolicy._arrays import Floats, Ints
 from fairpolicy.cells.needs import Needs
-from fairpolicy.errors import DataError, printable
+from fairpolicy.errors import DataError
 from fairpolicy.inputs.adapters.models import rows_of
 from fairpolicy.inputs.adapters.row_by_row import sides_of
 from fairpolicy.inputs.values import as_text
@@ -25,28 +25,42 @@ from fairpolicy.reductions.estimators import assessment
 from fairpolicy.reductions.estimators.cell_finder import CellFinder
 from fairpolicy.reductions.labels import labelled
 from fairpolicy.reductions.learner.draws import identifier_draws, row_draws
-from fairpolicy.reductions.learner.folds import can_learn, folds_of, usual_folds
-from fairpolicy.reductions.learner.learner import Learner, inherit_input_tags
-from fairpolicy.reductions.learner.mixture import Member, Mixture
-from fairpolicy.reductions.learner.readings import Reading, decisions_of
+from fairpolicy.reductions.learner.folds import folds_of, usual_folds
+from fairpolicy.reductions.learner.learner import (
+    AnyLearner,
+    CrossedLearner,
+    Learner,
+    inherit_input_tags,
+)
+from fairpolicy.reductions.learner.mixture import MixtureMember, ModelMixture
+from fairpolicy.reductions.learner.readings import Readings, decisions_of
 from fairpolicy.reductions.learner.sensitive_columns import Blanking, blanking_for
 from fairpolicy.reductions.parameters import warn
 from fairpolicy.reductions.program.task import Aim, Task
-from fairpolicy.reductions.sample import Sample
+from fairpolicy.reductions.sample import TrainingSample, finished
 from fairpolicy.reductions.search.audit import AIM, Audit
-from fairpolicy.reductions.search.candidates import ClassifierPool, GroupThresholdPool
-from fairpolicy.reductions.search.training import Choice, Training
-
-if TYPE_CHECKING:
-    from fairpolicy.result import Result
+from fairpolicy.reductions.search.candidates import ClassifierCandidates, GroupThresholdCandidates
+from fairpolicy.reductions.search.training import Trained, Training
+from fairpolicy.result import Result
 
 _GROUPS = {"sensitive_features": True, "control_features": True}
-# How far below its aim a chance of passing may be: by normal draws, and by resampled checks.
-_NEAR, _DOUBT = 0.03, 0.1
+# A chance of passing may fall this far below its aim without a warning, if normal draws estimate
+# it, and this far if resampled checks do.
+_DRAWN_SLACK = 0.03
+_RESAMPLED_SLACK = 0.1
+
+
+class _Portion(NamedTuple):
+    """The training rows or the validation rows. `X` has those that the task measures."""
+
+    X: Any
+    task: Task
 
 
 class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
-    _scores_are_chances = True  # for `check_model` to say so
+    """A subclass says what to train for in `_plan`, and how in `_train`."""
+
+    _scores_are_chances = True  # `check_model` reads this, and notes it.
     hide_sensitive: bool | None
     audit_size: int | None
     __metadata_request__fit = _GROUPS | {"values": True}
@@ -83,40 +97,40 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
             The columns that `exclude` and `weigh rows by` read, unless they are among the
             features or in X.
         """
-        self.__dict__.pop("status_", None)  # a refit that fails must not leave the old verdict
+        self.__dict__.pop("status_", None)  # A refit that fails must not leave the old verdict.
         parameters.check_count("max_fits", self.max_fits, 1, 50)
         parameters.check_margin(self.margin, self.audit_size)
         parameters.check_number("validation_fraction", self.validation_fraction, 0.25, below=1)
         policy, aim = self._plan()
         X = parameters.checked_rows(self, X, reset=True)
-        read = (*policy.metrics, *(aim.objective.expression.metrics if aim.objective else ()))
-        needed = Needs(read, False).positive_class or any("y_score" in m.kind.inputs for m in read)
         inputs = sensitive_features, control_features, sample_weight, values
-        arrays, classes, positive, self._when = labelled(
-            policy, X, y, inputs, self.pos_label, needed
+        arrays, self.classes_, positive, self._when = labelled(
+            policy, X, y, inputs, self.pos_label, _needs_positive_class(policy, aim)
         )
-        self.classes_, self._seed = classes, parameters.seed_from(self.random_state)
+        self._seed = parameters.seed_from(self.random_state)
         self._protected = arrays.features_among(getattr(X, "columns", ()))
-        sample = Sample(policy, arrays)
+        sample = TrainingSample(policy, arrays)
         blanking = blanking_for(sample.measured(X), sample, self.hide_sensitive)
         self.hidden_columns_ = blanking.names if blanking else []
         if blanking:
             self._protected = sorted({*self._protected, *blanking.positions})
-        parts = self._split(X, sample, aim)
-        rows, task = parts["training"]
+        portions = self._split(X, sample, aim)
+        rows, task = portions["training"]
         self._inspect(task)
 
-        learner = self._learner(rows, task.sample, positive, blanking)
-        training, choice = self._train(task, aim, learner)
+        learner = self._fit_plain(rows, task.sample, positive, blanking)
+        trained = self._train(task, aim, learner)
         self._finder = CellFinder(task.sample) if self.group_thresholds else None
-        self._mixture, self.margin_ = choice.model, choice.margin
+        self._mixture = trained.choice.model
+        self.margin_ = trained.choice.kept
         self.n_oracle_calls_ = learner.calls
-        results = self._assess(parts, self._models(task, training, choice), learner.reading)
-        self._forecast(training, choice, results["training"].passed)
-        # A group that is ignored as small in each part may count in the two together.
+
+        results = self._assess(portions, self._compared_models(task, trained), learner.readings)
+        self._forecast(trained, results["training"].passed)
+        # A group that is ignored as small in each portion may count in the two together.
         if len(results) > 1 and all(results.values()):
-            cell = self._finder.find_in(sample.arrays.table) if self._finder else None
-            chance = self._mixture.chance(self._mixture.read(sample.measured(X)), cell)
+            readings = self._mixture.read(sample.measured(X))
+            chance = self._mixture.chance(readings, self._cells_of(sample))
             results["training and validation"] = sample.check(chance)
         self.shortfalls_ = assessment.shortfalls(results)
         self.status_ = "met" if all(results.values()) else "not_met"
@@ -132,7 +146,7 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         The features are read only under `group_thresholds`.
         """
         chance = self._chance(X, sensitive_features, control_features)
-        return np.column_stack([1 - chance, chance][:: 1 if self._positive else -1])
+        return np.column_stack([1 - chance, chance] if self._positive else [chance, 1 - chance])
 
     def predict(
         self,
@@ -166,10 +180,10 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
 
         Only with `deterministic=True`. The features are read only under `group_thresholds`.
         """
-        reading, cell = self._read(X, sensitive_features, control_features)
+        readings, cell = self._read(X, sensitive_features, control_features)
         if self.deterministic_cost_ is None:
             raise DataError("this model was fitted without deterministic=True", "fit it again")
-        lead = self._mixture.lead(reading, cell)
+        lead = self._mixture.lead(readings, cell)
         return lead if self._positive else -lead
 
     def score(
@@ -187,7 +201,8 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         )
         if self._when:
             sides = sides_of(self._when, np.ravel(y).tolist())
-            known, y = np.flatnonzero(~np.isnan(sides)), sides[~np.isnan(sides)] == 1
+            known = np.flatnonzero(~np.isnan(sides))
+            y = sides[known] == 1
             decisions = decisions[known] == self.classes_[self._positive]
             sample_weight = rows_of(sample_weight, known)
         return float(accuracy_score(y, decisions, sample_weight=sample_weight))
@@ -202,148 +217,167 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
 
     @property
     def _positive(self) -> int:
-        """In `classes_`. The learner's own classes may be in the other order."""
+        """The positive label's index in `classes_`. The learner's may be in the other order."""
         return self._mixture.positive ^ self._is_swapped
 
     def _plan(self) -> tuple[TypedPolicy, Aim]:
+        """Gives the policy that judges the model, and what to train for."""
         raise NotImplementedError
 
     def _inspect(self, task: Task) -> None:
-        """Before the first fit."""
+        """May refuse the task, or warn of it, before the first fit."""
 
-    def _train(self, task: Task, aim: Aim, learner: Learner) -> tuple[Training, Choice]:
-        """`task` is not crossed."""
+    def _train(self, task: Task, aim: Aim, learner: Learner) -> Trained:
+        """Finds the model. `task` is not crossed."""
         raise NotImplementedError
 
-    def _split(self, X: Any, sample: Sample, aim: Aim) -> dict[str, tuple[Any, Task]]:
+    def _split(self, X: Any, sample: TrainingSample, aim: Aim) -> dict[str, _Portion]:
         if not self.validation_fraction:
-            return {"training": (sample.measured(X), Task(sample, aim))}
+            return {"training": _Portion(sample.measured(X), Task(sample, aim))}
         held_out = sample.held_out(self.validation_fraction, self._seed)
-        parts = {"training": np.flatnonzero(~held_out), "validation": np.flatnonzero(held_out)}
-        samples = {name: sample.take(rows) for name, rows in parts.items()}
+        rows = {"training": np.flatnonzero(~held_out), "validation": np.flatnonzero(held_out)}
+        samples = {name: sample.take(rows[name]) for name in rows}
         return {
-            name: (own.measured(rows_of(X, parts[name])), Task(own, aim))
-            for name, own in samples.items()
+            name: _Portion(taken.measured(rows_of(X, rows[name])), Task(taken, aim))
+            for name, taken in samples.items()
         }
 
-    def _learner(self, X: Any, sample: Sample, positive: int, blanking: Blanking | None) -> Learner:
-        """With the user's labels, which a `class_weight` may name; or, for a learner such as
-        XGBoost that refuses them, with 1 for the positive one and 0 for the other.
+    def _fit_plain(
+        self, X: Any, sample: TrainingSample, positive: int, blanking: Blanking | None
+    ) -> Learner:
+        """Makes the learner and its first fit, with the user's labels, which a `class_weight` may
+        name. A learner that refuses them, as XGBoost does, gets 1 for the positive one and else 0.
         """
         seed = None if self.random_state is None else self._seed
         weights = sample.weight if sample.weighted else None
         reweights = sample.weighted or not self.group_thresholds
 
-        def fit(classes: Any, at: int) -> Learner:
-            self._is_swapped, self._learned = at != positive, (classes, at)
-            labels = classes[[1 - at, at]][sample.y.astype(int)]
+        def fit(classes: Any, index: int) -> Learner:
+            self._is_swapped = index != positive
+            self._learner_classes = classes, index
+            labels = classes[[1 - index, index]][sample.y.astype(int)]
             learner = Learner(self.estimator, X, labels, weights, seed, blanking, reweights)
-            learner.reading.of(decisions_of, learner.plain, classes, at)
+            learner.readings.of(decisions_of, learner.plain, classes, index)
             return learner
 
         if self.classes_.tolist() == [0, 1]:
             return fit(self.classes_, positive)
-        with contextlib.suppress(ValueError):  # a fault that is not the labels' comes again
+        with contextlib.suppress(ValueError):  # Any fault but the labels' comes again below.
             return fit(self.classes_, positive)
         return fit(np.array([0, 1]), 1)
 
-    def _crossed(self, task: Task, aim: Aim, learner: Learner, cv: Any = None) -> Task:
-        sample = task.sample
+    def _crossed(
+        self, sample: TrainingSample, aim: Aim, learner: Learner, cv: Any = None
+    ) -> tuple[Task, CrossedLearner]:
+        """Gives a task and a learner that also measure each model out of fold."""
         cv = usual_folds(len(sample.y)) if cv is None else sample.among_measured(cv)
         units = sample.measured(sample.units)
-        learner.fold = folds_of(cv, learner.reading.rows, sample.kinds, self._seed, units)
-        parameters.check_fits(self.max_fits, int(learner.fold.max()) + 1)
-        if not can_learn(sample.y, learner.fold):
+        fold = folds_of(cv, learner.readings.rows, sample.kinds, self._seed, units)
+        crossed = CrossedLearner(learner, fold)
+        parameters.check_fits(self.max_fits, crossed.fold_count)
+        if not crossed.can_learn(sample.y):
             raise DataError(
                 "all the rows of one label lie in one fold, so no model can be fitted without it",
                 "train on more rows of the rarer label",
             )
-        return Task(sample, aim, crossed=True)
+        return Task(sample, aim, crossed=True), crossed
 
-    def _training(self, task: Task, pool: ClassifierPool) -> Training:
+    def _training(self, task: Task, candidates: ClassifierCandidates) -> Training:
         if self.margin != "auto":
-            return Training(task, pool, self.margin, self.deterministic)
+            return Training(task, candidates, self.margin, self.deterministic)
         audit = Audit(task, self.audit_size, self._seed)
-        return Training(task, pool, None, self.deterministic, audit)
+        return Training(task, candidates, None, self.deterministic, audit)
 
-    def _search(self, task: Task, learner: Learner) -> tuple[Training, Choice]:
-        kind = GroupThresholdPool if self.group_thresholds else ClassifierPool
-        training = self._training(task, kind(learner, task.rates, *self._learned))
-        if not self.group_thresholds:
-            training.search(self.max_fits, self.verbose)
-        return training, training.choose()
+    def _search(self, task: Task, learner: AnyLearner) -> Trained:
+        """Sets thresholds for each group, or else reweights the learner."""
+        if self.group_thresholds:
+            thresholds = GroupThresholdCandidates(learner, task.rates, *self._learner_classes)
+            return self._training(task, thresholds).choose()
+        candidates = ClassifierCandidates(learner, task.rates, *self._learner_classes)
+        return self._training(task, candidates).reweight_and_choose(self.max_fits, self.verbose)
 
-    def _models(self, task: Task, training: Training, choice: Choice) -> dict[str, Mixture]:
-        pool, models = training.pool, {"result": choice.model}
+    def _compared_models(self, task: Task, trained: Trained) -> dict[str, ModelMixture]:
+        candidates = trained.candidates
+        models = {"result": trained.choice.model}
         if self.deterministic:
-            models["mixture"] = training.best_mixture()
-        constant = Member(None, -np.inf if assessment.best_constant(task) else np.inf)
-        models["plain fit"] = pool.alone(Member(pool.models[0]))
-        models["best constant"] = pool.alone(constant)
+            models["mixture"] = trained.best_mixture()
+        constant = MixtureMember(None, -np.inf if assessment.best_constant(task) else np.inf)
+        models["plain fit"] = candidates.alone(MixtureMember(candidates.learner.plain))
+        models["best constant"] = candidates.alone(constant)
         return models
 
-    def _forecast(self, training: Training, choice: Choice, has_passed: bool) -> None:
+    def _forecast(self, trained: Trained, has_passed: bool) -> None:
+        """Estimates the chance of passing the audit, and warns if it or the margin falls short."""
+        choice, audit = trained.choice, trained.audit
         self.pass_chance_ = self.rows_needed_ = None
-        if audit := training.audit:
-            assert training.widest
-            self.pass_chance_ = audit.of_policy(choice.chance, has_passed)
-            is_reached = audit.of_trained_rules(choice.chance) >= AIM - _NEAR
+        if audit:
+            self.pass_chance_ = audit.chance_of_policy(choice.chance, has_passed)
+            is_reached = audit.chance_of_trained_rules(choice.chance) >= AIM - _DRAWN_SLACK
             if not is_reached:
-                self.rows_needed_ = audit.rows_needed(training.widest.chance)
-            if not is_reached or self.pass_chance_ < AIM - _DOUBT:
+                self.rows_needed_ = audit.rows_needed(trained.safest.chance)
+            if not is_reached or self.pass_chance_ < AIM - _RESAMPLED_SLACK:
                 warn(audit.shortfall(self.pass_chance_, self.rows_needed_, is_reached))
-        elif choice.margin < choice.asked - 1e-6:
+        elif choice.kept < choice.asked - 1e-6:
             warn(
                 f"the margin of {choice.asked:.3g} standard errors was not reached, "
-                f"only {choice.margin:.3g}; small groups have wide errors, and need more rows"
+                f"only {choice.kept:.3g}; small groups have wide errors, and need more rows"
             )
 
     def _assess(
-        self, parts: Mapping[str, tuple[Any, Task]], models: Mapping[str, Mixture], seen: Reading
+        self, portions: Mapping[str, _Portion], models: Mapping[str, ModelMixture], seen: Readings
     ) -> dict[str, Result]:
-        rows: dict[tuple[str, str], assessment.Summary] = {}
+        """Has the checker judge the `models` on each portion. `seen` reads the training rows."""
+        summaries: dict[tuple[str, str], assessment.ModelSummary] = {}
         results: dict[str, Result] = {}
-        for part, (X, task) in parts.items():
-            sample, reading = task.sample, seen if part == "training" else self._mixture.read(X)
-            cell = self._finder.find_in(sample.arrays.table) if self._finder else None
-            chances = {name: model.chance(reading, cell) for name, model in models.items()}
-            scores = {"plain fit": models["plain fit"].risk(reading)}
+        for portion, (X, task) in portions.items():
+            sample = task.sample
+            readings = seen if portion == "training" else self._mixture.read(X)
+            cell = self._cells_of(sample)
+            chances = {name: model.chance(readings, cell) for name, model in models.items()}
+            scores = {"plain fit": models["plain fit"].risk(readings)}
             draws = row_draws(X, self._seed, self._protected)
             if not self.deterministic:
                 drawn = (draws < chances["result"]).astype(float)
                 chances = {"result": chances["result"], "as drawn": drawn} | chances
                 scores["as drawn"] = chances["result"]
-            results[part] = sample.check(chances["result"])
+            results[portion] = finished(sample.check(chances["result"]))
             for name, chance in chances.items():
-                verdict = results[part].verdict
-                verdict = verdict if name == "result" else sample.verdict(chance, scores.get(name))
-                rows[part, name] = assessment.summary(task, chance, verdict)
-            if part == "training":
+                if name == "result":
+                    verdict = results[portion].verdict
+                else:
+                    verdict = sample.verdict(chance, scores.get(name))
+                summaries[portion, name] = assessment.summary(task, chance, verdict)
+            if portion == "training":
                 for doubt in assessment.doubts(sample, chances["result"], draws):
                     warn(doubt)
-        index = pd.MultiIndex.from_tuples(rows, names=["rows", "model"])
-        self.comparison_ = pd.DataFrame(list(rows.values()), index)
+        index = pd.MultiIndex.from_tuples(summaries, names=["rows", "model"])
+        self.comparison_ = pd.DataFrame(list(summaries.values()), index)
         self.deterministic_cost_ = None
         if self.deterministic:
-            mixed, single = (rows["training", name].accuracy for name in ("mixture", "result"))
+            mixed, single = (summaries["training", name].accuracy for name in ("mixture", "result"))
             self.deterministic_cost_ = float(mixed - single)
-        self.result_, self.validation_result_ = results["training"], results.get("validation")
+        self.result_ = results["training"]
+        self.validation_result_ = results.get("validation")
         return results
 
+    def _cells_of(self, sample: TrainingSample) -> Ints | None:
+        """Only group thresholds need each row's cell."""
+        return self._finder.find_in(sample.arrays.table) if self._finder else None
+
     def _chance(self, X: Any, sensitive_features: Any, control_features: Any) -> Floats:
-        reading, cell = self._read(X, sensitive_features, control_features)
-        return self._mixture.chance(reading, cell)
+        readings, cell = self._read(X, sensitive_features, control_features)
+        return self._mixture.chance(readings, cell)
 
     def _read(
         self, X: Any, sensitive_features: Any, control_features: Any
-    ) -> tuple[Reading, Ints | None]:
+    ) -> tuple[Readings, Ints | None]:
         check_is_fitted(self)
         X = parameters.checked_rows(self, X, reset=False)
         cell = self._finder.find(X, sensitive_features, control_features) if self._finder else None
         return self._mixture.read(X), cell
 
 
-def warn_untrained(untrained: Mapping[str, str], heading: str) -> None:
-    if untrained:
-        lines = [printable(f"{name}: {reason}") for name, reason in untrained.items()]
-        warn("\n  ".join([heading, *lines]))
+def _needs_positive_class(policy: TypedPolicy, aim: Aim) -> bool:
+    metrics = (*policy.metrics, *(aim.objective.expression.metrics if aim.objective else ()))
+    reads_scores = any("y_score" in metric.kind.inputs for metric in metrics)
+    return Needs(metrics, spread=False).positive_class or reads_scores

@@ -1,9 +1,9 @@
-"""What the minimax estimators share: each round's record, the Pareto front, and their plots."""
+"""What the minimax estimators share: their policy, their record of rounds, and the Pareto front."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,74 +11,120 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairpolicy._arrays import Floats
 from fairpolicy.reductions.parameters import check_count
-from fairpolicy.reductions.program.solver import Solver
-from fairpolicy.reductions.search.candidates import Pool
+from fairpolicy.reductions.program.solver import Margin, Solver
+from fairpolicy.reductions.program.terms import Terms
+from fairpolicy.reductions.search.candidates import CandidateModels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _STYLES = ("-", "--", ":", "-.")
 _MOST_IN_LEGEND = 20
+_RESAMPLES = 200
+_RISK = 0.025
 
 
-class Record:
-    """A pool's terms without its models or rows, so that a fitted estimator stays small.
+def bound_rule(loss: str, bound: float | None) -> str:
+    """The policy that judges a minimax model. With no bound, each loss need only be defined."""
+    rule = "measured: loss <= max(loss)"
+    if bound is not None:
+        rule = f"bound: loss <= {np.format_float_positional(float(bound), trim='0')}"
+    weightless = 'ignore unknown because "As in scikit-learn, a row of weight 0 is left out."'
+    return f"loss = {loss}\nrequire {rule}\n{weightless}"
 
-    `worst`, `overall` and the values of `watched`, by group, are variables of the program.
+
+def keeps_plain(
+    solver: Solver, margin: Margin, measure: Terms, plain: Floats, trained: Floats, seed: int
+) -> bool:
+    """Whether the `plain` predictions meet the rules, and the `trained` ones gain only by luck.
+
+    The rows are resampled in pairs, so what the two models agree on adds no noise.
+    """
+    if not solver.meets(measure.terms(plain), margin):
+        return False
+    rng = np.random.default_rng(seed)
+    plain_terms, trained_terms = [], []
+    for _ in range(_RESAMPLES):
+        times = rng.exponential(size=measure.count)
+        plain_terms.append(measure.reweighted(plain, times))
+        trained_terms.append(measure.reweighted(trained, times))
+    program = solver.program
+    before = program.evaluate(np.array(plain_terms).T)[program.goals[0]]
+    after = program.evaluate(np.array(trained_terms).T)[program.goals[0]]
+    return bool(np.quantile(before - after, _RISK) <= 0)
+
+
+class LossVariables(NamedTuple):
+    """A program's variables for the worst loss, the overall one, and each group's by its index."""
+
+    worst: int
+    overall: int
+    by_group: Mapping[int, int]
+
+
+class MinimaxRecord:
+    """The candidates' terms without their models or rows, so that a fitted estimator stays small.
+
+    `plain` has the plain fit's terms. The program counts losses in units of `scale`.
     """
 
     def __init__(
         self,
-        pool: Pool,
+        candidates: CandidateModels,
         solver: Solver,
+        margin: Margin,
         names: Sequence[str],
-        watched: Mapping[int, int],
-        worst: int,
-        overall: int,
+        variables: LossVariables,
         plain: Floats,
         scale: float = 1.0,
     ) -> None:
-        self._columns, self._blocks, self._solver = pool.columns, pool.blocks, solver
-        self._watched, self._worst, self._overall = watched, worst, overall
-        self._names, self._scale, self._plain = list(names), scale, plain
-        self._sizes = [*pool.sizes[:-1], len(pool.members)]
-        self._rounds = pd.RangeIndex(1, len(pool.sizes) + 1, name="round")
-        self.weights = pd.DataFrame(pool.cell_weights, self._rounds, self._names)
+        self._columns = candidates.columns
+        self._blocks = candidates.blocks
+        self._solver = solver
+        self._margin = margin
+        self._names = list(names)
+        self._variables = variables
+        self._plain = plain
+        self._scale = scale
+        self._sizes = [*candidates.sizes[:-1], len(candidates.members)]
+        self._rounds = pd.RangeIndex(1, len(candidates.sizes) + 1, name="round")
+        self.weights = pd.DataFrame(candidates.cell_weights, self._rounds, self._names)
         self._losses: pd.DataFrame | None = None
 
     def losses(self) -> pd.DataFrame:
-        """Solved only when first asked for: it takes a linear program a round."""
+        """They take a linear program a round, so they are solved only when first asked for."""
         if self._losses is None:
-            blocks = self._blocks  # only a pool of one round has any
-            solved = [self._solver.solve(self._columns[:, :n], blocks) for n in self._sizes[1:]]
-            terms = [self._plain, *(solution.terms for solution in solved)]
-            self._losses = self.table(terms).iloc[:, 2:].set_axis(self._rounds)
+            terms = [self._plain]
+            for size in self._sizes[1:]:  # Only candidates of a single round have blocks.
+                terms.append(self._solver.solve(self._columns[:, :size], self._margin).terms)
+            self._losses = self._table(terms).iloc[:, 2:].set_axis(self._rounds)
         return self._losses
 
     def front(self, points: int) -> pd.DataFrame:
         def trade(capped: int, cap: float, goal: int) -> Floats:
-            return self._solver.trade(self._columns, self._blocks, capped, cap, goal)
+            return self._solver.trade(self._columns, self._margin, self._blocks, capped, cap, goal)
 
         def value(variable: int, terms: Floats) -> float:
             return float(self._solver.program.evaluate(terms[:, None])[variable, 0])
 
-        worst, overall = self._worst, self._overall
+        worst, overall, _ = self._variables
         least = value(overall, trade(worst, np.inf, overall))
         highest, lowest = (value(worst, trade(overall, cap, worst)) for cap in (least, np.inf))
         bounds = np.linspace(highest, lowest, points)
-        front = self.table([self._plain, *(trade(worst, bound, overall) for bound in bounds)])
+        front = self._table([self._plain, *(trade(worst, bound, overall) for bound in bounds)])
         return front.set_axis(pd.Index(["plain fit", *range(1, points + 1)], name="point"))
 
-    def table(self, terms: Sequence[Floats]) -> pd.DataFrame:
+    def _table(self, terms: Sequence[Floats]) -> pd.DataFrame:
+        worst, overall, by_group = self._variables
         values = self._solver.program.evaluate(np.array(terms).T) * self._scale
         groups = np.full((len(self._names), len(terms)), np.nan)
-        groups[list(self._watched)] = values[list(self._watched.values())]
-        table = np.vstack([values[[self._worst, self._overall]], groups]).T
+        groups[list(by_group)] = values[list(by_group.values())]
+        table = np.vstack([values[[worst, overall]], groups]).T
         return pd.DataFrame(table, columns=["worst", "overall", *self._names])
 
 
 class MinimaxRecordMixin:
-    _record: Record
+    _record: MinimaxRecord
 
     @property
     def group_losses_(self) -> pd.DataFrame:
@@ -127,10 +173,10 @@ class MinimaxRecordMixin:
 
 def _plot_rounds(table: pd.DataFrame, label: str, ax: Axes | None) -> Axes:
     ax = _axes(ax)
-    lines = [
-        ax.plot(table.index, column, _STYLES[(at + at // 20) % 4], marker=".", markersize=3)[0]
-        for at, column in enumerate(table.to_numpy().T)
-    ]
+    lines = []
+    for group, column in enumerate(table.to_numpy().T):
+        style = _STYLES[(group + group // 20) % len(_STYLES)]
+        lines += ax.plot(table.index, column, style, marker=".", markersize=3)
     ax.set(xlabel="Round", ylabel=label)
     ax.locator_params("x", integer=True)
     if len(lines) <= _MOST_IN_LEGEND:

@@ -8,13 +8,18 @@ from fairpolicy.language import expressions as ex
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.language.model import Objective, TypedPolicy
 from fairpolicy.reductions.estimators.classifier import MixtureClassifier
-from fairpolicy.reductions.estimators.front import MinimaxRecordMixin, Record
-from fairpolicy.reductions.estimators.noise import keeps_plain
+from fairpolicy.reductions.estimators.front import (
+    LossVariables,
+    MinimaxRecord,
+    MinimaxRecordMixin,
+    bound_rule,
+    keeps_plain,
+)
 from fairpolicy.reductions.learner.learner import Learner
-from fairpolicy.reductions.learner.mixture import Member
-from fairpolicy.reductions.parameters import bound_rule, check_number
+from fairpolicy.reductions.learner.mixture import MixtureMember
+from fairpolicy.reductions.parameters import check_number
 from fairpolicy.reductions.program.task import OVERALL_ERROR, Aim, Task
-from fairpolicy.reductions.search.training import Choice, Training
+from fairpolicy.reductions.search.training import Choice, Trained
 
 _HIGHER_IS_BETTER = {"accuracy", "balanced_accuracy", "tpr", "tnr"}
 _LOSSES = 'use a loss such as "error_rate", "fpr", "fnr" or "cost(fp = 5, fn = 1)"'
@@ -115,8 +120,13 @@ class MinimaxClassifier(MinimaxRecordMixin, MixtureClassifier):
         loss = _compile_loss(self.loss)
         policy = compile_policy(bound_rule(self.loss, self.bound), "<loss>")
         worst = ex.Aggregation("max", (loss,), text=f"max({loss.text})")
-        aim = Aim((), Objective("minimize", worst, ()), _overall(loss), watched=loss)
-        aim = replace(aim, shrunk=self.cv is not None)
+        aim = Aim(
+            (),
+            Objective("minimize", worst, ()),
+            _overall(loss),
+            watched=loss,
+            shrunk=self.cv is not None,
+        )
         if self.bound is not None:
             aim = replace(aim, rules=policy.rules, overall_first=True)
         return policy, aim
@@ -126,25 +136,29 @@ class MinimaxClassifier(MinimaxRecordMixin, MixtureClassifier):
             raise DataError(
                 "MinimaxClassifier has no strata", "pass those features as sensitive_features"
             )
-        task.sample.group_names()
+        task.sample.group_names()  # This refuses rows whose group is unknown.
 
-    def _train(self, task: Task, aim: Aim, learner: Learner) -> tuple[Training, Choice]:
+    def _train(self, task: Task, aim: Aim, learner: Learner) -> Trained:
         if self.cv is not None or self.margin == "auto":
-            task = self._crossed(task, aim, learner, self.cv)
-        training, choice = self._search(task, learner)
-        pool, solver, plain = training.pool, training.solver, training.pool.first_decisions()
+            task, crossed_learner = self._crossed(task.sample, aim, learner, self.cv)
+            trained = self._search(task, crossed_learner)
+        else:
+            trained = self._search(task, learner)
+        candidates, solver, margin = trained.candidates, trained.solver, trained.margin
+        plain = candidates.plain_decisions()
         self.kept_plain_ = self.cv is not None and keeps_plain(
-            solver, task.rates, plain, choice.chance, self._seed
+            solver, margin, task.rates, plain, trained.choice.chance, self._seed
         )
         if self.kept_plain_:
-            model = pool.alone(Member(learner.plain))
-            choice = Choice(model, plain, choice.asked, choice.asked)
-        names, terms = task.sample.group_names(), task.rates.terms(plain)
-        self._record = Record(
-            pool, solver, names, task.watched, task.objective, task.overall, terms
+            model = candidates.alone(MixtureMember(learner.plain))
+            trained = trained._replace(choice=Choice(model, plain, margin.size, margin.size))
+        names = task.sample.group_names()
+        variables = LossVariables(task.objective, task.overall, task.watched)
+        self._record = MinimaxRecord(
+            candidates, solver, margin, names, variables, task.rates.terms(plain)
         )
         self.group_weights_ = self._record.weights
-        return training, choice
+        return trained
 
 
 def _compile_loss(text: Any) -> ex.Expression:
@@ -165,7 +179,9 @@ def _compile_loss(text: Any) -> ex.Expression:
 
 def _overall(loss: ex.Expression) -> ex.Expression:
     """The loss over all rows; but the error rate where that has no meaning, or ignores an error."""
-    poolable = all(isinstance(n, ex.Metric | ex.Number | ex.Arithmetic) for n in ex.walk(loss))
+    has_overall = all(
+        isinstance(node, ex.Metric | ex.Number | ex.Arithmetic) for node in ex.walk(loss)
+    )
     errors: set[str] = set()
     for metric in loss.metrics:
         if metric.costs:
@@ -173,6 +189,6 @@ def _overall(loss: ex.Expression) -> ex.Expression:
         else:
             tallies = metric.kind.tallies
             errors |= {"fp", "fn"} if "wrong" in tallies else set(tallies)
-    if poolable and {"fp", "fn"} <= errors:
+    if has_overall and {"fp", "fn"} <= errors:
         return ex.Overall(loss, text=f"overall({loss.text})")
     return OVERALL_ERROR

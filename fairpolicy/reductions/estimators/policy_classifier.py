@@ -1,6 +1,6 @@
 """Training straight to a policy."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
@@ -8,16 +8,16 @@ from sklearn.frozen import FrozenEstimator
 from fairpolicy.errors import DataError, printable
 from fairpolicy.inputs.adapters.parts import parts_of
 from fairpolicy.language.model import TypedPolicy
-from fairpolicy.reductions.estimators.assessment import has_collapsed
-from fairpolicy.reductions.estimators.classifier import MixtureClassifier, warn_untrained
-from fairpolicy.reductions.learner.blend import Blend
+from fairpolicy.reductions.estimators.assessment import has_collapsed, warn_untrained
+from fairpolicy.reductions.estimators.classifier import MixtureClassifier
 from fairpolicy.reductions.learner.folds import usual_folds
-from fairpolicy.reductions.learner.learner import Learner
+from fairpolicy.reductions.learner.learner import CrossedLearner, Learner
+from fairpolicy.reductions.learner.mixture import Blend
 from fairpolicy.reductions.learner.readings import has_scores
 from fairpolicy.reductions.parameters import typed_policy, warn
 from fairpolicy.reductions.program.task import Aim, Task
-from fairpolicy.reductions.search.blending import LEAST_ROWS, NoEstimate, ScorePool
-from fairpolicy.reductions.search.training import Choice, Training
+from fairpolicy.reductions.search.blending import LEAST_ROWS, BlendCandidates, NoEstimate
+from fairpolicy.reductions.search.training import Choice, Trained
 
 
 class PolicyClassifier(MixtureClassifier):
@@ -145,21 +145,22 @@ class PolicyClassifier(MixtureClassifier):
         self.untrained_rules_ = task.untrained
         warn_untrained(task.untrained, "these rules are checked but not trained:")
 
-    def _train(self, task: Task, aim: Aim, learner: Learner) -> tuple[Training, Choice]:
-        own = self._crossed(task, aim, learner) if self.margin == "auto" else task
-        found = []
+    def _train(self, task: Task, aim: Aim, learner: Learner) -> Trained:
+        """Tries a blended score where it may, and reweights the learner unless that will do."""
+        crossed = self._crossed(task.sample, aim, learner) if self.margin == "auto" else None
+        attempts = []
         if self._may_blend(task, learner):
             try:
-                found = [self._blend(self._crossed(task, aim, learner), learner)]
+                attempts.append(self._blend(*(crossed or self._crossed(task.sample, aim, learner))))
             except (NoEstimate, ValueError) as error:
                 cause = printable(str(error).strip().partition("\n")[0])
                 warn(f"no score could be blended, so the learner is reweighted instead: {cause}")
-        if not found or any(_rank(task, found[0][1])[:2]):
-            found.append(self._search(own, learner))
-        training, choice = min(found, key=lambda pair: _rank(task, pair[1]))
-        models = [member.model for member in choice.model.members]
-        self.estimates_groups_ = any(isinstance(m, Blend) and bool(m.groups) for m in models)
-        return training, choice
+        if not attempts or not _merit(task, attempts[0].choice).will_do:
+            attempts.append(self._search(*crossed) if crossed else self._search(task, learner))
+        trained = min(attempts, key=lambda attempt: _merit(task, attempt.choice))
+        models = [member.model for member in trained.choice.model.members]
+        self.estimates_groups_ = any(isinstance(model, Blend) and model.groups for model in models)
+        return trained
 
     def _may_blend(self, task: Task, learner: Learner) -> bool:
         return bool(
@@ -169,13 +170,13 @@ class PolicyClassifier(MixtureClassifier):
             and has_scores(learner.plain)
             and _is_refitted(self.estimator)
             and min(task.sample.y.sum(), (1 - task.sample.y).sum()) >= 2 * LEAST_ROWS
-            and self.max_fits >= ScorePool.fits_needed(task.rates, usual_folds(task.rates.count))
+            and self.max_fits
+            >= BlendCandidates.fits_needed(task.rates, usual_folds(task.rates.count))
         )
 
-    def _blend(self, task: Task, learner: Learner) -> tuple[Training, Choice]:
-        pool = ScorePool(learner, task.rates, *self._learned, self.max_fits)
-        training = self._training(task, pool)
-        return training, training.choose()
+    def _blend(self, task: Task, learner: CrossedLearner) -> Trained:
+        candidates = BlendCandidates(learner, task.rates, *self._learner_classes, self.max_fits)
+        return self._training(task, candidates).choose()
 
 
 def _is_refitted(estimator: Any) -> bool:
@@ -184,10 +185,23 @@ def _is_refitted(estimator: Any) -> bool:
     return not any(part.decides and isinstance(part.model, FrozenEstimator) for part in parts)
 
 
-def _rank(task: Task, choice: Choice) -> tuple[float, ...]:
-    """On the training rows, and lower is better: the shortfall, a collapse, and the goals."""
-    program, chance = task.program, choice.chance[: task.rates.count]
+class _Merit(NamedTuple):
+    """How a choice does on the training rows. Lower is better, in the order of the fields."""
+
+    shortfall: float
+    has_collapsed: bool
+    goals: list[float]
+
+    @property
+    def will_do(self) -> bool:
+        return not self.shortfall and not self.has_collapsed
+
+
+def _merit(task: Task, choice: Choice) -> _Merit:
+    program = task.program
+    chance = choice.chance[: task.rates.count]
     values = program.evaluate(task.rates.terms(chance)[:, None], -program.spare)[:, 0].round(12)
-    is_unproven = task.sample.policy.confidence is not None and not task.passes_trained(chance)
-    collapsed = has_collapsed(task.sample, chance)
-    return values[program.shortfall] + is_unproven, collapsed, *values[program.goals]
+    shortfall = values[program.shortfall]
+    if task.sample.policy.confidence is not None and not task.passes_trained(chance):
+        shortfall += 1
+    return _Merit(shortfall, has_collapsed(task.sample, chance), values[program.goals].tolist())

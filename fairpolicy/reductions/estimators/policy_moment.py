@@ -9,12 +9,12 @@ import pandas as pd
 
 from fairpolicy._arrays import Floats
 from fairpolicy.errors import DataError, counted, quoted
-from fairpolicy.reductions.estimators.classifier import warn_untrained
+from fairpolicy.reductions.estimators.assessment import warn_untrained
 from fairpolicy.reductions.labels import labelled
 from fairpolicy.reductions.learner.sensitive_columns import warn_of_sensitive_columns
 from fairpolicy.reductions.parameters import typed_policy
 from fairpolicy.reductions.program.task import Aim, Task
-from fairpolicy.reductions.sample import Sample
+from fairpolicy.reductions.sample import TrainingSample
 from fairpolicy.reductions.search.moments import RateMoment
 
 
@@ -76,7 +76,7 @@ class PolicyMoment(RateMoment):
                 "fairlearn takes the label 1 for positive, and the policy makes it negative",
                 "use PolicyClassifier",
             )
-        sample = Sample(policy, arrays)
+        sample = TrainingSample(policy, arrays)
         if left_out := len(arrays.table) - len(sample.y):
             raise DataError(
                 f"the policy leaves out {counted(left_out, 'row')}, by `exclude` or for a weight "
@@ -109,7 +109,7 @@ class PolicyMoment(RateMoment):
 
     @property
     def pos_basis(self) -> NoReturn:
-        """The first thing that fairlearn's GridSearch asks for."""
+        """Refuses fairlearn's GridSearch, which asks for this first."""
         raise DataError(
             "fairlearn's GridSearch cannot train to a policy: it trades error against disparity, "
             "and never reads a rule's limit",
@@ -117,9 +117,10 @@ class PolicyMoment(RateMoment):
         )
 
 
-def _task_and_goal(sample: Sample) -> tuple[Task, Floats]:
+def _task_and_goal(sample: TrainingSample) -> tuple[Task, Floats]:
+    """The goal is the objective's factors if it is linear, and otherwise the overall error's."""
     aim = Aim.of(sample.policy)
-    with contextlib.suppress(DataError):  # a fault that is not the objective's comes again below
+    with contextlib.suppress(DataError):  # Any fault but the objective's comes again below.
         task = Task(sample, aim)
         goals = np.unique(task.factors(task.objective_forms), axis=0)
         if len(goals) == 1 and task.is_linear(task.objective_forms):

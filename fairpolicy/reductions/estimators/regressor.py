@@ -13,14 +13,24 @@ from fairpolicy._arrays import Floats
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.measures.forms import Form, total
 from fairpolicy.reductions.estimators.assessment import not_met
-from fairpolicy.reductions.estimators.front import MinimaxRecordMixin, Record
-from fairpolicy.reductions.estimators.noise import keeps_plain
+from fairpolicy.reductions.estimators.front import (
+    LossVariables,
+    MinimaxRecord,
+    MinimaxRecordMixin,
+    bound_rule,
+    keeps_plain,
+)
 from fairpolicy.reductions.learner.folds import folds_of
-from fairpolicy.reductions.learner.learner import Learner, inherit_input_tags, transformed
+from fairpolicy.reductions.learner.learner import (
+    AnyLearner,
+    CrossedLearner,
+    Learner,
+    inherit_input_tags,
+    transformed,
+)
 from fairpolicy.reductions.learner.readings import numbers_of
 from fairpolicy.reductions.learner.sensitive_columns import blanking_for
 from fairpolicy.reductions.parameters import (
-    bound_rule,
     check_count,
     check_fits,
     check_number,
@@ -30,12 +40,12 @@ from fairpolicy.reductions.parameters import (
     warn,
 )
 from fairpolicy.reductions.program.program import Program
-from fairpolicy.reductions.program.solver import Solver
+from fairpolicy.reductions.program.solver import Margin, Solver
 from fairpolicy.reductions.program.task import UNSEEN_PRIORITY
-from fairpolicy.reductions.program.terms import SquaredErrors, own_share
-from fairpolicy.reductions.sample import Sample, gather_rows
-from fairpolicy.reductions.search.candidates import RegressorPool
-from fairpolicy.reductions.search.reweighting import Search
+from fairpolicy.reductions.program.terms import SquaredErrors, trust_in
+from fairpolicy.reductions.sample import TrainingSample, finished, gather_rows
+from fairpolicy.reductions.search.candidates import RegressorCandidates
+from fairpolicy.reductions.search.reweighting import Reweighter
 
 _HEADROOM = 1e-9
 
@@ -123,31 +133,28 @@ class MinimaxRegressor(MinimaxRecordMixin, RegressorMixin, MetaEstimatorMixin, B
         self.__dict__.pop("status_", None)
         check_number("bound", self.bound, 2.5)
         check_count("max_fits", self.max_fits, 1, 50)
-        X, target = checked_rows(self, X, reset=True), target_vector(y, np.float64)
+        X = checked_rows(self, X, reset=True)
+        target = target_vector(y, np.float64)
         policy = compile_policy(bound_rule("mse", self.bound), "<bound>")
         arrays = gather_rows(policy, X, y, target, sensitive_features, sample_weight=sample_weight)
-        sample = Sample(policy, arrays, classes=False)
+        sample = TrainingSample(policy, arrays, classes=False)
         names = sample.group_names()
-        X, target = sample.measured(X), sample.y
-        errors = SquaredErrors(sample.y, sample.cell, sample.weight)
+        X = sample.measured(X)
         seed = seed_from(self.random_state)
         blanking = blanking_for(X, sample, self.hide_sensitive)
         self.hidden_columns_ = blanking.names if blanking else []
         weights = sample.weight if sample.weighted else None
         given_seed = None if self.random_state is None else seed
-        learner = Learner(self.estimator, X, target, weights, given_seed, blanking)
-        self._train(sample, learner, names, seed)
+        learner = Learner(self.estimator, X, sample.y, weights, given_seed, blanking)
+        if self.cv is None:
+            self._train(sample, learner, names, seed)
+        else:
+            self._train(sample, self._crossed(sample, learner, seed), names, seed)
 
-        predictions = self._average(learner.reading.rows)
-        mean = np.full(len(target), np.average(target, weights=sample.weight))
-        models = predictions, learner.reading.of(numbers_of, learner.plain), mean
-        losses = np.array([errors.terms(own) for own in models])
-        self.comparison_ = pd.DataFrame(
-            np.column_stack([losses.max(axis=1), losses @ errors.mass / errors.mass.sum(), losses]),
-            pd.Index(["result", "plain fit", "best constant"], name="model"),
-            ["worst", "overall", *names],
-        )
-        self.result_ = sample.check_numbers(predictions)
+        predictions = self._average(learner.readings.rows)
+        plain = learner.readings.of(numbers_of, learner.plain)
+        self.comparison_ = _comparison(sample, names, predictions, plain)
+        self.result_ = finished(sample.check_numbers(predictions))
         self.status_ = "met" if self.result_.passed else "not_met"
         if not self.result_.passed:
             warn(not_met({"training": self.result_}))
@@ -165,56 +172,92 @@ class MinimaxRegressor(MinimaxRecordMixin, RegressorMixin, MetaEstimatorMixin, B
         return inherit_input_tags(super().__sklearn_tags__(), self.estimator)
 
     def _average(self, rows: Any) -> Floats:
-        each = [numbers_of(model, rows) for model in self.predictors_]
-        return np.asarray(self.weights_ @ each)
+        predictions = [numbers_of(model, rows) for model in self.predictors_]
+        return np.asarray(self.weights_ @ predictions)
 
-    def _train(self, sample: Sample, learner: Learner, names: list[str], seed: int) -> None:
-        if self.cv is not None:
-            cv, units = sample.among_measured(self.cv), sample.measured(sample.units)
-            learner.fold = folds_of(cv, learner.reading.rows, sample.cell, seed, units)
-            check_fits(self.max_fits, int(learner.fold.max()) + 1)
-        errors = SquaredErrors(sample.y, sample.cell, sample.weight, 1 + (self.cv is not None))
-        pool = RegressorPool(learner, errors)
+    def _crossed(self, sample: TrainingSample, learner: Learner, seed: int) -> CrossedLearner:
+        cv = sample.among_measured(self.cv)
+        units = sample.measured(sample.units)
+        crossed = CrossedLearner(
+            learner, folds_of(cv, learner.readings.rows, sample.cell, seed, units)
+        )
+        check_fits(self.max_fits, crossed.fold_count)
+        return crossed
+
+    def _train(
+        self, sample: TrainingSample, learner: AnyLearner, names: list[str], seed: int
+    ) -> None:
+        plain = learner.readings.of(numbers_of, learner.plain)
+        errors = _scaled_errors(sample, plain, views=1 if self.cv is None else 2)
+        candidates = RegressorCandidates(learner, errors)
         shares = errors.mass / sample.weight.sum()
-        shares[: -len(names)] = 0  # the goals are those of the last view
-        program, watched, worst, overall = self._program(sample, shares, errors.scale)
+        shares[: -len(names)] = 0  # The goals are those of the last view.
+        program, variables = self._program(sample, shares, errors.scale)
         solver = Solver(program)
-        search = Search(pool, solver, shares, self.max_fits, self.verbose)
-        search.warm_up()
-        search.improve()
-        weights = solver.solve(pool.columns).weights
-        self.predictors_ = [pool.members[at].model for at in np.flatnonzero(weights)]
-        self.weights_, self.kept_plain_ = weights[weights > 0], False
+        margin = Margin.none(program)
+
+        reweighter = Reweighter(candidates, solver, shares, self.max_fits, self.verbose)
+        reweighter.warm_up(margin)
+        reweighter.improve(margin)
+        weights = solver.solve(candidates.columns, margin).weights
+        models = [candidates.members[index].model for index in np.flatnonzero(weights)]
+        weights = weights[weights > 0]
+
+        self.kept_plain_ = False
         if self.cv is not None:
-            average = self.weights_ @ [pool.reading.of(numbers_of, m) for m in self.predictors_]
-            if keeps_plain(solver, errors, pool.plain, average, seed):
-                self.predictors_, self.weights_ = [learner.plain], np.ones(1)
-                self.kept_plain_ = True
-        self._transformers, self.n_oracle_calls_ = learner.transformers, learner.calls
-        plain = errors.terms(pool.plain)
-        self._record = Record(pool, solver, names, watched, worst, overall, plain, errors.scale)
+            average = weights @ [learner.readings.of(numbers_of, model) for model in models]
+            self.kept_plain_ = keeps_plain(solver, margin, errors, plain, average, seed)
+        self.predictors_ = [learner.plain] if self.kept_plain_ else models
+        self.weights_ = np.ones(1) if self.kept_plain_ else weights
+        self._transformers = learner.transformers
+        self.n_oracle_calls_ = learner.calls
+        self._record = MinimaxRecord(
+            candidates, solver, margin, names, variables, errors.terms(plain), errors.scale
+        )
         self.group_weights_ = self._record.weights
 
     def _program(
-        self, sample: Sample, shares: Floats, scale: float
-    ) -> tuple[Program, dict[int, int], int, int]:
-        """With its variables for each group's loss, the worst and the overall one."""
-        program, groups = Program(), int(sample.cell.max()) + 1
+        self, sample: TrainingSample, shares: Floats, scale: float
+    ) -> tuple[Program, LossVariables]:
+        """Its terms are each group's loss in each view, and `shares` weights the overall loss."""
+        program = Program()
+        groups = int(sample.cell.max()) + 1
         losses = [program.term() for _ in shares]
-        everybody = total(map(Form.__mul__, losses, shares))
-        estimates, watched = losses[-groups:], dict(enumerate(program.terms))
+        everybody = total(loss * share for loss, share in zip(losses, shares, strict=True))
+        estimates = losses[-groups:]
+        by_group = dict(enumerate(program.terms))
         if self.cv is not None:
-            trust = [own_share(sample.weight[sample.cell == at]) for at in range(groups)]
-            pairs = zip(estimates, trust, strict=True)
-            estimates = [own * share + everybody * (1 - share) for own, share in pairs]
-            watched = {at: program.largest([own]) for at, own in enumerate(estimates)}
-        worst, overall = program.largest(estimates), program.largest([everybody])
+            for group in range(groups):
+                trust = trust_in(sample.weight[sample.cell == group])
+                estimates[group] = estimates[group] * trust + everybody * (1 - trust)
+            by_group = {group: program.largest([loss]) for group, loss in enumerate(estimates)}
+        worst = program.largest(estimates)
+        overall = program.largest([everybody])
         if self.bound is None:
             program.finish(worst, overall)
         else:
             limit = Form(_HEADROOM - self.bound / scale, spare=_HEADROOM)
             for view, start in enumerate(range(0, len(losses), groups)):
-                own = losses[start : start + groups]
-                program.require([loss + limit for loss in own], UNSEEN_PRIORITY**view)
+                in_view = losses[start : start + groups]
+                program.require([loss + limit for loss in in_view], UNSEEN_PRIORITY**view)
             program.finish(overall)
-        return program, watched, worst, overall
+        return program, LossVariables(worst, overall, by_group)
+
+
+def _scaled_errors(sample: TrainingSample, plain: Floats, views: int) -> SquaredErrors:
+    """The solver's tolerances are absolute, so losses are counted in the plain fit's worst."""
+    worst = SquaredErrors(sample.y, sample.cell, sample.weight, views).terms(plain).max()
+    return SquaredErrors(sample.y, sample.cell, sample.weight, views, scale=float(worst) or 1.0)
+
+
+def _comparison(
+    sample: TrainingSample, names: list[str], result: Floats, plain: Floats
+) -> pd.DataFrame:
+    errors = SquaredErrors(sample.y, sample.cell, sample.weight)
+    mean = np.full(len(sample.y), np.average(sample.y, weights=sample.weight))
+    losses = np.array([errors.terms(predictions) for predictions in (result, plain, mean)])
+    return pd.DataFrame(
+        np.column_stack([losses.max(axis=1), losses @ errors.mass / errors.mass.sum(), losses]),
+        pd.Index(["result", "plain fit", "best constant"], name="model"),
+        ["worst", "overall", *names],
+    )

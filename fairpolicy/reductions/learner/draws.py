@@ -19,7 +19,7 @@ _Words = NDArray[np.uint64]
 
 
 def row_draws(X: Any, seed: int, skipped: Sequence[int] = ()) -> Floats:
-    """The same for a row in a DataFrame, an array or a sparse matrix.
+    """Gives a row the same draw in a DataFrame, an array or a sparse matrix.
 
     The columns at the positions `skipped` play no part.
     """
@@ -32,9 +32,9 @@ def row_draws(X: Any, seed: int, skipped: Sequence[int] = ()) -> Floats:
         return _uniform(sums, seed)
     columns = columns_of(X)
     sums = np.zeros(len(columns[0]), dtype=np.uint64)
-    for at, column in enumerate(columns):
-        if at not in skipped:
-            sums += _placed(words_of(column), np.array([at]))
+    for position, column in enumerate(columns):
+        if position not in skipped:
+            sums += _placed(words_of(column), np.array([position]))
     return _uniform(sums, seed)
 
 
@@ -60,16 +60,15 @@ def words_of(column: NDArray[Any]) -> _Words:
         index, distinct = pd.factorize(values.map(str))
     are_numbers = [isinstance(value, Real | np.bool_) for value in distinct]
     numbers = [value if is_one else 0 for value, is_one in zip(distinct, are_numbers, strict=True)]
-    words = _number_words(
-        np.array([*numbers, np.nan], dtype=float)
-    )  # a missing value's index is -1
-    for at in np.flatnonzero(np.logical_not(are_numbers)):
-        words[at] = _text_word(str(distinct[at]))
+    # The last word is that of a missing value, whose index is -1.
+    words = _number_words(np.array([*numbers, np.nan], dtype=float))
+    for code in np.flatnonzero(np.logical_not(are_numbers)):
+        words[code] = _text_word(str(distinct[code]))
     return np.asarray(words[index])
 
 
 def _number_words(numbers: NDArray[Any]) -> _Words:
-    # Single precision, so that neither the dtype nor a transformer's last digits move a draw.
+    # In single precision, neither the dtype nor a transformer's last digits move a draw.
     with np.errstate(over="ignore"):
         single = numbers.astype(np.float32) + np.float32(0)
     single[np.isnan(single)] = np.nan
@@ -81,7 +80,7 @@ def _text_word(text: str) -> int:
 
 
 def _placed(words: _Words, columns: NDArray[Any]) -> _Words:
-    """A zero adds nothing, since a sparse matrix leaves it out."""
+    """Mixes in each word's column. A zero stays zero, since a sparse matrix leaves it out."""
     return np.where(words, _scrambled(words ^ _scrambled(columns.astype(np.uint64))), words)
 
 

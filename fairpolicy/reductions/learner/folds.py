@@ -14,12 +14,12 @@ _CV = "pass a number of folds, such as cv=3, or a splitter such as KFold"
 
 
 def usual_folds(rows: int) -> int:
-    """Of many rows, half give much the same model as all do, and sooner."""
+    """Many rows get two folds, since half of them give much the same model, and sooner."""
     return 3 if rows < _MANY_ROWS else 2
 
 
 def dealt(kinds: Ints, count: int, seed: int, units: Ints) -> Ints:
-    """Each row's fold. The rows of a unit stay together, and each kind is spread evenly."""
+    """Deals each row to a fold. A unit's rows stay together, and each kind is spread evenly."""
     _, first, unit = np.unique(units, return_index=True, return_inverse=True)
     if not 2 <= count <= len(first):
         raise DataError(f"cv must be from 2 to the number of rows or clusters, not {count}", _CV)
@@ -29,7 +29,7 @@ def dealt(kinds: Ints, count: int, seed: int, units: Ints) -> Ints:
 
 
 def folds_of(cv: Any, X: Any, kinds: Ints, seed: int, units: Ints) -> Ints:
-    """As `cv` says: a number, a splitter, or pairs of training and test rows."""
+    """Gives each row's fold. `cv` is a number, a splitter, or pairs of training and test rows."""
     if isinstance(cv, Integral):
         return dealt(kinds, int(cv), seed, units)
     try:

@@ -20,7 +20,8 @@ from fairpolicy._arrays import Floats, Ints, Mask
 from fairpolicy.errors import DataError
 from fairpolicy.inputs.adapters.models import rows_of
 from fairpolicy.inputs.adapters.parts import PREDICTIONS, Part, parameters_of, refitted_parts
-from fairpolicy.reductions.learner.readings import Reading
+from fairpolicy.reductions.learner.folds import can_learn
+from fairpolicy.reductions.learner.readings import Readings
 from fairpolicy.reductions.learner.sensitive_columns import Blanking
 from fairpolicy.reductions.learner.weighting import Weighting
 from fairpolicy.selection import Scorer
@@ -30,10 +31,10 @@ class Learner:
     """A pipeline's transformers are fitted once, to the true labels; only its last step refits.
 
     With `reweights`, a learner that cannot be weighted is refused before its first fit.
-    `weights` are those of the plain fit. `fold` must be set before anything is read `crossed`.
+    `weights` are those of the plain fit, and `calls` counts the fits so far.
     """
 
-    fold: Ints
+    fits_a_model = 1
 
     def __init__(
         self,
@@ -56,50 +57,39 @@ class Learner:
             if seed is not None and getattr(part.model, "random_state", 0) is None:
                 part.model.random_state = seed
         self.transformers: list[Any] = [blanking] if blanking else []
-        self._fit_rows = transformed(self.transformers, X)
+        self.fit_rows = transformed(self.transformers, X)
         while _is_plain_pipeline(estimator):
             if len(estimator) > 1:
-                steps, memory = estimator.steps[:-1], estimator.memory
-                self.transformers.append(Pipeline(steps, memory=memory, verbose=estimator.verbose))
-                self._fit_rows = self.transformers[-1].fit_transform(self._fit_rows, y)
+                head = Pipeline(
+                    estimator.steps[:-1], memory=estimator.memory, verbose=estimator.verbose
+                )
+                self.transformers.append(head)
+                self.fit_rows = head.fit_transform(self.fit_rows, y)
             estimator = estimator[-1]
         self._estimator = estimator
-        self._weighting = Weighting(estimator, self._fit_rows, y) if reweights else None
-        # Not always the rows that are fitted: a target encoder cross-fits those.
-        self.reading = Reading(transformed(self.transformers, X), len(y))
-        self.y, self.weights, self.calls = y, weights, 0
-        self._recipes: dict[int, tuple[Any, Any, Floats | None, Mask | None]] = {}
-        self._twins: dict[int, list[Any]] = {}
+        self._weighting = Weighting(estimator, self.fit_rows, y) if reweights else None
+        # These rows may differ from `fit_rows`, which a target encoder cross-fits.
+        self.readings = Readings(transformed(self.transformers, X), len(y))
+        self.y = y
+        self.weights = weights
+        self.calls = 0
 
     @cached_property
     def plain(self) -> Any:
+        """The model that the user would have fitted without us."""
         return self.fit(self.y, self.weights)
 
-    @cached_property
-    def crossed(self) -> Reading:
-        return _Crossed(self)
+    def can_learn(self, labels: Any) -> bool:
+        """Whether every fit would see each of the labels, as a fit to all the rows does."""
+        return True
 
     def fit(self, y: Any, weights: Floats | None, among: Mask | None = None) -> Any:
-        model = self._fit(y, weights, among)
-        if hasattr(self, "fold"):
-            self._recipes[id(model)] = model, y, weights, among
-        return model
-
-    def twins(self, model: Any) -> list[Any]:
-        """The same fit without each fold in turn."""
-        if id(model) not in self._twins:
-            plain = model, self.y, self.weights, None
-            _, y, weights, among = plain if model is self.plain else self._recipes[id(model)]
-            others = (self.fold != at for at in range(self.fold.max() + 1))
-            masks = [own if among is None else own & among for own in others]
-            self._twins[id(model)] = [self._fit(y, weights, mask) for mask in masks]
-        return self._twins[id(model)]
-
-    def _fit(self, y: Any, weights: Floats | None, among: Mask | None) -> Any:
+        """Fits a new model, to the rows `among` if they are given."""
         self.calls += 1
-        rows = self._fit_rows
+        rows = self.fit_rows
         if among is not None and not among.all():
-            rows, y, weights = (rows_of(own, np.flatnonzero(among)) for own in (rows, y, weights))
+            chosen = np.flatnonzero(among)
+            rows, y, weights = (rows_of(values, chosen) for values in (rows, y, weights))
         if weights is None:
             model = clone(self._estimator, safe=False)
             model.fit(rows, y)
@@ -114,19 +104,77 @@ class Learner:
         return model
 
 
-class _Crossed(Reading):
-    """Each training row twice: as a model sees it, and then its twin that never saw that row."""
+class CrossedLearner:
+    """A learner whose every model has twins: the same fit, without each fold in turn.
 
-    def __init__(self, learner: Learner) -> None:
-        self._learner, fold = learner, learner.fold
-        held = [np.flatnonzero(fold == at) for at in range(fold.max() + 1)]
-        self._order = np.argsort(np.concatenate(held))
-        super().__init__([rows_of(learner._fit_rows, own) for own in held], 2 * len(fold))
+    `fold` is each row's fold. The `readings` have each row twice: first as the model predicts it,
+    and then as the twin that never saw it does.
+    """
+
+    def __init__(self, learner: Learner, fold: Ints) -> None:
+        self.uncrossed = learner
+        self.fold = fold
+        self.fold_count = int(fold.max()) + 1
+        self.fits_a_model = 1 + self.fold_count
+        self.transformers = learner.transformers
+        self.y = learner.y
+        self.weights = learner.weights
+        # Both are by a model's id. A recipe holds its model, so that no other can take that id.
+        self._recipes: dict[int, tuple[Any, Any, Floats | None, Mask | None]] = {}
+        self._twins: dict[int, list[Any]] = {}
+
+    @property
+    def plain(self) -> Any:
+        return self.uncrossed.plain
+
+    @property
+    def calls(self) -> int:
+        return self.uncrossed.calls
+
+    @cached_property
+    def readings(self) -> Readings:
+        return _CrossedReadings(self)
+
+    def can_learn(self, labels: Any) -> bool:
+        """Whether every twin would see each of the labels."""
+        return can_learn(labels, self.fold)
+
+    def fit(self, y: Any, weights: Floats | None, among: Mask | None = None) -> Any:
+        """Fits a new model. Its twins are fitted when they are first needed."""
+        model = self.uncrossed.fit(y, weights, among)
+        self._recipes[id(model)] = model, y, weights, among
+        return model
+
+    def twins(self, model: Any) -> list[Any]:
+        if id(model) not in self._twins:
+            if model is self.plain:
+                y, weights, among = self.y, self.weights, None
+            else:
+                _, y, weights, among = self._recipes[id(model)]
+            masks = [self.fold != fold for fold in range(self.fold_count)]
+            if among is not None:
+                masks = [mask & among for mask in masks]
+            self._twins[id(model)] = [self.uncrossed.fit(y, weights, mask) for mask in masks]
+        return self._twins[id(model)]
+
+
+AnyLearner = Learner | CrossedLearner
+
+
+class _CrossedReadings(Readings):
+    """Its `rows` are those of each fold."""
+
+    def __init__(self, learner: CrossedLearner) -> None:
+        self._learner = learner
+        held_out = [np.flatnonzero(learner.fold == fold) for fold in range(learner.fold_count)]
+        self._order = np.argsort(np.concatenate(held_out))
+        by_fold = [rows_of(learner.uncrossed.fit_rows, rows) for rows in held_out]
+        super().__init__(by_fold, 2 * len(learner.fold))
 
     def _read(self, reader: Callable[..., Any], model: Any, *arguments: Any) -> Any:
         pairs = zip(self._learner.twins(model), self.rows, strict=True)
         unseen = np.concatenate([reader(twin, rows, *arguments) for twin, rows in pairs])
-        seen = self._learner.reading.of(reader, model, *arguments)
+        seen = self._learner.uncrossed.readings.of(reader, model, *arguments)
         return np.concatenate([seen, unseen[self._order]])
 
 

@@ -12,15 +12,15 @@ from fairpolicy.errors import DataError, quoted
 _MOST_REMEMBERED = 24
 
 
-class Reading:
-    """Of rows that are already transformed. Predicting is slow, so recent answers are kept."""
+class Readings:
+    """Asks models about transformed rows. Predicting is slow, so recent answers are kept."""
 
     def __init__(self, rows: Any, count: int) -> None:
         self.rows, self.count = rows, count
         self._known: dict[tuple[object, int], tuple[Any, Any]] = {}
 
     def of(self, reader: Callable[..., Any], model: Any, *arguments: Any) -> Any:
-        """A reader must get the same `arguments` each time."""
+        """Gives `reader(model, rows, *arguments)`. A reader's `arguments` must never vary."""
         key = reader, id(model)
         # The model is kept too, so that no other can take its id.
         known = self._known.pop(key, None) or (model, self._read(reader, model, *arguments))
@@ -54,7 +54,7 @@ def has_scores(model: Any) -> bool:
 
 
 def scores_of(model: Any, rows: Any, positive: int) -> Floats:
-    """Higher for the class at index `positive`."""
+    """Gives scores that are higher for the class at index `positive`."""
     if hasattr(model, "decision_function"):
         scores: Floats = np.asarray(model.decision_function(rows), float).ravel()
         return scores if positive else -scores
@@ -62,13 +62,12 @@ def scores_of(model: Any, rows: Any, positive: int) -> Floats:
 
 
 def chances_of(model: Any, rows: Any) -> Floats:
-    """A column a class. A model with no probabilities has its scores squeezed into 0 to 1."""
+    """Gives a column a class. Without probabilities, scores are squeezed into 0 to 1."""
     if hasattr(model, "predict_proba"):
         return np.asarray(model.predict_proba(rows), float)
-    scores = np.asarray(model.decision_function(rows), float).reshape(-1, *_width(model))
-    return np.asarray(softmax(scores, axis=1) if scores.ndim > 1 else expit([-scores, scores]).T)
-
-
-def _width(model: Any) -> tuple[int, ...]:
-    count = len(getattr(model, "classes_", (0, 1)))
-    return (count,) if count > 2 else ()
+    scores = np.asarray(model.decision_function(rows), float)
+    class_count = len(getattr(model, "classes_", (0, 1)))
+    if class_count > 2:
+        return np.asarray(softmax(scores.reshape(-1, class_count), axis=1))
+    scores = scores.ravel()
+    return np.asarray(expit([-scores, scores]).T)

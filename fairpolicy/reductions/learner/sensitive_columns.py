@@ -15,40 +15,47 @@ from fairpolicy.inputs.roles import named_columns
 from fairpolicy.language.names import grouping_key, match_key
 from fairpolicy.reductions.learner.draws import columns_of, words_of
 from fairpolicy.reductions.parameters import warn
-from fairpolicy.reductions.sample import Sample
+from fairpolicy.reductions.sample import TrainingSample
 
 # Among fewer rows with one value, another column may be constant by chance.
 _TELLING_ROWS = 10
 
 
-def sensitive_columns(X: Any, sample: Sample) -> list[int]:
-    """By their names, or because the feature alone fixes their values, as it does a dummy's."""
+def sensitive_columns(X: Any, sample: TrainingSample) -> list[int]:
+    """Finds them by name, or because a feature alone fixes their values, as it does a dummy's."""
     if sparse.issparse(X):
         return []
-    policy, arrays = sample.policy, sample.arrays
-    others = {
-        *map(match_key, sample.layout.strata),
-        *(match_key(m.name) for m in policy.own_metrics),
-    }
-    read = grouping_key([*named_columns(policy), policy.weight or ""])
-    others |= read - grouping_key(sample.layout.attributes)
-    features = [n for n in arrays.settings.sensitive_features if match_key(n) not in others]
+    features = _group_features(sample)
     keys = set(map(match_key, features))
-    found = {at for at, name in enumerate(column_names(X)) if match_key(name) in keys}
-    groupings = []
+    positions = {index for index, name in enumerate(column_names(X)) if match_key(name) in keys}
+    # For each feature: the first row of each row's group, and the first rows of its large groups.
+    first_rows = []
     for feature in features:
-        values = words_of(arrays.table[feature].to_numpy())
-        _, first, group, sizes = np.unique(values, True, True, True)
-        groupings.append((first[group], first[sizes >= _TELLING_ROWS]))
-    for at, column in enumerate(map(words_of, columns_of(X))):
-        if any(
-            len(set(column[big])) > 1 and (column == column[peer]).all() for peer, big in groupings
-        ):
-            found.add(at)
-    return sorted(found)
+        values = words_of(sample.arrays.table[feature].to_numpy())
+        _, first, group, sizes = np.unique(
+            values, return_index=True, return_inverse=True, return_counts=True
+        )
+        first_rows.append((first[group], first[sizes >= _TELLING_ROWS]))
+    for position, column in enumerate(map(words_of, columns_of(X))):
+        for of_each_row, of_large_groups in first_rows:
+            differs_by_group = len(set(column[of_large_groups])) > 1
+            if differs_by_group and (column == column[of_each_row]).all():
+                positions.add(position)
+    return sorted(positions)
 
 
-def warn_of_sensitive_columns(X: Any, sample: Sample, fix: str) -> None:
+def _group_features(sample: TrainingSample) -> list[str]:
+    """The sensitive features, less those that the policy reads for another purpose than groups."""
+    policy, layout = sample.policy, sample.layout
+    others = set(map(match_key, layout.strata))
+    others |= {match_key(metric.name) for metric in policy.own_metrics}
+    read = grouping_key([*named_columns(policy), policy.weight or ""])
+    others |= read - grouping_key(layout.attributes)
+    features = sample.arrays.settings.sensitive_features
+    return [name for name in features if match_key(name) not in others]
+
+
+def warn_of_sensitive_columns(X: Any, sample: TrainingSample, fix: str) -> None:
     if positions := sensitive_columns(X, sample):
         columns = (quoted if column_names(X) else listing)(column_labels(X, positions), 20)
         warn(
@@ -56,8 +63,8 @@ def warn_of_sensitive_columns(X: Any, sample: Sample, fix: str) -> None:
         )
 
 
-def blanking_for(X: Any, sample: Sample, hide: Any) -> Blanking | None:
-    """What an estimator's `hide_sensitive` asks for."""
+def blanking_for(X: Any, sample: TrainingSample, hide: Any) -> Blanking | None:
+    """Does what an estimator's `hide_sensitive` asks for: it warns, or gives a blanking."""
     if hide is None:
         fix = "set hide_sensitive=True to keep them from it, or False to allow it"
         warn_of_sensitive_columns(X, sample, fix)
@@ -83,39 +90,45 @@ class Blanking:
     """
 
     def __init__(self, X: Any, positions: list[int]) -> None:
-        self.positions, names, columns = positions, column_names(X), columns_of(X)
-        self.names = [names[at] if names else at for at in positions]
+        names, columns = column_names(X), columns_of(X)
+        self.positions = positions
+        self.names = [names[position] if names else position for position in positions]
         if len(positions) == len(columns):
             raise DataError(
                 "X has nothing but the sensitive features, and hide_sensitive hides those",
                 "give the learner other columns",
             )
-        self._values = [columns[at][pd.notna(columns[at]).argmax()] for at in positions]
+        self._values = [_first_known(columns[position]) for position in positions]
         self._dtypes = list(X.dtypes.iloc[positions]) if isinstance(X, pd.DataFrame) else None
 
     def transform(self, X: Any) -> Any:
         values = dict(zip(self.positions, self._values, strict=True))
         if isinstance(X, pd.DataFrame):
             X = X.copy()
-            for nth, (at, value) in enumerate(values.items()):
+            for nth, (position, value) in enumerate(values.items()):
                 dtype = self._dtypes[nth] if self._dtypes else None
-                X.isetitem(at, pd.Series(value, X.index, dtype))
+                X.isetitem(position, pd.Series(value, X.index, dtype))
             return X
         frame = nw.from_native(X, eager_only=True, pass_through=True)
         if isinstance(frame, nw.DataFrame):
             schema = list(frame.schema.items())
-            blanks = [
-                nw.lit(v).cast(schema[at][1]).alias(schema[at][0]) for at, v in values.items()
-            ]
+            blanks = []
+            for position, value in values.items():
+                name, column_type = schema[position]
+                blanks.append(nw.lit(value).cast(column_type).alias(name))
             return frame.with_columns(blanks).to_native()
         X = X.toarray() if sparse.issparse(X) else np.array(X, getattr(X, "dtype", object))
         X[:, self.positions] = self._values
         return X
 
 
+def _first_known(column: Any) -> Any:
+    return column[pd.notna(column).argmax()]
+
+
 def column_labels(X: Any, positions: Iterable[int]) -> list[str]:
     names = column_names(X)
-    return [names[at] if names else f"X[:, {at}]" for at in positions]
+    return [names[position] if names else f"X[:, {position}]" for position in positions]
 
 
 def column_names(X: Any) -> list[str]:

@@ -1,4 +1,4 @@
-"""Sample weights to each step of a learner that decides, or an error that says why not."""
+"""Passes sample weights to each step of a learner that decides, or says why it cannot."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ class Weighting:
 
 
 def _needs_weights(part: Part) -> bool:
-    """Not inside a wrapper that may spend them itself, as bagging does by drawing rows."""
+    """A part needs none inside a wrapper that may spend them, as bagging does by drawing rows."""
     return not any(
         isinstance(holder, BaggingClassifier | BaggingRegressor)
         or (_WEIGHT in parameters_of(holder, "fit") and not _is_scikit_learns(holder))
@@ -103,7 +103,7 @@ def _require_weights(part: Part, X: Any, y: Any) -> None:
 
 
 def _ignores_weights(model: Any, X: Any, y: Any) -> bool:
-    """Whatever reads weights fails at once on something that is none."""
+    """A model that reads its weights fails at once when they are not numbers."""
     with warnings.catch_warnings(action="ignore"), config_context(enable_metadata_routing=False):
         try:
             clone(model, safe=False).fit(X, y, sample_weight=object())
@@ -113,7 +113,7 @@ def _ignores_weights(model: Any, X: Any, y: Any) -> bool:
 
 
 def _request_weights(estimator: Any) -> None:
-    """For the steps that decide and their scorers. A transformer keeps a request of the user's."""
+    """Routes weights to the deciding steps and their scorers. A transformer keeps its request."""
     for part in reversed(refitted_parts(estimator)):
         model = part.model
         for method in ("fit", "score"):
@@ -136,8 +136,8 @@ def _weighted_scoring(scoring: Any) -> Any:
     if isinstance(scoring, list | tuple | set):
         scoring = {name: name for name in scoring}
     if isinstance(scoring, dict):
-        return {name: _weighted_scoring(each) for name, each in scoring.items()}
-    if scoring == "loss":  # gradient boosting's own, for early stopping
+        return {name: _weighted_scoring(scorer) for name, scorer in scoring.items()}
+    if scoring == "loss":  # Gradient boosting stops early by this, and it names no scorer.
         return scoring
     scorer = get_scorer(scoring)
     if hasattr(scorer, "set_score_request") and scorer._accept_sample_weight():

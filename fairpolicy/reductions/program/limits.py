@@ -46,12 +46,12 @@ def _with_baseline(node: ex.Expression, convex: Convex) -> ex.Expression:
         return ex.Number(value, text=node.text)
     if not isinstance(node, ex.Arithmetic):
         return node
-    known = (_with_baseline(own, convex) if is_fixed(own) else own for own in node.operands)
-    return replace(node, operands=tuple(known))
+    operands = [_with_baseline(part, convex) if is_fixed(part) else part for part in node.operands]
+    return replace(node, operands=tuple(operands))
 
 
 def _at_most(node: ex.Expression, sign: int, limit: float, convex: Convex) -> Pieces:
-    """`sign * node <= limit`. Peeled from the outside, so that a ratio can be multiplied out."""
+    """Translates `sign * node <= limit` from the outside in, so as to multiply out a ratio."""
     if not is_fixed(node):
         match node:
             case ex.Aggregation(weight=None) if node.kind == ("max" if sign > 0 else "min"):
@@ -74,18 +74,20 @@ def _has_ratio(node: ex.Node) -> bool:
 
 
 def _as_line(node: ex.Arithmetic) -> tuple[ex.Expression, float, float] | None:
-    """`node` as `inner * slope + offset`, if all its other operands are numbers."""
-    moving = [at for at, part in enumerate(node.operands) if ex.constant_value(part) is None]
+    """Writes `node` as `inner * slope + offset`, if all its other operands are numbers."""
+    moving = [index for index, part in enumerate(node.operands) if ex.constant_value(part) is None]
     if len(moving) != 1 or ("", *node.operators)[moving[0]] == "/":
         return None
     inner = node.operands[moving[0]]
 
-    def at(value: float) -> float | None:
+    def value_at(value: float) -> float | None:
         operands = tuple(ex.Number(value) if part is inner else part for part in node.operands)
         return ex.constant_value(ex.Arithmetic(operands, node.operators))
 
-    zero, one = at(0), at(1)
-    return None if zero is None or one is None or zero == one else (inner, one - zero, zero)
+    zero, one = value_at(0), value_at(1)
+    if zero is None or one is None or zero == one:
+        return None
+    return inner, one - zero, zero
 
 
 def _ratio(node: ex.Comparison, sign: int, limit: float, convex: Convex) -> Pieces:
@@ -105,7 +107,7 @@ def _ratio(node: ex.Comparison, sign: int, limit: float, convex: Convex) -> Piec
 def _quotient(
     above: ex.Expression, below: ex.Expression, sign: int, limit: float, convex: Convex
 ) -> Pieces:
-    """Such as `min(selection_rate) / max(selection_rate) >= 80%`."""
+    """Multiplies out a limit such as `min(selection_rate) / max(selection_rate) >= 80%`."""
     denominators = convex.values(below, -1 if limit > 0 else 1)
     sides = aligned(convex.values(above, sign), denominators)
     forms = [form for a, b in sides for form in convex.add(a, scaled(b, abs(limit)))]

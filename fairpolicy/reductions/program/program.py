@@ -5,7 +5,8 @@ program can be handed to a linear solver, and can also be evaluated at any given
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,8 +20,8 @@ NORM_TOLERANCE = 1e-7
 
 
 @dataclass(frozen=True)
-class Row:
-    """`form <= ceiling`, a variable. A margin tightens the row if it `is_estimate`."""
+class ProgramRow:
+    """Says that `form` is at most the variable `ceiling`. A margin tightens an estimate."""
 
     form: Form
     ceiling: int
@@ -28,13 +29,15 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Largest:
+class LargestStep:
+    """The largest of the forms of some rows."""
+
     variable: int
     rows: slice
 
 
 @dataclass(frozen=True)
-class Ranked:
+class RankStep:
     """The `rank`-th largest input, counted from 1."""
 
     variable: int
@@ -43,7 +46,7 @@ class Ranked:
 
 
 @dataclass(frozen=True)
-class Norm:
+class NormStep:
     """Each of `parts` is at least `input ** power / variable ** (power - 1)`."""
 
     variable: int
@@ -51,9 +54,9 @@ class Norm:
     parts: list[int]
     power: float
 
-    def of(self, values: Floats) -> Any:
+    def value(self, values: Floats) -> Any:
         inputs = np.maximum(values[self.inputs], 0)
-        largest = inputs.max(axis=0)  # divided out, or a high power would underflow
+        largest = inputs.max(axis=0)  # It is divided out, or a high power would underflow.
         scaled = inputs / np.where(largest > 0, largest, 1)
         return largest * (scaled**self.power).sum(axis=0) ** (1 / self.power)
 
@@ -64,40 +67,51 @@ class Program:
     def __init__(self) -> None:
         self.size = 0
         self.terms: list[int] = []
-        self.rows: list[Row] = []
-        self.steps: list[Largest | Ranked | Norm] = []
+        self.rows: list[ProgramRow] = []
+        self.steps: list[LargestStep | RankStep | NormStep] = []
         self.goals: list[int] = []
         self.shortfall = -1
-        self.is_estimating = False  # whether the rows added now belong to a rule
-        self.rule_shortfalls: dict[int, float] = {}  # with each one's priority
+        self.rule_shortfalls: dict[int, float] = {}  # Each variable has its rule's priority.
+        self._is_estimating = False
+
+    @contextmanager
+    def adding_rules(self) -> Iterator[None]:
+        """The rows that are added meanwhile are estimates, which a margin tightens."""
+        self._is_estimating = True
+        try:
+            yield
+        finally:
+            self._is_estimating = False
 
     def term(self) -> Form:
         self.terms.append(self._variable())
         return Form.of(self.terms[-1])
 
     def largest(self, forms: Sequence[Form]) -> int:
-        variable, start = self._variable(), len(self.rows)
-        self.rows += [Row(form, variable, self.is_estimating) for form in forms]
-        self.steps.append(Largest(variable, slice(start, len(self.rows))))
+        variable = self._variable()
+        start = len(self.rows)
+        self.rows += [ProgramRow(form, variable, self._is_estimating) for form in forms]
+        self.steps.append(LargestStep(variable, slice(start, len(self.rows))))
         return variable
 
     def top_sum(self, inputs: list[int], count: float) -> Form:
         """The sum of the largest `count` inputs, the last of them counted in part."""
         cutoff = self._variable()
-        self.steps.append(Ranked(cutoff, inputs, min(math.ceil(count), len(inputs))))
+        self.steps.append(RankStep(cutoff, inputs, min(math.ceil(count), len(inputs))))
         excesses = (self.largest([Form.of(x) - Form.of(cutoff), Form()]) for x in inputs)
         return Form.of(cutoff) * count + total(map(Form.of, excesses))
 
     def norm(self, inputs: list[int], power: float) -> Form:
-        """Of inputs that are never negative."""
-        variable, parts = self._variable(), [self._variable() for _ in inputs]
-        self.rows.append(Row(total(map(Form.of, parts)), variable, False))
-        self.steps.append(Norm(variable, inputs, parts, power))
+        """The norm of inputs that are never negative."""
+        variable = self._variable()
+        parts = [self._variable() for _ in inputs]
+        self.rows.append(ProgramRow(total(map(Form.of, parts)), variable, False))
+        self.steps.append(NormStep(variable, inputs, parts, power))
         # Cutting planes understate a norm a little, so a rule allows for that.
-        return Form.of(variable) + Form(2 * NORM_TOLERANCE * self.is_estimating)
+        return Form.of(variable) + Form(2 * NORM_TOLERANCE if self._is_estimating else 0.0)
 
     def require(self, forms: Sequence[Form], priority: float = 1.0) -> int:
-        """One rule: no form may be above zero. Gives the variable of its shortfall."""
+        """Adds a rule, that no form is above zero. Gives the variable of its shortfall."""
         shortfall = self.largest([*forms, Form()])
         self.rule_shortfalls[shortfall] = priority
         return shortfall
@@ -110,27 +124,28 @@ class Program:
 
     @property
     def spare(self) -> Floats:
+        """The part of each row's constant that only guards against rounding."""
         return np.array([row.form.spare for row in self.rows])
 
     def standard_errors(self, covariance: Floats) -> Floats:
-        """Of each row that is an estimate, given the covariance of the terms."""
+        """Each row's standard error, from the terms' covariance. It is 0 for all but estimates."""
         factors = self.matrix[:, self.terms]
         variances = np.asarray(factors.multiply(factors @ covariance).sum(axis=1)).ravel()
         return np.where([row.is_estimate for row in self.rows], np.sqrt(variances.clip(0)), 0.0)
 
     def evaluate(self, terms: Floats, tightening: Floats | float = 0.0) -> Floats:
-        """Every variable, for each column of `terms`."""
+        """Gives every variable's value, for each column of `terms`."""
         values = np.zeros((self.size, terms.shape[1]))
         values[self.terms] = terms
         constants = (self.constants + tightening)[:, None]
         for step in self.steps:
-            if isinstance(step, Largest):
+            if isinstance(step, LargestStep):
                 rows = self.matrix[step.rows] @ values + constants[step.rows]
                 values[step.variable] = rows.max(axis=0)
-            elif isinstance(step, Ranked):
+            elif isinstance(step, RankStep):
                 values[step.variable] = np.sort(values[step.inputs], axis=0)[-step.rank]
             else:
-                values[step.variable] = step.of(values)
+                values[step.variable] = step.value(values)
         return values
 
     def _variable(self) -> int:

@@ -1,18 +1,22 @@
-"""The best mixture of a pool of models: a linear program, with cutting planes for norms."""
+"""The best mixture of candidate models: a linear program, with cutting planes for norms.
+
+`columns` always has a column of terms for each candidate. Where `blocks` gives each candidate a
+block, the weights of each block sum to 1; otherwise all of them do.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
-from fairpolicy._arrays import Floats, Ints, Mask
+from fairpolicy._arrays import Floats, Ints
 from fairpolicy.errors import DataError
 from fairpolicy.measures.forms import Form
-from fairpolicy.reductions.program.program import NORM_TOLERANCE, Norm, Program, matrix_of
+from fairpolicy.reductions.program.program import NORM_TOLERANCE, NormStep, Program, matrix_of
 
 # The levels of a solution, in order of priority. The program's goals follow them.
 SHORTFALL, MARGIN, FIRST_GOAL = 0, 1, 2
@@ -22,13 +26,32 @@ _TOLERANCE = 1e-10
 _ROUNDING = 1e-14
 _MOST_CUTTING_ROUNDS = 60
 _MOST_KEPT_CUTS = 500
-_ENDS = (0.0, 1.0)  # of the ratio of an input to its norm
+_ENDS = (0.0, 1.0)  # The ratio of an input to its norm lies between these.
+_BATCH = 500  # Single candidates are evaluated so many at a time.
 _LINEAR = {
     "presolve": False,
     "primal_feasibility_tolerance": _TOLERANCE,
     "dual_feasibility_tolerance": _TOLERANCE,
 }
 _INTEGER = {"mip_rel_gap": 1e-3, "mip_max_nodes": 500}
+
+
+class Margin(NamedTuple):
+    """Asks that each row of a program hold by `size` times its standard error, in `errors`."""
+
+    size: float
+    errors: Floats
+
+    @staticmethod
+    def none(program: Program) -> Margin:
+        return Margin(0.0, np.zeros(len(program.rows)))
+
+    @property
+    def tightening(self) -> Floats:
+        return self.size * self.errors
+
+    def resized(self, size: float) -> Margin:
+        return Margin(size, self.errors)
 
 
 @dataclass(frozen=True)
@@ -41,51 +64,54 @@ class Solution:
     prices: dict[int, Floats]
 
     @property
-    def margin(self) -> float:
+    def kept_margin(self) -> float:
+        """The size of margin that was reached, which is at most the one asked for."""
         return 0.0 - self.levels[MARGIN]
 
 
 class Solver:
-    """A pool has a column of terms for each model; the weights of each of its blocks sum to 1.
-
-    `margin` and `errors`, the standard error of each of the program's rows, may be set at any time.
-    """
+    """Solves one program for any candidates and margin. It remembers only its cutting planes."""
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.margin = 0.0
-        self.errors = np.zeros(len(program.rows))
-        self._less_margin = program.size  # one more variable: the margin reached, negated
-        self._norms = [step for step in program.steps if isinstance(step, Norm)]
+        self._less_margin = program.size  # This extra variable is the margin reached, negated.
+        self._norms = [step for step in program.steps if isinstance(step, NormStep)]
         self._cuts: dict[tuple[int, float], Form] = {}
         for norm in self._norms:
             for ratio in (*_ENDS, len(norm.inputs) ** (-1 / norm.power)):
                 self._cut(norm, np.full(len(norm.inputs), ratio))
-        self._rows = matrix_of([r.form - Form.of(r.ceiling) for r in program.rows], program.size)
+        forms = [row.form - Form.of(row.ceiling) for row in program.rows]
+        self.rows = matrix_of(forms, program.size)  # With its constant, none may be above zero.
 
     def solve(
         self,
         columns: Floats,
+        margin: Margin,
         blocks: Ints | None = None,
         goals: int | None = None,
         whole: bool = False,
     ) -> Solution:
-        """Through the first `goals` goals. With `whole`, each block gives one model."""
+        """Minimises each level in turn, up to the first `goals` goals, without harming the earlier.
+
+        With `whole`, each block gives one model.
+        """
         program = self.program
-        problem = _Problem(self, columns, blocks, whole)
+        problem = _Problem(self, columns, margin, blocks, whole)
         room = 10 * NORM_TOLERANCE if self._norms or whole else _TOLERANCE
-        caps = {program.shortfall: 0.0, self._less_margin: -self.margin}
+        caps = {program.shortfall: 0.0, self._less_margin: -margin.size}
         prices: dict[int, Floats] = {}
         best = None
 
         def settle(level: int, variable: int) -> bool:
             nonlocal best
-            found = self._minimise(problem, variable, caps)
-            if found is not None:
-                best, prices[level] = found
-                caps[variable] = best[variable] + room
-            return found is not None
+            optimum = self._minimise(problem, variable, caps)
+            if optimum is None:
+                return False
+            best, prices[level] = optimum
+            caps[variable] = best[variable] + room
+            return True
 
+        # Most often the rules can be met with the whole margin, and then one solution is enough.
         if not settle(FIRST_GOAL, program.goals[0]):
             caps |= {program.shortfall: np.inf, self._less_margin: 0.0}
             settle(SHORTFALL, program.shortfall)
@@ -93,61 +119,69 @@ class Solver:
                 # Limits that touch, as a floor and a ceiling may, leave nothing to spare.
                 problem.given_up = program.spare
                 settle(SHORTFALL, program.shortfall)
-            if best is not None:  # a rule that is met may not spend the others' rounding room
+            if best is not None:  # A rule that is met may not spend the others' rounding room.
                 caps |= {rule: 0.0 for rule in program.rule_shortfalls if best[rule] <= _ROUNDING}
             if caps[program.shortfall] <= NEGLIGIBLE + room:
                 del prices[SHORTFALL]
                 caps[program.shortfall] -= room
-                if self.margin:
+                if margin.size:
                     settle(MARGIN, self._less_margin)
                     # The room for rounding must not make the margin negative.
                     caps[self._less_margin] = min(caps[self._less_margin], 0.0)
             settle(FIRST_GOAL, program.goals[0])
-        for at, goal in enumerate(program.goals[1:goals], 1):
-            settle(FIRST_GOAL + at, goal)
+        for level, goal in enumerate(program.goals[1:goals], FIRST_GOAL + 1):
+            settle(level, goal)
         if best is None:
             raise DataError(
                 "the solver could not mix the fitted models",
                 "check the policy for very large numbers, and the weights for extreme ones",
             )
         weights = problem.weights(best)
-        reached = [min(caps[program.shortfall], best[program.shortfall])]
-        reached.append(min(0.0, max(caps[self._less_margin], -self.margin)))
-        levels = (*reached, *best[program.goals[:goals]])
+        shortfall = min(caps[program.shortfall], best[program.shortfall])
+        less_margin = min(0.0, max(caps[self._less_margin], -margin.size))
+        levels = (shortfall, less_margin, *best[program.goals[:goals]])
         return Solution(weights, columns @ weights, levels, prices)
 
     def trade(
-        self, columns: Floats, blocks: Ints | None, capped: int, cap: float, goal: int
+        self,
+        columns: Floats,
+        margin: Margin,
+        blocks: Ints | None,
+        capped: int,
+        cap: float,
+        goal: int,
     ) -> Floats:
         """The terms with the least `goal` while `capped` is at most `cap`, whatever the rules."""
-        problem = _Problem(self, columns, blocks, whole=False)
-        found = self._minimise(problem, goal, {capped: cap + NEGLIGIBLE})
-        assert found is not None
-        return columns @ problem.weights(found[0])
+        problem = _Problem(self, columns, margin, blocks, whole=False)
+        optimum = self._minimise(problem, goal, {capped: cap + NEGLIGIBLE})
+        assert optimum is not None
+        return columns @ problem.weights(optimum[0])
 
-    def best_single(self, columns: Floats) -> tuple[int, float]:
+    def best_single(self, columns: Floats, margin: Margin) -> tuple[int, float]:
         """The best column that meets the rules, or the nearest; and the margin that it keeps."""
         program = self.program
-        for margin in np.unique(np.linspace(0, self.margin, 11))[::-1]:
-            tightening = margin * self.errors - program.spare  # no solver rounds these
+        for size in np.unique(np.linspace(0, margin.size, 11))[::-1]:
+            # No solver rounds these values, so they need no guard against it.
+            tightening = size * margin.errors - program.spare
             values = np.hstack(
                 [
-                    program.evaluate(columns[:, start : start + 500], tightening)
-                    for start in range(0, columns.shape[1], 500)
+                    program.evaluate(columns[:, start : start + _BATCH], tightening)
+                    for start in range(0, columns.shape[1], _BATCH)
                 ]
             )
             ranks = values[[program.shortfall, *program.goals]].round(12)
             if not ranks[0].min():
                 break
-        return int(np.lexsort(ranks[::-1])[0]), float(margin)
+        return int(np.lexsort(ranks[::-1])[0]), float(size)
 
-    def meets(self, columns: Floats, margin: float) -> Mask:
-        """Whether each column keeps that margin on every rule."""
-        values = self.program.evaluate(columns, margin * self.errors - self.program.spare)
-        return np.asarray(values[self.program.shortfall] <= _ROUNDING)
+    def meets(self, terms: Floats, margin: Margin) -> bool:
+        """Whether a model with these terms keeps that margin on every rule."""
+        values = self.program.evaluate(terms[:, None], margin.tightening - self.program.spare)
+        return bool(values[self.program.shortfall, 0] <= _ROUNDING)
 
-    def inequalities(self, given_up: Floats | float) -> tuple[Any, Floats]:
-        rows = sparse.hstack([self._rows, -self.errors[:, None]])
+    def inequalities(self, margin: Margin, given_up: Floats | float) -> tuple[Any, Floats]:
+        """The program's rows and the cutting planes so far, with their upper limits."""
+        rows = sparse.hstack([self.rows, -margin.errors[:, None]])
         if self._cuts:
             rows = sparse.vstack([rows, matrix_of(list(self._cuts.values()), rows.shape[1])])
         return rows, np.append(given_up - self.program.constants, np.zeros(len(self._cuts)))
@@ -155,24 +189,32 @@ class Solver:
     def _minimise(
         self, problem: _Problem, variable: int, caps: dict[int, float]
     ) -> tuple[Floats, Floats] | None:
+        """Solves again with more cutting planes, until no norm is understated."""
         for _ in range(_MOST_CUTTING_ROUNDS):
-            found = problem.minimise(variable, caps)
-            if found is None:
+            optimum = problem.minimise(variable, caps)
+            if optimum is None:
                 return None
-            values, known = found[0], len(self._cuts)
+            values = optimum[0]
+            cut_count = len(self._cuts)
             for norm in self._norms:
-                if (size := norm.of(values)) > max(values[norm.variable], 0) + NORM_TOLERANCE:
+                if (size := norm.value(values)) > max(values[norm.variable], 0) + NORM_TOLERANCE:
                     self._cut(norm, values[norm.inputs].clip(0) / size, values)
-            if len(self._cuts) == known:
+            if len(self._cuts) == cut_count:
                 break
         if len(self._cuts) > _MOST_KEPT_CUTS:
-            slacks = matrix_of(list(self._cuts.values()), len(values)) @ values
-            kept = zip(self._cuts.items(), slacks, strict=True)
-            self._cuts = {k: cut for (k, cut), slack in kept if k[1] in _ENDS or slack > -1e-6}
-        return found
+            self._drop_slack_cuts(values)
+        return optimum
 
-    def _cut(self, norm: Norm, ratios: Floats, values: Floats | None = None) -> None:
-        """Tangents where each input is that ratio of the norm; only those that `values` break."""
+    def _drop_slack_cuts(self, values: Floats) -> None:
+        slacks = matrix_of(list(self._cuts.values()), len(values)) @ values
+        self._cuts = {
+            (part, ratio): cut
+            for ((part, ratio), cut), slack in zip(self._cuts.items(), slacks, strict=True)
+            if ratio in _ENDS or slack > -1e-6
+        }
+
+    def _cut(self, norm: NormStep, ratios: Floats, values: Floats | None = None) -> None:
+        """Adds the tangents where each input is that ratio of the norm, if `values` break them."""
         q = norm.power
         for value, part, ratio in zip(norm.inputs, norm.parts, ratios.round(5), strict=True):
             slopes = {value: q * ratio ** (q - 1), norm.variable: (1 - q) * ratio**q, part: -1.0}
@@ -182,10 +224,14 @@ class Solver:
 
 
 class _Problem:
-    """The variables are the program's, the negated margin, and then the pool's weights."""
+    """The variables are the program's, the negated margin, and then the candidates' weights."""
 
-    def __init__(self, solver: Solver, columns: Floats, blocks: Ints | None, whole: bool) -> None:
-        self._solver, self._whole = solver, whole
+    def __init__(
+        self, solver: Solver, columns: Floats, margin: Margin, blocks: Ints | None, whole: bool
+    ) -> None:
+        self._solver = solver
+        self._margin = margin
+        self._whole = whole
         self.given_up: Floats | float = 0.0
         self._terms, count = columns.shape
         self._start = solver.program.size + 1
@@ -197,13 +243,13 @@ class _Problem:
         self._links = sparse.coo_array(links)
 
     def minimise(self, variable: int, caps: dict[int, float]) -> tuple[Floats, Floats] | None:
-        """All variables, and the terms' prices; None if the caps cannot be met."""
+        """Gives all variables and the terms' prices, or None if the caps cannot be met."""
         height, width = self._links.shape
-        rows, limits = self._solver.inequalities(self.given_up)
+        rows, limits = self._solver.inequalities(self._margin, self.given_up)
         rows.resize((len(limits), width))
         bounds = np.full((width, 2), [0, np.inf])
         bounds[: self._start, 0] = -np.inf
-        bounds[self._start - 1] = -self._solver.margin, 0
+        bounds[self._start - 1] = -self._margin.size, 0
         bounds[list(caps), 1] = np.maximum(list(caps.values()), bounds[list(caps), 0])
         result = linprog(
             np.arange(width) == variable,

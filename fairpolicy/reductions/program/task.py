@@ -16,25 +16,26 @@ from fairpolicy.language.expressions import conjuncts
 from fairpolicy.language.model import Objective, Rule, TypedPolicy
 from fairpolicy.language.names import grouping_text
 from fairpolicy.measures.forms import Form, Pieces, Untrainable
-from fairpolicy.reductions.program.convex import Convex, is_fixed
+from fairpolicy.reductions.program.convex import Convex, group_sets, is_fixed
 from fairpolicy.reductions.program.limits import excesses
 from fairpolicy.reductions.program.program import Program, matrix_of
-from fairpolicy.reductions.program.terms import Rates, View
-from fairpolicy.reductions.sample import Sample
+from fairpolicy.reductions.program.terms import RateTerms, View
+from fairpolicy.reductions.sample import TrainingSample
 
 OVERALL_ERROR = ex.Overall(ex.metric_named("error_rate"), text="overall(error_rate)")
 # Where not all rules can be met, one with a waiver gives way first.
 _WAIVED_PRIORITY = 1e-2
-# And the rows that `status_` is judged on come before their out-of-fold view.
+# Likewise, the rows that `status_` is judged on come before their out-of-fold view.
 UNSEEN_PRIORITY = 1e-2
 
 
 @dataclass(frozen=True)
 class Aim:
-    """What to train for. `overall` is linear, and breaks the objective's ties.
+    """What to train for: the `rules`, then the `objective`, and then the linear `overall` loss.
 
-    With `overall_first`, it is all that is minimised. `watched` has a value a group.
-    With `shrunk`, their out-of-fold estimates lean toward that of all rows.
+    With `overall_first`, the objective is measured but not minimised. `watched` has a value for
+    each group, which is only reported. With `shrunk`, each group's out-of-fold estimate leans
+    toward that of all rows.
     """
 
     rules: Sequence[Rule]
@@ -58,16 +59,19 @@ class Constraint:
 
 
 class Task:
-    """`objective`, `overall` and each of `watched` are variables of `program`.
+    """Builds the `program`, of which `objective`, `overall` and each of `watched` are variables.
 
     If it is `crossed`, they are measured out of fold, and each rule must hold both there and on
-    the rows as the model saw them. `binding` has the shortfalls of the rules that are not waived.
+    the rows as the model saw them. `binding` has the shortfalls of the rules that are not waived,
+    and `untrained` says why a rule was left out.
     """
 
-    def __init__(self, sample: Sample, aim: Aim, crossed: bool = False) -> None:
+    def __init__(self, sample: TrainingSample, aim: Aim, crossed: bool = False) -> None:
         self.sample = sample
         self.program = program = Program()
-        self.rates = Rates(program, sample.y, sample.cell, sample.weight, 1 + crossed)
+        self.rates = RateTerms(
+            program, sample.y, sample.cell, sample.weight, views=2 if crossed else 1
+        )
         self.binding: list[int] = []
         self._seen_rows: list[int] = []
         self.untrained: dict[str, str] = {}
@@ -75,10 +79,11 @@ class Task:
         objective = aim.objective or Objective("minimize", OVERALL_ERROR, ())
         self.sign = 1 if objective.direction == "minimize" else -1
         # Rules are judged a stratum at a time; the objective is over all rows.
+        last_view = View(self.rates, self.rates.views - 1, shrunk=crossed and aim.shrunk)
         whole = [
-            Convex(program, View(self.rates, crossed, crossed and aim.shrunk), scope)
+            Convex(program, last_view, scope)
             for grouping in sample.objective_groupings
-            for scope in sample.scopes(grouping, ())
+            for scope in group_sets(sample, grouping, ())
         ]
         overall = self._goal(aim.overall, 1, whole[:1])
         self.objective_forms = self._goal(objective.expression, self.sign, whole)
@@ -86,15 +91,20 @@ class Task:
         if self.objective_forms != overall:
             self.objective = program.largest(self.objective_forms)
         watched = whole[0].values(aim.watched, 1) if aim.watched else []
-        self.watched = {at: program.largest(value) for at, value in enumerate(watched) if value}
-        program.is_estimating = True
-        for rule in aim.rules:
-            for view in range(self.rates.views):
+        self.watched = {
+            group: program.largest(value) for group, value in enumerate(watched) if value
+        }
+        with program.adding_rules():
+            for rule in aim.rules:
                 start = len(program.rows)
-                self._add(rule, view)
-                self._seen_rows += [] if view else range(start, len(program.rows))
-        program.is_estimating = False
-        program.finish(*([] if aim.overall_first else [self.objective]), self.overall)
+                self._add(rule, view=0)
+                self._seen_rows += range(start, len(program.rows))
+                if crossed:
+                    self._add(rule, view=1)
+        if aim.overall_first:
+            program.finish(self.overall)
+        else:
+            program.finish(self.objective, self.overall)
         self.overall_factors = self.factors(overall)[0]
 
     @cached_property
@@ -109,7 +119,7 @@ class Task:
         return np.asarray(is_seen & (np.abs(by_label) > 1e-12 * np.abs(slope).max()).any(axis=1))
 
     def factors(self, forms: Sequence[Form]) -> Floats:
-        """A row a form, and a column a term."""
+        """Gives a matrix with a row for each form and a column for each term."""
         return np.asarray(matrix_of(forms, self.program.size)[:, self.program.terms].toarray())
 
     def is_linear(self, forms: Sequence[Form]) -> bool:
@@ -117,14 +127,14 @@ class Task:
         return all(form.factors.keys() <= terms for form in forms)
 
     def values(self, chance: Floats) -> Floats:
-        """Every variable of the program."""
+        """Gives the value of every variable of the program."""
         return self.program.evaluate(self.rates.terms(chance)[:, None])[:, 0]
 
     def passes_trained(self, chance: Floats) -> bool:
         """Whether the checker passes each rule that is trained in full."""
         trained = {constraint.rule.name for constraint in self.constraints} - self.untrained.keys()
         rules = self.sample.check(chance)._outcome.rules
-        return all(r.verdict in {"pass", "waived"} for r in rules if r.name in trained)
+        return all(rule.verdict in {"pass", "waived"} for rule in rules if rule.name in trained)
 
     def leave_out(self, rule: Rule, part: ex.Condition, reason: str) -> None:
         reason = reason if part == rule.condition else f"its part `{part.text}`: {reason}"
@@ -148,10 +158,11 @@ class Task:
 
     def _add(self, rule: Rule, view: int) -> None:
         sample = self.sample
-        waivers = [own for own in sample.policy.waivers if own.until >= days.today()]
+        waivers = [waiver for waiver in sample.policy.waivers if waiver.until >= days.today()]
         for grouping in sample.layout.groupings_of(rule):
             waived = any(waiver.covers(rule, grouping) for waiver in waivers)
-            for scope in sample.scopes(grouping, sample.layout.strata):
+            priority = (_WAIVED_PRIORITY if waived else 1.0) * UNSEEN_PRIORITY**view
+            for scope in group_sets(sample, grouping, sample.layout.strata):
                 convex = Convex(self.program, View(self.rates, view), scope)
                 stratum = scope.block.panel.strata[scope.block.strata[0]]
                 where = ", ".join([grouping_text(grouping), *stratum.values()])
@@ -162,7 +173,6 @@ class Task:
                         self.leave_out(rule, part, str(reason))
                     else:
                         self.constraints.append(Constraint(rule, part, where, forms))
-                        priority = _WAIVED_PRIORITY**waived * UNSEEN_PRIORITY**view
                         shortfall = self.program.require(forms, priority)
                         if not waived:
                             self.binding.append(shortfall)

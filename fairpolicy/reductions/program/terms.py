@@ -10,10 +10,11 @@ from fairpolicy.measures.forms import Form, Payoffs
 from fairpolicy.reductions.program.program import Program
 
 
-class Measure(Protocol):
-    """`cell` is each row's combination of attribute values.
+class Terms(Protocol):
+    """Turns predictions into terms. `cell` is each row's combination of attribute values.
 
-    A crossed measure has two `views`: its `count` rows as a model sees them, then out of fold.
+    Crossed terms have two `views` of the `count` rows: as a model sees them, and then out of fold.
+    `y`, `cell`, `weight` and all predictions then hold each row once for each view.
     """
 
     views: int
@@ -35,18 +36,21 @@ class Measure(Protocol):
 PRIOR_ROWS = 30
 
 
-def own_share(weight: Floats) -> float:
-    """How far a shrunk estimate trusts rows with these weights."""
+def trust_in(weight: Floats) -> float:
+    """The share of a shrunk estimate that comes from the group's rows, which have these weights."""
     rows = weight.sum() ** 2 / (weight**2).sum()
     return float(rows / (rows + PRIOR_ROWS))
 
 
-class Rates:
+class RateTerms:
     """Means that are linear in P(decision | cell, label). A slot is a view, cell and label."""
 
     def __init__(self, program: Program, y: Floats, cell: Ints, weight: Floats, views: int) -> None:
-        self.views, self.count, self.cells = views, len(y), int(cell.max()) + 1
-        self.y, self.weight = np.tile(y, views), np.tile(weight, views)
+        self.views = views
+        self.count = len(y)
+        self.cells = int(cell.max()) + 1
+        self.y = np.tile(y, views)
+        self.weight = np.tile(weight, views)
         self.cell = np.tile(cell, views)
         view = np.repeat(np.arange(views), self.count)
         self.slot = 2 * (view * self.cells + self.cell) + self.y.astype(np.intp)
@@ -93,7 +97,7 @@ class Rates:
         return self.offset + self.slope @ self.selected(predictions)
 
     def row_weights(self, prices: Floats) -> Floats:
-        """Above zero for a row that should be selected."""
+        """A row's weight is above zero if it should be selected."""
         return np.asarray(-(prices @ self.slope)[self.slot] * self.weight)
 
     def reweighted(self, predictions: Floats, times: Floats) -> Floats:
@@ -106,7 +110,7 @@ class Rates:
     def scatter(self, chance: Floats) -> Floats:
         """A root of the terms' covariance over samples of this size, by the delta method."""
         shares, payoffs = self._tables
-        # One more row of each decision a slot, so that a rate of 0 or 1 still has a spread.
+        # Each slot gets one more row of each decision, so that a rate of 0 or 1 has a spread.
         extra = self.weight.mean()
         rate = (self.selected(chance) + extra) / (self.mass + 2 * extra)
         squares = add_up(self.slot, self.weight**2, self.slots)[:, None]
@@ -118,31 +122,37 @@ class Rates:
 class View(NamedTuple):
     """One view of the rates, whose means may be `shrunk` toward that of all rows."""
 
-    rates: Rates
-    at: int = 0
+    rates: RateTerms
+    number: int = 0
     shrunk: bool = False
 
     def mean(self, cells: Mask, payoffs: Payoffs) -> Form | None:
-        rates, in_view = self.rates, np.arange(self.rates.views) == self.at
-        own = rates.mean(np.outer(in_view, cells).ravel(), payoffs)
-        if own is None or not self.shrunk or cells.all():
-            return own
+        rates = self.rates
+        in_view = np.arange(rates.views) == self.number
+        group = rates.mean(np.outer(in_view, cells).ravel(), payoffs)
+        if group is None or not self.shrunk or cells.all():
+            return group
         everybody = rates.mean(np.repeat(in_view, rates.cells), payoffs)
         counted = np.outer(cells, [payoff is not None for payoff in payoffs]).ravel()
-        share = own_share(rates.weight[: rates.count][counted[rates.slot[: rates.count]]])
-        return own * share + (everybody or own) * (1 - share)
+        trust = trust_in(rates.weight[: rates.count][counted[rates.slot[: rates.count]]])
+        return group * trust + (everybody or group) * (1 - trust)
 
 
 class SquaredErrors:
     """Each cell's mean squared error in each view, in units of `scale`."""
 
-    def __init__(self, y: Floats, cell: Ints, weight: Floats, views: int = 1) -> None:
-        self.views, self.count, cells = views, len(y), int(cell.max()) + 1
-        self.y, self.weight = np.tile(y, views), np.tile(weight, views)
+    def __init__(
+        self, y: Floats, cell: Ints, weight: Floats, views: int = 1, scale: float = 1.0
+    ) -> None:
+        self.views = views
+        self.count = len(y)
+        self.scale = scale
+        cells = int(cell.max()) + 1
+        self.y = np.tile(y, views)
+        self.weight = np.tile(weight, views)
         self.cell = np.tile(cell, views)
         self._slot = np.repeat(np.arange(views), self.count) * cells + self.cell
         self.mass = add_up(self._slot, self.weight, views * cells)
-        self.scale = 1.0
 
     def terms(self, predictions: Floats) -> Floats:
         errors = self.weight * (predictions - self.y) ** 2

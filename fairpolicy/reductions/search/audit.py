@@ -20,7 +20,8 @@ _FAR = 1e6
 
 
 class Audit:
-    """Of `size` rows. The task is crossed, and each `chance` is of its rows' decisions.
+    """A future check of `size` new rows. The task is crossed, and each argument `chance` is a
+    model's chance of selecting each of its rows.
 
     The out-of-fold rates miss the true ones by the training rows' error, and the audit's rates
     miss those by its own.
@@ -30,37 +31,33 @@ class Audit:
         self._task, self._seed = task, seed
         self.rows = task.sample.given_count
         self.size = max(1, round(self.rows / 3)) if size is None else int(size)
-        self.spread = float(np.sqrt(1 + self.rows / self.size))  # in the training rows' errors
+        # Both errors together are so many times that of the training rows.
+        self.spread = float(np.sqrt(1 + self.rows / self.size))
 
-    def of_trained_rules(self, chance: Floats, growth: float = 1.0) -> float:
-        """By normal draws of the rates, with both samples `growth` times as large."""
+    def chance_of_trained_rules(self, chance: Floats, growth: float = 1.0) -> float:
+        """Estimates it by normal draws of the rates, with both samples `growth` times as large."""
         task, program = self._task, self._task.program
         terms = task.rates.terms(chance)
         scatter = task.rates.scatter(chance) * np.sqrt(self.design_effect(chance) / growth)
         errors = program.standard_errors(scatter @ scatter.T) * np.sqrt(self.rows / self.size)
         tightening = np.where(task.flattered, -_FAR, self._proof() * errors - program.spare)
-        rng, passes = np.random.default_rng(self._seed), 0
+        rng = np.random.default_rng(self._seed)
+        passes = 0
         for _ in range(_DRAWS // _BATCH):
             draws = rng.standard_normal((scatter.shape[1] // 2, _BATCH))
-            noise = scatter @ np.tile(draws, (2, 1))  # both views are of the same people
+            noise = scatter @ np.tile(draws, (2, 1))  # Both views are of the same people.
             values = program.evaluate(terms[:, None] + self.spread * noise, tightening)
             passes += int((values[task.binding] <= 1e-12).all(axis=0).sum())
         return passes / _DRAWS
 
-    def of_policy(self, chance: Floats, has_passed: bool) -> float:
+    def chance_of_policy(self, chance: Floats, has_passed: bool) -> float:
         """Where the trained rules do not tell all, the checker itself judges resampled audits."""
-        task, sample = self._task, self._task.sample
-        policy, mass = sample.policy, np.bincount(task.rates.slot, minlength=task.rates.slots)
-        others = (policy.ignore_groups, policy.ignore_strata, policy.ignore_unknown, policy.waivers)
-        if (
-            has_passed
-            and not any((*others, policy.exclusions, policy.confidence, task.untrained))
-            and mass.min() * self.size / self.rows >= _LEAST_ROWS_A_SLOT
-            and not (sample.weighted or policy.cluster)
-            and not any(metric.kind.of_model for metric in policy.metrics)  # a baseline's
-        ):
-            return self.of_trained_rules(chance)
-        rng, unseen, passes = np.random.default_rng(self._seed), chance[task.rates.count :], 0
+        if has_passed and self._trained_rules_tell_all():
+            return self.chance_of_trained_rules(chance)
+        sample = self._task.sample
+        unseen = chance[self._task.rates.count :]
+        rng = np.random.default_rng(self._seed)
+        passes = 0
         units = int(sample.units.max()) + 1
         drawn = max(1, round(self.size * units / self.rows))
         for _ in range(_CHECKS):
@@ -74,11 +71,11 @@ class Audit:
     def rows_needed(self, chance: Floats) -> int | None:
         """The training rows at which these rates would reach the aim, if the audit grew alike."""
         low, high = 1.0, _MOST_GROWTH
-        if self.of_trained_rules(chance, high) < AIM:
+        if self.chance_of_trained_rules(chance, high) < AIM:
             return None
         while high > 1.02 * low:
             middle = float(np.sqrt(low * high))
-            is_enough = self.of_trained_rules(chance, middle) >= AIM
+            is_enough = self.chance_of_trained_rules(chance, middle) >= AIM
             low, high = (low, middle) if is_enough else (middle, high)
         unit = 10 ** max(0, int(np.log10(high * self.rows)) - 1)
         return int(np.ceil(high * self.rows / unit) * unit)
@@ -105,10 +102,24 @@ class Audit:
         sample = self._task.sample
         if not sample.policy.cluster:
             return 1.0
-        own = chance[-len(sample.y) :]
-        off = own - (np.bincount(sample.cell, own) / np.bincount(sample.cell))[sample.cell]
-        totals = np.bincount(sample.measured(sample.units), off)
-        return max(1.0, float(totals @ totals / (off @ off or 1)))
+        unseen = chance[-len(sample.y) :]
+        means = np.bincount(sample.cell, unseen) / np.bincount(sample.cell)
+        residuals = unseen - means[sample.cell]
+        totals = np.bincount(sample.measured(sample.units), residuals)
+        return max(1.0, float(totals @ totals / (residuals @ residuals or 1)))
+
+    def _trained_rules_tell_all(self) -> bool:
+        """Whether normal draws of the trained rules' rates are a fair model of the whole check."""
+        task, sample = self._task, self._task.sample
+        policy = sample.policy
+        ignores = policy.ignore_groups or policy.ignore_strata or policy.ignore_unknown
+        if ignores or policy.exclusions or policy.waivers or policy.confidence or task.untrained:
+            return False
+        reads_baseline = any(metric.kind.of_model for metric in policy.metrics)
+        if reads_baseline or sample.weighted or policy.cluster:
+            return False
+        rows_by_slot = np.bincount(task.rates.slot, minlength=task.rates.slots)
+        return bool(rows_by_slot.min() * self.size / self.rows >= _LEAST_ROWS_A_SLOT)
 
     def _proof(self) -> float:
         """About how many of its own errors an audit must clear a limit by, under `confidence`."""

@@ -10,14 +10,14 @@ import pandas as pd
 from fairlearn.reductions import ClassificationMoment, Moment
 
 from fairpolicy._arrays import Floats
-from fairpolicy.reductions.program.terms import Measure
+from fairpolicy.reductions.program.terms import Terms
 
 
 class LinearMoment(Moment):  # type: ignore[misc]
     """`factors @ terms <= limits`, while `goal @ terms` is minimised."""
 
     def define(
-        self, measure: Measure, factors: Floats, limits: pd.Series, goal: Floats
+        self, measure: Terms, factors: Floats, limits: pd.Series, goal: Floats
     ) -> LinearMoment:
         self._measure, self._factors, self._limits, self._goal = measure, factors, limits, goal
         return self

@@ -1,7 +1,7 @@
-"""Grows a pool: a few rounds of fairlearn's exponentiated gradient, then column generation.
+"""Finds candidates by reweighting the rows: fairlearn's exponentiated gradient, then columns.
 
-Each fit enters the pool at about 30 thresholds. A linear program finds the best mixture, and its
-duals weight the next fit.
+Each fit is a candidate at about 30 thresholds. In column generation, a linear program finds the
+best mixture, and its duals weight the next fit.
 """
 
 from __future__ import annotations
@@ -16,17 +16,15 @@ import pandas as pd
 from fairlearn.reductions import ExponentiatedGradient
 
 from fairpolicy._arrays import Floats
-from fairpolicy.measures.forms import Form
-from fairpolicy.reductions.program.program import matrix_of
-from fairpolicy.reductions.program.solver import FIRST_GOAL, Solution, Solver
-from fairpolicy.reductions.program.terms import Rates
-from fairpolicy.reductions.search.candidates import Pool
+from fairpolicy.reductions.program.solver import FIRST_GOAL, Margin, Solution, Solver
+from fairpolicy.reductions.program.terms import RateTerms
+from fairpolicy.reductions.search.candidates import CandidateModels
 from fairpolicy.reductions.search.moments import LinearMoment, RateMoment
 
 _GRADIENT_ROUNDS = 6
 _MULTIPLIER_BOUND = 10.0
 _STEP = 5.0
-_SMOOTHING = 0.7  # the share of the last weights that is kept, so that the duals do not oscillate
+_SMOOTHING = 0.7  # This share of the last weights is kept, so that the duals do not oscillate.
 _PATIENCE = 12
 _SMALLEST_GAIN = 1e-9
 _QUIET_SECONDS = 10
@@ -36,82 +34,96 @@ class Progress:
     """Prints the count of fits: by default, only once they have taken a while."""
 
     def __init__(self, max_fits: int, verbose: bool | None) -> None:
-        self._max_fits, self._verbose, self._started = max_fits, verbose, time.monotonic()
+        self._max_fits = max_fits
+        self._verbose = verbose
+        self._started = time.monotonic()
 
     def tell(self, fits: int) -> None:
         seconds = time.monotonic() - self._started
-        if seconds > _QUIET_SECONDS if self._verbose is None else self._verbose:
+        if self._verbose or (self._verbose is None and seconds > _QUIET_SECONDS):
             print(f"fit {fits} of at most {self._max_fits}, {seconds:.0f} s", file=sys.stderr)
 
 
-class Search:
-    """`overall` is the loss over all rows, as factors of the terms."""
+class Reweighter:
+    """Adds fits to the `candidates`. `overall` is the loss over all rows, as factors of terms."""
 
     def __init__(
-        self, pool: Pool, solver: Solver, overall: Floats, max_fits: int, verbose: bool | None
+        self,
+        candidates: CandidateModels,
+        solver: Solver,
+        overall: Floats,
+        max_fits: int,
+        verbose: bool | None,
     ) -> None:
-        self._pool, self._solver, self._overall = pool, solver, overall
-        self._max_fits, self._progress = max_fits, Progress(max_fits, verbose)
-        self._centre = self._unit(overall)
+        self._candidates = candidates
+        self._learner = candidates.learner
+        self._solver = solver
+        self._overall = overall
+        self._max_fits = max_fits
+        self._progress = Progress(max_fits, verbose)
+        self._smoothed_prices = self._unit(overall)
 
-    def warm_up(self) -> None:
-        """Exponentiated gradient, on the rules as they stand linearised at the plain fit's pool."""
-        pool = self._pool
-        # A round fits twice, and the first round's two fits are one.
-        rounds = min(
-            _GRADIENT_ROUNDS, (self._max_fits - pool.learner.calls) // (4 * pool.fits_a_round)
-        )
-        factors, limits = self._linearised()
+    def warm_up(self, margin: Margin) -> None:
+        """Runs exponentiated gradient, on the rules as linearised at the best mixture so far."""
+        # A round fits twice, and the warm-up may spend half of the fits that are left.
+        fits_left = self._max_fits - self._learner.calls
+        rounds = min(_GRADIENT_ROUNDS, fits_left // (4 * self._learner.fits_a_model))
+        factors, limits = self._linearised(margin)
         if rounds <= 0 or not len(limits):
             return
-        measure = self._pool.measure
-        classifies = isinstance(measure, Rates)
+        measure = self._candidates.measure
+        classifies = isinstance(measure, RateTerms)
         moment = RateMoment() if classifies else LinearMoment()
         gradient = ExponentiatedGradient(
             _Responder(self, classifies),
             moment.define(measure, factors, pd.Series(limits), self._overall),
             eps=1 / _MULTIPLIER_BOUND,
-            eta0=_STEP * _MULTIPLIER_BOUND / max(1.0, np.abs(self._pool.columns).max()),
+            eta0=_STEP * _MULTIPLIER_BOUND / max(1.0, np.abs(self._candidates.columns).max()),
             max_iter=rounds,
-            nu=-1.0,  # no gap is ever small enough, so none is probed with further fits
+            nu=-1.0,  # No gap is ever small enough, so none is probed with further fits.
             run_linprog_step=False,
         )
         with warnings.catch_warnings():
-            # fairlearn's own use of pandas, which whoever calls us can do nothing about.
+            # Whoever calls us can do nothing about how fairlearn uses pandas.
             warnings.filterwarnings("ignore", r".* via \.at ", module="fairlearn")
             gradient.fit(np.empty((len(measure.y), 0)), measure.y)
 
-    def improve(self, share: float = 1.0) -> None:
-        """Each level in turn, until its duals find no better model or it stalls.
+    def improve(self, margin: Margin, share: float = 1.0) -> None:
+        """Improves each level in turn, until its duals find no better model or it stalls.
 
         It may use that `share` of the fits that are left.
         """
-        calls = self._pool.learner.calls
+        calls = self._learner.calls
+        most_fits = calls + share * (self._max_fits - calls)
         for level in range(FIRST_GOAL + len(self._solver.program.goals)):
-            self._improve(level, calls + share * (self._max_fits - calls))
+            self._improve(level, margin, most_fits)
 
     def respond(self, row_weights: Floats) -> Floats:
-        before = self._pool.learner.calls
-        predictions = self._pool.respond(row_weights)
-        if self._pool.learner.calls > before:
-            self._progress.tell(self._pool.learner.calls)
+        before = self._learner.calls
+        predictions = self._candidates.respond(row_weights)
+        if self._learner.calls > before:
+            self._progress.tell(self._learner.calls)
         return predictions
 
-    def _improve(self, level: int, most_fits: float) -> None:
-        pool, misses, idle = self._pool, 0, 0
-        most_fits -= pool.fits_a_round - 1
-        if pool.learner.calls >= most_fits:
+    def _improve(self, level: int, margin: Margin, most_fits: float) -> None:
+        candidates, learner = self._candidates, self._learner
+        most_fits -= learner.fits_a_model - 1  # The last model's twins must be paid for too.
+        if learner.calls >= most_fits:
             return
-        solution = self._solve(level)
-        while level in solution.prices and pool.learner.calls < most_fits and idle < _PATIENCE:
+        misses = idle = 0
+        solution = self._solve(level, margin)
+        while level in solution.prices and learner.calls < most_fits and idle < _PATIENCE:
             prices = solution.prices[level]
             # Each miss leans further on the duals; only a miss on the duals alone ends the search.
             smoothing = max(0.0, 1 - (misses + 1) * (1 - _SMOOTHING))
-            self._centre = smoothing * self._centre + (1 - smoothing) * self._unit(prices)
-            self.respond(pool.measure.row_weights(self._centre))
+            kept = smoothing * self._smoothed_prices
+            self._smoothed_prices = kept + (1 - smoothing) * self._unit(prices)
+            self.respond(candidates.measure.row_weights(self._smoothed_prices))
             idle += 1
-            if prices @ solution.terms - (prices @ pool.columns).min() > _SMALLEST_GAIN:
-                before, solution, misses = solution.levels[level], self._solve(level), 0
+            if prices @ solution.terms - (prices @ candidates.columns).min() > _SMALLEST_GAIN:
+                misses = 0
+                before = solution.levels[level]
+                solution = self._solve(level, margin)
                 if level not in solution.prices or before - solution.levels[level] > _SMALLEST_GAIN:
                     idle = 0
             elif smoothing:
@@ -119,38 +131,42 @@ class Search:
             else:
                 return
 
-    def _solve(self, level: int) -> Solution:
-        return self._solver.solve(self._pool.columns, goals=max(1, level - FIRST_GOAL + 1))
+    def _solve(self, level: int, margin: Margin) -> Solution:
+        goals = max(1, level - FIRST_GOAL + 1)
+        return self._solver.solve(self._candidates.columns, margin, goals=goals)
 
     def _unit(self, prices: Floats) -> Floats:
-        size = np.abs(self._pool.measure.row_weights(prices)).sum()
+        """Scales prices so that the sizes of their row weights add up to 1."""
+        size = np.abs(self._candidates.measure.row_weights(prices)).sum()
         return prices / size if size else prices
 
-    def _linearised(self) -> tuple[Floats, Floats]:
+    def _linearised(self, margin: Margin) -> tuple[Floats, Floats]:
         """The rows that read terms, with every other variable held where the solution has it."""
-        solver, program = self._solver, self._solver.program
-        solution = self._solve(FIRST_GOAL)
-        values = program.evaluate(solution.terms[:, None], solution.margin * solver.errors)[:, 0]
+        program, rows = self._solver.program, self._solver.rows
+        solution = self._solve(FIRST_GOAL, margin)
+        tightening = margin.resized(solution.kept_margin).tightening
+        values = program.evaluate(solution.terms[:, None], tightening)[:, 0]
         values[[*program.terms, *program.rule_shortfalls]] = 0
-        rows = matrix_of([row.form - Form.of(row.ceiling) for row in program.rows], program.size)
         factors = rows[:, program.terms].toarray()
-        limits = -(rows @ values + program.constants + solution.margin * solver.errors)
+        limits = -(rows @ values + program.constants + tightening)
         read = factors.any(axis=1) & (factors != self._overall).any(axis=1)
         return factors[read], limits[read]
 
 
 class _Responder:
-    """Stands in for the learner inside fairlearn, so that every fit reaches the pool."""
+    """Stands in for the learner inside fairlearn, so that every fit becomes a candidate."""
 
-    def __init__(self, search: Search, classifies: bool) -> None:
-        self._search, self._classifies = search, classifies
+    def __init__(self, reweighter: Reweighter, classifies: bool) -> None:
+        self._reweighter = reweighter
+        self._classifies = classifies
 
     def __deepcopy__(self, memo: Any) -> _Responder:
-        return _Responder(self._search, self._classifies)
+        return _Responder(self._reweighter, self._classifies)
 
     def fit(self, X: Any, y: Any, sample_weight: Any) -> _Responder:
         signs = 2 * np.asarray(y) - 1 if self._classifies else 1
-        self._predictions = self._search.respond(np.nan_to_num(np.asarray(sample_weight)) * signs)
+        row_weights = np.nan_to_num(np.asarray(sample_weight)) * signs
+        self._predictions = self._reweighter.respond(row_weights)
         return self
 
     def predict(self, X: Any) -> Floats:

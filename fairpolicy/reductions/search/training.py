@@ -1,4 +1,4 @@
-"""From a task and a pool to a mixture, or to one model, that keeps a margin."""
+"""Chooses among a classifier's candidates a mixture, or one model, that keeps a margin."""
 
 from statistics import NormalDist
 from typing import NamedTuple
@@ -6,151 +6,220 @@ from typing import NamedTuple
 import numpy as np
 
 from fairpolicy._arrays import Floats
-from fairpolicy.reductions.learner.mixture import Mixture
-from fairpolicy.reductions.program.solver import Solver
+from fairpolicy.reductions.learner.mixture import ModelMixture
+from fairpolicy.reductions.program.solver import Margin, Solver
 from fairpolicy.reductions.program.task import Task
 from fairpolicy.reductions.search.audit import AIM, Audit
-from fairpolicy.reductions.search.candidates import ClassifierPool
-from fairpolicy.reductions.search.reweighting import Search
+from fairpolicy.reductions.search.candidates import ClassifierCandidates
+from fairpolicy.reductions.search.reweighting import Reweighter
 
 _MARGIN_STEP = 0.25
 _WIDEST_MARGIN = 8.0
 _INSIDE_MARGINS = (0.0, 0.5, 1.5)
 _MOST_AIMS = 6
-_CLOSE = 0.025  # a chance this far above the aim is not worth another try
-_WORTHWHILE = 0.05  # the least rise in the chance that is worth a wider margin
+_CLOSE = 0.025  # A chance this far above the aim is not worth another try.
+_WORTHWHILE = 0.05  # A smaller rise in the chance is not worth a wider margin.
 # A constant passes most audits. So a margin may cost only this share of TPR - FPR.
 _MOST_LOST = 0.5
 _quantile = NormalDist().inv_cdf
 
 
 class Choice(NamedTuple):
-    """`chance` is of each of the task's rows' decisions, and `margin` what is kept of `asked`."""
+    """A model, with its `chance` of selecting each of the task's rows.
 
-    model: Mixture
+    It was chosen for a margin of the size `asked`, and keeps one of the size `kept`.
+    """
+
+    model: ModelMixture
     chance: Floats
-    margin: float
+    kept: float
     asked: float
 
 
+class Trained(NamedTuple):
+    """How training ended. `margin` is the one that the `choice` was asked for.
+
+    With an `audit`, `safest` is the likeliest to pass it of the choices that were tried.
+    """
+
+    choice: Choice
+    margin: Margin
+    candidates: ClassifierCandidates
+    solver: Solver
+    audit: Audit | None
+    safest: Choice
+
+    def best_mixture(self) -> ModelMixture:
+        candidates = self.candidates
+        solution = self.solver.solve(candidates.columns, self.margin, candidates.blocks)
+        return candidates.mixture(solution.weights)
+
+
+class _Errors(NamedTuple):
+    """The standard error of each of the program's rows, which depends on the model's rates.
+
+    An audit's margin is for new rows. So the rows that overfitting flatters need only pass, and
+    their margin is at most `flattered_margin`.
+    """
+
+    by_row: Floats
+    flattered_margin: float = np.inf
+
+
+class _Settled(NamedTuple):
+    """A choice, and the errors as they were last estimated on the way to it."""
+
+    choice: Choice
+    errors: _Errors
+    safest: Choice
+
+
 class Training:
-    """A `margin` of None is what the `audit` calls for; or else 0, or under `confidence` the
-    least that convinces the checker. With `single`, the choice is one model, or one a group.
+    """With `single`, the choice is one model, or one for each group.
+
+    `margin` is a size, in standard errors. If it is None, it is the least that passes the `audit`,
+    or that convinces the checker of a policy with `confidence`, and otherwise it is 0.
     """
 
     def __init__(
         self,
         task: Task,
-        pool: ClassifierPool,
+        candidates: ClassifierCandidates,
         margin: float | None,
         single: bool,
         audit: Audit | None = None,
     ) -> None:
-        self.task, self.pool, self._single, self.audit = task, pool, single, audit
-        self.solver = Solver(task.program)
+        self._task = task
+        self._candidates = candidates
+        self._single = single
+        self._audit = audit
+        self._solver = Solver(task.program)
         confidence = task.sample.policy.confidence
-        self._seeks_margin = margin is None and confidence is not None
+        self._must_convince = margin is None and confidence is not None
         if margin is None:
             margin = _quantile(confidence) if confidence else 0.0
-        self._least_margin = self.solver.margin = margin if task.constraints else 0.0
-        self._estimate_errors(pool.first_decisions())
-        self._seen_margin = np.inf
-        self.widest: Choice | None = None  # of those that were tried for the audit
+        self._least_size = margin if task.constraints else 0.0
+        self._plain_errors = self._errors_at(candidates.plain_decisions())
 
-    def search(self, max_fits: int, verbose: bool | None) -> None:
-        search = Search(self.pool, self.solver, self.task.overall_factors, max_fits, verbose)
-        search.warm_up()
-        if self._least_margin or self.audit:
-            self._ask(self._choose(single=False).asked)
-        if self._single and self.task.constraints:
+    def choose(self) -> Trained:
+        """Chooses without reweighting the learner."""
+        return self._finish(self._plain_errors)
+
+    def reweight_and_choose(self, max_fits: int, verbose: bool | None) -> Trained:
+        """Spends the fits on further candidates, and then chooses."""
+        reweighter = Reweighter(
+            self._candidates, self._solver, self._task.overall_factors, max_fits, verbose
+        )
+        size, errors = self._least_size, _Errors(self._plain_errors)
+        reweighter.warm_up(self._margin(size, errors))
+        if size or self._audit:
+            settled = self._settle(errors.by_row, single=False)
+            size, errors = settled.choice.asked, settled.errors
+        if self._single and self._task.constraints:
             # A mixture's members lie on both sides of a limit. Aimed inside, more of them comply.
-            margin = self.solver.margin
-            self._estimate_errors(self._attempt(margin, single=False).chance)
-            for at, extra in enumerate(_INSIDE_MARGINS):
-                self._ask(margin + extra)
-                search.improve(1 / (len(_INSIDE_MARGINS) - at))
+            mixture = self._attempt(size, errors, single=False)
+            errors = errors._replace(by_row=self._errors_at(mixture.chance))
+            for done, extra in enumerate(_INSIDE_MARGINS):
+                share = 1 / (len(_INSIDE_MARGINS) - done)
+                reweighter.improve(self._margin(size + extra, errors), share)
         else:
-            search.improve()
+            reweighter.improve(self._margin(size, errors))
         if self._single:
-            self.pool.refine()
+            self._candidates.refine()
+        return self._finish(errors.by_row)
 
-    def choose(self) -> Choice:
-        choice = self._choose(self._single)
-        self._ask(choice.asked)
-        return choice
+    def _finish(self, first_errors: Floats) -> Trained:
+        choice, errors, safest = self._settle(first_errors, self._single)
+        margin = self._margin(choice.asked, errors)
+        return Trained(choice, margin, self._candidates, self._solver, self._audit, safest)
 
-    def best_mixture(self) -> Mixture:
-        return self.pool.mixture(self.solver.solve(self.pool.columns, self.pool.blocks).weights)
+    def _settle(self, first_errors: Floats, single: bool) -> _Settled:
+        """Starts at the least margin, and widens it for the checker and then for the audit."""
+        errors = _Errors(first_errors)
+        choice = self._attempt(self._least_size, errors, single)
+        if self._least_size:
+            errors = _Errors(self._errors_at(choice.chance))
+            choice = self._attempt(self._least_size, errors, single)
+            if self._must_convince:
+                choice = self._widen_for_checker(choice, errors, single)
+        if self._audit:
+            return self._widen_for_audit(self._audit, choice, single)
+        return _Settled(choice, errors, safest=choice)
 
-    def _choose(self, single: bool) -> Choice:
-        self._seen_margin = np.inf
-        choice = self._attempt(self._least_margin, single)
-        if self._least_margin:  # the standard errors depend on the rates
-            self._estimate_errors(choice.chance)
-            choice = self._attempt(self._least_margin, single)
-            choice = self._convincing(choice, single) if self._seeks_margin else choice
-        return self._aimed(self.audit, choice, single) if self.audit else choice
-
-    def _attempt(self, margin: float, single: bool) -> Choice:
-        pool, solver = self.pool, self.solver
-        self._ask(margin)
-        pool.tune(solver)
-        if single and pool.blocks is None:
-            best, kept = solver.best_single(pool.columns)
-            weights = (np.arange(len(pool.members)) == best).astype(float)
+    def _attempt(self, size: float, errors: _Errors, single: bool) -> Choice:
+        """Makes the best choice at one margin."""
+        candidates, solver = self._candidates, self._solver
+        margin = self._margin(size, errors)
+        candidates.tune(solver, margin)
+        if single and candidates.blocks is None:
+            best, kept = solver.best_single(candidates.columns, margin)
+            weights = (np.arange(len(candidates.members)) == best).astype(float)
         else:
-            solution = solver.solve(pool.columns, pool.blocks, whole=single)
-            weights, kept = solution.weights, solution.margin
-        model = pool.mixture(weights)
-        return Choice(model, model.chance(pool.reading, pool.rates.cell), kept, margin)
+            solution = solver.solve(candidates.columns, margin, candidates.blocks, whole=single)
+            weights, kept = solution.weights, solution.kept_margin
+        model = candidates.mixture(weights)
+        return Choice(model, model.chance(candidates.readings, candidates.rates.cell), kept, size)
 
-    def _estimate_errors(self, chance: Floats) -> None:
-        scatter = self.task.rates.scatter(chance)
-        self._errors = self.solver.errors = self.task.program.standard_errors(scatter @ scatter.T)
-
-    def _ask(self, margin: float) -> None:
-        """An audit's margin is for new rows. What overfitting flatters need only pass."""
-        self.solver.margin, self.solver.errors = margin, self._errors
-        if margin > self._seen_margin:
-            shares = np.where(self.task.flattered, self._seen_margin / margin, 1)
-            self.solver.errors = self._errors * shares
-
-    def _convincing(self, first: Choice, single: bool) -> Choice:
+    def _widen_for_checker(self, first: Choice, errors: _Errors, single: bool) -> Choice:
         """The checker's intervals hold for all groups at once, so they are wider than z errors."""
-        for margin in np.arange(first.asked, _WIDEST_MARGIN, _MARGIN_STEP):
-            choice = first if margin == first.asked else self._attempt(float(margin), single)
-            if self.task.passes_trained(choice.chance[: self.task.rates.count]):
+        for size in np.arange(first.asked, _WIDEST_MARGIN, _MARGIN_STEP):
+            choice = first if size == first.asked else self._attempt(float(size), errors, single)
+            if self._task.passes_trained(choice.chance[: self._task.rates.count]):
                 return choice
-            if choice.margin < margin:
+            if choice.kept < size:
                 break
         return first
 
-    def _aimed(self, audit: Audit, first: Choice, single: bool) -> Choice:
-        """The least margin that gives the aim; or else the least that gives about the most."""
-        tried = [(audit.of_trained_rules(first.chance), first)]
-        self._seen_margin = first.asked
+    def _widen_for_audit(self, audit: Audit, first: Choice, single: bool) -> _Settled:
+        """Takes the least margin that reaches the aim, or else the least that does about best."""
+        errors = _Errors(self._errors_at(first.chance), flattered_margin=first.asked)
+        tried = self._try_margins(audit, first, errors, single)
+        best_chance, safest = max(tried, key=lambda pair: (pair[0], pair[1].kept))
+        enough = AIM if best_chance >= AIM else best_chance - _WORTHWHILE
+        good_enough = [choice for pass_chance, choice in tried if pass_chance >= enough]
+        return _Settled(min(good_enough, key=lambda choice: choice.asked), errors, safest)
+
+    def _try_margins(
+        self, audit: Audit, first: Choice, errors: _Errors, single: bool
+    ) -> list[tuple[float, Choice]]:
+        """Homes in on the aim. Gives each useful choice, after its chance of passing the audit."""
+        pass_chance = audit.chance_of_trained_rules(first.chance)
+        tried = [(pass_chance, first)]
+        if pass_chance >= AIM or not self._task.constraints:
+            return tried
         least_skill = (1 - _MOST_LOST) * self._skill(first)
-        self._estimate_errors(first.chance)
-        (chance, last), low, high = tried[0], first.asked, np.inf
-        for _ in range(_MOST_AIMS if chance < AIM and self.task.constraints else 0):
-            short = _quantile(AIM + _CLOSE / 3) - _quantile(np.clip(chance, 0.4, 0.999))
-            margin = last.asked + short * audit.spread * audit.design_effect(last.chance) ** 0.5
-            if not low < margin < high:
-                margin = (low + high) / 2
-            choice = self._attempt(margin, single)
+        too_narrow, too_wide = first.asked, np.inf
+        for _ in range(_MOST_AIMS):
+            pass_chance, last = tried[-1]
+            short = _quantile(AIM + _CLOSE / 3) - _quantile(np.clip(pass_chance, 0.4, 0.999))
+            size = last.asked + short * audit.spread * audit.design_effect(last.chance) ** 0.5
+            if not too_narrow < size < too_wide:
+                size = (too_narrow + too_wide) / 2
+            choice = self._attempt(size, errors, single)
             if self._skill(choice) < least_skill:
-                high = margin
+                too_wide = size
                 continue
-            chance, last = audit.of_trained_rules(choice.chance), choice
-            tried.append((chance, choice))
-            if AIM <= chance <= AIM + _CLOSE or (chance < AIM and choice.margin < 0.85 * margin):
-                break
-            low, high = (margin, high) if chance < AIM else (low, margin)
-        most, self.widest = max(tried, key=lambda pair: (pair[0], pair[1].margin))
-        enough = AIM if most >= AIM else most - _WORTHWHILE
-        return min((own for chance, own in tried if chance >= enough), key=lambda own: own.asked)
+            pass_chance = audit.chance_of_trained_rules(choice.chance)
+            tried.append((pass_chance, choice))
+            if pass_chance > AIM + _CLOSE:
+                too_wide = size
+            elif pass_chance >= AIM or choice.kept < 0.85 * size:
+                break  # It is close enough, or no candidate can keep a wider margin.
+            else:
+                too_narrow = size
+        return tried
+
+    def _errors_at(self, chance: Floats) -> Floats:
+        scatter = self._task.rates.scatter(chance)
+        return self._task.program.standard_errors(scatter @ scatter.T)
+
+    def _margin(self, size: float, errors: _Errors) -> Margin:
+        if size > errors.flattered_margin:
+            shares = np.where(self._task.flattered, errors.flattered_margin / size, 1)
+            return Margin(size, errors.by_row * shares)
+        return Margin(size, errors.by_row)
 
     def _skill(self, choice: Choice) -> float:
-        """TPR - FPR, out of fold."""
-        tpr, fpr = self.task.sample.hit_rates(choice.chance[-self.task.rates.count :])
+        """The TPR less the FPR, out of fold."""
+        tpr, fpr = self._task.sample.hit_rates(choice.chance[-self._task.rates.count :])
         return tpr - fpr
