@@ -6,7 +6,7 @@ from sklearn.metrics import recall_score, roc_auc_score
 
 @pytest.fixture(scope="module")
 def predictions(script):
-    return {name: script.out_of_fold(own) for name, own in script.CLASSIFIERS.items()}
+    return {name: script.out_of_fold(classifier) for name, classifier in script.CLASSIFIERS.items()}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -20,11 +20,14 @@ def test_table_4(script):
 
 
 def test_tpr_and_auc_agree_with_scikit_learn(script, predictions):
-    found = script.by_group(predictions)
+    measured = script.by_group(predictions)
     for name, table in predictions.items():
-        for group, own in (*table.groupby("sex"), *table.groupby("age")):
-            expected = recall_score(own.y_true, own.y_pred), roc_auc_score(own.y_true, own.y_score)
-            assert found.loc[name].xs(group, level=1).tolist() == pytest.approx(expected)
+        for group, rows in (*table.groupby("sex"), *table.groupby("age")):
+            expected = (
+                recall_score(rows.y_true, rows.y_pred),
+                roc_auc_score(rows.y_true, rows.y_score),
+            )
+            assert measured.loc[name].xs(group, level=1).tolist() == pytest.approx(expected)
 
 
 def test_the_papers_extreme_aucs_come_out_only_by_mistake(script, predictions):
@@ -37,9 +40,11 @@ def test_the_papers_extreme_aucs_come_out_only_by_mistake(script, predictions):
 
 
 def test_the_page_has_these_figures(script, predictions, page_rows):
-    for name, found in script.by_group(predictions).iterrows():
+    for name, measured in script.by_group(predictions).iterrows():
         cells = [cell for row in page_rows if row[0] == name for cell in row[1:]]
-        assert [float(cell.split()[0]) for cell in cells] == pytest.approx(found.tolist(), abs=0.02)
+        assert [float(cell.split()[0]) for cell in cells] == pytest.approx(
+            measured.tolist(), abs=0.02
+        )
 
 
 @pytest.mark.parametrize("attribute", ["sex", "age"])

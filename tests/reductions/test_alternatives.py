@@ -53,9 +53,9 @@ def test_a_planted_proxy_is_found(found):
     eligible = candidates[(candidates.verdict == "pass") & candidates.within_tolerance]
     assert candidates.score[record["chosen"]] == eligible.score.max()
     assert candidates.disparity.tolist() == pytest.approx((0.8 - candidates.value).tolist())
-    for own in candidates.itertuples():
-        better = (candidates.score > own.score) & (candidates.disparity < own.disparity)
-        assert not (own.on_front and better.any())
+    for candidate in candidates.itertuples():
+        better = (candidates.score > candidate.score) & (candidates.disparity < candidate.disparity)
+        assert not (candidate.on_front and better.any())
     assert candidates.on_front[[candidates.score.idxmax(), candidates.disparity.idxmin()]].all()
 
 
@@ -222,7 +222,7 @@ def test_cramers_v_is_scipys_less_its_bias():
 
 
 @pytest.mark.parametrize(
-    ("settings", "said"),
+    ("settings", "message"),
     [
         ({"tolerance": -1}, "tolerance must be a number"),
         ({"scoring": "auc"}, "not one that scikit-learn knows"),
@@ -238,8 +238,8 @@ def test_cramers_v_is_scipys_less_its_bias():
         ({"rows": (sparse.csr_array(unfair()[0]), *unfair()[1:])}, "sparse matrix"),
     ],
 )
-def test_bad_settings_are_named(settings, said):
-    with pytest.raises(DataError, match=said):
+def test_bad_settings_are_named(settings, message):
+    with pytest.raises(DataError, match=message):
         searched(**settings)
 
 
@@ -270,7 +270,7 @@ def test_the_frozen_record_opens_whole():
 
 
 @pytest.mark.parametrize(
-    ("damage", "said"),
+    ("damage", "message"),
     [
         (lambda record: record.update(schema=2), "upgrade fairpolicy"),
         (lambda record: record.pop("format"), "not the record of a search"),
@@ -284,10 +284,10 @@ def test_the_frozen_record_opens_whole():
         (lambda record: record["design"].update(tolerance=float("nan")), "is damaged"),
     ],
 )
-def test_a_damaged_record_is_refused(damage, said, write):
+def test_a_damaged_record_is_refused(damage, message, write):
     record = json.loads(SAMPLE.read_text(encoding="utf-8"))
     damage(record)
-    with pytest.raises(DataError, match=said):
+    with pytest.raises(DataError, match=message):
         Alternatives.load(write("s.json", json.dumps(record)))
 
 
@@ -299,6 +299,6 @@ def test_a_pass_by_a_waiver_says_so():
         waive gap until 9999-01-01 because "Retraining." """)
     search = searched(([[0], [1]] * 40, [0, 1] * 40, ["a", "b"] * 40), policy=policy)
     assert search.result_.rules.value.tolist() == [0, 1]
-    for said in (str(search), search.to_html()):
-        assert "PASS WITH WAIVERS. The model passes only because 1 of its 2 checks" in said
-        assert "Gap is waived until 9999-01-01. Reason: Retraining." in said
+    for report in (str(search), search.to_html()):
+        assert "PASS WITH WAIVERS. The model passes only because 1 of its 2 checks" in report
+        assert "Gap is waived until 9999-01-01. Reason: Retraining." in report

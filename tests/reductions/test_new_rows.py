@@ -43,7 +43,7 @@ def test_about_nine_audits_in_ten_pass():
     for seed in range(10):
         model = fitted(rows=people(1500, seed=seed))
         selected, group = model.predict(new.X).reshape(-1, 500), new.group.reshape(-1, 500)
-        rates = [(selected * own).sum(1) / own.sum(1) for own in (group, 1 - group)]
+        rates = [(selected * members).sum(1) / members.sum(1) for members in (group, 1 - group)]
         passes.append(np.mean(np.min(rates, 0) / np.max(rates, 0) >= 0.8))
         chances.append(model.pass_chance_)
     assert np.mean(passes) == pytest.approx(0.9, abs=0.07)
@@ -55,8 +55,8 @@ def test_an_overfit_model_is_not_promised_a_pass():
         model = fitted(
             "require accuracy >= 0.9", people(600), DecisionTreeClassifier(), max_fits=12
         )
-    said = " ".join(str(warning.message) for warning in warned)
-    assert "is about 0%" in said and "reproduces every training label" in said
+    message = " ".join(str(warning.message) for warning in warned)
+    assert "is about 0%" in message and "reproduces every training label" in message
     assert (model.status_, model.pass_chance_, model.rows_needed_) == ("not_met", 0, None)
 
 
@@ -105,7 +105,7 @@ def test_the_default_margin_is_still_none():
 
 
 @pytest.mark.parametrize(
-    ("settings", "said"),
+    ("settings", "message"),
     [
         ({"margin": "Auto"}, 'a number or "auto"'),
         ({"margin": 2, "audit_size": 100}, "read only by"),
@@ -114,8 +114,8 @@ def test_the_default_margin_is_still_none():
         ({"rows": ROWS._replace(y=np.arange(3000) == 0)}, "lie in one fold"),
     ],
 )
-def test_bad_settings_are_named(settings, said):
-    with pytest.raises(DataError, match=said):
+def test_bad_settings_are_named(settings, message):
+    with pytest.raises(DataError, match=message):
         fitted(**settings)
 
 
@@ -176,9 +176,9 @@ def test_a_plain_fit_that_breaks_the_bound_is_not_kept():
 
 
 @pytest.mark.parametrize(
-    ("cv", "said"),
+    ("cv", "message"),
     [(1, "from 2 to"), ("five", "cannot split"), (ShuffleSplit(3), "each of the 3,000 training")],
 )
-def test_a_bad_cv_is_named(cv, said):
-    with pytest.raises(DataError, match=said):
+def test_a_bad_cv_is_named(cv, message):
+    with pytest.raises(DataError, match=message):
         MinimaxClassifier(LogisticRegression(), cv=cv).fit(*ROWS[:2], sensitive_features=ROWS.group)

@@ -66,11 +66,11 @@ def test_german_credit_meets_equalized_odds_and_four_fifths_on_four_groups(credi
 def test_splits_groupings_and_strata_come_from_the_policy(credit):
     text = """groups sex, age  within own  split age into "young" < 25 <= "old"
         require max(one_vs_all(selection_rate)) <= 0.03"""
-    own = credit.table.housing == "own"
-    model = train(credit, text, groups=credit.table.assign(own=own))
+    owns = credit.table.housing == "own"
+    model = train(credit, text, groups=credit.table.assign(own=owns))
     chance = pd.Series(model.predict_proba(credit.X)[:, 1])
     for attribute in ("sex", "age"):
-        rates = chance.groupby([own, credit.groups[attribute]]).mean().unstack()
+        rates = chance.groupby([owns, credit.groups[attribute]]).mean().unstack()
         assert np.ptp(rates.to_numpy(), axis=1).max() <= 0.03
     assert model.status_ == "met"
 
@@ -138,9 +138,9 @@ def test_a_waived_rule_gives_way_to_the_others(credit):
 def test_a_model_that_selects_nobody_is_not_met(credit):
     with pytest.warns(TrainingWarning) as warned:
         assert train(credit, "require selection_rate <= 0").status_ == "not_met"
-    said = " ".join(str(warning.message) for warning in warned)
-    assert "collapsed to almost a constant: it selects 0.0%" in said
-    assert "Nobody is selected" in said
+    message = " ".join(str(warning.message) for warning in warned)
+    assert "collapsed to almost a constant: it selects 0.0%" in message
+    assert "Nobody is selected" in message
 
 
 def test_a_ratio_rule_is_not_met_by_selecting_nobody(credit):

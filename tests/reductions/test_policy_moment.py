@@ -20,14 +20,14 @@ def moment_of(text):
 def chances(problem, constraints, **settings):
     model = ExponentiatedGradient(problem.learner, constraints, eps=0.01, nu=1e-7, **settings)
     model = clone(model).fit(problem.X, problem.y, sensitive_features=problem.group)
-    return sum(model.weights_[at] * each.table_ for at, each in model.predictors_.items())
+    return sum(model.weights_[index] * fit.table_ for index, fit in model.predictors_.items())
 
 
 def test_it_trains_as_fairlearns_own_moment_for_the_same_rule(small):
     problem = small(0)
     ours = chances(problem, moment_of("require max(one_vs_mean(tpr)) <= 0.02"))
     theirs = chances(problem, TruePositiveRateParity(difference_bound=0.02))
-    errors = [problem.metric("error_rate", each, by_group=False) for each in (ours, theirs)]
+    errors = [problem.metric("error_rate", chances, by_group=False) for chances in (ours, theirs)]
     assert errors[0] == pytest.approx(errors[1], abs=1e-6)
     gaps = problem.metric("tpr", ours) - problem.metric("tpr", ours, by_group=False)
     assert np.abs(gaps).max() == pytest.approx(0.02, abs=1e-6)
@@ -38,7 +38,7 @@ def test_a_linear_objective_is_the_default_one(small):
     rule = "require tpr >= 0.4 "
     ours = chances(problem, moment_of(f"{rule} minimize overall({cost})"))
     theirs = chances(problem, moment_of(rule), objective=ErrorRate(costs={"fp": 5, "fn": 1}))
-    costs = [problem.metric(cost, each, by_group=False) for each in (ours, theirs)]
+    costs = [problem.metric(cost, chances, by_group=False) for chances in (ours, theirs)]
     assert costs[0] == pytest.approx(costs[1], abs=1e-6)
     assert problem.metric("tpr", ours).min() == pytest.approx(0.4, abs=1e-6)
 

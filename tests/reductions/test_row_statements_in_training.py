@@ -20,21 +20,21 @@ RULE = "require max(one_vs_all(selection_rate)) <= 0.15 require min(tpr) >= 0.5 
 POLICY = policy(ROWS + REPAID + GROUPS + RULE)
 
 
-def trained(own=POLICY, table=RAW, y=None, **options):
-    model = PolicyClassifier(LogisticRegression(), own, max_fits=8, random_state=0, **options)
+def trained(stated=POLICY, table=RAW, y=None, **options):
+    model = PolicyClassifier(LogisticRegression(), stated, max_fits=8, random_state=0, **options)
     y = table.defaulted if y is None else y
     return model.fit(table[X], y, sensitive_features=table[A], values=table[OTHERS])
 
 
 def by_hand(**options):
-    own = fairpolicy.parse(GROUPS + RULE)
-    model = PolicyClassifier(LogisticRegression(), own, max_fits=8, random_state=0, **options)
+    stated = fairpolicy.parse(GROUPS + RULE)
+    model = PolicyClassifier(LogisticRegression(), stated, max_fits=8, random_state=0, **options)
     return model.fit(READY[X], READY.repaid, sensitive_features=READY[A], sample_weight=READY.w)
 
 
-def checked(model, own=POLICY, table=RAW, y=None):
+def checked(model, stated=POLICY, table=RAW, y=None):
     y = table.defaulted if y is None else y
-    return own.check_model(model, table[X], y, sensitive_features=table[A], values=table[OTHERS])
+    return stated.check_model(model, table[X], y, sensitive_features=table[A], values=table[OTHERS])
 
 
 @pytest.mark.parametrize(
@@ -69,18 +69,18 @@ def test_every_statement_is_followed(options):
     ],
 )
 def test_each_form_of_outcome(when, y, classes):
-    own = policy(f"{ROWS} positive outcome when {when} {GROUPS} {RULE}")
-    model, expected = trained(own, y=y, deterministic=True), by_hand(deterministic=True)
+    stated = policy(f"{ROWS} positive outcome when {when} {GROUPS} {RULE}")
+    model, expected = trained(stated, y=y, deterministic=True), by_hand(deterministic=True)
     assert model.classes_.tolist() == classes
-    assert values_of(checked(model, own, y=y)) == pytest.approx(values_of(expected.result_))
+    assert values_of(checked(model, stated, y=y)) == pytest.approx(values_of(expected.result_))
     assert model.score(READY[X], y[READY.index]) == expected.score(READY[X], READY.repaid)
 
 
 def test_an_audits_margin_follows_every_statement():
     rule = "require max(one_vs_all(selection_rate)) <= 0.3"
-    own, table = policy(ROWS + REPAID + GROUPS + rule), raw(3000).astype({"race": "category"})
-    model = trained(own, table, deterministic=True, margin="auto")
-    assert values_of(checked(model, own, table)) == pytest.approx(values_of(model.result_))
+    stated, table = policy(ROWS + REPAID + GROUPS + rule), raw(3000).astype({"race": "category"})
+    model = trained(stated, table, deterministic=True, margin="auto")
+    assert values_of(checked(model, stated, table)) == pytest.approx(values_of(model.result_))
     assert (model.status_, model.estimates_groups_) == ("met", True)
     assert model.comparison_.verdict["training"].tolist() == [
         "pass",
@@ -100,9 +100,9 @@ def test_past_decisions_may_be_the_labels():
         "require max(one_vs_all(selection_rate)) <= 0.15",
         RAW.defaulted.map({0: "yes", 1: "no"}),
     )
-    own = policy(f'{ROWS} positive decision when action in "yes" against "no" {GROUPS} {rule}')
-    model = trained(own, y=y, deterministic=True)
-    assert values_of(checked(model, own, y=y)) == pytest.approx(values_of(model.result_))
+    stated = policy(f'{ROWS} positive decision when action in "yes" against "no" {GROUPS} {rule}')
+    model = trained(stated, y=y, deterministic=True)
+    assert values_of(checked(model, stated, y=y)) == pytest.approx(values_of(model.result_))
 
 
 def test_all_the_columns_may_stand_in_x():
@@ -116,17 +116,17 @@ def test_all_the_columns_may_stand_in_x():
 @pytest.mark.parametrize("column", ["defaulted", "y_true"])
 def test_an_exclude_reads_the_labels_as_they_were_given(column):
     excluded = f'exclude rows where {column} in "9" up to 30% because "Not known yet."'
-    own = policy(
+    stated = policy(
         f'{excluded} positive outcome when {column} in "0" against "1" '
         "groups race require min(tpr) >= 0.5"
     )
-    model = trained(own, y=RAW.defaulted.fillna(9))
+    model = trained(stated, y=RAW.defaulted.fillna(9))
     assert model.result_.to_dict()["excluded"][0]["rows"] == RAW.defaulted.isna().sum()
 
 
 @pytest.mark.parametrize("fraction", [None, 0.3])
 @pytest.mark.parametrize(
-    ("own", "table", "said"),
+    ("stated", "table", "message"),
     [
         (policy(ROWS.replace("40%", "10%") + REPAID + GROUPS + RULE), RAW, "the policy allows 10%"),
         (
@@ -137,24 +137,26 @@ def test_an_exclude_reads_the_labels_as_they_were_given(column):
         (POLICY, RAW.assign(race=RAW.race.replace("5", "Declined")), "no answer"),
     ],
 )
-def test_what_keeps_a_check_from_passing_keeps_the_status_from_met(own, table, said, fraction):
-    with pytest.warns(TrainingWarning, match=said):
-        model = trained(own, table, validation_fraction=fraction, deterministic=True)
+def test_what_keeps_a_check_from_passing_keeps_the_status_from_met(
+    stated, table, message, fraction
+):
+    with pytest.warns(TrainingWarning, match=message):
+        model = trained(stated, table, validation_fraction=fraction, deterministic=True)
     assert model.status_ == "not_met"
-    assert not checked(model, own, table).passed
+    assert not checked(model, stated, table).passed
 
 
 def test_a_group_that_is_small_only_in_each_part_still_counts_against_a_cap():
     table = RAW.copy()
     table.loc[table.index[:40], ["race", "status"]] = "3", "withdrawn"
     small = 'ignore groups where size < 35 because "Too few."'
-    own = policy(
+    stated = policy(
         f"{ROWS} {REPAID} {GROUPS} {small} require min(tpr) >= 0.3".replace("within applied", "")
     )
     with pytest.warns(TrainingWarning, match="on the training and validation rows"):
-        model = trained(own, table, validation_fraction=0.4)
+        model = trained(stated, table, validation_fraction=0.4)
     assert (model.result_.passed, model.validation_result_.passed) == (True, True)
-    assert (model.status_, checked(model, own, table).passed) == ("not_met", False)
+    assert (model.status_, checked(model, stated, table).passed) == ("not_met", False)
 
 
 def test_validation_gets_its_share_of_the_excluded_rows():
@@ -169,7 +171,7 @@ def test_validation_gets_its_share_of_the_excluded_rows():
 
 
 @pytest.mark.parametrize(
-    ("statements", "options", "said"),
+    ("statements", "options", "message"),
     [
         (REPAID + "positive decision when pd <= 0.05", {}, r"policy\.scorer"),
         (REPAID + "positive decision when pd in top 10%", {}, r"policy\.scorer"),
@@ -182,23 +184,23 @@ def test_validation_gets_its_share_of_the_excluded_rows():
         (REPAID, {"pos_label": 1}, "would override the policy"),
     ],
 )
-def test_what_cannot_be_trained_is_refused(statements, options, said):
-    with pytest.raises(DataError, match=said):
+def test_what_cannot_be_trained_is_refused(statements, options, message):
+    with pytest.raises(DataError, match=message):
         trained(policy(f"{ROWS} {statements} {GROUPS} {RULE}"), **options)
 
 
 def test_fairlearn_must_be_given_only_the_rows_that_count():
-    def fitted(own, table, y, **given):
-        reduction = ExponentiatedGradient(LogisticRegression(), PolicyMoment(own), max_iter=6)
+    def fitted(stated, table, y, **given):
+        reduction = ExponentiatedGradient(LogisticRegression(), PolicyMoment(stated), max_iter=6)
         return reduction.fit(table[X], y, sensitive_features=table[A], **given)
 
-    own, kept = policy(ROWS + GROUPS + RULE), RAW.loc[READY.index]
-    ours = fitted(own, kept, READY.repaid, values=kept[OTHERS])
+    stated, kept = policy(ROWS + GROUPS + RULE), RAW.loc[READY.index]
+    ours = fitted(stated, kept, READY.repaid, values=kept[OTHERS])
     theirs = fitted(fairpolicy.parse(GROUPS + RULE), READY, READY.repaid, sample_weight=READY.w)
     assert (
         ours.predict(READY[X], random_state=0) == theirs.predict(READY[X], random_state=0)
     ).all()
     with pytest.raises(DataError, match=f"leaves out {len(RAW) - len(READY)} rows"):
-        fitted(own, RAW, 1 - RAW.defaulted, values=RAW[OTHERS])
+        fitted(stated, RAW, 1 - RAW.defaulted, values=RAW[OTHERS])
     with pytest.raises(DataError, match="makes it negative"):
         fitted(POLICY, RAW, RAW.defaulted, values=RAW[OTHERS])

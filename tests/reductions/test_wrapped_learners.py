@@ -156,8 +156,8 @@ def test_every_fit_inside_a_wrapper_is_weighted(learner):
 def test_a_wrapped_regressor_trains_as_the_bare_one():
     target, learner = X[:, 0] * (1 + 2 * A), scaled(Ridge())
     bare, wrapped = (
-        MinimaxRegressor(each, max_fits=4).fit(X, target, sensitive_features=A).predict(X)
-        for each in (learner, VotingRegressor([("one", search(learner))]))
+        MinimaxRegressor(regressor, max_fits=4).fit(X, target, sensitive_features=A).predict(X)
+        for regressor in (learner, VotingRegressor([("one", search(learner))]))
     )
     assert wrapped == pytest.approx(bare)
 

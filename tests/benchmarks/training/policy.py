@@ -150,15 +150,15 @@ def main():
     runs, kept = [], Runs(arguments.keep)
     for title in arguments.cases:
         case, rows = CASES[title], CASES[title].load()
-        own = pd.DataFrame(
+        figures = pd.DataFrame(
             {"method": name}
             | kept.of(f"{title}; {name}; {seed}", partial(measure, case, fit, rows, seed))
             for seed in range(arguments.splits)
             for name, fit in methods.items()
             if "mixture" not in name or case.load is blind_compas  # on Adult it takes long
         )
-        runs.append(own)
-        means = own.groupby("method", sort=False).mean()
+        runs.append(figures)
+        means = figures.groupby("method", sort=False).mean()
         for name, mean in means.iterrows():
             passes, cost = mean.passed * arguments.splits, mean.seconds / means.seconds["plain fit"]
             chance = "" if np.isnan(mean.chance) else f"{mean.chance:.0%}"
