@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import click
 
-from fairpolicy.cli._shared import Exit, complain
+from fairpolicy.cli._options import Exit, complain
 from fairpolicy.errors import FairPolicyError, without_password
 
 _BY_USER = {

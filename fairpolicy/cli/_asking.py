@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import click
 
 from fairpolicy.errors import FairPolicyError, placed
-from fairpolicy.language.starter import QUESTIONS
+from fairpolicy.tools.starter.draft import QUESTIONS
 
 _T = TypeVar("_T")
 

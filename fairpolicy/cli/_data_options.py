@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from fairpolicy.cli._shared import single_option
+from fairpolicy.cli._options import single_option
 from fairpolicy.errors import quoted
 from fairpolicy.inputs.settings import FLAGS, TYPES
 

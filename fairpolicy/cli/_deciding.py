@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import click
 
+from fairpolicy.cli._options import file_option, single_option
 from fairpolicy.cli._register import model_option, optional_policy, refuse_mixing, register_option
-from fairpolicy.cli._shared import file_option, single_option
 from fairpolicy.governance.approval import verify_policy
 from fairpolicy.governance.board import Board, Member, read_board
 from fairpolicy.governance.signing import BaseBallot, member_with, prepare_ballot

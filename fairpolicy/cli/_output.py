@@ -19,8 +19,8 @@ from typing import Any
 import click
 
 from fairpolicy._files import draft_beside, write_atomically
+from fairpolicy.cli._options import ABOUT, RESULT_ENDINGS
 from fairpolicy.cli._results import closed, is_result
-from fairpolicy.cli._shared import ABOUT, RESULT_ENDINGS
 from fairpolicy.errors import FairPolicyError, printable
 from fairpolicy.inputs.sources.databases import database_file
 

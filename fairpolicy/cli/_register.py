@@ -2,7 +2,7 @@
 
 import click
 
-from fairpolicy.cli._shared import complete_policy, file_option, single_option
+from fairpolicy.cli._options import complete_policy, file_option, single_option
 
 register_option = file_option("--register", help="The register of models. [default: models.toml]")
 optional_policy = click.argument("policy", required=False, shell_complete=complete_policy)

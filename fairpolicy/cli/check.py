@@ -6,8 +6,7 @@ import click
 
 import fairpolicy
 from fairpolicy.cli._data_options import data_options
-from fairpolicy.cli._output import emit, output_option
-from fairpolicy.cli._shared import (
+from fairpolicy.cli._options import (
     Exit,
     file_option,
     format_option,
@@ -15,6 +14,7 @@ from fairpolicy.cli._shared import (
     policy_argument,
     single_option,
 )
+from fairpolicy.cli._output import emit, output_option
 from fairpolicy.cli.show import FORMATS, show, tell
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from fairpolicy.cli._data_options import data_options
+from fairpolicy.cli._options import complete_policy, file_option, format_option
 from fairpolicy.cli._output import emit, output_option
-from fairpolicy.cli._shared import complete_policy, file_option, format_option
 
 
 @click.command("diff")

@@ -1,6 +1,6 @@
 import click
 
-from fairpolicy.cli._shared import policy_argument
+from fairpolicy.cli._options import policy_argument
 from fairpolicy.governance.digest import digest_of
 from fairpolicy.language.catalog import load_typed
 

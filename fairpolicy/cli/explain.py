@@ -4,8 +4,8 @@ from typing import Any
 import click
 
 from fairpolicy.cli._data_options import data_options
+from fairpolicy.cli._options import file_option, policy_argument
 from fairpolicy.cli._output import emit, output_option
-from fairpolicy.cli._shared import file_option, policy_argument
 from fairpolicy.inputs.settings import Settings
 from fairpolicy.language.catalog import load_typed
 

@@ -9,15 +9,15 @@ import click
 from fairpolicy._files import write_atomically
 from fairpolicy.cli._asking import Asker, flag
 from fairpolicy.cli._data_options import data_options
-from fairpolicy.cli._shared import file_option, single_option
+from fairpolicy.cli._options import file_option, single_option
 from fairpolicy.errors import DataError, FairPolicyError, printable, without_password
 from fairpolicy.inputs.settings import FLAGS, Settings
-from fairpolicy.language import starter
 from fairpolicy.language.compiler import compile_policy
-from fairpolicy.language.starter import QUESTIONS
+from fairpolicy.tools.starter import draft as starter
+from fairpolicy.tools.starter.draft import QUESTIONS
 
 if TYPE_CHECKING:
-    from fairpolicy.cli._data_interview import DataInterview
+    from fairpolicy.tools.starter.table import DataInterview
 
 _READING = ("count", "table", "sheet", "encoding", "decimal")
 _BY_COLUMN = {
@@ -112,8 +112,8 @@ def command(file: Path, no_input: bool, force: bool, data: str | None, **given: 
 
 
 def _draft_for(data: str, asker: Asker, given: dict[str, Any], save: Callable[[str], None]) -> None:
-    from fairpolicy.cli._data_interview import DataInterview
     from fairpolicy.inputs.reading import open_source, try_reading
+    from fairpolicy.tools.starter.table import DataInterview
 
     settings = Settings.among(given)
     named = [*(given["groups"] or "").split(","), given["outcome"], given["decision"]]

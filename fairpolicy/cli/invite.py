@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
+from fairpolicy.cli._options import file_option, single_option
 from fairpolicy.cli._register import register_option
-from fairpolicy.cli._shared import file_option, single_option
 from fairpolicy.errors import FairPolicyError, quoted
 from fairpolicy.governance import invitations
 from fairpolicy.governance.board import read_board

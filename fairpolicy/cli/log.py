@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 import msgspec
 
+from fairpolicy.cli._options import Exit, file_option, format_option, policy_argument
 from fairpolicy.cli._output import emit, output_option
-from fairpolicy.cli._shared import Exit, file_option, format_option, policy_argument
 from fairpolicy.governance.board import read_board
 from fairpolicy.language import days
 from fairpolicy.language.catalog import find_policy

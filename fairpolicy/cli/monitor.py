@@ -5,8 +5,8 @@ import click
 
 import fairpolicy
 from fairpolicy.cli._data_options import data_options
+from fairpolicy.cli._options import Exit, file_option, format_option, policy_argument, single_option
 from fairpolicy.cli._output import output_option
-from fairpolicy.cli._shared import Exit, file_option, format_option, policy_argument, single_option
 from fairpolicy.cli.show import show
 
 

@@ -5,8 +5,8 @@ import click
 
 import fairpolicy
 from fairpolicy.cli._data_options import data_options, names_option
+from fairpolicy.cli._options import format_option, policy_argument, single_option
 from fairpolicy.cli._output import emit, output_option
-from fairpolicy.cli._shared import format_option, policy_argument, single_option
 
 
 @click.command("scan")

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 import click
 
 import fairpolicy
+from fairpolicy.cli._options import ABOUT, NEW_YORK, WORKBOOK, Exit, file_option, format_option
 from fairpolicy.cli._output import emit, output_option
-from fairpolicy.cli._shared import ABOUT, NEW_YORK, WORKBOOK, Exit, file_option, format_option
 from fairpolicy.errors import FairPolicyError, listing, printable
 
 if TYPE_CHECKING:

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
+from fairpolicy.cli._options import file_option, format_option, single_option
 from fairpolicy.cli._output import emit, output_option
 from fairpolicy.cli._register import register_option
-from fairpolicy.cli._shared import file_option, format_option, single_option
 from fairpolicy.governance.board import read_board
 from fairpolicy.language import days
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fairpolicy.cli._data_options import data_options
+from fairpolicy.cli._options import Exit, file_option, format_option
 from fairpolicy.cli._output import emit, output_option
 from fairpolicy.cli._register import register_option
-from fairpolicy.cli._shared import Exit, file_option, format_option
 from fairpolicy.cli.show import check_monitoring_has, rendered, tell
 
 if TYPE_CHECKING:

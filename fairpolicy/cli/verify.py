@@ -3,9 +3,9 @@ from pathlib import Path
 
 import click
 
+from fairpolicy.cli._options import Exit, file_option, format_option
 from fairpolicy.cli._output import emit, output_option
 from fairpolicy.cli._register import model_option, optional_policy, refuse_mixing, register_option
-from fairpolicy.cli._shared import Exit, file_option, format_option
 from fairpolicy.governance.approval import verify_policy
 from fairpolicy.governance.board import read_board
 from fairpolicy.language import days

@@ -14,12 +14,12 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from fairpolicy.errors import FairPolicyError, printable
-from fairpolicy.language import starter_rows
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.language.names import match_key
 from fairpolicy.language.vocabulary import WEIGHTS, WORDS
 from fairpolicy.syntax.formatter import format_text
 from fairpolicy.syntax.literals import string_literal
+from fairpolicy.tools.starter import spelling
 
 
 @dataclass(frozen=True)
@@ -182,7 +182,7 @@ def _chosen(answers: Answers, question: str) -> str:
 
 
 def _groups(answers: Answers) -> str:
-    names = [starter_rows.name(name) for name in answers.attributes]
+    names = [spelling.name(name) for name in answers.attributes]
     if not names:
         return _comment("With no `groups` statement, each check names its --sensitive-features.")
     if answers.intersect and len(names) > 1:

@@ -18,8 +18,8 @@ from fairpolicy.inputs.columns import heading_key
 from fairpolicy.inputs.sources import survey
 from fairpolicy.inputs.sources.source import Source
 from fairpolicy.inputs.tabulate.labels import class_key
-from fairpolicy.language import starter_rows as write
 from fairpolicy.language.names import match_key, means_no_answer
+from fairpolicy.tools.starter import spelling as write
 
 _NUMBER = r"-?(?:[0-9]{1,20}(?:\.[0-9]{1,20})?|\.[0-9]{1,20})"
 _CUTOFF = re.compile(rf"\s*([<>]=?)\s*({_NUMBER})\s*")
