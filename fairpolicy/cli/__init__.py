@@ -1,16 +1,19 @@
-"""The command line. Each command is the `command` of the module that has its name."""
+"""The command line. Each command is the `command` of the module that has its name.
+
+The modules whose names start with an underscore hold what several commands share. `--help` imports
+every command, so a command imports what is slow to load only as it runs.
+"""
 
 import gc
 import importlib
 import io
 import os
 import sys
-import traceback
 from collections.abc import Sequence
 
 import click
 
-from fairpolicy.cli._options import Exit, complain
+from fairpolicy.cli._exits import Exit, complain
 from fairpolicy.errors import FairPolicyError, without_password
 
 _BY_USER = {
@@ -20,6 +23,11 @@ _BY_USER = {
 }
 
 
+def _command(name: str) -> click.Command:
+    command: click.Command = importlib.import_module(f"{__name__}.{name}").command
+    return command
+
+
 class _Commands(click.Group):
     """Imports a command only when it runs, which keeps `lint` and `fmt` quick."""
 
@@ -27,16 +35,13 @@ class _Commands(click.Group):
         return sorted(" ".join(_BY_USER.values()).split())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
-        return command
+        return _command(cmd_name) if cmd_name in self.list_commands(ctx) else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, names in _BY_USER.items():
-            commands = ((name, self.get_command(ctx, name)) for name in names.split())
+            rows = [(name, _command(name).get_short_help_str(200)) for name in names.split()]
             with formatter.section(heading):
-                formatter.write_dl([(n, own.get_short_help_str(200)) for n, own in commands if own])
+                formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -60,7 +65,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
     try:
         code = cli.main(arguments, "fairpolicy", standalone_mode=False, windows_expand_args=False)
     except click.ClickException as error:
-        error.show(shown := io.StringIO())
+        shown = io.StringIO()
+        error.show(shown)
         click.echo(without_password(shown.getvalue()), nl=False, err=True)
     except click.Abort:
         click.echo("error: stopped before the end", err=True)
@@ -69,6 +75,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         click.echo(f"error: {error.filename or 'input or output'}: {error.strerror}", err=True)
     except Exception:
+        import traceback
+
         traceback.print_exc()
         click.echo("error: this is a fault in fairpolicy, and no verdict was reached", err=True)
     else:
@@ -77,11 +85,12 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> None:
-    gc.set_threshold(200_000)  # the imports make many objects, and no garbage
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and no array is big
+    gc.set_threshold(200_000)  # The imports make many objects, and no garbage.
+    # The idle threads of OpenBLAS spin, and no array here is big enough to need them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         # A redirected stream on Windows would otherwise refuse most scripts.
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     code = run()
-    gc.freeze()  # or Python would search all those objects again as it ends
+    gc.freeze()  # Otherwise Python would search all those objects again as it ends.
     sys.exit(code)

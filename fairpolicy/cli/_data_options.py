@@ -46,14 +46,16 @@ def data_options(without: Collection[str] = ()) -> Callable[[_F], _F]:
     """The command takes them as `**settings`, to pass on to `Policy.check`."""
 
     def decorate(command: _F) -> _F:
-        command = command if "as_of" in without else _as_of(command)
+        if "as_of" not in without:
+            command = _as_of(command)
         for name, flag in reversed(FLAGS.items()):
+            if name in without:
+                continue
             spelt = "--column" if name == "columns" else f"--{name.replace('_', '-')}"
             option = _BY_TYPE[TYPES[name]]
             if flag.choices:
                 option = partial(option, type=click.Choice(flag.choices))
-            if name not in without:
-                command = option(spelt, name, metavar=flag.metavar, help=flag.help)(command)
+            command = option(spelt, name, metavar=flag.metavar, help=flag.help)(command)
         return command
 
     return decorate

@@ -8,8 +8,14 @@ from typing import NamedTuple
 
 import click
 
-from fairpolicy.cli._options import file_option, single_option
-from fairpolicy.cli._register import model_option, optional_policy, refuse_mixing, register_option
+from fairpolicy.cli._options import (
+    file_option,
+    model_option,
+    optional_policy,
+    refuse_mixing,
+    register_option,
+    single_option,
+)
 from fairpolicy.governance.approval import verify_policy
 from fairpolicy.governance.board import Board, Member, read_board
 from fairpolicy.governance.signing import BaseBallot, member_with, prepare_ballot
@@ -53,7 +59,8 @@ def deciding_command(decision: str, summary: str) -> click.Command:
         register: str | None,
     ) -> None:
         refuse_mixing(policy, model, register=register)
-        seated, day = read_board(board), days.today()
+        seated = read_board(board)
+        day = days.today()
         vote = _Vote(seated, member_with(key, seated, day), decision, comment or "", day)
 
         def sign(ballot: BaseBallot, shown: str) -> None:
@@ -71,8 +78,10 @@ def deciding_command(decision: str, summary: str) -> click.Command:
 
 
 def _on_policy(policy: str, board: str, vote: _Vote, sign: _Sign) -> None:
-    typed, path = load_typed(policy), find_policy(policy)
-    ballot, difference = prepare_ballot(typed, path, *vote), None
+    typed = load_typed(policy)
+    path = find_policy(policy)
+    ballot = prepare_ballot(typed, path, *vote)
+    difference = None
     if ballot.baseline:
         from fairpolicy.tools.diff.difference import difference_between
 

@@ -1,35 +1,26 @@
-"""What several commands have in common."""
+"""The arguments and options that several commands take. Those on data are in `_data_options`."""
 
-from collections.abc import Callable, Iterable
-from enum import IntEnum
+from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
 import click
 from click.shell_completion import CompletionItem
 
-from fairpolicy.errors import FairPolicyError, NotApprovedError, PolicyError, listing, quoted
-from fairpolicy.language.catalog import built_ins
+from fairpolicy.errors import listing, quoted
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _BY_ENDING = {".json": "json", ".md": "markdown", ".html": "html", ".xml": "junit"}
 WORKBOOK = ".xlsx"
 RESULT_ENDINGS = {".txt", *_BY_ENDING}
 _NO_FORMAT = {".pdf": "PDF", WORKBOOK: "workbook", ".docx": "Word file", ".png": "picture"}
-NEW_YORK, ABOUT = "ll144", "fairpolicy.about"
-
-
-class Exit(IntEnum):
-    """A command returns its exit code; None is PASS."""
-
-    PASS = 0
-    FAIL = 1
-    BAD_INPUT = 2
-    INCONCLUSIVE = 3
-    NOT_APPROVED = 4
+NEW_YORK = "ll144"
+ABOUT = "fairpolicy.about"  # The context's `meta` keeps the file of --about under this key.
 
 
 def complete_policy(_: click.Context, __: click.Parameter, typed: str) -> list[CompletionItem]:
+    from fairpolicy.language.catalog import built_ins  # `fmt` starts without the compiler.
+
     names = [CompletionItem(name) for name in built_ins() if typed and name.startswith(typed)]
     return names or [CompletionItem(typed, type="file")]
 
@@ -41,7 +32,7 @@ policies_argument = click.argument(
 
 
 def only_value(_: click.Context, flag: click.Parameter, values: tuple[object, ...]) -> object:
-    """Click would keep the last, and the user would think that both were judged."""
+    """Refuses a repeated flag. Click would keep the last, and the user would miss the loss."""
     if len(different := dict.fromkeys(map(str, values))) > 1:
         raise click.UsageError(
             f"{flag.opts[0]} takes one value, and was given {quoted(different)}; "
@@ -54,6 +45,23 @@ single_option = partial(click.option, multiple=True, callback=only_value)
 file_option = partial(
     single_option, type=click.Path(allow_dash=True, readable=False), metavar="FILE"
 )
+
+
+data_argument = click.argument("data", type=click.Path(allow_dash=True, readable=False))
+register_option = file_option("--register", help="The register of models. [default: models.toml]")
+optional_policy = click.argument("policy", required=False, shell_complete=complete_policy)
+model_option = single_option(
+    "--model", metavar="MODEL", help="A model of the register, in place of POLICY."
+)
+
+
+def refuse_mixing(policy: str | None, model: str | None, **only_for_models: object) -> None:
+    """A command that takes a policy or a model must be given exactly one of the two."""
+    if (policy is None) == (model is None):
+        raise click.UsageError("name either a POLICY, or a model with --model")
+    for name, value in only_for_models.items():
+        if model is None and value is not None:
+            raise click.UsageError(f"--{name} goes with --model, and not with a POLICY")
 
 
 def format_option(*formats: str) -> Callable[[_F], _F]:
@@ -78,7 +86,9 @@ def format_option(*formats: str) -> Callable[[_F], _F]:
         callback=choose,
         help=f"Text, unless --output ends in {listing(endings, last='or')}.",
     )
-    return (lambda command: option(_about_option(command))) if NEW_YORK in formats else option
+    if NEW_YORK in formats:
+        return lambda command: option(_about_option(command))
+    return option
 
 
 def _keep_about(context: click.Context, flag: click.Parameter, values: tuple[str, ...]) -> None:
@@ -101,19 +111,3 @@ def _check_new_york(form: str, ending: str, about: str | None) -> None:
     if form == NEW_YORK and ending in {*_BY_ENDING, *_NO_FORMAT, ".csv"} - {".html", WORKBOOK}:
         problem = "the New York summary is a page or a workbook: end --output in .html or .xlsx"
         raise click.UsageError(f"{problem}; for a PDF, print the page")
-
-
-def for_each(policies: Iterable[str], action: Callable[[str], Exit]) -> Exit:
-    """Goes on past a bad policy, and returns the worst exit code."""
-    codes = [Exit.PASS]
-    for policy in policies:
-        try:
-            codes.append(action(policy))
-        except FairPolicyError as error:
-            codes.append(complain(error))
-    return max(codes)
-
-
-def complain(error: FairPolicyError) -> Exit:
-    click.echo(error if isinstance(error, PolicyError) else f"error: {error}", err=True)
-    return Exit.NOT_APPROVED if isinstance(error, NotApprovedError) else Exit.BAD_INPUT

@@ -10,7 +10,9 @@ device is written to and never removed.
 """
 
 import functools
+import json
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -20,17 +22,40 @@ import click
 
 from fairpolicy._files import draft_beside, write_atomically
 from fairpolicy.cli._options import ABOUT, RESULT_ENDINGS
-from fairpolicy.cli._results import closed, is_result
 from fairpolicy.errors import FairPolicyError, printable
 from fairpolicy.inputs.sources.databases import database_file
 
 _WRITTEN = ("output", "pack")
 _MODES = "fairpolicy.modes"
-_RECORD_FOLDERS, _DEEPEST_RECORD = (".history", ".submissions"), 4
+_RECORD_FOLDERS = (".history", ".submissions")
+_DEEPEST_RECORD = 4
+
+# What follows tells a result that a command wrote from any other file.
+# Text and Markdown have no structure to know them by, so they go by their last line.
+_CLOSING_LINES = {"text": "Written by fairpolicy.", "markdown": "<!-- Written by fairpolicy. -->"}
+_LAST_LINE = re.compile(
+    r"(<!-- )?Written by fairpolicy\.( -->)?|Policy sha256:[0-9a-f]{64}, as of [0-9-]{10}\."
+    r"|A (pass says|scan passes) .* make a model fair or lawful\."
+)
+_HEAD_BYTES = 1 << 16
+_TAIL_BYTES = 200
+_JSON = re.compile(rb'\{\s*"schema": ?[0-9]')
+_PAGE = re.compile(rb'<!DOCTYPE html>.*?<body>\s*<main class="fairpolicy">', re.DOTALL)
+_JUNIT = re.compile(rb'<\?xml [^>]*>\s*<testsuites name="fairpolicy"')
+_JSON_KEYS = {
+    "check": {"verdict", "policy", "rules"},
+    "monitor, scan": {"kind", "policy", "evidence"},
+    "compare": {"policy", "models", "rankings"},
+    "diff": {"change", "never_looser", "never_stricter"},
+    "log": {"history", "in_force", "versions"},
+    "status": {"board", "day", "models"},
+    "submit": {"model", "folder", "verdict", "results"},
+    "verify": {"board", "day", "approvers", "rejecters"},
+}
 
 
 def output_option(command: Callable[..., Any]) -> Callable[..., Any]:
-    """It must be the decorator next to the function. It also covers a `--pack`."""
+    """Adds --output, and guards its file and that of --pack. Put it next to the function."""
 
     @functools.wraps(command)
     def replacing_results(**given: Any) -> Any:
@@ -56,11 +81,12 @@ def emit(content: str | bytes, output: Path | None) -> None:
     if output is None:
         click.echo(content.rstrip("\n") if isinstance(content, str) else content)
         return
-    context, is_stream = click.get_current_context(), _is_stream(output)
+    context = click.get_current_context()
+    is_stream = _is_stream(output)
     if isinstance(content, str):
         lines = click.unstyle(content).rstrip("\n") + "\n"
         if not is_stream:
-            lines = closed(lines, context.params.get("form", "text"))
+            lines = _with_closing_line(lines, context.params.get("form", "text"))
         content = lines.replace("\n", os.linesep).encode(errors="backslashreplace")
     if is_stream and not output.is_dir():
         with output.open("ab") as stream:
@@ -90,19 +116,23 @@ def _check_place(option: str, output: Path, context: click.Context) -> None:
 
 
 def _is_meant(output: Path, context: click.Context) -> bool:
-    """It is named like a result, and the line would have lacked an argument had it been one."""
-    arguments = [each for each in context.command.params if isinstance(each, click.Argument)]
+    """Whether the file is named like a result, and cannot be an input that slipped into its place.
+
+    If it were an input, the command would lack an argument.
+    """
+    arguments = [param for param in context.command.params if isinstance(param, click.Argument)]
     is_complete = all(argument.required and argument.nargs == 1 for argument in arguments)
-    has_one_name = output.stat().st_nlink == 1  # under another, it may be an input
+    has_one_name = output.stat().st_nlink == 1  # Under another name, it may be an input.
     return is_complete and has_one_name and output.resolve().suffix.lower() in RESULT_ENDINGS
 
 
 def _is_spare(output: Path) -> bool:
-    return not output.stat().st_size or is_result(output)
+    """Whether nothing is lost with the file, as it is empty or an earlier result."""
+    return not output.stat().st_size or _is_result(output)
 
 
 def _inputs(context: click.Context) -> Iterator[Path | int]:
-    """The arguments, and the options that are a `click.Path`."""
+    """The files that the command reads. Standard input is its descriptor, 0."""
     names = [context.meta.get(ABOUT)]
     for parameter in context.command.params:
         is_file = isinstance(parameter, click.Argument) or isinstance(parameter.type, click.Path)
@@ -130,12 +160,16 @@ def _is_stream(path: Path) -> bool:
 
 @contextmanager
 def _set_aside(output: Path) -> Iterator[int | None]:
-    """Takes the earlier result away at once, so that not even a kill leaves it, and gives its
-    permissions. Some usage errors show only as the command runs, and they put it back."""
+    """Takes the earlier result away at once, so that not even a kill leaves it.
+
+    It yields that file's permissions. Some usage errors show only as the command runs, and they
+    put the file back.
+    """
     if not output.is_file() or _is_stream(output) or not _is_spare(output):
         yield None
         return
-    earlier, mode = output.resolve(), output.stat().st_mode
+    earlier = output.resolve()
+    mode = output.stat().st_mode
     try:
         aside = earlier.rename(draft_beside(earlier))
     except OSError as error:
@@ -150,3 +184,46 @@ def _set_aside(output: Path) -> Iterator[int | None]:
         raise
     finally:
         aside.unlink(missing_ok=True)
+
+
+def _with_closing_line(text: str, form: str) -> str:
+    """With a last line by which `_is_result` knows it."""
+    if form not in _CLOSING_LINES or _LAST_LINE.fullmatch(text.rstrip().rpartition("\n")[2]):
+        return text
+    return f"{text}\n{_CLOSING_LINES[form]}\n"
+
+
+def _is_result(path: Path) -> bool:
+    """A file that cannot be read is not known to be one."""
+    try:
+        with path.open("rb") as stream:
+            head = stream.read(_HEAD_BYTES)
+            stream.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
+            last_line = stream.read().rstrip().rpartition(b"\n")[2].decode(errors="replace")
+        if head.startswith(b"PK\3\4"):
+            return _is_pack_or_summary(path)
+        if _JSON.match(head):
+            keys = json.loads(path.read_bytes()).keys()
+            return any(wanted <= keys for wanted in _JSON_KEYS.values())
+    except (OSError, ValueError, RuntimeError, EOFError):
+        return False
+    return bool(_PAGE.match(head) or _JUNIT.match(head) or _LAST_LINE.fullmatch(last_line))
+
+
+def _is_pack_or_summary(path: Path) -> bool:
+    import zipfile
+    import zlib
+
+    from fairpolicy.packs.archive import MANIFEST, POLICY, SUMS
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            parts = set(archive.namelist())
+            if "docProps/core.xml" not in parts:
+                return {MANIFEST, POLICY, SUMS} <= parts
+            with archive.open("docProps/core.xml") as stream:
+                properties = stream.read(_HEAD_BYTES)
+    except (zipfile.BadZipFile, zlib.error):
+        return False
+    # A spreadsheet program adds the second when someone saves their own changes.
+    return b">fairpolicy</dc:creator>" in properties and b"lastModifiedBy" not in properties

@@ -6,8 +6,9 @@ import click
 
 import fairpolicy
 from fairpolicy.cli._data_options import data_options
+from fairpolicy.cli._exits import Exit
 from fairpolicy.cli._options import (
-    Exit,
+    data_argument,
     file_option,
     format_option,
     only_value,
@@ -15,7 +16,7 @@ from fairpolicy.cli._options import (
     single_option,
 )
 from fairpolicy.cli._output import emit, output_option
-from fairpolicy.cli.show import FORMATS, show, tell
+from fairpolicy.cli._printing import FORMATS, print_result, tell
 
 
 def _zip_file(context: click.Context, flag: click.Parameter, given: tuple[Path, ...]) -> object:
@@ -26,7 +27,7 @@ def _zip_file(context: click.Context, flag: click.Parameter, given: tuple[Path, 
 
 @click.command("check")
 @policy_argument
-@click.argument("data", type=click.Path(allow_dash=True, readable=False))
+@data_argument
 @data_options()
 @file_option("--board", help="Demand this board's approval of the policy.")
 @click.option("--curves", is_flag=True, help="Keep ROC curves in the JSON of a large file too.")
@@ -59,4 +60,4 @@ def command(
         content, made = make_pack(result, loaded._path, str(pack))
         emit(content, pack)
         tell(f"wrote {pack} ({made.archive.digest}).", made.disclosure())
-    return show(result, form, output)
+    return print_result(result, form, output)

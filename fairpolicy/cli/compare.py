@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fairpolicy.cli._data_options import data_options
-from fairpolicy.cli._options import Exit, file_option, format_option, policy_argument, single_option
+from fairpolicy.cli._exits import Exit
+from fairpolicy.cli._options import file_option, format_option, policy_argument, single_option
 from fairpolicy.cli._output import emit, output_option
 
 if TYPE_CHECKING:

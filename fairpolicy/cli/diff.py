@@ -23,9 +23,9 @@ def command(
     from fairpolicy.tools.diff import diff
 
     difference = diff(old, new, data, **settings)
-    text = {
-        "text": difference.__str__,
-        "json": lambda: json.dumps(difference.to_dict(), indent=2),
-        "markdown": difference.to_markdown,
-    }[form]()
-    emit(text, output)
+    if form == "json":
+        emit(json.dumps(difference.to_dict(), indent=2), output)
+    elif form == "markdown":
+        emit(difference.to_markdown(), output)
+    else:
+        emit(str(difference), output)

@@ -3,7 +3,8 @@ from pathlib import Path
 import click
 
 from fairpolicy._files import write_atomically
-from fairpolicy.cli._options import Exit, for_each, policies_argument
+from fairpolicy.cli._exits import Exit, for_each
+from fairpolicy.cli._options import policies_argument
 from fairpolicy.syntax.formatter import format_text
 from fairpolicy.syntax.source import read_text
 

@@ -1,23 +1,21 @@
 import shlex
 import sys
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import click
 
 from fairpolicy._files import write_atomically
-from fairpolicy.cli._asking import Asker, flag
 from fairpolicy.cli._data_options import data_options
 from fairpolicy.cli._options import file_option, single_option
-from fairpolicy.errors import DataError, FairPolicyError, printable, without_password
-from fairpolicy.inputs.settings import FLAGS, Settings
-from fairpolicy.language.compiler import compile_policy
-from fairpolicy.tools.starter import draft as starter
-from fairpolicy.tools.starter.draft import QUESTIONS
+from fairpolicy.errors import FairPolicyError, placed, printable, without_password
+from fairpolicy.inputs.settings import FLAGS
+from fairpolicy.tools.starter.draft import draft
+from fairpolicy.tools.starter.questions import QUESTIONS, ask_questions
 
-if TYPE_CHECKING:
-    from fairpolicy.tools.starter.table import DataInterview
+_T = TypeVar("_T")
 
 _READING = ("count", "table", "sheet", "encoding", "decimal")
 _BY_COLUMN = {
@@ -37,25 +35,29 @@ _ON_ROLES = {
 }
 
 
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
 def _by_column(_: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    found = {column: answer for column, _, answer in (pair.rpartition("=") for pair in pairs)}
-    if "" in found or len(found) < len(pairs):
+    answers = {column: answer for column, _, answer in (pair.rpartition("=") for pair in pairs)}
+    if "" in answers or len(answers) < len(pairs):
         raise click.BadParameter(f"write {option.metavar}, once for each column")
-    return found
+    return answers
 
 
 def _question_options(function: Callable[..., Any]) -> Callable[..., Any]:
     for name, question in reversed(QUESTIONS.items()):
         default = f" [default: {question.default}]" if question.default else ""
         choices = click.Choice(list(question.choices))
-        function = click.option(flag(name), type=choices, help=question.text + default)(function)
+        function = click.option(_flag(name), type=choices, help=question.text + default)(function)
     return function
 
 
 def _data_question_options(function: Callable[..., Any]) -> Callable[..., Any]:
     for name, (metavar, text) in reversed((_ON_ROLES | _BY_COLUMN).items()):
-        each: dict[str, Any] = {"callback": _by_column} if name in _BY_COLUMN else {}
-        function = single_option(flag(name), metavar=metavar, help=text, **each)(function)
+        keywords: dict[str, Any] = {"callback": _by_column} if name in _BY_COLUMN else {}
+        function = single_option(_flag(name), metavar=metavar, help=text, **keywords)(function)
     return function
 
 
@@ -87,11 +89,12 @@ def command(file: Path, no_input: bool, force: bool, data: str | None, **given: 
         raise FairPolicyError(f"{file} already exists", "name another file, or add --force")
     if not file.parent.is_dir():
         raise FairPolicyError(f"there is no folder {file.parent}", "create it, or name another")
-    for name in () if data else (*_ON_ROLES, *_BY_COLUMN, *_READING):
-        if given[name]:
-            raise FairPolicyError(f"{flag(name)} describes a table", "name that with --data")
+    for name in (*_ON_ROLES, *_BY_COLUMN, *_READING):
+        if given[name] and not data:
+            raise FairPolicyError(f"{_flag(name)} describes a table", "name that with --data")
     given["groups"] = ",".join(given["groups"]) or None
-    asker = Asker(not no_input and data != "-" and (sys.stdin.isatty() or not given["harm"]), given)
+    asks = not no_input and data != "-" and (sys.stdin.isatty() or not given["harm"])
+    asker = _Terminal(asks, given)
 
     def save(text: str) -> None:
         if prints:
@@ -102,58 +105,78 @@ def command(file: Path, no_input: bool, force: bool, data: str | None, **given: 
         click.echo(f"read it in plain English with: fairpolicy explain {file}")
 
     if data is None:
-        save(starter.draft(_answers(asker, given)))
+        save(draft(ask_questions(asker)))
         return
-    _draft_for(data, asker, given, save)
-    reading = [word for name in _READING if given[name] for word in (flag(name), given[name])]
+    from fairpolicy.tools.starter.table import draft_for_table
+
+    draft_for_table(data, asker, partial(click.echo, err=True), save)
+    reading = [word for name in _READING if given[name] for word in (_flag(name), given[name])]
     if not prints:
         words = shlex.join([str(file), without_password(data), *reading])
         click.echo(f"judge the data with: fairpolicy check {printable(words)}")
 
 
-def _draft_for(data: str, asker: Asker, given: dict[str, Any], save: Callable[[str], None]) -> None:
-    from fairpolicy.inputs.reading import open_source, try_reading
-    from fairpolicy.tools.starter.table import DataInterview
+class _Terminal:
+    """The `Asker` of the command line. A question that a flag has answered is not asked."""
 
-    settings = Settings.among(given)
-    named = [*(given["groups"] or "").split(","), given["outcome"], given["decision"]]
-    with open_source(data, list(filter(None, named)), settings) as source:
-        interview = DataInterview(source, asker, given)
-        text = starter.draft(_answers(asker, given, interview))
-        for remark in (*source.notes(), *interview.remarks):
-            click.echo(remark, err=True)
-        save(text)  # first, so that no answer is lost to a fault in the data
+    def __init__(self, asks: bool, given: Mapping[str, Any]) -> None:
+        self.asks = asks
+        self.given = given
+
+    def say(self, text: str) -> None:
+        if self.asks:
+            click.echo(text, err=True)
+
+    def choose(self, name: str) -> str:
+        question = QUESTIONS[name]
+        if self.given[name] or (question.default and not self.asks):
+            return str(self.given[name] or question.default)
+        choices = list(question.choices)
+        unanswered = FairPolicyError(
+            f"no answer to: {question.text}", f"give {_flag(name)} {'|'.join(choices)}"
+        )
+        if not self.asks:
+            raise unanswered
+        self.say(f"\n{question.text}")
+        numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
+        for number, choice in numbered.items():
+            self.say(f"  {number}. {choice}: {question.choices[choice]}")
+        allowed = click.Choice([*numbered, *choices], case_sensitive=False)
         try:
-            try_reading(source, compile_policy(text), settings)
-        except DataError as error:
-            problem = f"the draft stands, but `check` will refuse the data: {error.message}"
-            raise FairPolicyError(problem, error.hint) from None
+            answer = click.prompt(
+                "Answer", question.default, type=allowed, show_choices=False, err=True
+            )
+        except click.Abort:
+            self.say("")
+            raise unanswered from None
+        return str(numbered.get(answer, answer))
 
+    def confirm(self, question: str) -> bool:
+        return click.confirm(question, default=True, err=True)
 
-def _answers(
-    asker: Asker, given: Mapping[str, Any], table: "DataInterview | None" = None
-) -> starter.Answers:
-    chosen = {name: asker.choose(name) for name in QUESTIONS}
-    counts = chosen["gaps"] == "frequency"
-    if given["share"] is not None and not counts:
-        raise FairPolicyError("--share counts wide gaps", "add --gaps frequency, or drop it")
-    gap, share = starter.suggested_limits(chosen["gaps"], chosen["focus"])
-    asker.say("\nThe limits are the board's choice. What is offered is only a starting value.")
-    limit = asker.read("limit", "Gap that the board accepts", gap, starter.read_percent)
-    wider = starter.read_percent(share)
-    if counts:
-        wider = asker.read("share", "Share of gaps that may be wider", share, starter.read_percent)
-    asker.say("")
-    if table:
-        attributes = table.ask(chosen["harm"])
-    else:
-        question = "Columns that hold the groups, such as sex,age (or none yet)"
-        attributes = asker.read("groups", question, "", starter.read_attributes)
-    intersect = given["intersect"]
-    if intersect is None and asker.asks and len(attributes) > 1:
-        intersect = click.confirm("Judge the groups' intersection too?", default=True, err=True)
-    name = asker.read("name", "Name of the policy", "Fairness policy", starter.read_name)
-    rows = tuple(table.statements) if table else ()
-    return starter.Answers(
-        name, attributes, intersect is not False, limit=limit, share=wider, rows=rows, **chosen
-    )
+    def read(
+        self,
+        name: str,
+        question: str,
+        default: str | None,
+        parse: Callable[[str], _T],
+        offer: str = "",
+        select: Callable[[Any], str | None] | None = None,
+    ) -> _T:
+        answer = select(self.given[name]) if select else self.given[name]
+        if answer is None and self.asks:
+            return self._prompt(question, default, parse)
+        if answer is None:
+            answer = default
+        if answer is None:
+            raise FairPolicyError(f"no answer to: {question}", f"give {_flag(name)}. {offer}")
+        with placed(_flag(name)):
+            return parse(answer)
+
+    def _prompt(self, question: str, default: str | None, parse: Callable[[str], _T]) -> _T:
+        """Asks again until the answer can be read."""
+        while True:
+            try:
+                return parse(click.prompt(question, default, show_default=bool(default), err=True))
+            except FairPolicyError as error:
+                self.say(str(error))

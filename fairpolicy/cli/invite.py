@@ -2,8 +2,7 @@ from pathlib import Path
 
 import click
 
-from fairpolicy.cli._options import file_option, single_option
-from fairpolicy.cli._register import register_option
+from fairpolicy.cli._options import file_option, register_option, single_option
 from fairpolicy.errors import FairPolicyError, quoted
 from fairpolicy.governance import invitations
 from fairpolicy.governance.board import read_board
@@ -21,7 +20,8 @@ def command(name: str | None, board: str, role: str | None, register: str | None
 
     Without NAME, list the open invitations, and the passkeys that wait for a seat.
     """
-    seated, day = read_board(board), days.today()
+    seated = read_board(board)
+    day = days.today()
     folder = (Path(register).parent if register else Path()) / invitations.FOLDER
     if name is None:
         if role is not None:

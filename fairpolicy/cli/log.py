@@ -4,7 +4,8 @@ from pathlib import Path
 import click
 import msgspec
 
-from fairpolicy.cli._options import Exit, file_option, format_option, policy_argument
+from fairpolicy.cli._exits import Exit
+from fairpolicy.cli._options import file_option, format_option, policy_argument
 from fairpolicy.cli._output import emit, output_option
 from fairpolicy.governance.board import read_board
 from fairpolicy.language import days

@@ -5,13 +5,13 @@ import click
 
 import fairpolicy
 from fairpolicy.cli._data_options import data_options, names_option
-from fairpolicy.cli._options import format_option, policy_argument, single_option
+from fairpolicy.cli._options import data_argument, format_option, policy_argument, single_option
 from fairpolicy.cli._output import emit, output_option
 
 
 @click.command("scan")
 @policy_argument
-@click.argument("data", type=click.Path(allow_dash=True, readable=False))
+@data_argument
 @names_option(
     "--features", metavar="A,B,C", help="The columns to search; else those that POLICY groups by."
 )
@@ -34,5 +34,7 @@ def command(
 
     It reads DATA as `check` does, and looks at the metrics that POLICY reads.
     """
-    settings |= {"depth": depth} if depth else {}
-    emit(fairpolicy.load(policy).scan(data, features or None, **settings)._render(form), output)
+    if depth:
+        settings["depth"] = depth
+    scan = fairpolicy.load(policy).scan(data, features or None, **settings)
+    emit(scan._render(form), output)

@@ -2,8 +2,7 @@ from pathlib import Path
 
 import click
 
-from fairpolicy.cli._options import file_option, single_option
-from fairpolicy.cli._register import register_option
+from fairpolicy.cli._options import file_option, register_option, single_option
 from fairpolicy.errors import needing_extra
 
 

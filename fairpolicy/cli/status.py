@@ -2,9 +2,8 @@ from pathlib import Path
 
 import click
 
-from fairpolicy.cli._options import file_option, format_option, single_option
+from fairpolicy.cli._options import file_option, format_option, register_option, single_option
 from fairpolicy.cli._output import emit, output_option
-from fairpolicy.cli._register import register_option
 from fairpolicy.governance.board import read_board
 from fairpolicy.language import days
 
@@ -26,6 +25,7 @@ def command(
     from fairpolicy.register.reports import render_status
     from fairpolicy.register.standing import standings
 
-    seated, day = read_board(board), days.as_day(as_of)
-    found = standings(read_register(register), seated, day, in_processes=True)
-    emit(render_status(found, seated, day, form), output)
+    seated = read_board(board)
+    day = days.as_day(as_of)
+    models = standings(read_register(register), seated, day, in_processes=True)
+    emit(render_status(models, seated, day, form), output)

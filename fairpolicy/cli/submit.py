@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fairpolicy.cli._data_options import data_options
-from fairpolicy.cli._options import Exit, file_option, format_option
+from fairpolicy.cli._exits import Exit
+from fairpolicy.cli._options import data_argument, file_option, format_option, register_option
 from fairpolicy.cli._output import emit, output_option
-from fairpolicy.cli._register import register_option
-from fairpolicy.cli.show import check_monitoring_has, rendered, tell
+from fairpolicy.cli._printing import check_monitoring_has, rendered, tell
 
 if TYPE_CHECKING:
     from fairpolicy import Monitoring, Result
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @click.command("submit")
 @click.argument("model")
-@click.argument("data", type=click.Path(allow_dash=True, readable=False))
+@data_argument
 @register_option
 @file_option("--artifact", help="The file that will be deployed. Its hash is signed too.")
 @click.option(
@@ -54,7 +54,8 @@ def command(
     from fairpolicy.register.reports import exception_text
     from fairpolicy.register.submitting import Asked, submit, submit_monitoring
 
-    terms = _for_each(rules, until, "--until"), _for_each(rules, because, "--because")
+    last_days = _for_each(rules, until, "--until")
+    reasons = _for_each(rules, because, "--because")
     listed = read_register(register)
     entry = listed.model(model)
     if form in ("html", "junit") and len(entry.policies) > 1:
@@ -68,9 +69,11 @@ def command(
         return _report(entry.name, folder, watched, form, output)
     settings["curves"] |= form == "html"
     file = None if artifact is None else Path(artifact)
-    filed, results = submit(listed, model, data, file, [*map(Asked, rules, *terms)], **settings)
+    asked = list(map(Asked, rules, last_days, reasons))
+    filed, results = submit(listed, model, data, file, asked, **settings)
     tell(*dict.fromkeys(pack.disclosure() for pack in filed.packs.values()))
-    tell(*(f"it asks for an exception for {exception_text(e)}" for e in filed.record.exceptions))
+    for exception in filed.record.exceptions:
+        tell(f"it asks for an exception for {exception_text(exception)}")
     tell(f"filed: commit {filed.folder}, then ask the members to run `fairpolicy approve --model`")
     return _report(entry.name, filed.folder, results, form, output)
 
@@ -87,14 +90,15 @@ def _report(
     verdict = overall_verdict({result._outcome.verdict for result in results})
     if form == "json":
         head = {"schema": 1, "model": name, "folder": str(folder)}
-        whole = head | {"verdict": verdict, "results": [own.to_dict() for own in results]}
+        whole = head | {"verdict": verdict, "results": [result.to_dict() for result in results]}
         emit(json.dumps(whole, indent=2), output)
     else:
-        emit("\n\n".join(rendered(own, form).rstrip("\n") for own in results), output)
+        emit("\n\n".join(rendered(result, form).rstrip("\n") for result in results), output)
     return Exit[verdict.upper()]
 
 
 def _for_each(rules: tuple[str, ...], values: tuple[str, ...], flag: str) -> tuple[str, ...]:
+    """One value of the flag for each rule of --except."""
     if values and not rules:
         raise click.UsageError(f"{flag} goes with --except RULE")
     if len(values) not in (1, len(rules)):

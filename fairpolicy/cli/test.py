@@ -1,6 +1,7 @@
 import click
 
-from fairpolicy.cli._options import Exit, for_each, policies_argument
+from fairpolicy.cli._exits import Exit, for_each
+from fairpolicy.cli._options import policies_argument
 from fairpolicy.language.catalog import load_typed
 
 

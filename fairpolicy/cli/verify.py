@@ -3,9 +3,16 @@ from pathlib import Path
 
 import click
 
-from fairpolicy.cli._options import Exit, file_option, format_option
+from fairpolicy.cli._exits import Exit
+from fairpolicy.cli._options import (
+    file_option,
+    format_option,
+    model_option,
+    optional_policy,
+    refuse_mixing,
+    register_option,
+)
 from fairpolicy.cli._output import emit, output_option
-from fairpolicy.cli._register import model_option, optional_policy, refuse_mixing, register_option
 from fairpolicy.governance.approval import verify_policy
 from fairpolicy.governance.board import read_board
 from fairpolicy.language import days
@@ -49,7 +56,8 @@ def _of_model(
     from fairpolicy.register.standing import standing_of
     from fairpolicy.register.submissions import artifact_hash
 
-    seated, day = read_board(board), days.today()
+    seated = read_board(board)
+    day = days.today()
     hashed = None if artifact is None else artifact_hash(Path(artifact))
     standing = standing_of(read_register(register), model, seated, day).deploying(hashed)
     return standing.state == "accepted", render_verdict(standing, seated, day, form)

@@ -33,30 +33,31 @@ def suggest(text: str, offset: int) -> list[Suggestion]:
     typed = text[:offset]
     line = typed.rpartition("\n")[2]
     if set(re.sub(r'"(?:[^"\\]|\\.)*"|`[^`]*`', "", line)) & set('#"`'):
-        return []  # in a comment, a string or backticks
+        return []  # The cursor is in a comment, a string or backticks.
     before = tokens_of(typed)
     if before and re.match(r"\w", line[-1:]) and before[-1].text[0].isidentifier():
-        before.pop()  # the word that is being completed
+        before.pop()  # This is the word that is being completed.
     accepted = accepted_after(before)
     words = keywords()
     roles = [after.text for token, after in pairwise(before) if token.kind == "POSITIVE"]
     if roles[-1:] in (["outcome"], ["baseline"]):
         words -= _ONLY_FOR_DECISIONS
-    found = [
+    suggestions = [
         Suggestion(word, "Keyword")
         for word in sorted(words)
         if accepted is None or word.upper() in accepted
     ]
     # Where a statement may start, a name would be a new definition's.
     if accepted is None or ("NAME" in accepted and "REQUIRE" not in accepted):
-        found += _names(_without_depths(before), _without_depths(tokens_of(text)))
-    return list(dict.fromkeys(found))
+        suggestions += _names(_without_depths(before), _without_depths(tokens_of(text)))
+    return list(dict.fromkeys(suggestions))
 
 
 def _names(before: list[Token], everything: list[Token]) -> Iterator[Suggestion]:
+    """The names that fit after the tokens `before`. The whole text is searched for them."""
     opener = next((token.kind for token in reversed(before) if token.kind not in _IN_A_LIST), "")
     if [token.kind for token in before[-2:]] == ["WEIGHTED", "BY"]:
-        yield from (Suggestion(name, "Constant", own.meaning) for name, own in WEIGHTS.items())
+        yield from (Suggestion(name, "Constant", word.meaning) for name, word in WEIGHTS.items())
     elif opener == "ALLOW":
         yield from (Suggestion(kind, "Constant", finds) for kind, finds in ALLOWABLE.items())
     elif opener in _BEFORE_ATTRIBUTES or _is_on_rows(before) or _is_a_control(before):
@@ -64,7 +65,7 @@ def _names(before: list[Token], everything: list[Token]) -> Iterator[Suggestion]
     elif opener in _BEFORE_RULES:
         yield from (Suggestion(name, "Reference") for name in _followed_by("COLON", everything))
     else:
-        yield from (Suggestion(name, "Variable") for name in _own_names(everything))
+        yield from (Suggestion(name, "Variable") for name in _defined_names(everything))
         yield from _built_in(CALLABLE, "Function")
         yield from _built_in(METRIC_NAMES.keys() - CALLABLE, "Property")
         if before and before[-1].kind == "COMMA":
@@ -72,11 +73,11 @@ def _names(before: list[Token], everything: list[Token]) -> Iterator[Suggestion]
 
 
 def _is_on_rows(before: list[Token]) -> bool:
-    """Where a statement names a column, or in the condition of an `exclude`, which `up to` ends."""
+    """Whether a column comes next: after `cluster by` and its like, or inside an `exclude`."""
     kinds = [token.kind for token in before]
     last = next((kind for kind in reversed(kinds) if kind in {"EXCLUDE", "UP"}), "")
     leads = (["WEIGH", "ROWS", "BY"], ["CLUSTER", "BY"], ["MONITOR"])
-    return last == "EXCLUDE" or any(kinds[-len(own) :] == own for own in leads)
+    return last == "EXCLUDE" or any(kinds[-len(lead) :] == lead for lead in leads)
 
 
 def _is_a_control(before: list[Token]) -> bool:
@@ -97,7 +98,7 @@ def _followed_by(kind: str, tokens: list[Token]) -> list[str]:
     return [name.text for name, after in pairs if name.kind in _NAMES and after.kind == kind]
 
 
-def _own_names(tokens: list[Token]) -> Iterator[str]:
+def _defined_names(tokens: list[Token]) -> Iterator[str]:
     texts = [token.text for token in tokens]
     for previous, name, after in zip(["", *texts], tokens, [*texts[1:], ""], strict=False):
         is_defined = after == "=" and previous not in {"given", ",", "("}
@@ -106,20 +107,24 @@ def _own_names(tokens: list[Token]) -> Iterator[str]:
 
 
 def _without_depths(tokens: list[Token]) -> list[Token]:
-    """With `any 3 of (a, b)` as `a, b`."""
+    """The tokens with `any 3 of (a, b)` cut down to `a, b`."""
     kept: list[Token] = []
     is_open = False
     for token in tokens:
         kept.append(token)
-        if [own.text for own in kept[-4::2]] == ["any", "of"] and token.kind == "LPAR":
-            kept[-4:], is_open = [], True
+        if [earlier.text for earlier in kept[-4::2]] == ["any", "of"] and token.kind == "LPAR":
+            del kept[-4:]
+            is_open = True
         elif is_open and token.kind == "RPAR":
-            kept[-1:], is_open = [], False
+            kept.pop()
+            is_open = False
     return kept
 
 
 def _attributes(tokens: list[Token]) -> Iterator[str]:
-    wanted = listed = False
+    """Each name that follows `groups` and its like, or that goes on with such a list."""
+    wanted = False  # An attribute may come next.
+    listed = False  # The last name was an attribute, and only commas or stars have come since.
     for token in tokens:
         if wanted and token.kind in _NAMES:
             yield token.text

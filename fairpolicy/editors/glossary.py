@@ -28,8 +28,8 @@ def meaning_of(name: str) -> str | None:
     if name not in BUILT_IN:
         return None
     if metric := METRIC_NAMES.get(name):
-        said = [sentence(f"{metric.title}: {metric.meaning}")]
+        sentences = [sentence(f"{metric.title}: {metric.meaning}")]
     else:
-        said = [sentence(WORDS[name].meaning), WORDS[name].trade_off]
+        sentences = [sentence(WORDS[name].meaning), WORDS[name].trade_off]
     example = f"For example: {usage(name)}" if name in CALLABLE else ""
-    return " ".join(filter(None, [*said, example]))
+    return " ".join(filter(None, [*sentences, example]))

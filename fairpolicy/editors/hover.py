@@ -25,14 +25,14 @@ def meaning_at(text: str, offset: int) -> str | None:
         policy = compile_policy(text)
     except FairPolicyError:
         return meaning
-    written = next(s for s in policy.document.statements if offset < s.span.end)
+    written = next(clause for clause in policy.document.statements if offset < clause.span.end)
     statement = STATEMENTS[written.kind]
     if statement.on_columns or [token.text for token in reached[-3:-1]] == ["controlling", "for"]:
-        meaning = None  # an attribute may share a built-in's name
+        meaning = None  # An attribute may share a built-in's name.
     elif word in policy.definitions:
         meaning = STATEMENTS["definition"].say((word, policy.definitions[word]), today())
     elif any(metric.name == word for metric in policy.own_metrics):
-        meaning = None  # it hides any built-in of that name
+        meaning = None  # The policy's own metric hides any built-in of that name.
     index = policy.document.written(written.kind).index(written)
     paragraphs = dict.fromkeys([meaning, statement.hover(policy, index, today())])
     return "\n\n".join(filter(None, paragraphs)) or None

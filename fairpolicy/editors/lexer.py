@@ -18,9 +18,10 @@ def _terminal(name: str) -> str:
 
 
 def _free_words() -> str:
-    """Keywords only beside their neighbours, which the TextMate grammar lists."""
+    """The pattern for words that are keywords only in their place, from the TextMate grammar."""
     rules = json.loads((resource_folder("grammar") / "fair.tmLanguage.json").read_bytes())
-    return str(next(r["match"] for r in rules["patterns"] if r["name"] == "keyword.other.fair"))
+    keywords = next(rule for rule in rules["patterns"] if rule["name"] == "keyword.other.fair")
+    return str(keywords["match"])
 
 
 class FairLexer(RegexLexer):

@@ -33,13 +33,13 @@ def diagnose(params: types.DidOpenTextDocumentParams | types.DidChangeTextDocume
     document = params.text_document
     text = _text(document.uri)
     try:
-        found = advise(compile_policy(text), today())
+        diagnostics = advise(compile_policy(text), today())
     except PolicyError as error:
-        found = list(error.diagnostics)
+        diagnostics = list(error.diagnostics)
     except FairPolicyError as error:
         message = error.message.removeprefix("<policy>: ")
-        found = [Diagnostic(message, error.hint, "", 1, 1, 0, "")]
-    marks = [_mark(diagnostic, text) for diagnostic in found[:_MOST_DIAGNOSTICS]]
+        diagnostics = [Diagnostic(message, error.hint, "", 1, 1, 0, "")]
+    marks = [_mark(diagnostic, text) for diagnostic in diagnostics[:_MOST_DIAGNOSTICS]]
     server.text_document_publish_diagnostics(
         types.PublishDiagnosticsParams(document.uri, marks, document.version)
     )
@@ -74,7 +74,7 @@ def lay_out(params: types.DocumentFormattingParams) -> list[types.TextEdit]:
     try:
         formatted = format_text(text)
     except FairPolicyError:
-        return []  # the error is already marked
+        return []  # The error is already marked.
     end = types.Position(text.count("\n"), _units(text.rpartition("\n")[2]))
     whole = types.Range(types.Position(0, 0), end)
     return [] if formatted == text else [types.TextEdit(whole, formatted)]
@@ -107,8 +107,8 @@ def _mark(diagnostic: Diagnostic, text: str) -> types.Diagnostic:
     line, column = diagnostic.line - 1, diagnostic.column - 1
     bom = _BOM if line == 0 and text.startswith(_BOM) else ""
     start, end = (
-        types.Position(line, _units(bom + diagnostic.source_line[:at]))
-        for at in (column, column + diagnostic.length)
+        types.Position(line, _units(bom + diagnostic.source_line[:offset]))
+        for offset in (column, column + diagnostic.length)
     )
     return types.Diagnostic(
         types.Range(start, end),

@@ -5,7 +5,7 @@ import pytest
 
 from fairpolicy.language.catalog import load_typed
 from fairpolicy.language.compiler import compile_policy
-from fairpolicy.tools.starter.draft import QUESTIONS
+from fairpolicy.tools.starter.questions import QUESTIONS
 
 HARM = ("--harm", "missed-benefit")
 DESIGNS = list(product(*(QUESTIONS[name].choices for name in list(QUESTIONS)[1:])))

@@ -9,7 +9,8 @@ from fairpolicy.language.names import match_key, seems_no_answer
 from fairpolicy.syntax.literals import string_literal
 from fairpolicy.syntax.parser import name_literal
 
-# Never fitted to the data: a cap that grew with the loss would allow any loss.
+# The cap, in percent, is never fitted to the data: a cap that grew with the loss
+# would allow any loss.
 CAP = 10
 ALLOW_UNKNOWN = f'ignore unknown up to {CAP}% because "These people\'s group is not recorded."'
 
@@ -26,7 +27,10 @@ def can_write(text: str) -> bool:
 
 
 def name(column: str) -> str:
-    """Names match in any Unicode form, so a wide backtick finds the one that would end a name."""
+    """A column as a policy writes it.
+
+    A backtick would end the name, so it becomes a wide one. Names match in any Unicode form.
+    """
     text = column if column.isprintable() else " ".join(column.split())
     return name_literal(_writable(text).replace("`", "\uff40"))
 
@@ -44,8 +48,11 @@ def split(column: str, edges: Sequence[str]) -> str:
 
 def exclude(column: str, role: str, lacking: Iterable[str]) -> str:
     """Among `lacking`, the empty text is the blank."""
-    tests = [f"in {listed}"] if (listed := values(filter(None, lacking))) else []
-    tests += ["is blank"] * ("" in lacking)
+    tests = []
+    if listed := values(filter(None, lacking)):
+        tests.append(f"in {listed}")
+    if "" in lacking:
+        tests.append("is blank")
     condition = " or ".join(f"{name(column)} {test}" for test in tests)
     return f'exclude rows where {condition} up to {CAP}% because "These rows have no {role}."'
 
