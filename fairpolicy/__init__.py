@@ -1,6 +1,7 @@
 """Write what "fair" means for a model as a text file, and hold every model to it.
 
 The names in `__all__` here and in `fairpolicy.reductions` are public. All else is private.
+To follow a table to its verdict, start at `checking.run_check`.
 
 The code uses these terms:
 
@@ -39,11 +40,11 @@ from fairpolicy.errors import (
 )
 
 if TYPE_CHECKING:
+    from fairpolicy.comparing import compare, diff
     from fairpolicy.governance.approval import Approval
     from fairpolicy.policy import Policy, load, parse
     from fairpolicy.result import Result, load_result
-    from fairpolicy.tools.compare import Comparison, compare
-    from fairpolicy.tools.diff import diff
+    from fairpolicy.tools.compare.result import Comparison
     from fairpolicy.tools.diff.difference import Difference
     from fairpolicy.tools.monitor.result import Monitoring
     from fairpolicy.tools.scan.result import Scan
@@ -78,9 +79,9 @@ _HOMES = {
     "Scan": "tools.scan.result",
     "Monitoring": "tools.monitor.result",
     "Approval": "governance.approval",
-    "Comparison": "tools.compare",
-    "compare": "tools.compare",
-    "diff": "tools.diff",
+    "Comparison": "tools.compare.result",
+    "compare": "comparing",
+    "diff": "comparing",
     "Difference": "tools.diff.difference",
 }
 

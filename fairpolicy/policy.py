@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import datetime
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,34 +10,38 @@ from typing import TYPE_CHECKING, Any
 from fairpolicy.cells.dataset import Dataset
 from fairpolicy.cells.layout import Layout
 from fairpolicy.cells.needs import Needs
+from fairpolicy.checking import (
+    AnyDay,
+    AnyPath,
+    LoadedPolicy,
+    check_data,
+    load_policy,
+    run_check,
+    settings_from,
+)
 from fairpolicy.definitions import CompiledDefinition
 from fairpolicy.errors import FairPolicyError, UnknownNameError, did_you_mean, listing
 from fairpolicy.governance.digest import digest_of
-from fairpolicy.inputs.reading import read
-from fairpolicy.inputs.roles import refuse_unsigned_weights, roles_of
+from fairpolicy.inputs.roles import roles_of
 from fairpolicy.inputs.settings import FLAGS, Settings
-from fairpolicy.judge.judgement import Judgement
 from fairpolicy.language import days
-from fairpolicy.language.catalog import find_policy, load_typed
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.language.expressions import Expression, Shape
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.result import Result
-from fairpolicy.results.check import Check
-from fairpolicy.results.evidence import evidence_of
 from fairpolicy.results.wording import policy_title
 
 if TYPE_CHECKING:
-    from fairpolicy.governance.approval import Approval, ApprovalRecord
+    from fairpolicy.governance.approval import Approval
     from fairpolicy.selection import Refit
     from fairpolicy.tools.monitor.result import Monitoring
     from fairpolicy.tools.scan.result import Scan
 
-_Path = str | os.PathLike[str]
-_Day = datetime.date | str | None
+# The settings of a call that takes arrays. Its other keywords hold values, and name no columns.
+_ARRAY_SETTINGS = ("threshold", "pos_label", "columns", "drop_incomplete", "date_format")
 
 
-def load(path: _Path) -> Policy:
+def load(path: AnyPath) -> Policy:
     """Read a policy from a file, or a built-in one by its name, such as "nyc-ll144".
 
     Examples
@@ -47,9 +49,7 @@ def load(path: _Path) -> Policy:
     >>> load("credit.fair").name
     'Consumer credit'
     """
-    if not isinstance(path, str | os.PathLike):
-        raise FairPolicyError(f"load takes a path or a name, not a {type(path).__name__}")
-    return Policy(load_typed(path), find_policy(path).absolute())
+    return Policy(*load_policy(path))
 
 
 def parse(text: str) -> Policy:
@@ -84,7 +84,8 @@ class Policy:
     """
 
     def __init__(self, typed: TypedPolicy, path: Path | None = None) -> None:
-        self._typed, self._path = typed, path
+        self._typed = typed
+        self._path = path
         self._digest = digest_of(typed.document)
 
     @property
@@ -147,10 +148,18 @@ class Policy:
         from fairpolicy.inputs.adapters.arrays import gather
         from fairpolicy.inputs.adapters.frame_building import build_frame
 
-        settings = _of_arrays(locals(), y_pred=None if y_pred is None else "y_pred")
-        vectors = {"y_true": y_true, "y_pred": y_pred, "y_score": y_score, "y_baseline": y_baseline}
-        features = sensitive_features, control_features
-        arrays = gather(*features, settings, values, sample_weight=sample_weight, **vectors)
+        settings = _array_settings(locals(), y_pred=None if y_pred is None else "y_pred")
+        arrays = gather(
+            sensitive_features,
+            control_features,
+            settings,
+            values,
+            sample_weight=sample_weight,
+            y_true=y_true,
+            y_pred=y_pred,
+            y_score=y_score,
+            y_baseline=y_baseline,
+        )
         return build_frame(self._typed, arrays)
 
     def check(
@@ -177,8 +186,8 @@ class Policy:
         decimal: str | None = None,
         date_format: str | None = None,
         curves: bool = False,
-        as_of: _Day = None,
-        board: _Path | None = None,
+        as_of: AnyDay = None,
+        board: AnyPath | None = None,
     ) -> Result:
         """Judge a MetricFrame, a file, a database, or a frame of pandas, Polars, Spark or the like.
 
@@ -219,28 +228,23 @@ class Policy:
         board : path, optional
             A board file. Raises `NotApprovedError` unless that board has approved the policy.
         """
-        settings = Settings.among(locals())
-        return self._judge(
-            lambda: read(data, self._typed, settings, sizes, curves), settings, as_of, board
+        arguments = locals()
+        settings = {name: arguments[name] for name in FLAGS}
+        return check_data(
+            self._loaded, data, sizes=sizes, curves=curves, as_of=as_of, board=board, **settings
         )
 
     def monitor(
-        self, data: Any, *, as_of: _Day = None, board: _Path | None = None, **settings: Any
+        self, data: Any, *, as_of: AnyDay = None, board: AnyPath | None = None, **settings: Any
     ) -> Monitoring:
         """Judge each period of the policy's `monitor` statement that ended before `as_of`.
 
         `data` is a table, a file or a database. The other keywords are those of `check`, but for
         `sizes` and `curves`. A blank outcome is one that has not yet arrived.
         """
-        from fairpolicy.tools.monitor.plan import Plan
-        from fairpolicy.tools.monitor.result import Monitoring
-        from fairpolicy.tools.monitor.run import monitored
+        from fairpolicy.tools.monitor.monitoring import monitor_data
 
-        plan = Plan(self._typed, _of_tables("Policy.monitor", settings), days.as_day(as_of))
-        approval, file = self._approval(board, plan.day), os.fspath(board) if board else None
-        if approval:
-            refuse_unsigned_weights(self._typed, bool(plan.settings.sample_weight))
-        return Monitoring(monitored(plan, plan.read(data), approval, file))
+        return monitor_data(self._loaded, data, as_of=as_of, board=board, **settings)
 
     def check_model(
         self,
@@ -259,8 +263,8 @@ class Policy:
         drop_incomplete: bool = False,
         date_format: str | None = None,
         random_state: int = 0,
-        as_of: _Day = None,
-        board: _Path | None = None,
+        as_of: AnyDay = None,
+        board: AnyPath | None = None,
     ) -> Result:
         """Judge a fitted model's predictions on `X`.
 
@@ -278,10 +282,16 @@ class Policy:
         """
         from fairpolicy.inputs.adapters.models import read_model
 
-        settings, features = _of_arrays(locals()), (sensitive_features, control_features)
+        settings = _array_settings(locals())
+        features = (sensitive_features, control_features)
         vectors = {"sample_weight": sample_weight, "y_baseline": y_baseline}
-        given = estimator, X, y, features, values, vectors, settings, random_state
-        return self._judge(lambda: read_model(self._typed, *given), settings, as_of, board)
+
+        def read_predictions() -> tuple[Dataset, Layout]:
+            return read_model(
+                self._typed, estimator, X, y, features, values, vectors, settings, random_state
+            )
+
+        return run_check(self._loaded, read_predictions, settings, as_of, board)
 
     def scan(
         self,
@@ -309,7 +319,7 @@ class Policy:
         from fairpolicy.tools.scan.result import Scan
         from fairpolicy.tools.scan.run import scan
 
-        given = _of_tables("scan", settings, "sensitive_features", "control_features")
+        given = settings_from("scan", settings, without=("sensitive_features", "control_features"))
         plan = Plan(self._typed, features, depth)
         return Scan(scan(plan, plan.read(data, given), given))
 
@@ -340,11 +350,12 @@ class Policy:
             problem = f"a scorer needs one number, and `{name}` is {shape.value}"
             raise FairPolicyError(problem, f"define an aggregation of it, such as max({name})")
         settings = {"threshold": threshold, "pos_label": pos_label, "columns": columns}
-        # Refused now: a search would turn the error into a NaN score.
+        # Bad settings are refused now, since a search would turn the error into a NaN score.
         given = Settings.among(settings | {"sample_weight": "sample_weight" if weighted else None})
         roles_of(self._typed, Needs(self._typed.metrics, False), replace(given, pos_label=None))
-        weighted, stated = weighted or bool(self._typed.weight), frozenset(self._typed.whens)
-        return Scorer(self.check_model, name, greater_is_better, settings, weighted, stated)
+        weighted = weighted or bool(self._typed.weight)
+        stated_roles = frozenset(self._typed.whens)
+        return Scorer(self.check_model, name, greater_is_better, settings, weighted, stated_roles)
 
     def refit(self, best: str = "accuracy", *, verdict: str = "policy") -> Refit:
         """A search's `refit`: the candidate with the highest `best` that passes in every fold.
@@ -366,45 +377,15 @@ class Policy:
 
         return explain(self._typed)
 
-    def verify(self, board: _Path) -> Approval:
+    def verify(self, board: AnyPath) -> Approval:
         """Whether the board in that file has approved this version, and if not, what is missing."""
         from fairpolicy.governance.approval import verify_policy
 
         return verify_policy(self._typed, self._path, board, days.today())
 
-    def _judge(
-        self,
-        reader: Callable[[], tuple[Dataset, Layout]],
-        settings: Settings,
-        as_of: _Day,
-        board: _Path | None,
-    ) -> Result:
-        day = days.as_day(as_of)
-        approval = self._approval(board, day)
-        dataset, layout = reader()
-        if approval:
-            refuse_unsigned_weights(self._typed, dataset.cells.weighted)
-        if dataset.cells.weighted and not (self._typed.weight or settings.sample_weight):
-            settings = replace(settings, sample_weight="sample_weight")  # arrays have no column
-        evidence = evidence_of(
-            self._typed, dataset, settings, day, os.fspath(board) if board else None
-        )
-        judgement = Judgement(self._typed, dataset, layout, day, for_board=approval is not None)
-        return Result(Check(judgement, evidence, approval))
-
-    def _approval(self, board: _Path | None, day: datetime.date) -> ApprovalRecord | None:
-        if board is None:
-            return None
-        from fairpolicy.governance.approval import verify_policy
-
-        if day < days.today():
-            raise FairPolicyError(
-                f"a check against a board cannot be dated back to {day}",
-                "a past day could revive a waiver or an approval; leave out one of the two",
-            )
-        verified = verify_policy(self._typed, self._path, board, day)
-        verified.raise_unless_approved()
-        return verified._record
+    @property
+    def _loaded(self) -> LoadedPolicy:
+        return LoadedPolicy(self._typed, self._path)
 
     def _definition(self, name: str) -> Expression:
         known = list(self._typed.definitions)
@@ -441,16 +422,8 @@ class Policy:
         return self
 
 
-def _of_arrays(keywords: Mapping[str, object], **more: object) -> Settings:
-    """Of a call whose other keywords hold values, where those of `check` name columns."""
-    names = ("threshold", "pos_label", "columns", "drop_incomplete", "date_format")
-    return Settings.among({name: keywords[name] for name in names} | more)
-
-
-def _of_tables(method: str, keywords: Mapping[str, object], *without: str) -> Settings:
-    for name in sorted(keywords.keys() - (FLAGS.keys() - without)):
-        raise TypeError(f"{method}() got an unexpected keyword argument {name!r}")
-    return Settings.among(keywords)
+def _array_settings(keywords: Mapping[str, object], **more: object) -> Settings:
+    return Settings.among({name: keywords[name] for name in _ARRAY_SETTINGS} | more)
 
 
 def _restore(text: str, file: str, path: str | None) -> Policy:

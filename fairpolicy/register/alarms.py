@@ -38,7 +38,7 @@ _RECORD = "monitoring.json"
 _OF_ANOTHER_POLICY = "It was judged under a text of the policy that the model does not have now."
 
 
-class Seen(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class MonitoringSummary(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Under one policy. `result` is its JSON's checksum, and `alarms` are the periods that fail."""
 
     policy: str
@@ -50,14 +50,14 @@ class Seen(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     finding: str | None
 
 
-class Watched(Record, frozen=True):
+class FiledMonitoring(Record, frozen=True):
     """It was filed `after` the submission of that number, or 0."""
 
     model: str
     after: int
     day: datetime.date
     time: str
-    results: tuple[Seen, ...]
+    results: tuple[MonitoringSummary, ...]
 
     @property
     def folder_name(self) -> str:
@@ -72,8 +72,8 @@ class Alarm(NamedTuple):
     """The first `period` that is not answered, and the latest `filed` result that has a new one."""
 
     period: str
-    seen: Seen
-    filed: Watched
+    seen: MonitoringSummary
+    filed: FiledMonitoring
 
     @property
     def problem(self) -> str:
@@ -92,7 +92,7 @@ class Watching:
     one has ended, or none if any of them came after it.
     """
 
-    filed: list[Watched] = field(default_factory=list)
+    filed: list[FiledMonitoring] = field(default_factory=list)
     alarms: list[Alarm] = field(default_factory=list)
     reservations: list[str] = field(default_factory=list)
     answerable: tuple[NamedAlarm, ...] = ()
@@ -128,7 +128,11 @@ def watching(
 
 
 def _reservations(
-    register: Register, model: Model, record: Watched, forces: Mapping[str, Force], history: History
+    register: Register,
+    model: Model,
+    record: FiledMonitoring,
+    forces: Mapping[str, Force],
+    history: History,
 ) -> Iterator[str]:
     for at, seen in enumerate(record.results):
         is_current = seen.policy in forces and forces[seen.policy].digest == seen.digest
@@ -141,7 +145,7 @@ def _reservations(
         yield from (f"Monitoring under {seen.policy}: {each}" for each in said)
 
 
-def _raised(filed: Sequence[Watched]) -> dict[NamedAlarm, Alarm]:
+def _raised(filed: Sequence[FiledMonitoring]) -> dict[NamedAlarm, Alarm]:
     """Every result repeats the alarms before it, so an alarm dates from the first that has it."""
     first: dict[tuple[str, str], Alarm] = {}
     for record in filed:
@@ -152,7 +156,11 @@ def _raised(filed: Sequence[Watched]) -> dict[NamedAlarm, Alarm]:
 
 
 def _ends(
-    submission: Submission, name: NamedAlarm, filed: Watched, board: Board, day: datetime.date
+    submission: Submission,
+    name: NamedAlarm,
+    filed: FiledMonitoring,
+    board: Board,
+    day: datetime.date,
 ) -> bool:
     """Whether the approvals that name the alarm are a quorum by themselves."""
     if not filed.is_before(submission.record):
@@ -166,13 +174,15 @@ def _ends(
     return not tally(replace(submission, decisions=naming), board, day).missing
 
 
-def filed_results(register: Register, model: Model) -> tuple[list[Watched], History]:
+def filed_results(register: Register, model: Model) -> tuple[list[FiledMonitoring], History]:
     history = History(register.folder_of(model) / MONITORING)
     return sorted(_records(history), key=lambda own: (own.after, own.day, own.time)), history
 
 
 @contextmanager
-def opened(register: Register, model: Model, record: Watched, at: int) -> Iterator[Monitored]:
+def opened(
+    register: Register, model: Model, record: FiledMonitoring, at: int
+) -> Iterator[Monitored]:
     """A filed result. Parts of it that do not fit one another raise as damage when it is shown."""
     path = register.folder_of(model) / MONITORING / record.folder_name / _result_name(at)
     content, seen = path.read_bytes() if path.is_file() else b"", record.results[at]
@@ -184,7 +194,7 @@ def opened(register: Register, model: Model, record: Watched, at: int) -> Iterat
 
 
 def file_results(
-    register: Register, model: Model, record: Watched, results: Sequence[bytes]
+    register: Register, model: Model, record: FiledMonitoring, results: Sequence[bytes]
 ) -> Path:
     folder = register.folder_of(model) / MONITORING / record.folder_name
     named = {_result_name(at): content for at, content in enumerate(results)}
@@ -201,10 +211,10 @@ def _result_name(at: int) -> str:
     return f"result-{at + 1}.json"
 
 
-def _records(history: History) -> Iterator[Watched]:
+def _records(history: History) -> Iterator[FiledMonitoring]:
     for folder in histories.entries(history, history.folder, Path.is_dir):
         with histories.reading(history, folder), placed(_RECORD):
-            record = read_record(folder / _RECORD, Watched)
+            record = read_record(folder / _RECORD, FiledMonitoring)
             if record.folder_name != folder.name:
                 raise FairPolicyError("it is not the one that was filed")
             names = {_RECORD, *map(_result_name, range(len(record.results)))}

@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from fairpolicy.checking import LoadedPolicy, check_data, load_policy
 from fairpolicy.errors import FairPolicyError, did_you_mean, listing, printable, quoted
 from fairpolicy.governance.decisions import now
+from fairpolicy.governance.digest import digest_of
 from fairpolicy.governance.signing import plain_comment
 from fairpolicy.inputs.roles import refuse_unsigned_weights
 from fairpolicy.language import days
 from fairpolicy.packs.making import make_pack
-from fairpolicy.policy import Policy, load
-from fairpolicy.register.alarms import Seen, Watched, checksum, file_results
-from fairpolicy.register.models import Register
+from fairpolicy.register.alarms import FiledMonitoring, MonitoringSummary, checksum, file_results
+from fairpolicy.register.models import Model, Register
 from fairpolicy.register.submissions import (
     Excepted,
     Filed,
@@ -27,6 +28,7 @@ from fairpolicy.register.submissions import (
     next_number,
 )
 from fairpolicy.result import Result
+from fairpolicy.tools.monitor.monitoring import monitor_data
 from fairpolicy.tools.monitor.opening import alarm_text
 from fairpolicy.tools.monitor.outcome import Monitored
 from fairpolicy.tools.monitor.result import Monitoring
@@ -49,25 +51,26 @@ def submit(
     **settings: Any,
 ) -> tuple[Submission, list[Result]]:
     """`settings` are the keywords of `Policy.check`, but for `as_of`. An error files nothing."""
-    model, day = register.model(name), days.today()
+    model = register.model(name)
+    day = days.today()
     if not model.policies:
         problem = f"the model {quoted([model.name])} has no policy"
         raise FairPolicyError(problem, printable(f"list one under `policies` in {register.path}"))
     _refuse_stream(data, len(model.policies))
-    policies = {own: load(register.policy_path(own)) for own in model.policies}
+    policies = _policies_of(register, model)
     _refuse_weights(policies, settings)
     excepted = [_exception(asked, policies, day) for asked in exceptions]
-    if len({(own.policy, own.rule) for own in excepted}) < len(excepted):
+    if len({(exception.policy, exception.rule) for exception in excepted}) < len(excepted):
         raise FairPolicyError("a rule is given two exceptions", "keep one")
     hashed = None if artifact is None else artifact_hash(artifact)
-    results = [policy.check(data, as_of=day, **settings) for policy in policies.values()]
+    results = [check_data(policy, data, as_of=day, **settings) for policy in policies.values()]
     if len({result._outcome.evidence.data.get("sha256") for result in results}) > 1:
         raise FairPolicyError("the data changed while it was being checked", "submit it again")
     packs, evidence = [], []
     for (written, policy), result in zip(policies.items(), results, strict=True):
-        content, pack = make_pack(result, policy._path, f"the pack of {written}")
+        content, pack = make_pack(result, policy.path, f"the pack of {written}")
         packs.append(content)
-        evidence.append(Filed(written, policy.digest, pack.archive.digest))
+        evidence.append(Filed(written, digest_of(policy.typed.document), pack.archive.digest))
     number = next_number(register, model)
     record = Submitted(model, number, day, now(), tuple(evidence), hashed, tuple(excepted))
     return file(register, record, packs), results
@@ -76,32 +79,44 @@ def submit(
 def submit_monitoring(
     register: Register, name: str, data: Any, **settings: Any
 ) -> tuple[Path, list[Monitoring]]:
-    """Under each of the model's policies that has `monitor`. An error files nothing."""
-    model, day = register.model(name), days.today()
-    loaded = {own: load(register.policy_path(own)) for own in model.policies}
-    policies = {written: own for written, own in loaded.items() if own._typed.monitor}
+    """Monitors the model under each of its policies that has `monitor`. An error files nothing."""
+    model = register.model(name)
+    day = days.today()
+    listed = _policies_of(register, model)
+    policies = {written: policy for written, policy in listed.items() if policy.typed.monitor}
     if not policies:
         problem = f"no policy of the model {quoted([model.name])} has a `monitor` statement"
         raise FairPolicyError(problem, "add one, and have that version approved")
     _refuse_stream(data, len(policies))
     _refuse_weights(policies, settings)
-    results = [policy.monitor(data, as_of=day, **settings) for policy in policies.values()]
-    contents = [msgspec.json.encode(result._outcome) for result in results]
-    seen = tuple(map(_seen, policies, (result._outcome for result in results), contents))
-    record = Watched(model.name, next_number(register, model) - 1, day, now(), seen)
+    results = [monitor_data(policy, data, as_of=day, **settings) for policy in policies.values()]
+    outcomes = [result._outcome for result in results]
+    contents = [msgspec.json.encode(outcome) for outcome in outcomes]
+    summaries = tuple(map(_summary, policies, outcomes, contents))
+    record = FiledMonitoring(model.name, next_number(register, model) - 1, day, now(), summaries)
     return file_results(register, model, record, contents), results
 
 
-def _seen(written: str, outcome: Monitored, content: bytes) -> Seen:
-    last = outcome.periods[-1].period if outcome.periods else None
-    alarms = tuple(own.period for own in outcome.alarms)
-    digest, finding = outcome.policy.digest, alarm_text(outcome)
-    return Seen(written, digest, checksum(content), outcome.verdict, last, alarms, finding)
+def _policies_of(register: Register, model: Model) -> dict[str, LoadedPolicy]:
+    """Each is under its name as the register writes it."""
+    return {written: load_policy(register.policy_path(written)) for written in model.policies}
 
 
-def _refuse_weights(policies: Mapping[str, Policy], settings: Mapping[str, object]) -> None:
+def _summary(written: str, outcome: Monitored, content: bytes) -> MonitoringSummary:
+    return MonitoringSummary(
+        policy=written,
+        digest=outcome.policy.digest,
+        result=checksum(content),
+        verdict=outcome.verdict,
+        period=outcome.periods[-1].period if outcome.periods else None,
+        alarms=tuple(alarm.period for alarm in outcome.alarms),
+        finding=alarm_text(outcome),
+    )
+
+
+def _refuse_weights(policies: Mapping[str, LoadedPolicy], settings: Mapping[str, object]) -> None:
     for policy in policies.values():
-        refuse_unsigned_weights(policy._typed, bool(settings.get("sample_weight")))
+        refuse_unsigned_weights(policy.typed, bool(settings.get("sample_weight")))
 
 
 def _refuse_stream(data: object, policies: int) -> None:
@@ -111,29 +126,35 @@ def _refuse_stream(data: object, policies: int) -> None:
         raise FairPolicyError(problem, "save the data to a file")
 
 
-def _exception(asked: Asked, policies: Mapping[str, Policy], day: datetime.date) -> Excepted:
-    until, because = days.as_day(asked.until), plain_comment(asked.because)
+def _exception(asked: Asked, policies: Mapping[str, LoadedPolicy], day: datetime.date) -> Excepted:
+    until = days.as_day(asked.until)
+    because = plain_comment(asked.because)
     if until < day:
         raise FairPolicyError(f"the exception would have ended on {until}", "give a later --until")
     if not because:
         raise FairPolicyError("an exception needs a reason", "give one with --because")
-    rules = [(written, rule) for written, own in policies.items() for rule in own._typed.rules]
-    found = [
-        (written, rule)
-        for written, rule in rules
-        for names in [(written, PurePath(written).stem, policies[written].name)]
-        if asked.rule in (rule.name, *(f"{name}:{rule.name}" for name in names))
-    ]
-    required = [(written, rule.name) for written, rule in found if rule.level == "require"]
+    policy, rule = _required_rule(asked.rule, policies)
+    return Excepted(policy, rule, until, because)
+
+
+def _required_rule(asked: str, policies: Mapping[str, LoadedPolicy]) -> tuple[str, str]:
+    """The policy and the name of the one `require` that is meant by RULE or POLICY:RULE."""
+    matches = []
+    for written, policy in policies.items():
+        policy_names = (written, PurePath(written).stem, policy.typed.name)
+        for rule in policy.typed.rules:
+            if asked in (rule.name, *(f"{name}:{rule.name}" for name in policy_names)):
+                matches.append((written, rule))
+    required = [(written, rule.name) for written, rule in matches if rule.level == "require"]
     if len(required) > 1:
         choices = dict.fromkeys(f"{written}:{rule}" for written, rule in required)
         hint = f"write {listing([*choices], last='or')}" if len(choices) > 1 else "name each rule"
-        raise FairPolicyError(f"more than one rule is named {quoted([asked.rule])}", hint)
-    if found and not required:
-        problem = f"the rule {quoted([asked.rule])} only warns, so it needs no exception"
+        raise FairPolicyError(f"more than one rule is named {quoted([asked])}", hint)
+    if matches and not required:
+        problem = f"the rule {quoted([asked])} only warns, so it needs no exception"
         raise FairPolicyError(problem, "leave it out")
     if not required:
-        names = [rule.name for _, rule in rules if rule.level == "require"]
-        hint = did_you_mean(asked.rule, names) or f"they require {listing(names) or 'nothing'}"
-        raise FairPolicyError(f"no policy of the model has a rule {quoted([asked.rule])}", hint)
-    return Excepted(*required[0], until, because)
+        names = [rule.name for policy in policies.values() for rule in policy.typed.requirements]
+        hint = did_you_mean(asked, names) or f"they require {listing(names) or 'nothing'}"
+        raise FairPolicyError(f"no policy of the model has a rule {quoted([asked])}", hint)
+    return required[0]

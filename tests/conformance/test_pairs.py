@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import fairpolicy
+from fairpolicy import diff
 from fairpolicy.packs.making import make_pack
-from fairpolicy.tools.diff import diff
 
 DAY = "2026-03-01"
 BASE = """syntax 2 confidence 95%

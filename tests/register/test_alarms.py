@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from fairpolicy.register.alarms import Watched
+from fairpolicy.register.alarms import FiledMonitoring
 from tests.register.conftest import refile
 from tests.tools.monitor.feeds import FAIR, GAP, UNFAIR, feed, monday
 
@@ -85,7 +85,7 @@ def test_an_alarm_stands_until_a_quorum_signs_a_later_submission(desk):
 def test_an_answer_is_later_by_its_number_and_by_its_time(number, time, answers):
     """Two branches can give one number twice, and a clock can be fast."""
     filed = SimpleNamespace(after=2, time="10:00")
-    assert Watched.is_before(filed, SimpleNamespace(number=number, time=time)) is answers
+    assert FiledMonitoring.is_before(filed, SimpleNamespace(number=number, time=time)) is answers
 
 
 def test_a_quorum_on_a_failing_submission_ends_no_alarm(desk):

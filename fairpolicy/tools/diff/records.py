@@ -15,7 +15,7 @@ class Identity:
 
 
 @dataclass
-class Group:
+class MadeUpGroup:
     group: list[str]
     size: int
     metrics: dict[str, float | None]
@@ -28,7 +28,7 @@ class Counterexample:
     reason: str
     day: str | None
     attributes: list[str]
-    groups: list[Group]
+    groups: list[MadeUpGroup]
     rows: list[Row]
     options: dict[str, str | list[str]]
 

@@ -48,7 +48,7 @@ class _Path(NamedTuple):
     steps: int
 
 
-class Search:
+class CounterexampleSearch:
     """Judges at most `checks` populations."""
 
     def __init__(self, passing: TypedPolicy, other: TypedPolicy, checks: int) -> None:

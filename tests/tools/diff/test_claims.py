@@ -18,7 +18,7 @@ from fairpolicy.inputs.settings import Settings
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.tools.diff import trials
 from fairpolicy.tools.diff.scenarios import COUNT, Case, Cell, Scenario, calibrated
-from fairpolicy.tools.diff.search import Search
+from fairpolicy.tools.diff.search import CounterexampleSearch
 from fairpolicy.tools.diff.strictness import is_as_strict
 
 PAIRS = int(os.environ.get("FAIRPOLICY_CLAIMS", "20"))
@@ -131,7 +131,7 @@ def test_nothing_passes_the_stricter_policy_alone():
             if trials.passes(strict, case):
                 passed += 1
                 assert trials.passes(loose, case) is not False, f"{texts}\n{case}"
-        assert Search(strict, loose, 12).find() is None, texts
+        assert CounterexampleSearch(strict, loose, 12).find() is None, texts
     assert passed > PAIRS / 2, "too few of the random cases pass for this to show anything"
 
 

@@ -5,9 +5,9 @@ import json
 import pandas as pd
 import pytest
 
-from fairpolicy import FairPolicyError, parse
+from fairpolicy import FairPolicyError, diff, parse
 from fairpolicy.language.catalog import built_ins
-from fairpolicy.tools.diff import counterexamples, diff
+from fairpolicy.tools.diff import counterexamples
 
 GAP = "max(one_vs_all(tpr))"
 RULE = f"require gap: {GAP} <= 0.08"
