@@ -1,6 +1,7 @@
 """A definition, compiled to a function of a MetricFrame."""
 
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ from fairpolicy.language.model import TypedPolicy
 
 class CompiledDefinition:
     def __init__(self, policy: TypedPolicy, name: str) -> None:
-        self._policy, self.__name__ = policy, name
+        self._policy = policy
+        self.__name__ = name
 
     def __call__(self, frame: Any, *, sizes: Any = None, columns: Any = None) -> Any:
         """Aggregates the frame as it is grouped: a float, or a Series. NaN is undefined."""
@@ -28,18 +30,19 @@ class CompiledDefinition:
 
         from fairpolicy.inputs.adapters.frames import frame_dataset, frame_features
 
-        policy, settings = self._policy, Settings(columns=columns or {})
+        policy = self._policy
+        settings = Settings(columns=columns or {})
         definition = policy.definitions[self.__name__]
         sensitive, control = frame_features(frame, settings)
         dataset = frame_dataset(frame, policy, definition.metrics, settings, sizes)
-        varies = dataset.has_several_cutoffs and reads(definition, "y_pred")
-        entries = [
-            ((*[cut.cutoff] * varies, *scope.panel.strata[stratum].values(), *key), value)
-            for cut in (dataset.by_cutoff if varies else [dataset.cells])
-            for scope in [Scope(policy, cut, tuple(sensitive), control)]
-            for stratum, key, value in sorted(_entries(scope, definition), key=lambda own: own[0])
-        ]
-        outer = [*["cutoff"] * varies, *control]
+        by_cutoff = dataset.has_several_cutoffs and reads(definition, "y_pred")
+        entries = []
+        for cells in dataset.by_cutoff if by_cutoff else [dataset.cells]:
+            scope = Scope(policy, cells, tuple(sensitive), control)
+            cutoff = [cells.cutoff] if by_cutoff else []
+            for stratum, names, value in sorted(_entries(scope, definition), key=itemgetter(0)):
+                entries.append(((*cutoff, *scope.panel.strata[stratum].values(), *names), value))
+        outer = ["cutoff", *control] if by_cutoff else control
         if definition.shape is Shape.NUMBER and not outer:
             return entries[0][1]
         levels = {
@@ -68,6 +71,8 @@ def _entries(scope: Scope, definition: Expression) -> Iterator[tuple[int, tuple[
         columns = block.groups_at(definition, np.arange(values.shape[1]))
         for stratum, kept, row in zip(block.strata, block.kept, values.tolist(), strict=True):
             for groups, value in zip(kept[columns], row, strict=True):
-                yield stratum, sum((panel.names[at] for at in groups), ()), value
+                yield stratum, tuple(name for group in groups for name in panel.names[group]), value
     if definition.shape is Shape.NUMBER and not definition.reads_only_counts:
-        yield from ((at, (), np.nan) for at, because in enumerate(scope.strata_ignored) if because)
+        for ignored, because in enumerate(scope.strata_ignored):
+            if because:
+                yield ignored, (), np.nan

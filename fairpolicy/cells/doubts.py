@@ -249,7 +249,7 @@ class Recorded(Symptom, frozen=True, tag="recorded"):
         return self.stored_kind
 
 
-# What a table's rows show, and its sums no longer can.
+# These symptoms show in a table's rows and not in its sums, so the cells carry them.
 RowSymptom = (
     DecisionsAreOutcomes
     | BaselineIsModel

@@ -5,7 +5,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fairpolicy._arrays import Floats, Ints
+from fairpolicy._arrays import Ints
+from fairpolicy.cells.base_panel import BasePanel
 from fairpolicy.cells.panel import Panel
 from fairpolicy.errors import DataError, quoted
 from fairpolicy.inference.layers import Combined, combined_layers
@@ -15,53 +16,63 @@ MAX_TABLES = 5_000_000
 
 
 class Layers:
-    """`divided` has a stratum for each layer. Its groups are called parts here."""
+    """`divided` has a stratum for each layer. A part is one group's people in one layer."""
 
-    def __init__(self, panel: Panel, controls: Sequence[str]) -> None:
-        self._controls, self._length = controls, panel.length
+    def __init__(self, panel: BasePanel, controls: Sequence[str]) -> None:
+        assert isinstance(panel, Panel), "only a partition is divided into layers"
+        self._controls = controls
+        self._group_count = panel.length
         within = (*panel.within, *controls)
         self.divided = divided = Panel(panel.cells, panel.grouping, within, is_listed=False)
-        placed = divided.pool_of_cell < divided.length
-        owner = np.zeros(divided.length, dtype=np.intp)
-        owner[divided.pool_of_cell[placed]] = panel.pool_of_cell[placed]
-        self._by_group = np.argsort(owner, kind="stable")
-        self._parts = np.bincount(owner, minlength=panel.length)
-        # These rise, as both panels put a stratum's groups in the same order.
-        self._keys = divided.stratum_of * panel.length + owner
+        is_placed = divided.pool_of_cell < divided.length
+        group_of_part = np.zeros(divided.length, dtype=np.intp)
+        group_of_part[divided.pool_of_cell[is_placed]] = panel.pool_of_cell[is_placed]
+        self._parts_by_group = np.argsort(group_of_part, kind="stable")
+        self._part_counts = np.bincount(group_of_part, minlength=panel.length)
+        # The keys rise, as both panels put a stratum's groups in the same order.
+        self._keys = divided.stratum_of * panel.length + group_of_part
 
-    def combined(self, own: Counts, other: Counts, mine: Ints, theirs: Ints | None) -> Combined:
-        """Each of the groups `mine` against one of `theirs`, or else against its own rest.
+    def combined(
+        self, ours: Counts, others: Counts, groups: Ints, opponents: Ints | None
+    ) -> Combined:
+        """Sets each of the `groups` against one of the `opponents`, or else against its rest.
 
-        `own` and `other` have an entry a part.
+        `ours` and `others` count the two sides, with an entry a part.
         """
-        lengths = self._parts[mine.ravel()]
+        lengths = self._part_counts[groups.ravel()]
         if (count := lengths.sum()) > MAX_TABLES:
             raise DataError(
                 f"controlling for {quoted(self._controls)} would compare two groups in "
                 f"{count:,} layers in all, and the limit is {MAX_TABLES:,}",
                 "use one_vs_group or one_vs_rest, or make fewer layers with `split` or `merge`",
             )
-        index = np.repeat(np.arange(mine.size), lengths)
-        starts = (np.cumsum(self._parts) - self._parts)[mine.ravel()] - np.cumsum(lengths) + lengths
-        ours = partner = self._by_group[starts[index] + np.arange(count)]
-        if theirs is not None:
-            wanted = self.divided.stratum_of[ours] * self._length + theirs.ravel()[index]
+        # From here on there is an entry for each comparison and each layer that its group is in.
+        comparison = np.repeat(np.arange(groups.size), lengths)
+        first_part = (np.cumsum(self._part_counts) - self._part_counts)[groups.ravel()]
+        first_entry = np.cumsum(lengths) - lengths
+        part = self._parts_by_group[(first_part - first_entry)[comparison] + np.arange(count)]
+        partner = part
+        if opponents is not None:
+            layer = self.divided.stratum_of[part]
+            wanted = layer * self._group_count + opponents.ravel()[comparison]
             partner = self._keys.searchsorted(wanted).clip(max=len(self._keys) - 1)
-            is_there = self._keys[partner] == wanted
-            index, ours, partner = index[is_there], ours[is_there], partner[is_there]
-        return combined_layers(_at(own, ours), _at(other, partner), index, mine.shape)
+            has_both = self._keys[partner] == wanted
+            comparison, part, partner = comparison[has_both], part[has_both], partner[has_both]
+        return combined_layers(
+            _of_parts(ours, part), _of_parts(others, partner), comparison, groups.shape
+        )
 
 
-_MADE: WeakKeyDictionary[Panel, dict[tuple[str, ...], Layers]] = WeakKeyDictionary()
+_MADE: WeakKeyDictionary[BasePanel, dict[tuple[str, ...], Layers]] = WeakKeyDictionary()
 
 
-def layers_of(panel: Panel, controls: tuple[str, ...]) -> Layers:
-    """Made once for all of a panel's blocks."""
+def layers_of(panel: BasePanel, controls: tuple[str, ...]) -> Layers:
+    """They are made once for all of a panel's blocks."""
     made = _MADE.setdefault(panel, {})
     if controls not in made:
         made[controls] = Layers(panel, controls)
     return made[controls]
 
 
-def _at(counts: tuple[Floats, Floats], parts: Ints) -> Counts:
-    return Counts(counts[0][parts], counts[1][parts])
+def _of_parts(counts: Counts, parts: Ints) -> Counts:
+    return Counts(counts.events[parts], counts.among[parts])

@@ -33,14 +33,14 @@ def layout_of(
     Those that the policy controls for make layers, and neither groups nor strata.
     """
     across = [grouping for rule in policy.rules for grouping in rule.across]
-    default, strata = policy.groupings, policy.within
+    default = policy.groupings
+    strata = policy.within
     if not default:
         layers = grouping_key(policy.controls)
-        sensitive, control = (
-            [name for name in own if match_key(name) not in layers] for own in (sensitive, control)
-        )
+        sensitive = [name for name in sensitive if match_key(name) not in layers]
+        control = [name for name in control if match_key(name) not in layers]
         strata = distinct([*strata, *control])
-        given = distinct([*strata, *sensitive])[len(strata) :]
+        given = _beyond(strata, sensitive)
         default = (given,) if given else ()
     if not default and not (across and all(rule.across for rule in policy.rules)):
         raise DataError(
@@ -69,7 +69,7 @@ def recorded(policy: TypedPolicy, layout: Layout) -> list[str]:
 
 def unused_features(layout: Layout, features: Sequence[str]) -> list[str]:
     """Notes on features that the caller gave and the policy does not group by."""
-    unused = distinct([*layout.attributes, *features])[len(layout.attributes) :]
+    unused = _beyond(layout.attributes, features)
     if not unused:
         return []
     return [f"The policy sets its own groups, so nothing was judged by {listing(unused)}."]
@@ -81,3 +81,8 @@ def distinct(names: Iterable[str]) -> tuple[str, ...]:
     for name in names:
         spellings.setdefault(match_key(name), name)
     return tuple(spellings.values())
+
+
+def _beyond(taken: Sequence[str], names: Iterable[str]) -> tuple[str, ...]:
+    """The distinct names that are not among the distinct `taken` ones."""
+    return distinct([*taken, *names])[len(taken) :]

@@ -24,21 +24,27 @@ class Needs:
     @cached_property
     def classes(self) -> set[str]:
         """Which of y_true, y_pred and y_baseline are read as classes."""
-        return _inputs(m for m in self.metrics if not m.kind.is_regression) - {"y_score"}
+        return _inputs(self._of_classes) - {"y_score"}
 
     @cached_property
     def numbers(self) -> set[str]:
+        """The inputs that are read as numbers."""
         scores = {"y_score"} if self.reader_of("y_score") else set()
-        return scores | _inputs(m for m in self.metrics if m.kind.is_regression)
+        return scores | _inputs(metric for metric in self.metrics if metric.kind.is_regression)
 
     @property
     def positive_class(self) -> bool:
-        """Whether a decision is right can be told among any classes."""
-        classed = (m for m in self.metrics if not m.kind.is_regression)
-        return bool(_inputs(m for m in classed if _facts(m) != {"correct"}) - {"y_score"})
+        """Whether one class must be the positive one. Accuracy can be told among any classes."""
+        one_sided = (metric for metric in self._of_classes if _facts(metric) != {"correct"})
+        return bool(_inputs(one_sided) - {"y_score"})
+
+    @property
+    def _of_classes(self) -> list[Metric]:
+        return [metric for metric in self.metrics if not metric.kind.is_regression]
 
     @property
     def own(self) -> tuple[str, ...]:
+        """The names of the policy's own metrics, each of which is a column."""
         return tuple(metric.name for metric in self.metrics if metric.is_own)
 
     @property
@@ -50,25 +56,28 @@ class Needs:
         return any("above_median" in _facts(metric) for metric in self.metrics)
 
     def statistics(self, weighted: bool) -> list[Statistic]:
-        """All but the counts of people."""
+        """Every sum that must be taken, but for the counts of people."""
         measures = list(map(measure_of, self.metrics))
         read = [statistic for measure in measures for statistic in measure.statistics()]
         if "y_pred" in self.classes and self.positive_class:
             read += [tally("selected"), tally("rejected")]  # to notice a model that selects nobody
-        found = list(dict.fromkeys([WEIGHT, *(s for s in map(tally, TALLIES) if s in read), *read]))
+        tallies = [statistic for statistic in map(tally, TALLIES) if statistic in read]
+        once = list(dict.fromkeys([WEIGHT, *tallies, *read]))
+        needed = list(once)
         if weighted:
-            twice = [s.twice_weighted for s in found if self.spread and not isinstance(s, Miss)]
-            found += [MAX_WEIGHT, *twice]
+            needed.append(MAX_WEIGHT)
+        if weighted and self.spread:
+            needed += [sum_.twice_weighted for sum_ in once if not isinstance(sum_, Miss)]
         if self.spread:
-            found += [statistic for measure in measures for statistic in measure.spread()]
-        return list(dict.fromkeys(found))
+            needed += [statistic for measure in measures for statistic in measure.spread()]
+        return list(dict.fromkeys(needed))
 
     def pairings(self, weighted: bool) -> list[Statistic]:
-        """What the limits of a change from the baseline need."""
+        """The sums that the limits of a change from the baseline need."""
         if not (self.spread and {"y_pred", "y_baseline"} <= self.classes):
             return []
         joint = joint_tallies("y_true" in self.classes)
-        return [own.twice_weighted if weighted else own for own in joint]
+        return [statistic.twice_weighted for statistic in joint] if weighted else joint
 
 
 def _inputs(metrics: Iterable[Metric]) -> set[str]:

@@ -154,7 +154,7 @@ class _WindowPools(Pools):
         return Range(np.where(undefined, np.nan, low), np.where(undefined, np.nan, high))
 
     def counts(self, proportion: Metric) -> tuple[Floats, Floats]:
-        """The events that the average rate would give to all the people that it is of, and they."""
+        """The denominator is that of all periods, and the events are the average rate of it."""
         among = self.folded(
             (proportion, "among"), lambda: Proportion(proportion).denominator(self.periods), np.add
         )

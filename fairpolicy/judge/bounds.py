@@ -35,7 +35,7 @@ _LEAST_RISK = 1e-30
 
 @lru_cache(1 << 14)
 def is_exact(node: typed.Node) -> bool:
-    """Counts and tests are judged as they stand."""
+    """Whether it reads only counts and tests, which are judged as they stand."""
     parts = typed.walk(node, into=_is_no_test)
     return all(part.reads_only_counts for part in parts if isinstance(part, typed.Metric))
 
@@ -53,7 +53,9 @@ class Bounds:
     def __init__(
         self, evaluator: Evaluator, sampling: bool = True, least_size: Floats | None = None
     ) -> None:
-        self._evaluator, self._sampling, self._least_size = evaluator, sampling, least_size
+        self._evaluator = evaluator
+        self._sampling = sampling
+        self._least_size = least_size
         self._known: dict[tuple[Expression, float, int, Pool], Floats] = {}
         self._metrics: dict[tuple[Expression, float, Pool], Range | None] = {}
 
@@ -76,9 +78,9 @@ class Bounds:
             proven = _or_else(self._evaluator.pooled(node, pool), endless)
         if is_exact(node):
             return proven
-        found = self._compute(node, risk, side, pool) if risk > _LEAST_RISK else None
+        limit = self._compute(node, risk, side, pool) if risk > _LEAST_RISK else None
         outer = np.minimum if side == LOW else np.maximum
-        return np.asarray(outer(endless if found is None else _or_else(found, endless), proven))
+        return np.asarray(outer(endless if limit is None else _or_else(limit, endless), proven))
 
     def _compute(self, node: Expression, risk: float, side: int, pool: Pool) -> Floats | None:
         match node:
@@ -91,20 +93,15 @@ class Bounds:
                 inner = self.limit(node.operand, risk, side, pool)
                 return np.asarray(function(np.maximum(inner, least)))
             case typed.Arithmetic():
-                paired: Floats | float = np.nan
-                if self._sampling and reads_baseline(node):
-                    paired = self._changes.of_arithmetic(node, risk, side, pool)
-                if (is_paired := np.isfinite(paired)).all():
-                    return np.asarray(paired)
-                return np.where(is_paired, paired, self._arithmetic(node, risk, pool)[side])
+                return self._arithmetic(node, risk, side, pool)
             case typed.Comparison():
                 return self._comparison(node, risk, side) if self._evaluator.width > 1 else None
             case typed.Aggregation():
                 return self._aggregation(node, risk, side)
         if (node, risk, pool) not in self._metrics:
             self._metrics[node, risk, pool] = self._of_sums(node, risk, pool)
-        found = self._metrics[node, risk, pool]
-        return None if found is None else found[side]
+        limits = self._metrics[node, risk, pool]
+        return None if limits is None else limits[side]
 
     @cached_property
     def _changes(self) -> Changes:
@@ -116,11 +113,11 @@ class Bounds:
         if not self._sampling and node.on_people:
             return self._evaluator.of(node).value
         if isinstance(mode, StandardizedGap):
-            (a, b), (ours, others) = comparer.samples(), self.growth_of(comparer)
-            growth = (a.size * ours + b.size * others) / (a.size + b.size)
-            return mode.limit(
-                self.sides(comparer), deviation_limits(a, b, risk, growth), risk, side
-            )
+            a, b = comparer.samples()
+            growth_a, growth_b = self.growth_of(comparer)
+            growth = (a.size * growth_a + b.size * growth_b) / (a.size + b.size)
+            deviation = deviation_limits(a, b, risk, growth)
+            return mode.limit(self.sides(comparer), deviation, risk, side)
         assert isinstance(mode, Contrast)
         if node.controls:
             return mode.limit(self.sides(comparer), risk, side)
@@ -132,20 +129,22 @@ class Bounds:
         return comparer.facing(partial(self.estimate, comparer.node.operand))
 
     def _adjusted(self, comparer: Comparer, risk: float) -> tuple[Estimate, Estimate]:
-        """Both sides of a controlled comparison."""
-        block, node, found = self._evaluator, comparer.node, []
-        edges = (LOW, HIGH) if block.pools("groups").has_edge(node.metrics[0]) else ()
-        for at, growth in enumerate(self.growth_of(comparer)):
-            own, *nearby = (block.combined(node, edge).sides[at] for edge in (None, *edges))
-            limits = own.limits(risk, growth)
-            if nearby:
-                moves = ((near.rate - own.rate) / np.sqrt(growth) for near in nearby)
+        """Both sides of a comparison that is `controlling for`."""
+        block, node = self._evaluator, comparer.node
+        has_edge = block.pools("groups").has_edge(node.metrics[0])
+        estimates = []
+        for position, growth in enumerate(self.growth_of(comparer)):
+            adjusted = block.combined(node).sides[position]
+            limits = adjusted.limits(risk, growth)
+            if has_edge:
+                rates = [block.combined(node, edge).sides[position].rate for edge in (LOW, HIGH)]
+                moves = ((rate - adjusted.rate) / np.sqrt(growth) for rate in rates)
                 limits = Range(*np.clip(widened(limits, moves, risk), 0, 1))
-            found.append(Estimate(own.rate, *limits))
-        return found[0], found[1]
+            estimates.append(Estimate(adjusted.rate, *limits))
+        return estimates[0], estimates[1]
 
     def growth_of(self, comparer: Comparer) -> Iterator[Floats | float]:
-        """For each side of each value."""
+        """The `growth` of each of the two sides of each value."""
         for pool, columns in zip(("groups", comparer.pool), comparer.sides(), strict=True):
             growth = self.growth(pool)
             yield growth if isinstance(growth, float) else growth.take(columns, axis=1)
@@ -156,14 +155,14 @@ class Bounds:
         assert isinstance(node, typed.Metric)
         pools = self._evaluator.pools(pool)
         point = pools.metric(node)
-        found = (
-            pools.limits(node, risk, self.growth(pool)) if self._sampling else Range(point, point)
-        )
-        if found is None:
+        limits: Range | None = Range(point, point)
+        if self._sampling:
+            limits = pools.limits(node, risk, self.growth(pool))
+        if limits is None:
             return None
         # Two limits are joined as the root of their squares, and this error adds up in full.
         binning = math.sqrt(2) * measure_of(node).rounding(pools)
-        return Range(found.low - binning, found.high + binning)
+        return Range(limits.low - binning, limits.high + binning)
 
     def estimate(self, node: Expression, risk: float, pool: Pool = "groups") -> Estimate:
         block = self._evaluator
@@ -171,6 +170,7 @@ class Bounds:
         return Estimate(block.pooled(node, pool), *self.both(node, risk, pool), tied)
 
     def growth(self, pool: Pool) -> Floats | float:
+        """By what factor each pool's rows would grow, if each group grew to the least size."""
         if self._least_size is None:
             return 1.0
         added = np.maximum(self._least_size - self._evaluator.pools("groups")[SIZE], 0)
@@ -178,46 +178,64 @@ class Bounds:
         return np.asarray(1 + added / np.maximum(self._evaluator.pools(pool)[SIZE], 1))
 
     def _absolute(self, operand: Expression, risk: float, side: int, pool: Pool) -> Floats:
-        return contrasts.absolute(
-            self.both(operand, risk if side == HIGH else risk / 2, pool), side
-        )
+        limits = self.both(operand, risk if side == HIGH else risk / 2, pool)
+        return contrasts.absolute(limits, side)
 
-    def _arithmetic(self, node: typed.Arithmetic, risk: float, pool: Pool) -> Range:
+    def _arithmetic(self, node: typed.Arithmetic, risk: float, side: int, pool: Pool) -> Floats:
+        """A change from the baseline has paired limits, wherever the pairing gives any."""
+        paired: Floats | float = np.nan
+        if self._sampling and reads_baseline(node):
+            paired = self._changes.of_arithmetic(node, risk, side, pool)
+        if (is_paired := np.isfinite(paired)).all():
+            return np.asarray(paired)
+        return np.where(is_paired, paired, self._interval_arithmetic(node, risk, pool)[side])
+
+    def _interval_arithmetic(self, node: typed.Arithmetic, risk: float, pool: Pool) -> Range:
         uncertain = sum(not is_exact(operand) for operand in node.operands)
         # A product can go wrong at either end of each factor, unless it only rescales one.
-        divisors = [o for s, o in zip(node.operators, node.operands[1:], strict=True) if s == "/"]
+        steps = list(zip(node.operators, node.operands[1:], strict=True))
+        divisors = [operand for symbol, operand in steps if symbol == "/"]
         rescales = uncertain == 1 and all(map(is_exact, divisors))
         ends = 1 if node.operators[0] in "+-" or rescales else 2
         # Powers of two keep the number of distinct risks, and so the work, small.
         risk /= 2 ** math.ceil(math.log2(uncertain * ends))
         total = self.both(node.operands[0], risk, pool)
-        for symbol, operand in zip(node.operators, node.operands[1:], strict=True):
+        for symbol, operand in steps:
             total = contrasts.interval_arithmetic(total, symbol, self.both(operand, risk, pool))
         return total
 
     def _aggregation(self, node: typed.Aggregation, risk: float, side: int) -> Floats | None:
-        block, aggregator, operands = self._evaluator, aggregator_of(node), node.operands
-        narrow = {own for own in operands if not node.weight and block.can_narrow(own, node.kind)}
-        if narrow:
-            block.check_pair_limit()
-        pairs = pair_count(block.width)
-        count = sum(pairs if own in narrow else len(block.of(own).columns) for own in operands)
+        block = self._evaluator
+        aggregator = aggregator_of(node)
+        narrowed = set()
+        count = 0  # of all values, since those that narrowing leaves out share the risk too
+        for operand in node.operands:
+            if not node.weight and block.can_narrow(operand, node.kind):
+                block.check_pair_limit()
+                narrowed.add(operand)
+                count += pair_count(block.width)
+            else:
+                count += len(block.of(operand).columns)
+        if not count:
+            return None
 
-        def of_operand(own: Expression, at_risk: float, end: int) -> Floats:
-            if own in narrow and isinstance(own, typed.Comparison) and not is_exact(own):
-                return self._outermost(own, at_risk).limit(own, at_risk, end)
+        def of_operand(operand: Expression, at_risk: float, end: int) -> Floats:
+            if operand in narrowed and not is_exact(operand):
+                assert isinstance(operand, typed.Comparison)
+                return self._outermost(operand, at_risk).limit(operand, at_risk, end)
             limit = self._absolute if aggregator.of_magnitudes else self.limit
-            return block.of(own).pick(limit(own, at_risk, end, "groups"))
+            return block.of(operand).pick(limit(operand, at_risk, end, "groups"))
 
         def ends(at_risk: float, end: int) -> Floats:
-            return np.hstack([of_operand(own, at_risk, end) for own in operands])
+            return np.hstack([of_operand(operand, at_risk, end) for operand in node.operands])
 
-        return aggregator.limit(ends, block.weights_of(node), count, risk, side) if count else None
+        return aggregator.limit(ends, block.weights_of(node), count, risk, side)
 
     def _outermost(self, node: typed.Comparison, risk: float) -> "Bounds":
         """These bounds, for only the pairs that can have the most extreme limits."""
-        estimates = [self.estimate(node.operand, at) for at in (risk, risk / 2)]
-        mode, low = mode_of(node), estimates[1].low
+        estimates = [self.estimate(node.operand, at_risk) for at_risk in (risk, risk / 2)]
+        mode = mode_of(node)
+        low = estimates[1].low
         if isinstance(mode, Contrast) and mode.divides and np.isfinite(low[low < 0]).any():
             return self  # a ratio's limits move steadily only with estimates above zero
         pairs = pairs_among(np.union1d(*map(contrasts.outermost, estimates)))
@@ -226,22 +244,27 @@ class Bounds:
         return narrow
 
     def _dependence(self, node: typed.Dependence, risk: float) -> Range | None:
-        value, proportion = self._evaluator.of(node).value, typed.proportion_in(node.operand)
-        assert proportion is not None
+        value = self._evaluator.of(node).value
         if not self._sampling or np.isnan(value).all():
             return Range(value, value)
-        pools, growth = self._evaluator.pools("groups"), self.growth("groups")
-        risk /= 4 * self._evaluator.width
+        proportion = typed.proportion_in(node.operand)
+        assert proportion is not None
+        pools = self._evaluator.pools("groups")
+        growth = self.growth("groups")
+        risk /= 4 * self._evaluator.width  # each group has a rate and a share, with two ends each
         if (rates := pools.limits(proportion, risk, growth)) is None:
             return None
         tallies = list(map(tally, proportion.kind.tallies))
-        among = np.asarray(sum(pools[own] for own in tallies))
-        squared = np.asarray(sum(pools[own.twice_weighted] for own in tallies)) * growth
+        among = np.asarray(sum(pools[statistic] for statistic in tallies))
+        squared = np.asarray(sum(pools[statistic.twice_weighted] for statistic in tallies)) * growth
         # Grown groups keep their old shares as the centre, so that only the width changes.
-        present, weight = among / row_sums(among), row_sums(among * growth)
+        shares = among / row_sums(among)
+        weight = row_sums(among * growth)
         has_grown = np.any(np.atleast_2d(growth) != 1, axis=1, keepdims=True)
-        own = np.where(has_grown, row_sums(squared) * present, squared)
-        moments = Moments(weight, weight * present, row_sums(squared), own, own)
+        squared_in_group = np.where(has_grown, row_sums(squared) * shares, squared)
+        moments = Moments(
+            weight, weight * shares, row_sums(squared), squared_in_group, squared_in_group
+        )
         return dependence_limits(rates, Sampling(pools, risk).of_mean(moments), node.hsic)
 
 

@@ -12,9 +12,9 @@ half, has the wider limits of two separate estimates.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
@@ -34,12 +34,9 @@ from fairpolicy.language.expressions import Expression
 from fairpolicy.measures.aggregations import aggregator_of
 from fairpolicy.measures.comparisons import Comparer, Pool, comparer_of
 from fairpolicy.measures.metrics import Proportion
-from fairpolicy.measures.modes import Gap, Ratio, Shortfall, Signed
+from fairpolicy.measures.modes import Gap, Ratio, Shortfall, Sides, Signed
 from fairpolicy.measures.pairs import FEW_GROUPS
 from fairpolicy.measures.sums import MAX_WEIGHT, SIZE, WEIGHT, Statistic, joint_tallies
-
-if TYPE_CHECKING:
-    from fairpolicy.judge.bounds import Bounds
 
 # The limits of one model's candidates for an extreme, along the last axis, at a risk and on a side.
 _Candidates = Callable[[Expression, float, int], Floats]
@@ -49,16 +46,32 @@ _FORWARD, _BACKWARD = (0, 1), (1, 0)  # the order of a comparison's two sides
 _SMOOTH = typed.Metric | typed.Number | typed.Arithmetic | typed.Transform
 
 
+class SeparateBounds(Protocol):
+    """The limits of each model's values by themselves, as `Bounds` gives them."""
+
+    def limit(self, node: Expression, risk: float, side: int, pool: Pool = "groups") -> Floats: ...
+    def sides(self, comparer: Comparer) -> Sides: ...
+    def growth(self, pool: Pool) -> Floats | float: ...
+    def growth_of(self, comparer: Comparer) -> Iterator[Floats | float]: ...
+
+
 class Changes:
-    def __init__(self, bounds: Bounds, evaluator: Evaluator) -> None:
-        self._bounds, self._evaluator = bounds, evaluator
+    """Throughout, `new` is an expression under the model, and `old` the same under the baseline."""
+
+    def __init__(self, bounds: SeparateBounds, evaluator: Evaluator) -> None:
+        self._bounds = bounds
+        self._evaluator = evaluator
         self._linears: dict[tuple[Expression, Pool], Linear | None] = {}
-        sums, is_weighted = evaluator.panel.cells.sums, evaluator.panel.cells.weighted
-        kinds = (own for labels in (True, False) for own in joint_tallies(labels))
-        self._kinds = [own for own in kinds if (own.twice_weighted if is_weighted else own) in sums]
+        # A kind of row is one combination of the two decisions and, if it is read, the label.
+        cells = evaluator.panel.cells
+        self._row_kinds = [
+            kind
+            for kind in (*joint_tallies(has_labels=True), *joint_tallies(has_labels=False))
+            if (kind.twice_weighted if cells.weighted else kind) in cells.sums
+        ]
 
     def of_arithmetic(self, node: typed.Arithmetic, risk: float, side: int, pool: Pool) -> Factor:
-        if not self._kinds:
+        if not self._row_kinds:
             return np.nan
         if node.operators == ("/",):
             above, below = node.operands
@@ -81,16 +94,23 @@ class Changes:
         return total
 
     def _quotient(self, new: Expression, risk: float, side: int, pool: Pool) -> Floats:
-        """The furthest factor that the data do not rule out."""
-        above, below = (self._value(own, pool) for own in (new, on_baseline(new)))
+        """The limit of new / old is the furthest factor that the data do not rule out.
+
+        It is found by bisection on a scale from 0, endlessly far away, to 1, the quotient itself.
+        """
+        above = self._value(new, pool)
+        below = self._value(on_baseline(new), pool)
         point = np.where((above > 0) & (below > 0), above / below, np.nan)
-        far, near, is_paired = np.zeros_like(point), np.ones_like(point), point > 0
+        is_paired = point > 0
+        far, near = np.zeros_like(point), np.ones_like(point)
         power = 1 if side == LOW else -1
         for _ in range(_HALVINGS):
             middle = (far + near) / 2
             limit = self._limit(new, point * middle**power, risk, side, pool)
-            is_out, is_paired = limit * power > 0, is_paired & ~np.isnan(limit)
-            far, near = np.where(is_out, middle, far), np.where(is_out, near, middle)
+            is_paired = is_paired & ~np.isnan(limit)
+            is_ruled_out = limit * power > 0
+            far = np.where(is_ruled_out, middle, far)
+            near = np.where(is_ruled_out, near, middle)
         return np.where(is_paired & (far > 0), point * far**power, np.nan)
 
     def _value(self, node: Expression, pool: Pool) -> Floats:
@@ -100,43 +120,45 @@ class Changes:
     def _limit(
         self, new: Expression, factor: Factor, risk: float, side: int, pool: Pool = "groups"
     ) -> Floats:
+        """The limit of new - factor * old."""
         if new.reads_only_counts:
             return self._value(new, pool) * (1 - factor)
         if isinstance(new, typed.Overall):
             return self._limit(new.operand, factor, risk, side, "overall")
+        limit = None
         if isinstance(new, typed.Aggregation):
-            found = self._aggregation(new, factor, risk, side)
+            limit = self._aggregation(new, factor, risk, side)
         elif isinstance(new, typed.Comparison):
-            found = self._comparison(new, factor, risk, side)
-        elif own := self._linear(new, pool):
-            distance = own.reach(1.0, factor, risk, side)
-            found = own.new - factor * own.old + (distance if side == HIGH else -distance)
-        else:
-            found = None
-        return self._value(new, pool) * np.nan if found is None else found
+            limit = self._comparison(new, factor, risk, side)
+        elif linear := self._linear(new, pool):
+            distance = linear.reach(1.0, factor, risk, side)
+            limit = linear.new - factor * linear.old + (distance if side == HIGH else -distance)
+        return self._value(new, pool) * np.nan if limit is None else limit
 
     def _aggregation(
         self, node: typed.Aggregation, factor: Factor, risk: float, side: int
     ) -> Floats | None:
-        block, aggregator = self._evaluator, aggregator_of(node)
-        has_pairs = any(own.shape is typed.Shape.PAIR for own in node.operands)
-        if (has_pairs and block.width > FEW_GROUPS) or not (
-            aggregator.is_extreme or node.kind == "mean"
-        ):
+        block = self._evaluator
+        aggregator = aggregator_of(node)
+        has_pairs = any(operand.shape is typed.Shape.PAIR for operand in node.operands)
+        if has_pairs and block.width > FEW_GROUPS:
             return None
-        if not (count := sum(len(block.of(own).columns) for own in node.operands)):
+        if not aggregator.is_extreme and node.kind != "mean":
+            return None
+        if not (count := sum(len(block.of(operand).columns) for operand in node.operands)):
             return None
 
-        def each(of: Expression, limit: Callable[[Expression], Floats]) -> Floats:
-            assert isinstance(of, typed.Aggregation)
-            limits = np.hstack([block.of(own).pick(limit(own)) for own in of.operands])
-            return np.asarray(limits * block.weights_of(node))
+        def weighted(aggregation: Expression, limit: Callable[[Expression], Floats]) -> Floats:
+            assert isinstance(aggregation, typed.Aggregation)
+            limits = [block.of(operand).pick(limit(operand)) for operand in aggregation.operands]
+            return np.asarray(np.hstack(limits) * block.weights_of(node))
 
-        def candidates(of: Expression, at: float, end: int) -> Floats:
-            return each(of, lambda own: self._bounds.limit(own, at, end))[:, None]
+        def candidates(aggregation: Expression, at_risk: float, end: int) -> Floats:
+            limits = weighted(aggregation, lambda part: self._bounds.limit(part, at_risk, end))
+            return limits[:, None]
 
-        at = risk * _PAIRED if aggregator.is_extreme else risk / count
-        paired = each(node, lambda own: self._limit(own, factor, at, side))
+        paired_risk = risk * _PAIRED if aggregator.is_extreme else risk / count
+        paired = weighted(node, lambda part: self._limit(part, factor, paired_risk, side))
         if not aggregator.is_extreme:
             return aggregator.fold(paired, 1.0)
         return self._extreme(
@@ -155,17 +177,18 @@ class Changes:
     ) -> Floats:
         """The candidate that is one model's extreme changes by at least as much as the extreme.
 
-        Which it is, nobody knows, so each is tried: by its own change, and by how far it lies from
-        the other model's extreme.
+        Nobody knows which it is, so each is tried: by its `paired` change, and by how far it lies
+        from the other model's extreme.
         """
-        old, risk = on_baseline(new), risk * (1 - _PAIRED) / 2
+        old = on_baseline(new)
+        risk = risk * (1 - _PAIRED) / 2
         if worst == side:
-            ours = candidates(new, risk, side)
-            theirs = self._bounds.limit(old, risk, 1 - side)[..., None]
+            of_new = candidates(new, risk, side)
+            of_old = self._bounds.limit(old, risk, 1 - side)[..., None]
         else:
-            ours = self._bounds.limit(new, risk, side)[..., None]
-            theirs = candidates(old, risk, 1 - side)
-        apart = ours - np.asarray(factor)[..., None] * theirs
+            of_new = self._bounds.limit(new, risk, side)[..., None]
+            of_old = candidates(old, risk, 1 - side)
+        apart = of_new - np.asarray(factor)[..., None] * of_old
         if side == HIGH:
             return np.asarray(np.fmin(paired, apart).max(axis=-1))
         return np.asarray(np.fmax(paired, apart).min(axis=-1))
@@ -175,48 +198,58 @@ class Changes:
     ) -> Floats | None:
         block = self._evaluator
         comparer = comparer_of(node, block)
-        mode, is_highest = comparer.mode, comparer.from_top and not comparer.mode.is_unordered
         if block.width < 2 or (comparer.from_top and block.width > FEW_GROUPS):
             return None
-        if isinstance(mode, Shortfall):
+        if isinstance(comparer.mode, Shortfall):
+            # It is a multiple of the signed gap only where both models count the same people.
             people = comparer.scale
             is_steady = people == block.counts(on_baseline(node.operand), "groups", node.mode)[1]
             signed = self._limit(replace(node, mode="signed"), factor, risk, 1 - side)
             return np.where(is_steady, -people * signed, np.nan)
-        if not isinstance(mode, Signed | Ratio) or not (sides := self._sides(comparer)):
-            return None
-        # A row a value, with the groups that it may be set against.
-        places = np.arange(len(comparer.sides().first)).reshape(
-            -1, block.width if is_highest else 1
-        )
-        linears = [own.take(places) for own in sides]
+        if isinstance(comparer.mode, Signed | Ratio) and (sides := self._sides(comparer)):
+            return self._contrast(comparer, sides, factor, risk, side)
+        return None
+
+    def _contrast(
+        self, comparer: Comparer, sides: list[Linear], factor: Factor, risk: float, side: int
+    ) -> Floats:
+        """A gap, a ratio of a pair or a distance from the highest is an extreme of several."""
+        block, node, mode = self._evaluator, comparer.node, comparer.mode
+        assert isinstance(mode, Signed | Ratio)
+        is_highest = comparer.from_top and not mode.is_unordered
+        # There is a row for each value, with the groups that it may be set against.
+        opponents = block.width if is_highest else 1
+        places = np.arange(len(comparer.sides().first)).reshape(-1, opponents)
+        linears = [linear.take(places) for linear in sides]
         ways = [_FORWARD]
         if isinstance(mode, Gap) or mode.is_unordered:
             ways = [_BACKWARD] if is_highest else [_FORWARD, _BACKWARD]
         is_itself = np.equal(*comparer.sides())[places] & is_highest
-        each_factor = np.asarray(factor)[..., None]
+        factors = np.asarray(factor)[..., None]
 
-        def estimates(of: Expression, at: float) -> list[Estimate]:
-            assert isinstance(of, typed.Comparison)
-            return [own.take(places) for own in self._bounds.sides(comparer_of(of, block))(at)]
+        def estimates(comparison: Expression, at_risk: float) -> list[Estimate]:
+            assert isinstance(comparison, typed.Comparison)
+            both = self._bounds.sides(comparer_of(comparison, block))(at_risk)
+            return [estimate.take(places) for estimate in both]
 
-        def paired(at: float) -> Floats:
+        def paired(at_risk: float) -> Floats:
+            of_equals = mode.of_equals * (1 - factors)
             limits = []
             for first, second in ways:
-                divisors = [
-                    estimates(of, at)[second] for of in (node, on_baseline(node)) if mode.divides
-                ]
-                limits.append(
-                    contrast(linears[first], linears[second], divisors, each_factor, at, side)
-                )
-            level = mode.of_equals * (1 - each_factor)
-            return np.concatenate([np.where(is_itself, level, own) for own in limits], axis=-1)
+                divisors = []
+                if mode.divides:
+                    divisors = [
+                        estimates(model, at_risk)[second] for model in (node, on_baseline(node))
+                    ]
+                limit = contrast(linears[first], linears[second], divisors, factors, at_risk, side)
+                limits.append(np.where(is_itself, of_equals, limit))
+            return np.concatenate(limits, axis=-1)
 
-        def candidates(of: Expression, at: float, end: int) -> Floats:
-            both = estimates(of, at)
+        def candidates(comparison: Expression, at_risk: float, end: int) -> Floats:
+            both = estimates(comparison, at_risk)
             limits = (mode.directed(both[first], both[second], end) for first, second in ways)
             return np.concatenate(
-                [np.where(is_itself, mode.of_equals, own) for own in limits], axis=-1
+                [np.where(is_itself, mode.of_equals, limit) for limit in limits], axis=-1
             )
 
         if len(ways) == 1 and not is_highest:
@@ -225,49 +258,56 @@ class Changes:
         return self._extreme(node, worst, paired(risk * _PAIRED), candidates, factor, risk, side)
 
     def _sides(self, comparer: Comparer) -> list[Linear]:
-        """Both sides of each value, or none."""
+        """Both sides of each value, or none if the pairing does not reach them."""
         if comparer.node.controls:
             return self._of_layers(comparer)
-        sides = zip(("groups", comparer.pool), comparer.sides(), strict=True)
-        operand = comparer.node.operand
-        return [own.take(at) for pool, at in sides if (own := self._linear(operand, pool))]
+        sides = []
+        for pool, columns in zip(("groups", comparer.pool), comparer.sides(), strict=True):
+            if linear := self._linear(comparer.node.operand, pool):
+                sides.append(linear.take(columns))
+        return sides
 
     def _of_layers(self, comparer: Comparer) -> list[Linear]:
-        """None where the decisions choose the denominator, and so the layers' weights."""
-        block, node, old = self._evaluator, comparer.node, on_baseline(comparer.node)
+        """There are none where the decisions choose the denominator, and so the layers' weights."""
+        block, new = self._evaluator, comparer.node
+        old = on_baseline(new)
         assert isinstance(old, typed.Comparison)
-        nobody: dict[Statistic, Floats] = defaultdict(lambda: np.zeros(()))
-        each = [Nudged(nobody, kind, np.ones(())) for kind in self._kinds]
-        # For each kind of row: whether it is an event, and whether it is in the denominator.
-        (ours, among), (theirs, before) = (
-            np.array([Proportion(of.metrics[0]).counts(row) for row in each]).T[..., None, None]
-            for of in (node, old)
-        )
-        if (among != before).any():
+        new_events, among = self._counts_of_one_row(new)
+        old_events, old_among = self._counts_of_one_row(old)
+        if (among != old_among).any():
             return []
-        if typed.is_complement(node.operand):
-            ours, theirs = among - ours, among - theirs
-        kinds = [block.combined(node, kind) for kind in self._kinds]
-        edges = (LOW, HIGH) if block.pools("groups").has_edge(node.metrics[0]) else ()
-        found = []
-        for at, growth in enumerate(self._bounds.growth_of(comparer)):
-            own, other = (block.combined(of).sides[at] for of in (node, old))
-            slopes = [
-                (event - among * of.rate) / own.moments.weight
-                for event, of in ((ours, own), (theirs, other))
-            ]
-            rows = np.array([kind.sides[at].moments.squares for kind in kinds]) / growth
-            near = np.array([block.combined(node, edge).sides[at].rate for edge in (None, *edges)])
-            moves = (near - own.rate) / np.sqrt(growth)
-            found.append(
-                Linear._make(
-                    [own.rate, other.rate, *slopes, rows, own.largest_weight / growth, moves]
-                )
+        by_kind = [block.combined(new, kind) for kind in self._row_kinds]
+        edges = (LOW, HIGH) if block.pools("groups").has_edge(new.metrics[0]) else ()
+        by_edge = [block.combined(new, edge) for edge in (None, *edges)]
+        sides = []
+        for position, growth in enumerate(self._bounds.growth_of(comparer)):
+            new_side = block.combined(new).sides[position]
+            old_side = block.combined(old).sides[position]
+            weight = new_side.moments.weight
+            rows = np.array([combined.sides[position].moments.squares for combined in by_kind])
+            rates = np.array([combined.sides[position].rate for combined in by_edge])
+            linear = Linear(
+                new=new_side.rate,
+                old=old_side.rate,
+                new_slopes=(new_events - among * new_side.rate) / weight,
+                old_slopes=(old_events - among * old_side.rate) / weight,
+                rows=rows / growth,
+                largest=new_side.largest_weight / growth,
+                moves=(rates - new_side.rate) / np.sqrt(growth),
             )
-        return found
+            sides.append(linear)
+        return sides
+
+    def _counts_of_one_row(self, node: typed.Comparison) -> tuple[Floats, Floats]:
+        """For each kind of row, whether it is an event, and whether it is in the denominator."""
+        nobody: dict[Statistic, Floats] = defaultdict(lambda: np.zeros(()))
+        proportion = Proportion(node.metrics[0])
+        counts = [proportion.counts(Nudged(nobody, kind, np.ones(()))) for kind in self._row_kinds]
+        events, among = np.array(counts).T[..., None, None]
+        return among - events if typed.is_complement(node.operand) else events, among
 
     def _linear(self, new: Expression, pool: Pool) -> Linear | None:
-        """None unless it is smooth arithmetic on a pool's own tallies."""
+        """It is None unless the expression is smooth arithmetic on the tallies of one pool."""
         if (new, pool) not in self._linears:
             is_smooth = all(isinstance(node, _SMOOTH) for node in typed.walk(new))
             is_smooth &= not has_no_baseline(new)
@@ -275,18 +315,24 @@ class Changes:
         return self._linears[new, pool]
 
     def _linearised(self, new: Expression, pool: Pool) -> Linear:
-        sums, growth = self._evaluator.pools(pool), self._bounds.growth(pool)
-        step, both = sums[WEIGHT] / sums[SIZE] / 100, (new, on_baseline(new))
+        old = on_baseline(new)
+        sums = self._evaluator.pools(pool)
+        growth = self._bounds.growth(pool)
+        step = sums[WEIGHT] / sums[SIZE] / 100  # a hundredth of an average row
 
         def slope(node: Expression, kind: Statistic) -> Floats:
-            up, down = (value_of(node, Nudged(sums, kind, own)) for own in (step, -step))
+            up = value_of(node, Nudged(sums, kind, step))
+            down = value_of(node, Nudged(sums, kind, -step))
             return (up - down) / (2 * step)
 
-        values = [self._evaluator.pooled(node, pool) for node in both]
-        slopes = [np.array([slope(node, kind) for kind in self._kinds]) for node in both]
-        rows = np.array([sums[kind.twice_weighted] for kind in self._kinds]) / growth
-        edges = [*map(sums.near, (LOW, HIGH))] if any(map(sums.has_edge, new.metrics)) else []
-        moves = np.array([value_of(new, own) for own in (sums, *edges)]) - value_of(new, sums)
-        return Linear._make(
-            [*values, *slopes, rows, sums[MAX_WEIGHT] / growth, moves / np.sqrt(growth)]
+        edges = [sums.near(LOW), sums.near(HIGH)] if any(map(sums.has_edge, new.metrics)) else []
+        moves = np.array([value_of(new, moved) for moved in (sums, *edges)]) - value_of(new, sums)
+        return Linear(
+            new=self._evaluator.pooled(new, pool),
+            old=self._evaluator.pooled(old, pool),
+            new_slopes=np.array([slope(new, kind) for kind in self._row_kinds]),
+            old_slopes=np.array([slope(old, kind) for kind in self._row_kinds]),
+            rows=np.array([sums[kind.twice_weighted] for kind in self._row_kinds]) / growth,
+            largest=sums[MAX_WEIGHT] / growth,
+            moves=moves / np.sqrt(growth),
         )

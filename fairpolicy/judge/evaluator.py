@@ -34,8 +34,8 @@ from fairpolicy.measures.sums import Statistic
 from fairpolicy.measures.values import NOBODY, TRANSFORMS, Values, joint_applies
 
 _SIZE = typed.metric_named("size")
-# In place of a proportion's own events: those with an estimated cut-off at one end of its range,
-# or the rows of another tally.
+# What is counted in place of a proportion's events. A side, LOW or HIGH, stands for its events with
+# an estimated cut-off at that end of its range, and a statistic for the rows of another tally.
 _Variant = int | Statistic | None
 
 
@@ -43,7 +43,7 @@ class Evaluator:
     """A block: strata that keep equally many groups, with each named group in the same place.
 
     `kept` has a row of the panel's groups for each of `strata`. `strict` takes a frame's doubtful
-    zeros as undefined.
+    zeros as undefined. Without `weights`, every `weighted by` is left out.
     """
 
     def __init__(
@@ -53,77 +53,16 @@ class Evaluator:
         self.panel = cast(Panel, panel)
         self.strata = strata
         self.kept = kept
-        self.strict, self.weights = strict, weights
+        self.strict = strict
+        self.weights = weights
         self.depth, self.width = kept.shape
         self._pairs: Pairs | None = None
-        self._whole: Evaluator | None = None  # set in a copy with only some pairs
+        self._whole: Evaluator | None = None  # set in a copy that has only some pairs
         self._known: dict[Expression, Values] = {}
         self._combined: dict[tuple[typed.Comparison, _Variant], Combined] = {}
         self._pooled: dict[tuple[Expression, Pool], Floats] = {}
 
-    def take(self, rows: Ints) -> Evaluator:
-        return Evaluator(self.panel, self.strata[rows], self.kept[rows], self.strict, self.weights)
-
-    @cached_property
-    def unweighted(self) -> Evaluator:
-        return Evaluator(self.panel, self.strata, self.kept, self.strict, weights=False)
-
-    @cached_property
-    def estimates(self) -> dict[str, Evaluator]:
-        """For estimated groups, this block under each estimate."""
-        if not self.panel.is_estimated:
-            return {}
-        other = Evaluator(self.panel.weighted, self.strata, self.kept, self.strict, self.weights)
-        return {"weighted": other, "linear": self}
-
-    @property
-    def pairs(self) -> Pairs:
-        if self._pairs is None:
-            self.check_pair_limit()
-            self._pairs = pairing.pairs_among(np.arange(self.width))
-        return self._pairs
-
-    def check_pair_limit(self) -> None:
-        if (count := pairing.pair_count(self.width)) > pairing.MAX_PAIRS:
-            widest = max(self.panel.attributes, key=lambda attribute: len(attribute.labels))
-            raise DataError(
-                f"{self.width:,} groups make {count:,} pairs, and the limit is "
-                f"{pairing.MAX_PAIRS:,}: {quoted([widest.name])} looks like an identifier",
-                "use coarser groups or one_vs_mean; without `confidence`, the widest gap and the "
-                "lowest ratio have no such limit",
-            )
-
-    def length(self, shape: Shape) -> int:
-        if shape is Shape.PAIR:
-            return len(self.pairs.first)
-        return self.width if shape is Shape.GROUP else 1
-
-    def groups_at(self, node: typed.Node, columns: Ints) -> Ints:
-        """Which kept groups an entry of each row belongs to: none, one or two."""
-        if node.shape is Shape.PAIR:
-            return np.column_stack([side[columns] for side in self.pairs])
-        return columns[:, None][:, : node.shape is Shape.GROUP]
-
-    def can_narrow(self, node: Expression, extreme: str) -> bool:
-        """Whether only the outermost of many groups can give the `max` or `min` of the pairs."""
-        if self.width <= pairing.FEW_GROUPS or node.shape is not Shape.PAIR:
-            return False
-        mode = mode_of(node) if isinstance(node, typed.Comparison) else None
-        if not isinstance(mode, Contrast) or mode.extreme != extreme or node.controlled:
-            return False
-        return not (mode.divides and (self.of(mode.node.operand).value < 0).any())
-
-    def narrowed(self, node: Expression, extreme: str) -> Evaluator:
-        if not (self.can_narrow(node, extreme) and isinstance(node, typed.Comparison)):
-            return self
-        values, sizes = self.of(node.operand).value[0], self.pools("groups").sizes
-        return self.with_pairs(pairing.deciding_pairs(values, None if sizes is None else sizes[0]))
-
-    def with_pairs(self, pairs: Pairs) -> Evaluator:
-        narrow = copy.copy(self)
-        vars(narrow).pop("unweighted", None)
-        narrow._pairs, narrow._known, narrow._whole = pairs, {}, self._whole or self
-        return narrow
+    # Values.
 
     def of(self, node: Expression) -> Values:
         if self._whole and node.shape is not Shape.PAIR:
@@ -150,75 +89,12 @@ class Evaluator:
             self._pooled[node, pool] = values
         return self._pooled[node, pool]
 
-    def counts(self, operand: Expression, pool: Pool, purpose: str) -> tuple[Floats, Floats]:
-        """The events and the denominator of the proportion that `operand` is."""
-        proportion = typed.proportion_in(operand)
-        assert proportion is not None
-        if counts := self.pools(pool).counts(proportion):
-            return counts
-        raise DataError(
-            f"{purpose} needs the counts behind `{proportion.name}`, and the frame has none",
-            f"build it with {WITH_OUR_METRICS}",
-        )
-
-    def counts_of(self, node: typed.Comparison, pool: Pool) -> Counts:
-        """For a comparison that counts people."""
-        events, among = self.counts(node.operand, pool, node.on_people or "")
-        self._refuse_weights(node)
-        fractions = abs(events - events.round())
-        is_stated = self.panel.cells.stated.implies_counts and pool == "groups"
-        if is_stated and _is_exact_test(node) and (fractions > 0.01).any():
-            raise DataError(
-                f"`{node.text}` needs whole numbers of people, and the example gives "
-                f"{events.flat[np.argmax(fractions)]:.2f}",
-                "choose sizes that the rates divide evenly",
-            )
-        return Counts(events, among)
-
-    def sample_of(self, node: typed.Comparison, pool: Pool) -> Sample:
-        (mean,) = node.metrics
-        self._refuse_weights(node)
-        if sample := self.pools(pool).sample(mean):
-            return sample
-        raise DataError(
-            f"{node.mode} needs the spread of `{mean.name}`, and the frame has only its mean",
-            f"build it with {BUILD_FRAME}, or check the table",
-        )
-
-    def combined(self, node: typed.Comparison, variant: _Variant = None) -> Combined:
-        if self._whole:
-            return self._whole.combined(node, variant)
-        key = replace(node, mode="gap"), variant
-        if key not in self._combined:
-            self.counts_of(node, "groups")  # refuses what has no counts of people
-            layers, comparer = layers_of(self.panel, node.controls), comparer_of(node, self)
-            own, other = (
-                _of_parts(node, Pools(layers.divided, pool), variant)
-                for pool in ("groups", comparer.pool)
-            )
-            mine, theirs = (self.kept[:, side] for side in comparer.sides())
-            facing = theirs if comparer.pool == "groups" else None
-            self._combined[key] = layers.combined(own, other, mine, facing)
-        return self._combined[key]
-
-    def _refuse_weights(self, node: typed.Comparison) -> None:
-        if self.panel.cells.weighted:
-            does = "is an exact test on" if _is_exact_test(node) else "counts"
-            raise DataError(
-                f"`{node.text}` {does} people, so it takes no sample weights",
-                f"leave the weights out; if they count people, use {option('count')}",
-            )
-
-    def reference(self, node: typed.Comparison) -> int | None:
-        """The named group's column."""
-        named = self.panel.is_named(node.reference.keys)[self.kept[0]] if node.reference else []
-        return next(iter(np.flatnonzero(named).tolist()), None)
-
     def weights_of(self, node: typed.Aggregation) -> Weights:
-        """For the values of a weighted aggregation that apply; they average 1."""
+        """The weights of those of an aggregation's values that apply. They average 1."""
         if not (node.weight and self.weights):
             return 1.0
-        sizes, power = self.pooled(_SIZE, "groups"), WEIGHT_POWERS[node.weight]
+        sizes = self.pooled(_SIZE, "groups")
+        power = WEIGHT_POWERS[node.weight]
         if node.operands[0].shape is Shape.PAIR:
             return pairing.pair_weights(self.pairs, sizes, power)
         weights = self.of(node.operands[0]).pick(sizes**power)
@@ -237,9 +113,11 @@ class Evaluator:
             case typed.Aggregation():
                 return self._aggregation(node)
             case typed.Dependence():
-                events, among = self.counts(node.operand, "groups", "all_in_one")
-                is_defined = among.all(axis=1, keepdims=True) & (self.width > 1)
-                return Values(np.where(is_defined, dependence(events, among, node.hsic), np.nan))
+                return self._dependence(node)
+        return self._arithmetic(node)
+
+    def _arithmetic(self, node: Expression) -> Values:
+        """The groups behind the result are those of the first operand that has any."""
         parts = [self.of(operand) for operand in _operands(node)]
         who = np.full((self.depth, 2), NOBODY)
         for part, operand in zip(parts, _operands(node), strict=True):
@@ -248,66 +126,204 @@ class Evaluator:
         value = combine(node, [part.value for part in parts])
         return Values(value, applies=joint_applies(parts), who=who)
 
+    def _dependence(self, node: typed.Dependence) -> Values:
+        events, among = self.counts(node.operand, "groups", "all_in_one")
+        is_defined = among.all(axis=1, keepdims=True) & (self.width > 1)
+        return Values(np.where(is_defined, dependence(events, among, node.hsic), np.nan))
+
     def _comparison(self, node: typed.Comparison) -> Values:
-        comparer, own = comparer_of(node, self), self.of(node.operand).value
-        # Computed even for a lone group: what a frame cannot give is an error at any size.
-        values = comparer.values(own, lambda: self.pooled(node.operand, comparer.pool))
+        comparer = comparer_of(node, self)
+        groups = self.of(node.operand).value
+        # It is computed even for a lone group, so what a frame cannot give is an error at any size.
+        values = comparer.values(groups, lambda: self.pooled(node.operand, comparer.pool))
         if self.width < 2:
             return replace(values, value=values.value * np.nan, floor=-np.inf, ceiling=np.inf)
         return values
 
     def _aggregation(self, node: typed.Aggregation) -> Values:
         aggregator = aggregator_of(node)
-        scopes = [self.narrowed(operand, node.kind) for operand in node.operands]
-        parts = [scope.of(operand) for scope, operand in zip(scopes, node.operands, strict=True)]
+        blocks = [self.narrowed(operand, node.kind) for operand in node.operands]
+        parts = [block.of(operand) for block, operand in zip(blocks, node.operands, strict=True)]
         vectors = [part.pick(part.value) for part in parts]
         values = np.hstack(vectors)
         if not values.size:
             return Values(np.full((self.depth, 1), np.nan))
         aggregator.check_count(values.shape[1], f"across {grouping_text(self.panel.grouping)}")
-        weights = scopes[0].weights_of(node)
-        proven = np.hstack([part.pick(part.end(1 - aggregator.worst)) for part in parts])
-        at, who = aggregator.blame(proven, weights).argmax(axis=1), np.full((self.depth, 2), NOBODY)
-        for scope, operand, part in zip(scopes, node.operands, parts, strict=True):
-            columns = part.columns
-            if (inside := (at >= 0) & (at < len(columns))).any():
-                groups = scope.groups_at(operand, columns[at[inside]])
-                who[inside] = np.hstack([groups, part.behind[inside]])[:, :2]
-            at -= len(columns)
+        weights = blocks[0].weights_of(node)
         is_defined = ~np.isnan(values).any(axis=1, keepdims=True) & all(v.size for v in vectors)
         value = np.where(is_defined, finite(aggregator.fold(values, weights)), np.nan)
+
+        # An undefined value counts as the mildest that it can be.
+        mild_side = 1 - aggregator.worst
+        proven = np.hstack([part.pick(part.end(mild_side)) for part in parts])
+        who = self._groups_behind(node, blocks, aggregator.blame(proven, weights).argmax(axis=1))
         who = np.where(np.isfinite(proven).any(axis=1, keepdims=True), who, NOBODY)
         ends: list[Floats | float] = [-np.inf, np.inf]
         if aggregator.is_extreme and not (node.weight and self.weights):
-            inner = 1 - aggregator.worst
-            ends[inner] = np.where(is_defined, ends[inner], aggregator.fold(proven, 1.0))
+            # A `max` that is undefined is still at least the largest value that is defined.
+            ends[mild_side] = np.where(is_defined, ends[mild_side], aggregator.fold(proven, 1.0))
         return Values(value, ends[LOW], ends[HIGH], who=who)
 
+    def _groups_behind(
+        self, node: typed.Aggregation, blocks: Sequence[Evaluator], position: Ints
+    ) -> Ints:
+        """The groups of one value in each stratum, whose `position` runs through all operands."""
+        who = np.full((self.depth, 2), NOBODY)
+        for block, operand in zip(blocks, node.operands, strict=True):
+            part = block.of(operand)
+            columns = part.columns
+            inside = (position >= 0) & (position < len(columns))
+            if inside.any():
+                groups = block.groups_at(operand, columns[position[inside]])
+                who[inside] = np.hstack([groups, part.behind[inside]])[:, :2]
+            position = position - len(columns)
+        return who
 
-def _is_exact_test(node: typed.Comparison) -> bool:
-    return node.on_people == "p_value" and not node.reads_spread
+    # Other blocks that are made from this one.
 
+    def take(self, rows: Ints) -> Evaluator:
+        return Evaluator(self.panel, self.strata[rows], self.kept[rows], self.strict, self.weights)
 
-def _of_parts(node: typed.Comparison, pools: Pools, variant: _Variant) -> Counts:
-    (proportion,) = node.metrics
-    counts = pools.counts(proportion)
-    assert counts is not None
-    if isinstance(variant, Statistic):
-        return Counts(pools[variant], counts[1])
-    events, among = (
-        counts if variant is None else Proportion(proportion).counts(pools.near(variant))
-    )
-    return Counts(among - events if typed.is_complement(node.operand) else events, among)
+    @cached_property
+    def unweighted(self) -> Evaluator:
+        return Evaluator(self.panel, self.strata, self.kept, self.strict, weights=False)
 
+    @cached_property
+    def estimates(self) -> dict[str, Evaluator]:
+        """For estimated groups, this block under each estimate."""
+        if not self.panel.is_estimated:
+            return {}
+        other = Evaluator(self.panel.weighted, self.strata, self.kept, self.strict, self.weights)
+        return {"weighted": other, "linear": self}
 
-def _operands(node: Expression) -> tuple[Expression, ...]:
-    if isinstance(node, typed.Absolute | typed.Transform):
-        return (node.operand,)
-    assert isinstance(node, typed.Arithmetic)
-    return node.operands
+    def can_narrow(self, node: Expression, extreme: str) -> bool:
+        """Whether only the outermost of many groups can give the `max` or `min` of the pairs."""
+        if self.width <= pairing.FEW_GROUPS or node.shape is not Shape.PAIR:
+            return False
+        mode = mode_of(node) if isinstance(node, typed.Comparison) else None
+        if not isinstance(mode, Contrast) or mode.extreme != extreme or node.controlled:
+            return False
+        return not (mode.divides and (self.of(mode.node.operand).value < 0).any())
+
+    def narrowed(self, node: Expression, extreme: str) -> Evaluator:
+        """This block with only the pairs that can give that extreme, where `can_narrow` allows."""
+        if not (self.can_narrow(node, extreme) and isinstance(node, typed.Comparison)):
+            return self
+        values = self.of(node.operand).value[0]
+        sizes = self.pools("groups").sizes
+        return self.with_pairs(pairing.deciding_pairs(values, None if sizes is None else sizes[0]))
+
+    def with_pairs(self, pairs: Pairs) -> Evaluator:
+        narrow = copy.copy(self)
+        vars(narrow).pop("unweighted", None)
+        narrow._pairs = pairs
+        narrow._known = {}
+        narrow._whole = self._whole or self
+        return narrow
+
+    # The columns.
+
+    @property
+    def pairs(self) -> Pairs:
+        if self._pairs is None:
+            self.check_pair_limit()
+            self._pairs = pairing.pairs_among(np.arange(self.width))
+        return self._pairs
+
+    def check_pair_limit(self) -> None:
+        if (count := pairing.pair_count(self.width)) > pairing.MAX_PAIRS:
+            widest = max(self.panel.attributes, key=lambda attribute: len(attribute.labels))
+            raise DataError(
+                f"{self.width:,} groups make {count:,} pairs, and the limit is "
+                f"{pairing.MAX_PAIRS:,}: {quoted([widest.name])} looks like an identifier",
+                "use coarser groups or one_vs_mean; without `confidence`, the widest gap and the "
+                "lowest ratio have no such limit",
+            )
+
+    def length(self, shape: Shape) -> int:
+        if shape is Shape.PAIR:
+            return len(self.pairs.first)
+        return self.width if shape is Shape.GROUP else 1
+
+    def groups_at(self, node: typed.Node, columns: Ints) -> Ints:
+        """For each of the node's columns, the kept groups that it is of: none, one or two."""
+        if node.shape is Shape.PAIR:
+            return np.column_stack([side[columns] for side in self.pairs]).astype(np.intp)
+        if node.shape is Shape.GROUP:
+            return columns[:, None]
+        return np.zeros((len(columns), 0), dtype=np.intp)
+
+    def reference(self, node: typed.Comparison) -> int | None:
+        """The named group's column."""
+        if not node.reference:
+            return None
+        columns = np.flatnonzero(self.panel.is_named(node.reference.keys)[self.kept[0]])
+        return int(columns[0]) if len(columns) else None
+
+    # The counts that tests and layers read.
+
+    def counts(self, operand: Expression, pool: Pool, purpose: str) -> tuple[Floats, Floats]:
+        """The events and the denominator of the proportion that `operand` is."""
+        proportion = typed.proportion_in(operand)
+        assert proportion is not None
+        if counts := self.pools(pool).counts(proportion):
+            return counts
+        raise DataError(
+            f"{purpose} needs the counts behind `{proportion.name}`, and the frame has none",
+            f"build it with {WITH_OUR_METRICS}",
+        )
+
+    def counts_of(self, node: typed.Comparison, pool: Pool) -> Counts:
+        """The counts for a comparison that counts people."""
+        events, among = self.counts(node.operand, pool, node.on_people or "")
+        self._refuse_weights(node)
+        if self.panel.cells.stated.implies_counts and pool == "groups" and _is_exact_test(node):
+            fractions = abs(events - events.round())
+            if (fractions > 0.01).any():
+                raise DataError(
+                    f"`{node.text}` needs whole numbers of people, and the example gives "
+                    f"{events.flat[np.argmax(fractions)]:.2f}",
+                    "choose sizes that the rates divide evenly",
+                )
+        return Counts(events, among)
+
+    def sample_of(self, node: typed.Comparison, pool: Pool) -> Sample:
+        (mean,) = node.metrics
+        self._refuse_weights(node)
+        if sample := self.pools(pool).sample(mean):
+            return sample
+        raise DataError(
+            f"{node.mode} needs the spread of `{mean.name}`, and the frame has only its mean",
+            f"build it with {BUILD_FRAME}, or check the table",
+        )
+
+    def combined(self, node: typed.Comparison, variant: _Variant = None) -> Combined:
+        """Both sides of a comparison that is `controlling for`, combined over its layers."""
+        if self._whole:
+            return self._whole.combined(node, variant)
+        key = replace(node, mode="gap"), variant  # every mode reads the same layers
+        if key not in self._combined:
+            self.counts_of(node, "groups")  # refuses what has no counts of people
+            layers = layers_of(self.panel, node.controls)
+            comparer = comparer_of(node, self)
+            ours = _counts_by_layer(node, Pools(layers.divided, "groups"), variant)
+            others = _counts_by_layer(node, Pools(layers.divided, comparer.pool), variant)
+            first, second = comparer.sides()
+            opponents = self.kept[:, second] if comparer.pool == "groups" else None
+            self._combined[key] = layers.combined(ours, others, self.kept[:, first], opponents)
+        return self._combined[key]
+
+    def _refuse_weights(self, node: typed.Comparison) -> None:
+        if self.panel.cells.weighted:
+            does = "is an exact test on" if _is_exact_test(node) else "counts"
+            raise DataError(
+                f"`{node.text}` {does} people, so it takes no sample weights",
+                f"leave the weights out; if they count people, use {option('count')}",
+            )
 
 
 def combine(node: Expression, operands: Sequence[Floats]) -> Floats:
+    """Applies arithmetic, `abs`, `sqrt` or `log` to the values of its operands."""
     if isinstance(node, typed.Transform):
         # What rounding leaves of 1 is 1, or dividing by its logarithm would be defined.
         inner = np.where(apply(operands[0], "-", np.ones(1)) == 0, 1.0, operands[0])
@@ -319,3 +335,26 @@ def combine(node: Expression, operands: Sequence[Floats]) -> Floats:
     for symbol, operand in zip(node.operators, operands[1:], strict=True):
         total = apply(total, symbol, operand)
     return total
+
+
+def _operands(node: Expression) -> tuple[Expression, ...]:
+    if isinstance(node, typed.Absolute | typed.Transform):
+        return (node.operand,)
+    assert isinstance(node, typed.Arithmetic)
+    return node.operands
+
+
+def _is_exact_test(node: typed.Comparison) -> bool:
+    return node.on_people == "p_value" and not node.reads_spread
+
+
+def _counts_by_layer(node: typed.Comparison, pools: Pools, variant: _Variant) -> Counts:
+    (proportion,) = node.metrics
+    counts = pools.counts(proportion)
+    assert counts is not None
+    events, among = counts
+    if isinstance(variant, Statistic):
+        return Counts(pools[variant], among)
+    if variant is not None:
+        events, among = Proportion(proportion).counts(pools.near(variant))
+    return Counts(among - events if typed.is_complement(node.operand) else events, among)

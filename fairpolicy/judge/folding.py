@@ -12,7 +12,7 @@ _OF_THE_SMALLER, _OF_THE_LARGER = 0.9, 0.5
 
 
 class Fold(NamedTuple):
-    """Places among the groups that were folded."""
+    """The position of a group that is shown, and those of its near copies, among all groups."""
 
     at: int
     copies: list[int]
@@ -27,17 +27,21 @@ def by_overlap(
     Higher `values` are worse. A group gives way to one with fewer attributes whose value is as bad
     as its own is `shown` to be.
     """
-    left, sizes, found = np.arange(len(groups)), panel.total(SIZE)[groups], list[Fold]()
-    while len(left) and len(found) < most:
-        at = int(left[0])
-        wider = left[panel.are_wider(groups[left], groups[at]) & (values[left] >= shown[at])]
+    sizes = panel.total(SIZE)[groups]
+    left = np.arange(len(groups))
+    folds: list[Fold] = []
+    while len(left) and len(folds) < most:
+        chosen = int(left[0])
+        is_as_bad = values[left] >= shown[chosen]
+        wider = left[panel.are_wider(groups[left], groups[chosen]) & is_as_bad]
         if len(wider):
-            at = int(wider[sizes[wider].argmax()])
-        left = left[left != at]
-        people = panel.cells.sums[SIZE] * panel.members(groups[at])
-        ((shared,), _) = panel.totals_of([people], groups[left])
-        smaller, larger = np.minimum(sizes[left], sizes[at]), np.maximum(sizes[left], sizes[at])
+            chosen = int(wider[sizes[wider].argmax()])
+        left = left[left != chosen]
+        people = panel.cells.sums[SIZE] * panel.members(groups[chosen])
+        (shared,), _ = panel.totals_of([people], groups[left])
+        smaller = np.minimum(sizes[left], sizes[chosen])
+        larger = np.maximum(sizes[left], sizes[chosen])
         is_copy = shared >= np.minimum(_OF_THE_SMALLER * smaller, _OF_THE_LARGER * larger)
-        found.append(Fold(at, left[is_copy].tolist()))
+        folds.append(Fold(chosen, left[is_copy].tolist()))
         left = left[~is_copy]
-    return found
+    return folds

@@ -38,13 +38,12 @@ _WITH_NOBODY = {"selection_rate": 0, "tpr": 0, "fpr": 0, "fnr": 1, "tnr": 1}
 
 
 def of_attributes(policy: TypedPolicy, cells: Cells, names: Sequence[str]) -> Iterator[Obstacle]:
-    for at in cells.positions(names):
-        attribute = cells.attributes[at]
+    for attribute in cells.attributes_named(names):
         if split := policy.split_of(attribute.name):
             present = grouping_key(attribute.labels)
             if empty := tuple(band for band in split.groups if match_key(band) not in present):
                 yield doubts.EmptyBand(attribute.name, empty)
-        if not policy.expect_of(attribute.name):  # which vouches for each value that it lists
+        if not policy.expect_of(attribute.name):  # `expect` vouches for each value that it lists
             yield from _of_values(policy, attribute, cells.people or 0)
 
 
@@ -52,16 +51,17 @@ def _of_values(policy: TypedPolicy, attribute: Attribute, people: int) -> Iterat
     name, labels = attribute.name, attribute.labels
     if people >= _LEAST_PEOPLE and len(labels) > _MOST_OF_THEM * people:
         yield doubts.IdentifierGroup(name, len(labels), people)
-    made = grouping_key(merge.into for merge in policy.merges_of(name) if merge.into)
-    if evasive := tuple(v for v in labels if seems_no_answer(v) and match_key(v) not in made):
-        yield doubts.NoAnswerGroup(name, evasive)
+    merged = grouping_key(merge.into for merge in policy.merges_of(name) if merge.into)
+    evasive = filter(seems_no_answer, labels)
+    if unmerged := tuple(label for label in evasive if match_key(label) not in merged):
+        yield doubts.NoAnswerGroup(name, unmerged)
     # A group that is split in two by its spelling could be ignored as too small.
     if spellings := similar_names(labels):
         yield doubts.SimilarGroups(name, tuple(spellings))
 
 
 def of_groups(policy: TypedPolicy, scope: Scope) -> Iterator[Obstacle]:
-    """Those that bear on every rule on the scope's grouping."""
+    """The obstacles that bear on every rule on the scope's grouping."""
     panel = scope.panel
     yield from of_attributes(policy, panel.cells, [*panel.grouping, *panel.within])
     if isinstance(panel, Subgroups):
@@ -72,7 +72,7 @@ def of_groups(policy: TypedPolicy, scope: Scope) -> Iterator[Obstacle]:
 
 
 def of_limits(policy: TypedPolicy, scope: Scope) -> Iterator[Obstacle]:
-    """Where the limits of `confidence` may be too narrow."""
+    """The obstacles which say that the limits of `confidence` may be too narrow."""
     panel, cells = scope.panel, scope.panel.cells
     if policy.confidence and cells.weighted and WEIGHT.twice_weighted in cells.sums:
         yield from _uneven_weights(Scope(policy, cells, panel.grouping) if panel.within else scope)
@@ -89,12 +89,14 @@ def _uneven_weights(scope: Scope) -> Iterator[Obstacle]:
     judged = np.flatnonzero([why is None for why in scope.reasons()])
     if (effective < _LEAST_EFFECTIVE * sizes)[judged].any():
         order = judged[np.argsort((effective / sizes)[judged], kind="stable")]
-        each = ((panel.names[at], float(effective[at]), float(sizes[at])) for at in order)
-        yield doubts.UnevenWeights(tuple(grouping_names(panel.grouping)), tuple(each))
+        groups = tuple(
+            (panel.names[group], float(effective[group]), float(sizes[group])) for group in order
+        )
+        yield doubts.UnevenWeights(tuple(grouping_names(panel.grouping)), groups)
 
 
 def of_inputs(cells: Cells) -> Iterator[Symptom]:
-    """What the rows showed, and what the sums at one cut-off show."""
+    """The symptoms that the rows showed, and those that the sums at one cut-off show."""
     yield from _one_decision(cells)
     if "y_baseline" in cells.alike:
         yield doubts.OneDecision("y_baseline")
@@ -110,13 +112,12 @@ def of_inputs(cells: Cells) -> Iterator[Symptom]:
 def _one_decision(cells: Cells) -> Iterator[Symptom]:
     is_stated = tally("selected") not in cells.sums
     if is_stated:
-        rates = (
-            abs(v - _WITH_NOBODY[n]) for n, v in cells.stated.by_cell.items() if n in _WITH_NOBODY
-        )
-        stated = np.concatenate([[], *(rate[~np.isnan(rate)] for rate in rates)])
-        nobody, everybody = (bool(len(stated) and (stated == rate).all()) for rate in (0, 1))
+        shares = set(_stated_shares_selected(cells))
+        nobody = shares == {0}
+        everybody = shares == {1}
     else:
-        nobody, everybody = _is_zero(cells, "selected"), _is_zero(cells, "rejected")
+        nobody = _is_zero(cells, "selected")
+        everybody = _is_zero(cells, "rejected")
     if nobody or everybody:
         yield doubts.OneDecision(
             "y_pred", "nobody" if nobody else "everybody", is_stated, cells.cutoff
@@ -125,8 +126,15 @@ def _one_decision(cells: Cells) -> Iterator[Symptom]:
         yield doubts.OneDecision("y_pred", cutoff=cells.cutoff)
 
 
+def _stated_shares_selected(cells: Cells) -> Iterator[float]:
+    """Each rate of decisions that is stated and defined, as the share that was selected."""
+    for name, rates in cells.stated.by_cell.items():
+        if name in _WITH_NOBODY:
+            yield from abs(rates[~np.isnan(rates)] - _WITH_NOBODY[name]).tolist()
+
+
 def _no_mistakes(cells: Cells) -> Iterator[Symptom]:
-    """For a MetricFrame or a pack, which have no rows to look at."""
+    """A MetricFrame or a pack has no rows to look at, so the tallies must show this."""
     people = round(cells.sums[SIZE].sum()) if SIZE in cells.sums else 0
     is_perfect = _is_zero(cells, "wrong") or (_is_zero(cells, "fp") and _is_zero(cells, "fn"))
     if is_perfect and people >= TOO_MANY_TO_BE_RIGHT:
@@ -141,7 +149,8 @@ def _is_zero(cells: Cells, name: str) -> bool:
 def on_trust(condition: Condition, cells: Cells) -> Iterator[Obstacle]:
     if cells.stated.is_on_trust:
         measured = (metric for metric in condition.metrics if not metric.reads_only_counts)
-        if stated := tuple(m.name for m in measured if not can_derive(m, cells.sums)):
+        stated = tuple(metric.name for metric in measured if not can_derive(metric, cells.sums))
+        if stated:
             yield doubts.ValuesOnTrust(stated)
 
 
@@ -154,14 +163,16 @@ def deciding_controls(condition: Condition, scope: Scope) -> Iterator[Obstacle]:
 
 
 def small_strata(policy: TypedPolicy, rule: Rule, scope: Scope) -> Iterator[Obstacle]:
-    """For a rule that fails nowhere. A test finds nothing in a small stratum, whatever the gap."""
+    """A test finds nothing in a small stratum, so a rule that fails nowhere is tried pooled."""
     panel = scope.panel
     if panel.depth < 2 or not has_test(rule.condition) or not scope.blocks(rule.condition):
         return
     pooled = Scope(policy, panel.cells, panel.grouping)
-    for part in [rule.condition] if excuse_of(rule.condition) else conjuncts(rule.condition):
+    parts = [rule.condition] if excuse_of(rule.condition) else conjuncts(rule.condition)
+    for part in parts:
         # Where the limits beside the test hold in each stratum, the strata explain the pooled gap.
-        limits = [p for p in part.parts if not has_test(p)] if isinstance(part, Junction) else []
+        branches = part.parts if isinstance(part, Junction) else ()
+        limits = [branch for branch in branches if not has_test(branch)]
         rests_on_test = has_test(part) and all(_fails(scope, limit) for limit in limits)
         if rests_on_test and _fails(pooled, part):
             yield doubts.SmallStrata(rule.name, tuple(grouping_names(panel.grouping)), panel.depth)

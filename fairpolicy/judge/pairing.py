@@ -10,18 +10,19 @@ from fairpolicy.language.expressions import Expression
 
 @lru_cache(1 << 12)
 def terms_of(node: Expression) -> dict[Expression, float]:
-    """The node as a sum of multiples."""
+    """The node as a sum of terms, each with the number that it is multiplied by."""
     if not isinstance(node, typed.Arithmetic):
         return {node: 1.0}
-    found: dict[Expression, float] = defaultdict(float)
+    multiples: dict[Expression, float] = defaultdict(float)
     parts = list(zip(("+", *node.operators), node.operands, strict=True))
     if node.operators[0] in "+-":
         for symbol, operand in parts:
             for term, multiple in terms_of(operand).items():
-                found[term] += multiple if symbol == "+" else -multiple
-        return dict(found)
-    varying = [(symbol, own) for symbol, own in parts if own.metrics]
-    ones = tuple(typed.Number(1.0) if own.metrics else own for own in node.operands)
+                multiples[term] += multiple if symbol == "+" else -multiple
+        return dict(multiples)
+    varying = [(symbol, operand) for symbol, operand in parts if operand.metrics]
+    # A product is a multiple of its one varying factor, by what it would be if that were 1.
+    ones = tuple(typed.Number(1.0) if operand.metrics else operand for operand in node.operands)
     scale = typed.constant_value(typed.Arithmetic(ones, node.operators))
     if len(varying) != 1 or varying[0][0] == "/" or not scale:
         return {node: 1.0}

@@ -24,8 +24,9 @@ _STEADY = 0.5  # the least that a divisor's low limit must be of it, for a ratio
 class Linear(NamedTuple):
     """A value under the model and under the baseline, and how one more row moves each.
 
-    `slopes` and `rows`, which holds squared weights, have a first axis for the kinds of row, and
-    `moves` one for the ends of the range of a cut-off that is an estimate.
+    The slopes have a first axis for the kinds of row, and so has `rows`, which sums the squared
+    weights of each kind. `largest` is the largest weight. `moves` says how far the model's value
+    moves at each end of the range of a cut-off that is an estimate.
     """
 
     new: Floats
@@ -37,7 +38,7 @@ class Linear(NamedTuple):
     moves: Floats
 
     def take(self, columns: Ints) -> Linear:
-        return Linear(*(own.take(columns, axis=-1) for own in self))
+        return Linear(*(part.take(columns, axis=-1) for part in self))
 
     def reach(self, new: Factor, old: Factor, risk: float, side: int) -> Floats:
         """The distance to a limit of `new` times the one value less `old` times the other."""
@@ -50,26 +51,32 @@ class Linear(NamedTuple):
 def contrast(
     a: Linear, b: Linear, divisors: list[Estimate], factor: Floats, risk: float, side: int
 ) -> Floats:
-    """For a - b, or with the `divisors` of both models for a / b."""
+    """A limit of the change in a - b, or in a / b if both models' `divisors` are given."""
     if divisors:
         new, old = a.new / b.new, a.old / b.old
-        own = a.reach(1 / b.new, factor / b.old, risk, side)
-        other = b.reach(new / b.new, factor * old / b.old, risk, 1 - side)
+        reach_a = a.reach(1 / b.new, factor / b.old, risk, side)
+        reach_b = b.reach(new / b.new, factor * old / b.old, risk, 1 - side)
         for below, above in zip(divisors, (a.new, a.old), strict=True):
-            own = np.where((below.low > _STEADY * below.point) & (above >= 0), own, np.nan)
+            is_steady = (below.low > _STEADY * below.point) & (above >= 0)
+            reach_a = np.where(is_steady, reach_a, np.nan)
     else:
         new, old = a.new - b.new, a.old - b.old
-        own, other = a.reach(1.0, factor, risk, side), b.reach(1.0, factor, risk, 1 - side)
-    return np.asarray(new - factor * old + np.hypot(own, other) * (1 if side == HIGH else -1))
+        reach_a = a.reach(1.0, factor, risk, side)
+        reach_b = b.reach(1.0, factor, risk, 1 - side)
+    distance = np.hypot(reach_a, reach_b)
+    return np.asarray(new - factor * old + (distance if side == HIGH else -distance))
 
 
 class Nudged:
     """The sums with `step` more rows of one kind."""
 
     def __init__(self, sums: Sums, kind: Statistic, step: Floats) -> None:
-        self._sums, self._step, facts = sums, step, dict(TALLIES[kind.tally or ""].facts)
-        for model in ("", "baseline_") if "label" in facts else ():
-            facts[f"{model}correct"] = facts[f"{model}decision"] == facts["label"]
+        self._sums = sums
+        self._step = step
+        facts = dict(TALLIES[kind.tally or ""].facts)
+        if "label" in facts:
+            facts["correct"] = facts["decision"] == facts["label"]
+            facts["baseline_correct"] = facts["baseline_decision"] == facts["label"]
         self._facts = {fact: np.bool_(truth) for fact, truth in facts.items()}
 
     def __getitem__(self, statistic: Statistic) -> Floats:
@@ -78,14 +85,17 @@ class Nudged:
 
 
 def value_of(root: Expression, sums: Sums) -> Floats:
+    """Evaluates arithmetic on metrics from any sums."""
     known: dict[typed.Node, Floats] = {}
 
     def value(node: typed.Node) -> Floats:
         if isinstance(node, typed.Number):
             return np.array(node.value)
-        if node not in known and isinstance(node, typed.Metric):
+        if node in known:
+            return known[node]
+        if isinstance(node, typed.Metric):
             known[node] = measure_of(node).value(sums)
-        elif node not in known:
+        else:
             assert isinstance(node, Expression)
             known[node] = combine(node, [*map(value, node.children)])
         return known[node]

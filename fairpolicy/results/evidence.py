@@ -8,7 +8,8 @@ from dataclasses import replace
 from functools import cache
 from importlib import metadata
 
-from fairpolicy.cells.dataset import Dataset
+from fairpolicy._arrays import Floats
+from fairpolicy.cells.dataset import Cells, Dataset
 from fairpolicy.cells.needs import Needs
 from fairpolicy.inputs.settings import Settings
 from fairpolicy.language.model import TypedPolicy
@@ -21,12 +22,14 @@ _LIBRARIES = ("fairpolicy", "numpy", "scipy", "narwhals", "duckdb", "pandas", "f
 
 
 def method_of(policy: TypedPolicy) -> str:
-    additions = {
-        "paired limits against the baseline": any(own.kind.of_model for own in policy.metrics),
-        "the variance between clusters": policy.cluster,
-        "sandwich limits for the linear estimate": policy.estimate,
-    }
-    return ", with ".join([METHOD, *filter(additions.get, additions)])
+    parts = [METHOD]
+    if any(metric.kind.of_model for metric in policy.metrics):
+        parts.append("paired limits against the baseline")
+    if policy.cluster:
+        parts.append("the variance between clusters")
+    if policy.estimate:
+        parts.append("sandwich limits for the linear estimate")
+    return ", with ".join(parts)
 
 
 def evidence_of(
@@ -40,43 +43,48 @@ def evidence_of(
         # The scores were counted for a picture, and not judged.
         dataset = dataset.map_cells(lambda cells: replace(cells, scores=None))
     cells = dataset.cells
+    rows = cells.people + cells.excluded if cells.people else cells.people
     return Evidence(
         as_of.isoformat(),
-        dataset.provenance
-        | {
-            "rows": cells.people and cells.people + cells.excluded,
-            "fingerprint": fingerprint(dataset),
-        },
+        dataset.provenance | {"rows": rows, "fingerprint": fingerprint(dataset)},
         settings.record() | {"as_of": as_of.isoformat(), "board": board},
         software(),
     )
 
 
 def fingerprint(dataset: Dataset) -> str:
-    """Of the sums that were judged, so the order of rows and the file format leave it alone."""
+    """Hashes the sums that were judged, so the order of rows and the file format leave it alone."""
     cells = dataset.cells
-    keys = [[match_key(label) for label in (*a.labels, "")] for a in cells.attributes]
     names = [match_key(attribute.name) for attribute in cells.attributes]
+    keys = [list(map(match_key, (*attribute.labels, ""))) for attribute in cells.attributes]
     digest = hashlib.sha256(json.dumps([names, keys, cells.dropped]).encode())
     digest.update(cells.codes.astype("<i8").tobytes())
-    columns = {own.name: values for own, values in cells.sums.items() if own.term.merge == "sum"}
-    columns |= {f"given {name}": values for name, values in cells.stated.by_cell.items()}
-    for at, other in enumerate(dataset.by_cutoff[1:]):
-        columns |= {
-            f"cutoff {at} {s.name}": v for s, v in other.sums.items() if s.term.merge == "sum"
-        }
     if cells.census and cells.excluded:
         digest.update(fingerprint(Dataset((cells.census,))).encode())
+    columns = _sums(cells)
+    columns |= {f"given {name}": values for name, values in cells.stated.by_cell.items()}
+    for number, later in enumerate(dataset.by_cutoff[1:]):
+        columns |= {f"cutoff {number} {name}": values for name, values in _sums(later).items()}
     if cells.scores is not None:
         columns |= {f"scores {name}": getattr(cells.scores, name) for name in _SCORE_FIELDS}
     for name in sorted(columns):
-        values = columns[name].astype("<f8") + 0.0
+        values = columns[name].astype("<f8") + 0.0  # adding 0 turns -0 into 0
         # Engines add fractions in any order, which moves their last digits.
-        exact = (values == values.round()).all()
-        digest.update(name.encode() + (values if exact else values.astype("<f4")).tobytes())
+        is_whole = (values == values.round()).all()
+        digest.update(name.encode() + (values if is_whole else values.astype("<f4")).tobytes())
     return f"sha256:{digest.hexdigest()}"
+
+
+def _sums(cells: Cells) -> dict[str, Floats]:
+    """The extremes are left out, since a pack does not keep those of each cell."""
+    return {
+        statistic.name: values
+        for statistic, values in cells.sums.items()
+        if statistic.term.merge == "sum"
+    }
 
 
 @cache
 def software() -> dict[str, str]:
-    return {"python": platform.python_version()} | {n: metadata.version(n) for n in _LIBRARIES}
+    libraries = {name: metadata.version(name) for name in _LIBRARIES}
+    return {"python": platform.python_version()} | libraries

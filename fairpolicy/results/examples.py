@@ -35,7 +35,7 @@ class ExampleResult:
 
     @property
     def expectation(self) -> str:
-        """It follows "should"."""
+        """The words that follow "should"."""
         return "be inconclusive" if self.expected == "inconclusive" else self.expected
 
     @property
@@ -65,8 +65,9 @@ def run_examples(policy: TypedPolicy) -> list[ExampleResult]:
 def _as_judged(policy: TypedPolicy, rule: Rule, given: Scope) -> Scope:
     """Entries that are named by the attributes of the rule's `any … of` pool into its subgroups."""
     named = grouping_key(given.panel.grouping)
-    fitting = [own for own in rule.across or policy.groupings if grouping_key([*own]) == named]
-    if fitting and all(isinstance(own, AnyOf) for own in fitting):
+    groupings = rule.across or policy.groupings
+    fitting = [grouping for grouping in groupings if grouping_key([*grouping]) == named]
+    if fitting and all(isinstance(grouping, AnyOf) for grouping in fitting):
         return Scope(policy, given.panel.cells, fitting[0])
     return given
 
@@ -80,13 +81,19 @@ def scenario(
 ) -> Scope:
     """One grouping with exact values a group, under the policy's `ignore groups`."""
     length = len(next(iter([*values.values(), *(attributes or {}).values()])))
-    attributes = attributes or {"group": [f"group {at + 1}" for at in range(length)]}
+    attributes = attributes or {"group": [f"group {number + 1}" for number in range(length)]}
     stated = {metric: np.array(numbers, dtype=float) for metric, numbers in values.items()}
-    given = {m.name: numbers for m, numbers in stated.items() if not m.reads_only_counts}
     sums = {SIZE: np.full(length, float(DEFAULT_SIZE))}
-    sums |= {Statistic(m.name): numbers for m, numbers in stated.items() if m.reads_only_counts}
+    given = {}
+    for metric, numbers in stated.items():
+        if metric.reads_only_counts:
+            sums[Statistic(metric.name)] = numbers
+        else:
+            given[metric.name] = numbers
+    # A mean with a standard deviation stands for the sums that tests of means read.
     for mean in deviations.keys() & stated.keys():
-        sizes, scatter = sums[SIZE], np.square(deviations[mean]) * (sums[SIZE] - 1)
+        sizes = sums[SIZE]
+        scatter = np.square(deviations[mean]) * (sizes - 1)
         sums[total(mean.kind)] = sizes * stated[mean]
         sums[squares(mean.kind)] = sizes * stated[mean] ** 2 + scatter
     try:
