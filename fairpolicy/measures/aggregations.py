@@ -16,7 +16,7 @@ from fairpolicy.measures.forms import Pieces, Untrainable, Variables, not_convex
 # The power of a group's size that each weight is.
 WEIGHT_POWERS = {"size": 1.0, "inverse_size": -1.0}
 Weights = Floats | float
-# The values' limits, at a risk and on a side.
+# It gives the limits of the values, at a risk and on a side.
 Ends = Callable[[float, int], Floats]
 
 
@@ -26,7 +26,9 @@ class Aggregator(ABC):
     It `is_extreme` if the number is that very value. `of_magnitudes` drops the values' signs.
     """
 
-    worst, is_extreme, of_magnitudes = HIGH, False, False
+    worst = HIGH
+    is_extreme = False
+    of_magnitudes = False
 
     def __init__(self, node: Aggregation) -> None:
         self.node = node
@@ -41,7 +43,7 @@ class Aggregator(ABC):
         """Refuses a number of values that it cannot fold."""
 
     def blame(self, values: Floats, weights: Weights) -> Floats:
-        """Greatest for the value that a report should name."""
+        """A score for each value, which is greatest for the one that a report should name."""
         return values * weights if self.worst == HIGH else -values
 
     def check_trainable(self, sign: int) -> None:  # noqa: B027
@@ -69,15 +71,16 @@ class Rising(Aggregator):
         raise not_convex(self.node)
 
 
-class Largest(Rising):
+class Maximum(Rising):
     is_extreme = True
 
     def fold(self, values: Floats, weights: Weights) -> Floats:
         return np.asarray((values * weights).max(axis=1, keepdims=True))
 
 
-class Smallest(Rising):
-    worst, is_extreme = LOW, True
+class Minimum(Rising):
+    worst = LOW
+    is_extreme = True
 
     def fold(self, values: Floats, weights: Weights) -> Floats:
         return np.asarray(values.min(axis=1, keepdims=True))
@@ -91,11 +94,12 @@ class Average(Rising):
         return [total(single(value, program) for value in values) * (1 / len(values))]
 
 
-class Norm(Rising):
+class LqNorm(Rising):
     of_magnitudes = True
 
     def fold(self, values: Floats, weights: Weights) -> Floats:
-        magnitudes, power = np.abs(values * weights), np.float64(self.node.parameters[0])
+        magnitudes = np.abs(values * weights)
+        power = np.float64(self.node.parameters[0])
         largest = magnitudes.max(axis=1, keepdims=True)
         # Scaled, so that a high power neither overflows nor rounds to 0.
         norm = largest * row_sums((magnitudes / largest) ** power) ** (1 / power)
@@ -125,13 +129,14 @@ class RankWeighted(Rising):
             )
 
     def of_many(self, values: list[Pieces], sign: int, program: Variables) -> Pieces:
-        weights, inputs = self.node.parameters, list(map(program.largest, values))
+        weights = self.node.parameters
+        inputs = list(map(program.largest, values))
         if len(weights) != len(inputs):
             raise Untrainable(f"`owa` has {len(weights)} weights for {len(inputs)} values")
         rises = np.diff(weights[::sign], prepend=0) / sum(weights)
         if (rises < 0).any():
             raise not_convex(self.node)
-        tops = [(len(inputs) - at, rise) for at, rise in enumerate(rises) if rise]
+        tops = [(len(inputs) - rank, rise) for rank, rise in enumerate(rises) if rise]
         return [total(program.top_sum(inputs, count) * rise for count, rise in tops)]
 
 
@@ -172,10 +177,10 @@ class ShareBelow(ShareAbove):
 
 
 AGGREGATORS: dict[str, type[Aggregator]] = {
-    "max": Largest,
-    "min": Smallest,
+    "max": Maximum,
+    "min": Minimum,
     "mean": Average,
-    "lq": Norm,
+    "lq": LqNorm,
     "owa": RankWeighted,
     "top_mean": TopMean,
     "share_above": ShareAbove,

@@ -15,6 +15,8 @@ from fairpolicy.inference.means import Range, combined
 from fairpolicy.measures.metrics import Auc, BalancedAccuracy, Measure, Sampling
 from fairpolicy.measures.sums import MAX_WEIGHT, Statistic, Sums
 
+_BINNING = Statistic("binning_error")
+
 
 class Spans(Protocol):
     """Sets of periods. `folded` joins the sums of the single `periods` for each set."""
@@ -27,31 +29,31 @@ class Spans(Protocol):
 
 
 def average(measure: Measure, spans: Spans) -> Floats:
-    """Undefined if it is in one period."""
+    """The average is undefined if the metric is undefined in any one period."""
     return _mean(spans, measure.metric, lambda: measure.value(spans.periods))
 
 
 def average_limits(measure: Measure, spans: Spans, risk: float) -> Range:
     if isinstance(measure, BalancedAccuracy):
-        parts = [(average(own, spans), average_limits(own, spans, risk)) for own in measure.halves]
+        parts = [
+            (average(half, spans), average_limits(half, spans, risk)) for half in measure.halves
+        ]
         return combined(average(measure, spans), parts, scale=0.5)
     if isinstance(measure, Auc):
         low, high = measure.limits(Sampling(_RanksAlike(spans, measure), risk))
         binning = np.sqrt(2) * _mean(spans, "binning", lambda: spans.periods[_BINNING])
         return Range(low - binning, high + binning)
     if measure.denominator(spans.periods) is not None:
-        return measure.limits(Sampling(_Alike(spans, measure), risk))
-    # What is no mean of rows is within the average of its periods' limits, if all of those hold.
+        return measure.limits(Sampling(_PeriodsAlike(spans, measure), risk))
+    # A metric that is no mean of rows lies within the average of its periods' limits, provided that
+    # all of those hold.
     ends = np.full((2, *spans.lengths.shape), np.nan)
     for length in np.unique(spans.lengths).tolist():
-        each = measure.limits(Sampling(spans.periods, risk / length))
-        for side, own in enumerate(each):
-            mean = _mean(spans, (measure.metric, risk / length, side), own.copy)
+        by_period = measure.limits(Sampling(spans.periods, risk / length))
+        for side, limit in enumerate(by_period):
+            mean = _mean(spans, (measure.metric, risk / length, side), limit.copy)
             ends[side] = np.where(spans.lengths == length, mean, ends[side])
     return Range(*ends)
-
-
-_BINNING = Statistic("binning_error")
 
 
 def _mean(spans: Spans, name: object, values: Callable[[], Floats]) -> Floats:
@@ -59,7 +61,7 @@ def _mean(spans: Spans, name: object, values: Callable[[], Floats]) -> Floats:
 
 
 @dataclass
-class _Alike:
+class _PeriodsAlike:
     """The sums of each span, as if each period's denominator weighed 1."""
 
     spans: Spans
@@ -76,17 +78,18 @@ class _Alike:
         return divide(self.spans.periods[statistic], among**statistic.term.power)
 
 
-class _RanksAlike(_Alike):
-    """Likewise for an AUC, whose positives and negatives each weigh 1."""
+class _RanksAlike(_PeriodsAlike):
+    """The sums for an AUC, as if each period's positives and its negatives each weighed 1."""
 
     def __getitem__(self, statistic: Statistic) -> Floats:
         is_value = statistic.name == "auc"
         return average(self.measure, self.spans) if is_value else super().__getitem__(statistic)
 
     def _scaled(self, statistic: Statistic) -> Floats:
-        each, (side, _, moment) = self.spans.periods, statistic.name.partition("_")
-        weights = {own: each[Statistic(f"{own}_weight")] for own in ("positive", "negative")}
+        sums = self.spans.periods
+        side, _, moment = statistic.name.partition("_")
+        weights = {label: sums[Statistic(f"{label}_weight")] for label in ("positive", "negative")}
         if statistic == MAX_WEIGHT:
-            return divide(each[statistic], np.minimum(*weights.values()))
+            return divide(sums[statistic], np.minimum(*weights.values()))
         power = 1 if moment == "weight" else 2
-        return divide(each[statistic], weights.get(side, np.ones(1)) ** power)
+        return divide(sums[statistic], weights.get(side, np.ones(1)) ** power)

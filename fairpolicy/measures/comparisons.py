@@ -43,7 +43,9 @@ class Comparer(ABC):
     from_top = False  # whether no group can lie above the anchor
 
     def __init__(self, node: Comparison, lineup: Lineup) -> None:
-        self.node, self.lineup, self.mode = node, lineup, mode_of(node)
+        self.node = node
+        self.lineup = lineup
+        self.mode = mode_of(node)
         self.everyone = np.arange(lineup.width)
 
     @abstractmethod
@@ -88,18 +90,19 @@ class Comparer(ABC):
 
     def samples(self) -> tuple[Sample, Sample]:
         mine, theirs = self.sides()
-        ours, others = (self.lineup.sample_of(self.node, of) for of in ("groups", self.pool))
+        ours = self.lineup.sample_of(self.node, "groups")
+        others = self.lineup.sample_of(self.node, self.pool)
         return ours.take(mine), others.take(theirs)
 
     def facing(self, estimates: Estimates) -> Sides:
         mine, theirs = self.sides()
-        return lambda at: (
-            estimates(at, "groups").take(mine),
-            estimates(at, self.pool).take(theirs),
+        return lambda risk: (
+            estimates(risk, "groups").take(mine),
+            estimates(risk, self.pool).take(theirs),
         )
 
     def limit(self, estimates: Estimates, risk: float, side: int) -> Floats:
-        """Of a contrast that controls for nothing."""
+        """A limit of a contrast that controls for nothing."""
         assert isinstance(self.mode, Contrast)
         return self.mode.limit(self.facing(estimates), risk, side) * self.scale
 
@@ -114,14 +117,16 @@ class AgainstEachOther(Comparer):
 class AgainstEveryone(Comparer):
     """A group is part of its mean; treating the two as independent only widens the limits."""
 
-    pool, title = "overall", "everyone together"
+    pool = "overall"
+    title = "everyone together"
 
     def sides(self) -> Pairs:
         return Pairs(self.everyone, np.zeros_like(self.everyone))
 
 
 class AgainstTheRest(Comparer):
-    pool, title = "rest", "everyone else"
+    pool = "rest"
+    title = "everyone else"
 
     def sides(self) -> Pairs:
         return Pairs(self.everyone, self.everyone)
@@ -140,18 +145,19 @@ class AgainstANamedGroup(Comparer):
     def opponents(self) -> list[tuple[int, list[int]]]:
         named = self._named
         return [
-            (at, [] if named is None or at == named else [named]) for at in range(self.lineup.width)
+            (group, [] if named is None or group == named else [named])
+            for group in range(self.lineup.width)
         ]
 
     def anchor(self, values: Floats, pool: Floats) -> Floats:
         return super().anchor(values, pool * (np.nan if self._named is None else 1))
 
-    def values(self, own: Floats, pool: Callable[[], Floats]) -> Values:
+    def values(self, groups: Floats, pool: Callable[[], Floats]) -> Values:
         if self._named is None:
-            return Values(np.full(own.shape, np.nan))
-        who = np.tile([self._named, NOBODY], (len(own), 1))
+            return Values(np.full(groups.shape, np.nan))
+        who = np.tile([self._named, NOBODY], (len(groups), 1))
         return Values(
-            super().values(own, pool).value, applies=self.everyone != self._named, who=who
+            super().values(groups, pool).value, applies=self.everyone != self._named, who=who
         )
 
 
@@ -167,32 +173,35 @@ class AgainstTheHighest(Comparer):
         )
 
     def opponents(self) -> list[tuple[int, list[int]]]:
-        return [(at, self.everyone.tolist()) for at in range(self.lineup.width)]
+        return [(group, self.everyone.tolist()) for group in range(self.lineup.width)]
 
-    def values(self, own: Floats, pool: Callable[[], Floats]) -> Values:
-        mode, highest = self.mode, self.anchor(own, own)
+    def values(self, groups: Floats, pool: Callable[[], Floats]) -> Values:
+        mode = self.mode
+        highest = self.anchor(groups, groups)
         assert isinstance(mode, Contrast)
-        so_far, is_highest = mode.value(own, highest) * self.scale, own == highest
-        at: Ints = np.full((len(own), 2), NOBODY)
-        if own.size:
-            at[:, 0] = np.where(is_highest.any(axis=1), is_highest.argmax(axis=1), NOBODY)
+        so_far = mode.value(groups, highest) * self.scale
+        is_highest = groups == highest
+        who: Ints = np.full((len(groups), 2), NOBODY)
+        if groups.size:
+            who[:, 0] = np.where(is_highest.any(axis=1), is_highest.argmax(axis=1), NOBODY)
         # An undefined group may be the highest, which could only move the others further from it.
-        value = np.where(np.isnan(own).any(axis=1, keepdims=True), np.nan, so_far)
-        known = ~np.isnan(so_far) & ((own >= 0) | (not mode.divides))
+        value = np.where(np.isnan(groups).any(axis=1, keepdims=True), np.nan, so_far)
+        known = ~np.isnan(so_far) & ((groups >= 0) | (not mode.divides))
         if mode.rises:
-            return Values(value, ceiling=np.where(known, so_far, np.inf), who=at)
-        return Values(value, floor=np.where(known, so_far, -np.inf), who=at)
+            return Values(value, ceiling=np.where(known, so_far, np.inf), who=who)
+        return Values(value, floor=np.where(known, so_far, -np.inf), who=who)
 
     def limit(self, estimates: Estimates, risk: float, side: int) -> Floats:
-        mode, width, (mine, theirs) = self.mode, self.lineup.width, self.sides()
+        mode, width = self.mode, self.lineup.width
+        mine, theirs = self.sides()
         assert isinstance(mode, Contrast)
         end = side if mode.rises else 1 - side
-        own = estimates(risk if end == LOW else risk / (width - 1), "groups")
-        each = mode.directed(own.take(mine), own.take(theirs), end)
-        table = np.where(mine == theirs, mode.of_equals, each).reshape(-1, width, width)
+        groups = estimates(risk if end == LOW else risk / (width - 1), "groups")
+        limits = mode.directed(groups.take(mine), groups.take(theirs), end)
+        table = np.where(mine == theirs, mode.of_equals, limits).reshape(-1, width, width)
         least = np.fmin.reduce(table, axis=2) if end == HIGH else table.min(axis=2)
         if end == HIGH and mode.divides:
-            least = np.where(own.low >= 0, least, np.nan)
+            least = np.where(groups.low >= 0, least, np.nan)
         return np.asarray((least if mode.rises else -least) * self.scale)
 
 

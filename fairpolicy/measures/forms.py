@@ -8,7 +8,7 @@ from typing import Protocol
 
 from fairpolicy.language.expressions import Node
 
-# What a row is worth to a mean, by its label and then its decision. None: it is not counted.
+# What a row is worth to a mean, by its label and then its decision. With None it is not counted.
 Payoffs = tuple[tuple[float, float] | None, ...]
 
 
@@ -49,7 +49,7 @@ def total(forms: Iterable[Form]) -> Form:
     return Form(constant, {key: value for key, value in factors.items() if value}, spare)
 
 
-# One value, as the largest of some forms. No forms: the value is undefined, or does not exist.
+# One value is the largest of some forms. With no forms, it is undefined or does not exist.
 Pieces = list[Form]
 
 

@@ -22,10 +22,12 @@ from fairpolicy.inference.linear import signed_limits
 from fairpolicy.inference.means import Moments, Range, Support, combined, mean_limits
 from fairpolicy.language.expressions import Metric, metric_named
 from fairpolicy.language.metrics import METRICS, OF_BASELINE, TALLIES, Formula
-from fairpolicy.measures import sums as of
 from fairpolicy.measures.forms import Payoffs, Untrainable
 from fairpolicy.measures.ranks import RANK_MOMENTS
 from fairpolicy.measures.sums import (
+    CALIBRATION_BINS,
+    MAX_WEIGHT,
+    MISSES,
     NEGATIVES,
     POSITIVES,
     SIZE,
@@ -33,6 +35,11 @@ from fairpolicy.measures.sums import (
     PartialSums,
     Statistic,
     Sums,
+    extremes,
+    product,
+    squares,
+    tally,
+    total,
 )
 
 # A mean with no known range gets no limits from fewer rows.
@@ -54,22 +61,33 @@ class Sampling:
     def of_mean(self, moments: Moments, support: Support = (0.0, 1.0)) -> Range:
         if self.units == "signed":
             return signed_limits(moments, self.risk, support, self.growth)
-        largest = self.sums[of.MAX_WEIGHT]
-        if self.units == "clusters":  # the imagined one is as large as that of an average row
+        largest = self.sums[MAX_WEIGHT]
+        if self.units == "clusters":
+            # The limits allow for one more cluster, as large as the one that an average row is in.
             largest = np.fmax(largest, moments.w2_weight / moments.weight)
         return mean_limits(moments, self.risk, support, largest, self.growth)
 
     def of_clusters(
-        self, weight: Mapping[Statistic, float], total: Mapping[Statistic, float]
+        self, weight: Mapping[Statistic, float], summed: Mapping[Statistic, float]
     ) -> Moments:
-        """Where a cluster's weight and its total are those multiples of its statistics."""
-        sums, pairs = self.sums, ((weight, weight), (weight, total), (total, total))
-        once = (sum(x * sums[s] for s, x in own.items()) for own in (weight, total))
-        twice = (
-            sum(x * y * sums[of.product(s, t)] for s, x in one.items() for t, y in other.items())
-            for one, other in pairs
+        """The moments, if a cluster's weight and its total are these multiples of its sums."""
+
+        def once(terms: Mapping[Statistic, float]) -> Floats:
+            return np.asarray(sum(x * self.sums[statistic] for statistic, x in terms.items()))
+
+        def twice(one: Mapping[Statistic, float], other: Mapping[Statistic, float]) -> Floats:
+            products = (
+                x * y * self.sums[product(s, t)] for s, x in one.items() for t, y in other.items()
+            )
+            return np.asarray(sum(products))
+
+        return Moments(
+            once(weight),
+            once(summed),
+            twice(weight, weight),
+            twice(weight, summed),
+            twice(summed, summed),
         )
-        return Moments._make(map(np.asarray, (*once, *twice)))
 
     def evidence(self, moments: Moments) -> Floats:
         """How many independent rows the sample is worth."""
@@ -80,11 +98,11 @@ class Sampling:
     def of_tallies(self, worth: Mapping[str, float]) -> Range:
         """For the mean of a number that is `worth[T]` in each row of the tally T."""
         if self.units == "clusters":
-            total = {of.tally(name): x for name, x in worth.items()}
-            joint = self.of_clusters(dict.fromkeys(total, 1.0), total)
+            summed = {tally(name): x for name, x in worth.items()}
+            joint = self.of_clusters(dict.fromkeys(summed, 1.0), summed)
             return self.of_mean(joint, (0.0, max(worth.values())))
-        once = {name: self.sums[of.tally(name)] for name in worth}
-        twice = {name: self.sums[of.tally(name).twice_weighted] for name in worth}
+        once = {name: self.sums[tally(name)] for name in worth}
+        twice = {name: self.sums[tally(name).twice_weighted] for name in worth}
         moments = (
             np.asarray(sum(weights[name] * x**power for name, x in worth.items()))
             for weights, power in ((once, 0), (once, 1), (twice, 0), (twice, 1), (twice, 2))
@@ -101,14 +119,15 @@ class Measure(ABC):
     reads_ranks = False
 
     def __init__(self, metric: Metric) -> None:
-        self.metric, self.kind = metric, metric.kind
+        self.metric = metric
+        self.kind = metric.kind
 
     def statistics(self) -> list[Statistic]:
-        """What the value needs. Limits need these twice weighted too."""
-        return [of.tally(name) for name in self.kind.tallies]
+        """What a table must sum for the value. The limits need these twice weighted too."""
+        return [tally(name) for name in self.kind.tallies]
 
     def spread(self) -> list[Statistic]:
-        """What else the limits need."""
+        """What else a table must sum for the limits."""
         return []
 
     def parts(self) -> list[Statistic]:
@@ -135,7 +154,7 @@ class Measure(ABC):
 
     @property
     def bounds(self) -> tuple[float, float]:
-        """To which a linear estimate is clipped."""
+        """The range to which a linear estimate is clipped."""
         low, high = self.kind.bounds
         return low, max(self.metric.costs, default=high)
 
@@ -208,14 +227,14 @@ class Proportion(Measure):
 
 class Mean(_NeverAStandIn):
     def statistics(self) -> list[Statistic]:
-        return [of.total(self.kind)]
+        return [total(self.kind)]
 
     def spread(self) -> list[Statistic]:
         is_open = np.isinf(self.kind.bounds).any()
-        return [of.squares(self.kind), *(of.extremes(self.kind) if is_open else ())]
+        return [squares(self.kind), *(extremes(self.kind) if is_open else ())]
 
     def parts(self) -> list[Statistic]:
-        return [WEIGHT, of.total(self.kind)]
+        return [WEIGHT, total(self.kind)]
 
     def value_inputs(self) -> list[Statistic]:
         return self.parts()
@@ -229,23 +248,28 @@ class Mean(_NeverAStandIn):
         return inputs
 
     def value(self, sums: Sums) -> Floats:
-        return divide(sums[of.total(self.kind)], sums[WEIGHT])
+        return divide(sums[total(self.kind)], sums[WEIGHT])
 
     def denominator(self, sums: Sums) -> Floats:
         return sums[WEIGHT]
 
     def limits(self, sampling: Sampling) -> Range:
-        sums, once = sampling.sums, (WEIGHT, of.total(self.kind))
-        squares, *extremes = (sums[statistic] for statistic in self.spread())
-        moments = Moments._make(
-            [*(sums[s] for s in once), *(sums[s.twice_weighted] for s in once), squares]
+        sums = sampling.sums
+        squared, *seen_range = (sums[statistic] for statistic in self.spread())
+        weight, summed = self.parts()
+        moments = Moments(
+            sums[weight],
+            sums[summed],
+            sums[weight.twice_weighted],
+            sums[summed.twice_weighted],
+            squared,
         )
         if sampling.units == "clusters":
-            moments = sampling.of_clusters({WEIGHT: 1.0}, {of.total(self.kind): 1.0})
-        if not extremes:
+            moments = sampling.of_clusters({WEIGHT: 1.0}, {total(self.kind): 1.0})
+        if not seen_range:
             return sampling.of_mean(moments, self.kind.bounds)
         # The range is not known, so the range seen in all rows is stretched by its own width.
-        least, greatest = extremes
+        least, greatest = seen_range
         width = greatest - least
         chances = (least >= 0) & (greatest <= 1) & (self.kind is METRICS["mean_score"])
         floor = np.where(chances, 0, np.maximum(least - width, self.kind.bounds[0]))
@@ -269,7 +293,7 @@ class BalancedAccuracy(Measure):
 
     def limits(self, sampling: Sampling) -> Range:
         parts = [(half.value(sampling.sums), half.limits(sampling)) for half in self.halves]
-        if sampling.units == "clusters":  # one may hold both outcomes
+        if sampling.units == "clusters":  # a cluster may hold both outcomes, and tie the halves
             return Range(*np.mean([limits for _, limits in parts], axis=0))
         return combined(self.value(sampling.sums), parts, scale=0.5)
 
@@ -336,7 +360,9 @@ class Auc(_NeverAStandIn):
         return sums[Statistic("binning_error")]
 
     def limits(self, sampling: Sampling) -> Range:
-        sums, auc, parts = sampling.sums, self.value(sampling.sums), []
+        sums = sampling.sums
+        auc = self.value(sums)
+        parts = []
         for side in ("positive", "negative"):
             names = ("weight", "w2_weight", "w2_sum", "squares")
             weight, *second = (sums[Statistic(f"{side}_{name}")] for name in names)
@@ -348,29 +374,30 @@ class Auc(_NeverAStandIn):
 class CalibrationError(_NeverAStandIn):
     """The largest mean of ±(score - label) over all ways to sign the bins."""
 
-    _SQUARES = of.total(METRICS["brier"])
+    _SQUARES = total(METRICS["brier"])
 
     def statistics(self) -> list[Statistic]:
-        return [self._SQUARES, *of.MISSES]
+        return [self._SQUARES, *MISSES]
 
     def spread(self) -> list[Statistic]:
-        return [of.squares(METRICS["brier"])]
+        return [squares(METRICS["brier"])]
 
     def value_inputs(self) -> list[Statistic]:
-        return [WEIGHT, *of.MISSES]
+        return [WEIGHT, *MISSES]
 
     def limit_inputs(self, units: Units) -> list[Statistic]:
         return [*self.value_inputs(), WEIGHT.twice_weighted, self._SQUARES.twice_weighted]
 
     def value(self, sums: Sums) -> Floats:
-        return divide(np.abs([sums[miss] for miss in of.MISSES]).sum(axis=0), sums[WEIGHT])
+        return divide(np.abs([sums[miss] for miss in MISSES]).sum(axis=0), sums[WEIGHT])
 
     def limits(self, sampling: Sampling) -> Range:
-        sums, error = sampling.sums, self.value(sampling.sums)
+        sums = sampling.sums
+        error = self.value(sums)
         once, twice = sums[WEIGHT], sums[WEIGHT.twice_weighted]
-        squares = sums[self._SQUARES.twice_weighted]
-        moments = Moments(once, once * error, twice, twice * error, squares)
-        all_signs = replace(sampling, risk=sampling.risk / 2**of.CALIBRATION_BINS)
+        squared = sums[self._SQUARES.twice_weighted]
+        moments = Moments(once, once * error, twice, twice * error, squared)
+        all_signs = replace(sampling, risk=sampling.risk / 2**CALIBRATION_BINS)
         low = all_signs.of_mean(moments, (-1.0, 1.0)).low
         return Range(np.maximum(low, 0), sampling.of_mean(moments, (-1.0, 1.0)).high)
 
@@ -395,7 +422,7 @@ def measure_of(metric: Metric) -> Measure:
 def _with_second_moments(statistics: list[Statistic], units: Units) -> list[Statistic]:
     if units == "clusters":
         pairs = combinations_with_replacement(statistics, 2)
-        return [*statistics, *(of.product(*pair) for pair in pairs)]
+        return [*statistics, *(product(*pair) for pair in pairs)]
     return [*statistics, *(statistic.twice_weighted for statistic in statistics)]
 
 
@@ -405,20 +432,20 @@ def _share(events: Floats, among: Floats) -> Floats:
 
 
 def tallied(sums: Sums, names: Iterable[str]) -> Floats:
-    return np.asarray(sum(sums[of.tally(name)] for name in names))
+    return np.asarray(sum(sums[tally(name)] for name in names))
 
 
 def _payoffs(worth: Mapping[str, float]) -> list[Payoffs]:
-    """Nothing where a decision moves a row into or out of the mean, which is not linear."""
+    """There are none if a decision moves a row into or out of the mean, which is not linear."""
 
     def of_row(label: bool, decision: bool) -> float | None:
         row = {"label": label, "decision": decision, "correct": label == decision}.items()
         return next((x for name, x in worth.items() if TALLIES[name].facts.items() <= row), None)
 
-    found: list[tuple[float, float] | None] = []
+    by_label: list[tuple[float, float] | None] = []
     for label in (False, True):
         rejected, selected = of_row(label, False), of_row(label, True)
         if (rejected is None) != (selected is None):
             return []
-        found.append(None if rejected is None or selected is None else (rejected, selected))
-    return [tuple(found)] if any(found) else []
+        by_label.append(None if rejected is None or selected is None else (rejected, selected))
+    return [tuple(by_label)] if any(by_label) else []

@@ -32,11 +32,12 @@ class Mode(ABC):
     """A `Contrast` of two values, or one that is `Standardized` by their spread."""
 
     def __init__(self, node: Comparison) -> None:
-        self.node, self.is_unordered = node, node.shape is Shape.PAIR
+        self.node = node
+        self.is_unordered = node.shape is Shape.PAIR
 
     @abstractmethod
     def convex(self, leads: list[Pieces], sign: int, from_top: bool) -> list[Pieces]:
-        """`sign` times each value, from the forms of b - a. `from_top`: b is the highest."""
+        """`sign` times each value, from the forms of b - a. With `from_top`, b is the highest."""
 
 
 class Contrast(Mode):
@@ -46,8 +47,11 @@ class Contrast(Mode):
     `counts_people` is then multiplied by the group's denominator.
     """
 
-    rises, divides, extreme, counts_people = True, False, "", False
-    of_equals = 0.0
+    rises = True
+    divides = False
+    extreme = ""
+    counts_people = False
+    of_equals = 0.0  # the value for two equal sides
 
     @abstractmethod
     def value(self, a: Floats, b: Floats) -> Floats: ...
@@ -91,7 +95,8 @@ class Signed(Contrast):
 
 
 class Gap(Signed):
-    rises, extreme = False, "max"
+    rises = False
+    extreme = "max"
 
     def value(self, a: Floats, b: Floats) -> Floats:
         return np.abs(super().value(a, b))
@@ -113,9 +118,11 @@ class Gap(Signed):
 
 
 class Ratio(Contrast):
-    """Of a pair, the smaller over the larger. With a negative side it says nothing of either."""
+    """For a pair it is the smaller over the larger. It is undefined if a side is negative."""
 
-    divides, extreme, of_equals = True, "min", 1.0
+    divides = True
+    extreme = "min"
+    of_equals = 1.0
 
     def value(self, a: Floats, b: Floats) -> Floats:
         if self.is_unordered:
@@ -147,7 +154,8 @@ class Ratio(Contrast):
 
 
 class Shortfall(Contrast):
-    rises, counts_people = False, True
+    rises = False
+    counts_people = True
 
     def value(self, a: Floats, b: Floats) -> Floats:
         return apply(b, "-", a)
@@ -175,7 +183,8 @@ class StandardizedGap(Standardized):
         return divide(np.abs(subtract(a.mean, b.mean)), standardized.pooled_deviation(a, b))
 
     def limit(self, sides: Sides, deviation: Estimate, risk: float, side: int) -> Floats:
-        gap, (a, b) = Gap(self.node), sides(risk)
+        gap = Gap(self.node)
+        a, b = sides(risk)
         low, high = (gap.limit(sides, risk, end) for end in (LOW, HIGH))
         return contrasts.ratio(Estimate(gap.value(a.point, b.point), low, high), deviation, side)
 

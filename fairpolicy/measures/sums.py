@@ -82,12 +82,12 @@ class Statistic:
         return values * self.holds(rows.facts) if self.tally else values
 
     def holds(self, facts: Mapping[str, Any]) -> Mask:
-        """Where rows with these facts are among those of its tally."""
+        """Whether rows with these facts are in its tally."""
         stated = TALLIES[self.tally or ""].facts.items()
         return np.asarray(np.all([facts[fact] == truth for fact, truth in stated], axis=0))
 
     def merged(self, values: Floats, index: Ints, length: int) -> Floats:
-        """`index` says where each value goes."""
+        """Merges the values into `length` entries. `index` says where each value goes."""
         if self.term.merge == "sum":
             return net_totals(index, values, length)
         extreme, start = _EXTREMES[self.term.merge]
@@ -117,10 +117,13 @@ class Statistic:
 
 @dataclass(frozen=True, eq=False)
 class Miss(Statistic):
+    """How far the scores of one calibration bin lie above its labels, in sum."""
+
     score_bin: int = 0
 
     def of(self, rows: Rows) -> Floats:
-        scores, weight = rows.total(self.term), rows.total(WEIGHT.term)
+        scores = rows.total(self.term)
+        weight = rows.total(WEIGHT.term)
         miss = (weight - scores if rows.low_is_good else scores) - weight * rows.facts["label"]
         return np.where(rows.score_bin == self.score_bin, without_residue(miss, weight), 0)
 
@@ -153,7 +156,8 @@ WEIGHT = Statistic("weight")
 MAX_WEIGHT = Statistic("max_weight", Term(1, merge="max"))
 CLUSTERS, SPANNING = OfClusters("clusters"), OfClusters("clusters in several groups")
 MISSES = [
-    Miss(f"miss_{at}", Term(1, METRICS["mean_score"]), None, at) for at in range(CALIBRATION_BINS)
+    Miss(f"miss_{number}", Term(1, METRICS["mean_score"]), None, number)
+    for number in range(CALIBRATION_BINS)
 ]
 
 

@@ -39,7 +39,7 @@ class Values:
 
     @property
     def columns(self) -> Ints:
-        """Those that apply."""
+        """The columns that apply."""
         return (
             np.arange(self.value.shape[1]) if self.applies is None else np.flatnonzero(self.applies)
         )
@@ -49,7 +49,7 @@ class Values:
         return array if self.applies is None else array.compress(self.applies, axis=-1)
 
 
-# Each rises, from the least value at which it or its limit is defined.
+# Each function rises. Beside it is the least value at which it, or its limit, is defined.
 TRANSFORMS: dict[str, tuple[np.ufunc, float]] = {"sqrt": (np.sqrt, 0.0), "log": (np.log, 0.0)}
 
 

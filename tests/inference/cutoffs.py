@@ -65,7 +65,7 @@ def limits_of(when, groups):
         cutoffs = [edge, edge + step / 2]  # with and without the ties
     positive, found = mass * expit(2 * scores), []
     for cutoff in cutoffs:
-        rate, hits = (own[:, scores >= cutoff].sum(axis=1) for own in (mass, positive))
+        rate, hits = (weights[:, scores >= cutoff].sum(axis=1) for weights in (mass, positive))
         with np.errstate(invalid="ignore"):
             metrics = rate, hits / positive.sum(axis=1), hits / rate
         found.append([value(*metrics) for value in VALUES.values()])
@@ -84,7 +84,9 @@ def _samples(random, step, groups, trials):
 def wrong_verdicts(when, groups, trials, seed=0):
     """For each expression, the shares of wrong passes and of wrong fails."""
     pairs = zip(VALUES, limits_of(when, groups), strict=True)
-    rules = [f"require {own} {sign} {limit:.12f}" for own, limit in pairs for sign in ("<", "<=")]
+    rules = [
+        f"require {value} {sign} {limit:.12f}" for value, limit in pairs for sign in ("<", "<=")
+    ]
     policy = compile_policy(
         f"groups g within trial confidence 95% positive decision when s {when} " + " ".join(rules)
     )
@@ -93,7 +95,7 @@ def wrong_verdicts(when, groups, trials, seed=0):
     for done in range(0, trials, batch):
         depth = min(batch, trials - done)
         dataset, _ = read(_samples(random, WHENS[when][0], groups, depth), policy, Settings())
-        scopes = [Scope(policy, own, ("g",), ["trial"]) for own in dataset.by_cutoff]
+        scopes = [Scope(policy, cells, ("g",), ["trial"]) for cells in dataset.by_cutoff]
         for at, rule in enumerate(policy.rules):
             shown = np.zeros((len(scopes), depth))
             for row, scope in zip(shown, scopes, strict=True):

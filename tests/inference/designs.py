@@ -43,7 +43,7 @@ class Design(NamedTuple):
 
 def verdict_rates(design, conditions, trials, seed=0):
     """For each condition, the shares of passes and of fails."""
-    rules = " ".join(f"require {own}" for own in conditions)
+    rules = " ".join(f"require {condition}" for condition in conditions)
     policy = compile_policy(f"groups g within trial confidence 95% {design.statements} {rules}")
     random, found = np.random.default_rng(seed), np.zeros((len(conditions), 2))
     batch = max(ROWS_A_BATCH // design.rows, 1)
@@ -61,7 +61,7 @@ def verdict_rates(design, conditions, trials, seed=0):
 def wrong_verdicts(design, trials, seed=0):
     """For each expression, the shares of wrong passes and of wrong fails."""
     signs = ("<", "<=")
-    rules = [f"{own} {s} {limit:.14f}" for own, limit in design.values.items() for s in signs]
+    rules = [f"{value} {s} {limit:.14f}" for value, limit in design.values.items() for s in signs]
     rates = verdict_rates(design, rules, trials, seed)
     return dict(zip(design.values, zip(rates[::2, 0], rates[1::2, 1], strict=True), strict=True))
 
@@ -107,9 +107,9 @@ def against_baseline(sizes, old, new, disagree):
         }
 
     after, before = measured(ours), measured(theirs)
-    values = {f"{own} - baseline({own})": after[own] - before[own] for own in after}
-    for own in ("min(one_vs_all(selection_rate, ratio))", "overall(selection_rate)"):
-        values[f"{own} / baseline({own})"] = after[own] / before[own]
+    values = {f"{value} - baseline({value})": after[value] - before[value] for value in after}
+    for value in ("min(one_vs_all(selection_rate, ratio))", "overall(selection_rate)"):
+        values[f"{value} / baseline({value})"] = after[value] / before[value]
     return Design("", draw, values, 8 * len(sizes))
 
 
@@ -125,7 +125,7 @@ def top_against_baseline(size, means):
 
     edge = optimize.brentq(lambda at: stats.norm.sf(at, means).mean() - 0.3, -5, 5)
     after, before = (of_rates(stats.norm.sf(at, means), np.ones(len(means))) for at in (edge, 0.6))
-    values = {f"{own} - baseline({own})": after[own] - before[own] for own in after}
+    values = {f"{value} - baseline({value})": after[value] - before[value] for value in after}
     return Design("positive decision when s in top 30%", draw, values, size * len(means))
 
 
@@ -319,7 +319,7 @@ def power(trials):
 
 
 def main():
-    families = {own.__name__: own for own in (baseline, clusters, estimates, breaks)}
+    families = {family.__name__: family for family in (baseline, clusters, estimates, breaks)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("families", nargs="*", default=[*families, "power"])
     parser.add_argument("--trials", type=int, default=2000)

@@ -72,7 +72,9 @@ class Challenged:
 
     def table(self, random=None, trials=1):
         old = self.old.table(random, trials).rename(columns={"y_pred": "y_baseline"})
-        share = np.where(old.y_baseline, *(np.take(own, old.g) for own in (self.lost, self.won)))
+        share = np.where(
+            old.y_baseline, *(np.take(by_group, old.g) for by_group in (self.lost, self.won))
+        )
         turned = random.binomial(old.n, share) if random else old.n * share
         kept = old.assign(y_pred=old.y_baseline, n=old.n - turned)
         both = pd.concat([kept, old.assign(y_pred=1 - old.y_baseline, n=turned)])
@@ -174,7 +176,7 @@ RARE_EXTREMES = np.append(_STEPS, 100), np.append(stats.norm.pdf(_STEPS) / 4, 0.
 
 def layered(sizes, ends, by_chance=False):
     groups, layers = LAYERS[sizes].shape
-    first, others = (np.linspace(*own, layers) for own in RATES.get(ends, ends))
+    first, others = (np.linspace(*span, layers) for span in RATES.get(ends, ends))
     name = f"{sizes}, rates {ends}{', layers by chance' * by_chance}"
     return Layered(name, LAYERS[sizes], np.array([first, *[others] * (groups - 1)]), by_chance)
 
@@ -194,16 +196,20 @@ def promised():
     for sizes, ends in product(("20 layers of 10 and 10", "two layers with opposite mixes"), RATES):
         yield "controlling for", layered(sizes, ends, by_chance=True), SIGNED
     sizes = ((30, 30), (2000, 100), (5000, 5000))
-    for shape, own, shift, scales in product(SHAPES, sizes, (0.2, 1.5), ((1, 1), (1, 3))):
-        yield "smd", priced(shape, own, shift, scales), SMD
+    for shape, people, shift, scales in product(SHAPES, sizes, (0.2, 1.5), ((1, 1), (1, 3))):
+        yield "smd", priced(shape, people, shift, scales), SMD
     plain = (((5000, 5000), 0.6, 0.5), ((50,) * 8, 0.12, 0.02), ((5000, 200, 40, 5), 0.98, 0.88))
-    for (own, first, others), expression in product(plain, SHORTFALLS):
-        chances = np.array([first, *[others] * (len(own) - 1)])
-        yield "shortfall", Layered(f"sizes {own}", np.c_[list(own)], np.c_[chances]), expression
+    for (people, first, others), expression in product(plain, SHORTFALLS):
+        chances = np.array([first, *[others] * (len(people) - 1)])
+        yield (
+            "shortfall",
+            Layered(f"sizes {people}", np.c_[list(people)], np.c_[chances]),
+            expression,
+        )
     sizes = ("20 layers of 10 and 10", "100 layers of 9 and 1", "two layers with opposite mixes")
     values = (SIGNED, RATIO, WIDEST, SHORTFALLS[0])
-    for own, ends, value in product(sizes, ("from 0.1 to 0.9", "near 1"), values):
-        yield "baseline", Challenged(layered(own, ends)), f"{value} - baseline({value})"
+    for people, ends, value in product(sizes, ("from 0.1 to 0.9", "near 1"), values):
+        yield "baseline", Challenged(layered(people, ends)), f"{value} - baseline({value})"
 
 
 def _level(sizes, rate):

@@ -159,10 +159,10 @@ def _keep_to_own_extremes(panel):
     trial = panel.stratum_of[panel.pool_of_cell]
     for statistic, values in panel.cells.sums.items():
         if statistic.term.merge != "sum":
-            own = statistic.merged(values, trial, panel.depth)
-            panel._totals[statistic, "overall"] = own
+            by_trial = statistic.merged(values, trial, panel.depth)
+            panel._totals[statistic, "overall"] = by_trial
             for pool in ("groups", "rest"):
-                panel._totals[statistic, pool] = own[panel.stratum_of]
+                panel._totals[statistic, pool] = by_trial[panel.stratum_of]
 
 
 def _apart(rate, groups, off, gap=0.1):

@@ -56,15 +56,21 @@ class People:
         )
         chances = 0.5 + gap * (np.array(labels) == list(group.values())).all(axis=1)
         drawn = (self.rng.binomial(self.sizes, chances) for _ in range(runs))
-        return [[own.group for own in self.findings(selected)] for selected in drawn]
+        return [[finding.group for finding in self.findings(selected)] for selected in drawn]
 
     def members(self):
         """A row a group, and a column a cell."""
         shape, cells = np.array(list(VALUES.values())), np.arange(len(self.sizes))
-        used = [list(own) for depth in (1, 2, 3) for own in combinations(range(len(shape)), depth)]
-        groups = (np.ravel_multi_index(self.cells.codes[:, own].T, shape[own]) for own in used)
+        used = [
+            list(columns)
+            for depth in (1, 2, 3)
+            for columns in combinations(range(len(shape)), depth)
+        ]
+        groups = (
+            np.ravel_multi_index(self.cells.codes[:, columns].T, shape[columns]) for columns in used
+        )
         ones = np.ones(len(cells), np.float32)
-        return sparse.vstack([sparse.csr_array((ones, (own, cells))) for own in groups]).tocsc()
+        return sparse.vstack([sparse.csr_array((ones, (codes, cells))) for codes in groups]).tocsc()
 
 
 def fair(runs=1000, batch=50):
@@ -86,7 +92,9 @@ def fair(runs=1000, batch=50):
 def planted(runs=200):
     for group, gap in PLANTED:
         found = People().planted(runs, group, gap)
-        first, alone = (np.mean([own[:most] == [group] for own in found]) for most in (1, None))
+        first, alone = (
+            np.mean([listed[:most] == [group] for listed in found]) for most in (1, None)
+        )
         print(f"{group}, {gap:+}: first in {first:.1%} of {runs} runs, and alone in {alone:.1%}")
 
 

@@ -116,7 +116,9 @@ def test_the_parts_of_an_or_and_the_sides_of_a_limit_share_the_risk_of_a_wrong_p
         f"{rate} <= {limit} or {rate} <= 0": "inconclusive",
         f"max({RATE}) <= {rate} + {lead}": "inconclusive",
     }
-    assert {own: rules(own, TWO)[0]["verdict"] for own in conditions} == conditions
+    assert {
+        condition: rules(condition, TWO)[0]["verdict"] for condition in conditions
+    } == conditions
 
 
 def test_of_many_groups_the_pair_with_the_widest_limit_is_found():
@@ -151,7 +153,7 @@ def test_an_undefined_stratum_leaves_another_its_limits_of_dependence():
     small = table((2, 4), (2, 4), s="small", y_true=1)
     data = pd.concat([small, small.assign(s="undefined", y_true=0)])
     found = rules("all_in_one(tpr) <= 0.001", data, "within s")
-    assert [own["verdict"] for own in found] == ["inconclusive"] * 2
+    assert [rule["verdict"] for rule in found] == ["inconclusive"] * 2
 
 
 def test_groups_share_the_risk_of_a_wrong_fail():

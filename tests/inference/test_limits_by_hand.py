@@ -251,12 +251,12 @@ def test_dependence_is_bounded_from_each_rate_and_each_share():
     shares = [rate((size, 2000), risk)[1:] for _, size in groups]
     spare = 1 - sum(low for low, _ in shares)
     least, most = (
-        sum(share[0] * own[at] for share, own in zip(shares, rates, strict=True))
-        + spare * extreme(own[at] for own in rates)
+        sum(share[0] * ends[at] for share, ends in zip(shares, rates, strict=True))
+        + spare * extreme(ends[at] for ends in rates)
         for at, extreme in ((0, min), (1, max))
     )
     nearest = [max(low - most, least - high, 0) for low, high in rates]
-    furthest = [max(abs(a - b) for a, b in product(own, (least, most))) for own in rates]
+    furthest = [max(abs(a - b) for a, b in product(ends, (least, most))) for ends in rates]
     low_shares, high_shares = np.transpose(shares)
     hsic = [2 * np.sum((low_shares * nearest) ** 2), 2 * np.sum((high_shares * furthest) ** 2)]
     assert interval(f"all_in_one({RATE}, hsic) <= 1", selected(*groups)) == pytest.approx(hsic)
@@ -265,7 +265,7 @@ def test_dependence_is_bounded_from_each_rate_and_each_share():
         return rel_entr(p, center) + rel_entr(1 - p, 1 - center)
 
     def at_nearest(center):
-        return low_shares @ [divergence(np.clip(center, *own), center) for own in rates]
+        return low_shares @ [divergence(np.clip(center, *ends), center) for ends in rates]
 
     information = [
         minimize_scalar(at_nearest, bounds=(0, 1)).fun,

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fairpolicy.cells.dataset import UNKNOWN, Attribute, Cells
+from fairpolicy.cells.dataset import UNKNOWN, Attribute, Cells, Dataset
 from fairpolicy.cells.layout import Layout, distinct
 from fairpolicy.cells.needs import Needs
 from fairpolicy.cells.panel import Panel
@@ -30,9 +30,10 @@ _EVERYONE = "everyone in the group"
 _UNKNOWN_LABEL = "(unknown)"
 
 
-def metric_functions(policy: TypedPolicy) -> dict[str, _Column]:
+def metric_functions(policy: TypedPolicy) -> dict[str, _MetricFunction]:
     refuse_row_statements(policy)
-    needs = Needs(tuple(m for m in policy.metrics if not m.is_own), policy.reads_spread)
+    built_in = tuple(metric for metric in policy.metrics if not metric.is_own)
+    needs = Needs(built_in, policy.reads_spread)
     use_frame = "use policy.frame(y_true=…, y_pred=…, y_score=…, sensitive_features=…)"
     if needs.reader_of("y_pred") and needs.reader_of("y_score"):
         problem = "the policy reads both decisions and scores, and a MetricFrame has one y_pred"
@@ -41,7 +42,7 @@ def metric_functions(policy: TypedPolicy) -> dict[str, _Column]:
         problem = "`scoring_rate` needs everyone's median, and a MetricFrame shows one group a time"
         raise DataError(problem, use_frame)
     summarize = _Summarizer(policy, needs)
-    return {name: _Column(name, summarize) for name in _columns(needs)}
+    return {name: _MetricFunction(name, summarize) for name in _columns(needs)}
 
 
 def build_frame(policy: TypedPolicy, arrays: Arrays) -> Any:
@@ -62,23 +63,9 @@ def build_frame(policy: TypedPolicy, arrays: Arrays) -> Any:
         attribute.name: np.array([*attribute.labels, _UNKNOWN_LABEL], dtype=object)[codes]
         for attribute, codes in zip(cells.attributes, cells.codes.T, strict=True)
     }
-    needs = Needs(policy.metrics, policy.reads_spread)
-
-    cuts = dataset.by_cutoff
-    summarize = cache(lambda at, members: _summary(cuts[at], list(members), needs))
-
-    def column(at: int, name: str) -> Any:
-        return lambda members, _: summarize(at, tuple(members))[name]
-
-    metrics = {
-        f"{name} at {cut.cutoff}" if varies else name: column(at, name)
-        for name, own in _columns(needs).items()
-        for varies in [dataset.has_several_cutoffs and _reads_decisions(own)]
-        for at, cut in enumerate(cuts if varies else cuts[:1])
-    }
     index = np.arange(len(cells.codes))
     frame = MetricFrame(
-        metrics=metrics,
+        metrics=_functions_of_cells(dataset, Needs(policy.metrics, policy.reads_spread)),
         y_true=index,
         y_pred=index,
         sensitive_features={name: features[name] for name in sensitive},
@@ -91,38 +78,61 @@ def build_frame(policy: TypedPolicy, arrays: Arrays) -> Any:
     return frame
 
 
+def _functions_of_cells(dataset: Dataset, needs: Needs) -> dict[str, Any]:
+    """A frame's metric functions, which are given the numbers of cells in place of labels."""
+
+    @cache
+    def summary(cutoff: int, members: tuple[int, ...]) -> dict[str, float]:
+        return _summary(dataset.by_cutoff[cutoff], list(members), needs)
+
+    def function(cutoff: int, name: str) -> Any:
+        return lambda members, _: summary(cutoff, tuple(members))[name]
+
+    functions = {}
+    for name, column in _columns(needs).items():
+        if dataset.has_several_cutoffs and _reads_decisions(column):
+            for number, cells in enumerate(dataset.by_cutoff):
+                functions[f"{name} at {cells.cutoff}"] = function(number, name)
+        else:
+            functions[name] = function(0, name)
+    return functions
+
+
 def _columns(needs: Needs) -> dict[str, Metric | Statistic]:
     """A frame cannot know whether it will be given weights, so limits need their squares."""
     reads_labels = {"positives", "negatives"} & {metric.name for metric in needs.metrics}
     counts = [POSITIVES, NEGATIVES] if reads_labels else []
     shown = [metric for metric in needs.metrics if not metric.reads_only_counts]
     sums = [*counts, *needs.statistics(weighted=needs.spread)]
-    return {**{own.name: own for own in shown}, "count": SIZE, **{own.name: own for own in sums}}
+    columns: dict[str, Metric | Statistic] = {metric.name: metric for metric in shown}
+    return columns | {"count": SIZE} | {statistic.name: statistic for statistic in sums}
 
 
-def _reads_decisions(own: Metric | Statistic) -> bool:
-    if isinstance(own, Metric):
-        return "y_pred" in own.kind.inputs
-    return own.reads("decision", "correct")
+def _reads_decisions(column: Metric | Statistic) -> bool:
+    if isinstance(column, Metric):
+        return "y_pred" in column.kind.inputs
+    return column.reads("decision", "correct")
 
 
 def _summary(cells: Cells, members: list[int], needs: Needs) -> dict[str, float]:
-    """Of the cells at `members` together."""
+    """The value of each of the frame's columns, for the cells at `members` together."""
     codes = np.full((len(cells.codes), 1), UNKNOWN)
     codes[members] = 0
     chosen = replace(cells, attributes=(Attribute(_EVERYONE, ("",)),), codes=codes)
     pools = Pools(Panel(chosen, (_EVERYONE,), ()))
-    return {
-        name: float((pools.metric(own) if isinstance(own, Metric) else pools[own])[0])
-        for name, own in _columns(needs).items()
-    }
+    summary = {}
+    for name, column in _columns(needs).items():
+        values = pools.metric(column) if isinstance(column, Metric) else pools[column]
+        summary[name] = float(values[0])
+    return summary
 
 
 class _Summarizer:
     """MetricFrame calls each function on the same rows in turn, so the last answer is kept."""
 
     def __init__(self, policy: TypedPolicy, needs: Needs) -> None:
-        self._policy, self._needs = policy, needs
+        self._policy = policy
+        self._needs = needs
         self._last: tuple[list[Any], dict[str, float]] | None = None
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any) -> dict[str, float]:
@@ -153,9 +163,10 @@ def _same(one: Any, other: Any) -> bool:
         return False
 
 
-class _Column:
+class _MetricFunction:
     def __init__(self, name: str, summarize: _Summarizer) -> None:
-        self.__name__, self._summarize = name, summarize
+        self.__name__ = name
+        self._summarize = summarize
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> float:
         return self._summarize(y_true, y_pred, sample_weight)[self.__name__]

@@ -39,9 +39,13 @@ from fairpolicy.language.names import grouping_key, match_key
 from fairpolicy.language.rows import Rank
 from fairpolicy.measures.sums import CLUSTERS, MAX_WEIGHT, SIZE, WEIGHT, Statistic, Term
 
-# Where `policy.frame` leaves what a MetricFrame has no room for.
-ATTACHED, APPLIED, BANDED = "_fairpolicy_cells", "_fairpolicy_row_statements", "_fairpolicy_splits"
+# In these attributes `policy.frame` leaves what a MetricFrame has no room for: the dataset, what
+# the policy did to the rows, and the `split` of each feature.
+ATTACHED = "_fairpolicy_cells"
+APPLIED = "_fairpolicy_row_statements"
+BANDED = "_fairpolicy_splits"
 
+# The names of the sums that `policy.metrics` adds to a frame.
 _SUM = re.compile(
     r"(size|positives|negatives)|(w2_)?(weight|n_\w+|sum_.+)|miss_\d|(squares|min|max)_.+"
 )
@@ -52,11 +56,11 @@ _NEVER_UNDEFINED = {"selection_rate", "accuracy", "error_rate", "base_rate", "ma
 def frame_features(frame: Any, settings: Settings) -> tuple[list[str], list[str]]:
     """Its sensitive and its control features, under the policy's names for them."""
     ours = {match_key(theirs): name for name, theirs in settings.columns.items()}
-    sensitive, control = (
-        [ours.get(match_key(str(level)), str(level)) for level in levels or ()]
-        for levels in (frame.sensitive_levels, frame.control_levels)
-    )
-    return sensitive, control
+
+    def renamed(levels: Sequence[object] | None) -> list[str]:
+        return [ours.get(match_key(str(level)), str(level)) for level in levels or ()]
+
+    return renamed(frame.sensitive_levels), renamed(frame.control_levels)
 
 
 def read_frame(
@@ -73,12 +77,16 @@ def read_frame(
             features, name, "the frame has no feature", purpose_of(name, policy.controls), fix
         )
     dataset = frame_dataset(frame, policy, policy.metrics, settings, sizes, layout.attributes)
-    cells = dataset.cells
-    for grouping in layout.groupings if policy.cluster else ():
-        if Panel(cells, grouping, layout.strata).kept_as(CLUSTERS, "groups") not in cells.sums:
+    if policy.cluster:
+        _refuse_uncounted_clusters(dataset.cells, layout)
+    return dataset.with_notes(*unused_features(layout, features)), layout
+
+
+def _refuse_uncounted_clusters(cells: Cells, layout: Layout) -> None:
+    for grouping in layout.groupings:
+        if not Panel(cells, grouping, layout.strata).holds(CLUSTERS):
             problem = f"the frame's clusters were not counted by {quoted(grouping)}"
             raise DataError(problem, "check the table itself: policy.check(table)")
-    return dataset.with_notes(*unused_features(layout, features)), layout
 
 
 def frame_dataset(
@@ -91,9 +99,10 @@ def frame_dataset(
 ) -> Dataset:
     """`judged` are the attributes that are read, by default all of the frame's."""
     sensitive, control = frame_features(frame, settings)
+    names = [*control, *sensitive]
     if hasattr(frame, ATTACHED):
-        _refuse_other_bands(frame, policy, [*control, *sensitive], judged)
-        return _attached(frame, policy, [*control, *sensitive])
+        _refuse_other_bands(frame, policy, names, judged)
+        return _attached(frame, policy, names)
     refuse_row_statements(policy)
 
     table = frame.by_group
@@ -115,7 +124,6 @@ def frame_dataset(
     cells = replace(cells, weighted=_is_weighted(cells.sums))
     index = table.index[present]
     values = [list(index.get_level_values(level)) for level in range(index.nlevels)]
-    names = [*control, *sensitive]
     idle = idle_notes(policy, None, dict(zip(names, values, strict=True)))
     dataset = Dataset((cells,), tuple(idle), {"source": "MetricFrame"})
     return _regrouped(dataset, names, values, policy)
@@ -123,7 +131,7 @@ def frame_dataset(
 
 def row_statements(policy: TypedPolicy) -> tuple[object, ...] | None:
     """All that a policy does to rows, which a frame's cells cannot undo."""
-    conditions = tuple(own.condition.key for own in policy.exclusions)
+    conditions = tuple(exclusion.condition.key for exclusion in policy.exclusions)
     whens = {role: when.key for role, when in policy.whens.items()}
     sampled = policy.cluster or policy.estimate
     if not (conditions or whens or policy.weight or policy.merges or policy.periods or sampled):
@@ -157,8 +165,11 @@ def _attached(frame: Any, policy: TypedPolicy, names: Sequence[str]) -> Dataset:
         problem = "the frame was built under a policy that treats rows in another way"
         raise DataError(problem, f"build it again, with {BUILD_FRAME}")
     if applied is None:
-        splits, census = getattr(frame, BANDED), dataset.cells.census
-        census = census and _census_under(policy, census, names, _labels(census, splits))
+        # Nothing was done to the rows, so this policy's bands and expected values can be applied.
+        splits = getattr(frame, BANDED)
+        census = dataset.cells.census
+        if census:
+            census = _census_under(policy, census, names, _labels(census, splits))
         dataset = _regrouped(dataset, names, _labels(dataset.cells, splits), policy)
         dataset = dataset.map_cells(lambda cells: replace(cells, census=census))
     return dataset.map_cells(lambda cells: _named(cells, names))
@@ -176,34 +187,41 @@ def _census_under(
 ) -> Cells:
     """The rows that were dropped count against this policy's bands."""
     treatments = {name: Treatment.of(policy, name) for name in names}
-    values, people = dict(zip(names, labels, strict=True)), census.sums[SIZE]
-    return census_of(treatments, values, people, {s: n / people for s, n in census.sums.items()})
+    people = census.sums[SIZE]
+    shares = {statistic: counts / people for statistic, counts in census.sums.items()}
+    return census_of(treatments, dict(zip(names, labels, strict=True)), people, shares)
 
 
 def _named(cells: Cells, names: Sequence[str]) -> Cells:
     attributes = tuple(
-        replace(own, name=name) for own, name in zip(cells.attributes, names, strict=True)
+        replace(attribute, name=name)
+        for attribute, name in zip(cells.attributes, names, strict=True)
     )
     census = _named(cells.census, names) if cells.census else None
     return replace(cells, attributes=attributes, census=census)
 
 
 def refuse_row_statements(policy: TypedPolicy) -> None:
-    stated: dict[str, object] = {"exclude": policy.exclusions, "weigh": policy.weight}
-    stated |= {"outcome": policy.whens.get("y_true"), "decision": policy.whens.get("y_pred")}
-    stated |= {"cluster": policy.cluster, "estimate": policy.estimate}
     if any(metric.kind.of_model for metric in policy.metrics):
         raise DataError(
             "a MetricFrame holds one model's decisions, and the policy reads `baseline`",
             "use policy.frame(y_pred=…, y_baseline=…, sensitive_features=…), or check the table "
             "itself: policy.check(table)",
         )
-    for rule in filter(stated.get, stated):
+    statements = {
+        "exclude": policy.exclusions,
+        "weigh": policy.weight,
+        "outcome": policy.whens.get("y_true"),
+        "decision": policy.whens.get("y_pred"),
+        "cluster": policy.cluster,
+        "estimate": policy.estimate,
+    }
+    if written := [name for name, statement in statements.items() if statement]:
+        hint = "check the table itself: policy.check(table)"
         raise DataError(
             "a MetricFrame has no rows, and the policy needs them for: "
-            f"{statement_text(policy, rule)}",
-            f"use {BUILD_FRAME}, or " * (not policy.estimate)
-            + "check the table itself: policy.check(table)",
+            f"{statement_text(policy, written[0])}",
+            hint if policy.estimate else f"use {BUILD_FRAME}, or {hint}",
         )
 
 
@@ -223,8 +241,7 @@ def _sort_columns(
             key = spaced  # such as "selection rate"
         name = read.get(key) or (METRIC_NAMES[key].name if key in METRIC_NAMES else None)
         if name:
-            is_count = name in {"size", "positives", "negatives"}
-            into = sums if is_count else given
+            into = sums if name in {"size", "positives", "negatives"} else given
         elif has_sums and _SUM.fullmatch(str(column)):
             name, into = str(column), sums
         else:
@@ -246,14 +263,14 @@ def _sort_columns(
 
 
 def _statistic(name: str) -> Statistic:
-    return Statistic(name, Term(0, merge=name[:3] if name[:4] in {"min_", "max_"} else "sum"))
+    merge = name[:3] if name.startswith(("min_", "max_")) else "sum"
+    return Statistic(name, Term(0, merge=merge))
 
 
 def _sizes(sizes: Any, index: pd.Index, counted: Floats | None) -> Floats:
     def key(group: Any) -> tuple[str, ...]:
-        return tuple(
-            match_key(as_text(v)) for v in (group if isinstance(group, tuple) else [group])
-        )
+        values = group if isinstance(group, tuple) else (group,)
+        return tuple(match_key(as_text(value)) for value in values)
 
     hint = "pass one size for each row of frame.by_group: a dict, a Series or a list in its order"
     try:
@@ -291,7 +308,8 @@ def _check_columns(cells: Cells, metrics: Sequence[Metric], table: pd.DataFrame)
     for metric in metrics:
         if metric.kind.formula is Formula.COUNT:
             continue
-        counted, stated = derived(metric, cells.sums), cells.stated.by_cell.get(metric.name)
+        counted = derived(metric, cells.sums)
+        stated = cells.stated.by_cell.get(metric.name)
         if counted is None and stated is None:
             error = cannot_give(cells, metric)
             raise DataError(f"{error.message}: it has {quoted(table.columns)}", error.hint)
@@ -329,16 +347,15 @@ def _overall(
         overall = overall.to_frame(table.columns[0])
     _, given = _sort_columns(overall, metrics, settings)
     levels = []
-    for at, name in enumerate(control):
-        coder = _coder(
-            name, list(overall.index.get_level_values(at)), np.ones(len(overall)), policy
-        )
+    for level, name in enumerate(control):
+        values = list(overall.index.get_level_values(level))
+        coder = _coder(name, values, np.ones(len(overall)), policy)
         levels.append([match_key((*coder.attribute.labels, "")[code]) for code in coder.codes])
     keys = list(zip(*levels, strict=True)) if control else [()]
-    rows = [{name: float(v[at]) for name, v in given.items()} for at in range(len(keys))]
-    # Strata that bands or spellings merge have no pooled value in the frame.
-    merged = len(set(keys)) < len(keys)
-    return None if merged else FrameOverall(tuple(control), dict(zip(keys, rows, strict=True)))
+    if len(set(keys)) < len(keys):
+        return None  # the frame has no value for strata that bands or spellings merge
+    rows = [{name: float(given[name][row]) for name in given} for row in range(len(keys))]
+    return FrameOverall(tuple(control), dict(zip(keys, rows, strict=True)))
 
 
 def _coder(name: str, values: Sequence[Any], people: Floats, policy: TypedPolicy) -> GroupCoder:
@@ -356,7 +373,9 @@ def _regrouped(
     """Applies the policy's bands and expected values. Rows that then coincide stay apart."""
     cells = dataset.cells
     people = cells.sums.get(SIZE, np.ones(len(cells.codes)))
-    coders = [_coder(n, column, people, policy) for n, column in zip(names, values, strict=True)]
+    coders = [
+        _coder(name, column, people, policy) for name, column in zip(names, values, strict=True)
+    ]
     codes = np.column_stack([coder.codes for coder in coders])
     if (codes == UNKNOWN).any() and SIZE not in cells.sums:
         raise DataError(

@@ -63,7 +63,7 @@ class WindowScope(PanelScope[WindowPanel]):
 
     @cached_property
     def is_missing(self) -> Mask:
-        """By period and group: it has been judged, and has no rows."""
+        """By period and group, whether it has been judged before and now has no rows."""
         seen = np.zeros((self.windows.count, len(self.stratum_of)), dtype=bool)
         np.logical_or.at(seen, self.windows.end, self.is_judged)
         return np.asarray(np.logical_or.accumulate(seen) & ~self.is_present[: len(seen)])
@@ -77,14 +77,14 @@ class WindowScope(PanelScope[WindowPanel]):
     def stratum_names(self) -> list[Stratum]:
         codes = combinations(self.panel.codes("overall")[:, 1:])[0]
         labels = self.cells.labels(self.within, codes)
-        return [dict(zip(self.within, own, strict=True)) for own in labels]
+        return [dict(zip(self.within, values, strict=True)) for values in labels]
 
     def in_any_group(self, table: Mask) -> Mask:
-        """From a column a group to a column a stratum."""
-        found = np.zeros((len(table), self.strata.width), dtype=bool)
+        """Turns a column a group into a column a stratum, true where any of its groups is."""
+        by_stratum = np.zeros((len(table), self.strata.width), dtype=bool)
         rows, columns = np.nonzero(table)
-        found[rows, self.stratum_of[columns]] = True
-        return found
+        by_stratum[rows, self.stratum_of[columns]] = True
+        return by_stratum
 
     def doubts(self, condition: Condition, period: int) -> list[Obstacle]:
         """What stands against the rule in that period, as it would in a check of its rows."""
@@ -101,12 +101,17 @@ class Watch:
     def __init__(
         self, scope: WindowScope, condition: Condition, risk: float, fail_risk: float
     ) -> None:
-        self.scope, self.condition, self._risk, self._fail_risk = scope, condition, risk, fail_risk
+        self.scope = scope
+        self.condition = condition
+        self._risk = risk
+        self._fail_risk = fail_risk
         self._blocks = scope.blocks(condition)
         windows = scope.windows
+        # For each window: how many end in the same period, and whether all its periods are usable.
         self._siblings = np.bincount(windows.end)[windows.end]
         self._is_whole = windows.folded(scope.panel.usable, np.logical_and)
         self._shape = len(windows.end), scope.strata.width
+        self._window_numbers = np.arange(len(windows.end))[:, None]
 
     @cached_property
     def alarms(self) -> Ints:
@@ -119,28 +124,31 @@ class Watch:
     @cached_property
     def own(self) -> Ints:
         """By period and stratum, the verdict on its values as they stand."""
-        found = np.full((self.scope.windows.count, self._shape[1]), NONE)
-        for block in self.blocks_of(np.arange(self._shape[0])[:, None] < len(found)):
-            found[self.places(block)] = Logic(block).verdicts(self.condition)
-        return found
+        verdicts = np.full((self.scope.windows.count, self._shape[1]), NONE)
+        for block in self.blocks_of(self._window_numbers < len(verdicts)):
+            verdicts[self.places(block)] = Logic(block).verdicts(self.condition)
+        return verdicts
 
     @cached_property
     def doubts(self) -> list[list[Obstacle]]:
-        """By period."""
-        periods = enumerate(self.scope.panel.usable.tolist())
-        return [self.scope.doubts(self.condition, at) if ok else [] for at, ok in periods]
+        """By period, all that stands against the rule."""
+        return [
+            self.scope.doubts(self.condition, period) if is_usable else []
+            for period, is_usable in enumerate(self.scope.panel.usable.tolist())
+        ]
 
     @cached_property
     def obstacles(self) -> list[list[Obstacle]]:
         """By period, the doubts that the policy does not allow."""
         allowed = self.scope.policy.allowed
-        return [[doubt for doubt in found if doubt.kind not in allowed] for found in self.doubts]
+        return [[doubt for doubt in doubts if doubt.kind not in allowed] for doubts in self.doubts]
 
     @cached_property
     def proofs(self) -> Ints:
-        """Likewise the shortest that shows it to hold, for all who are judged in the period.
+        """By period and stratum, the shortest window that shows the rule to hold.
 
-        A period that could not pass is no evidence for a later one.
+        It must judge everyone who is judged in the period. A period that could not pass is no
+        evidence for a later one.
         """
         return self._proofs(weights=True)
 
@@ -149,23 +157,24 @@ class Watch:
         if not self.condition.weighted:
             return []
         holds = self._proofs(weights=False)[period] != NONE
-        for block in self.blocks_of(np.c_[: self._shape[0]] == period):
+        for block in self.blocks_of(self._window_numbers == period):
             holds[self.places(block)[1]] &= Logic(block.unweighted).shown(self.condition, True)
         strata = np.flatnonzero((self.verdicts[period] == HOLDS) & ~holds)
-        return [self.scope.stratum_names[at] for at in strata]
+        return [self.scope.stratum_names[stratum] for stratum in strata]
 
     def _proofs(self, weights: bool) -> Ints:
-        scope, holds = self.scope, np.zeros(self._shape, dtype=bool)
-        is_clear = scope.panel.usable & np.array([not own for own in self.obstacles])
-        counts = scope.windows.folded(is_clear, np.logical_and)[:, None]
-        counts = counts & ~scope.in_any_group(scope.is_judged[scope.windows.end] & ~scope.is_judged)
-        for logic in self.logics_of(counts, weights):
+        scope = self.scope
+        is_clear = scope.panel.usable & np.array([not obstacles for obstacles in self.obstacles])
+        is_all_clear = scope.windows.folded(is_clear, np.logical_and)[:, None]
+        misses_a_group = scope.in_any_group(scope.is_judged[scope.windows.end] & ~scope.is_judged)
+        holds = np.zeros(self._shape, dtype=bool)
+        for logic in self.logics_of(is_all_clear & ~misses_a_group, weights):
             holds[self.places(logic.evaluator)] = logic.shown(self.condition, True)
         return self._shortest(holds)
 
     @cached_property
     def verdicts(self) -> Ints:
-        """By period and stratum."""
+        """By period and stratum. A pass needs both the period's values and a window's proof."""
         is_missing = self.scope.in_any_group(self.scope.is_missing)
         passes = (self.own == HOLDS) & ~is_missing & (self.proofs != NONE)
         is_open = (self.own != NONE) | is_missing
@@ -177,11 +186,11 @@ class Watch:
         return table.window[block.strata], table.window_column[block.strata]
 
     def blocks_of(self, chosen: Mask) -> Iterator[Evaluator]:
-        """Of a table by window and stratum."""
+        """The blocks, cut down to what is chosen in a table by window and stratum."""
+        chosen = np.broadcast_to(chosen, self._shape)
         for block in self._blocks:
-            if len(
-                rows := np.flatnonzero(np.broadcast_to(chosen, self._shape)[self.places(block)])
-            ):
+            rows = np.flatnonzero(chosen[self.places(block)])
+            if len(rows):
                 yield block.take(rows)
 
     def logics_of(self, chosen: Mask, weights: bool = True) -> Iterator[Logic]:
@@ -195,7 +204,10 @@ class Watch:
         return logic
 
     def _shortest(self, chosen: Mask) -> Ints:
+        """By period and stratum, the first of the chosen windows that end in that period."""
         beyond = len(chosen)
-        found = np.full((self.scope.windows.count, self._shape[1]), beyond)
-        np.minimum.at(found, self.scope.windows.end, np.where(chosen, np.c_[:beyond], beyond))
-        return np.where(found == beyond, NONE, found)
+        shortest = np.full((self.scope.windows.count, self._shape[1]), beyond)
+        np.minimum.at(
+            shortest, self.scope.windows.end, np.where(chosen, self._window_numbers, beyond)
+        )
+        return np.where(shortest == beyond, NONE, shortest)

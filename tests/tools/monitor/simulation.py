@@ -74,18 +74,18 @@ def by_week_and_run(design, runs, read):
 
 
 def false_alarms(design, runs):
-    return by_week_and_run(design, runs, lambda own: own.alarms != NONE).any(axis=0).mean()
+    return by_week_and_run(design, runs, lambda watch: watch.alarms != NONE).any(axis=0).mean()
 
 
 def delays(runs):
     """In weeks of drifted data, that of the alarm included."""
-    alarms = by_week_and_run(drift, runs, lambda own: own.alarms != NONE)[DRIFT:]
+    alarms = by_week_and_run(drift, runs, lambda watch: watch.alarms != NONE)[DRIFT:]
     return np.where(alarms.any(axis=0), alarms.argmax(axis=0) + 1, np.inf)
 
 
 def passes(runs):
     """For each week from the eighth."""
-    return by_week_and_run(no_gap, runs, lambda own: own.verdicts == HOLDS)[7:].mean(axis=1)
+    return by_week_and_run(no_gap, runs, lambda watch: watch.verdicts == HOLDS)[7:].mean(axis=1)
 
 
 def main():

@@ -27,9 +27,11 @@ def test_verdicts_and_windows_agree_with_the_naive_ones():
     seen = set()
     for history in map(random_history, range(3)):
         periods = watch(feed(history), 34, GAP.replace("0.1", "0.2")).to_dict()["periods"]
-        windows = [(own["rules"][0]["window"] or {}).get("periods") for own in periods]
+        windows = [(period["rules"][0]["window"] or {}).get("periods") for period in periods]
         expected = list(naive.monitor(history, 52, 0.2))
-        assert list(zip((own["verdict"] for own in periods), windows, strict=True)) == expected
+        assert (
+            list(zip((period["verdict"] for period in periods), windows, strict=True)) == expected
+        )
         seen |= set(expected)
     assert {("fail", 1), ("fail", 4), ("pass", 2), ("pass", 4), ("inconclusive", None)} <= seen
 
@@ -50,25 +52,25 @@ def test_a_moving_mix_raises_no_alarm_where_pooled_rows_fail():
     assert pooled.verdict == "fail"
 
 
-def calibration_error(own, w):
-    misses = (w * (own.y_score - own.y_true)).groupby(np.ceil(own.y_score * 10)).sum()
+def calibration_error(rows, w):
+    misses = (w * (rows.y_score - rows.y_true)).groupby(np.ceil(rows.y_score * 10)).sum()
     return misses.abs().sum() / w.sum()
 
 
 def by_class(metric):
-    return lambda own, w: metric(own.y_true, own.y_pred, sample_weight=w)
+    return lambda rows, w: metric(rows.y_true, rows.y_pred, sample_weight=w)
 
 
 BY_HAND = {
     "tpr": by_class(metrics.recall_score),
     "f1": by_class(metrics.f1_score),
     "balanced_accuracy": by_class(metrics.balanced_accuracy_score),
-    "auc": lambda own, w: metrics.roc_auc_score(own.y_true, own.y_score, sample_weight=w),
-    "brier": lambda own, w: np.average((own.y_score - own.y_true) ** 2, weights=w),
-    "mean_score": lambda own, w: np.average(own.y_score, weights=w),
+    "auc": lambda rows, w: metrics.roc_auc_score(rows.y_true, rows.y_score, sample_weight=w),
+    "brier": lambda rows, w: np.average((rows.y_score - rows.y_true) ** 2, weights=w),
+    "mean_score": lambda rows, w: np.average(rows.y_score, weights=w),
     "calibration_error": calibration_error,
-    "cost(fp=1, fn=3)": lambda own, w: np.average(
-        (own.y_pred > own.y_true) + 3 * (own.y_pred < own.y_true), weights=w
+    "cost(fp=1, fn=3)": lambda rows, w: np.average(
+        (rows.y_pred > rows.y_true) + 3 * (rows.y_pred < rows.y_true), weights=w
     ),
 }
 
@@ -90,13 +92,13 @@ def test_a_window_averages_each_metric(name, weighted):
     data["y_true"] = (rng.random(2000) < 0.2 + 0.5 * score) * 1
     text = f"{HEAD} require one_vs_rest({name}) <= overall({name})" + " weigh rows by w" * weighted
     plan = Plan(fairpolicy.parse(text)._typed, Settings(), monday(4))
-    (own,) = Watches(plan, plan.read(data)).of(plan.rules[0], ("sex",))
-    (block,) = own.blocks_of(own.scope.windows.length[:, None] == 4)
+    (watch,) = Watches(plan, plan.read(data)).of(plan.rules[0], ("sex",))
+    (block,) = watch.blocks_of(watch.scope.windows.length[:, None] == 4)
     pools = {"groups": data.sex == "a", "rest": data.sex != "a", "overall": data.sex != ""}
     for pool, chosen in pools.items():
         weeks = [data[chosen & (week == at)] for at in range(4)]
         expected = np.mean([BY_HAND[name](rows, rows.w**weighted) for rows in weeks])
-        (metric,) = own.condition.metrics
+        (metric,) = watch.condition.metrics
         assert block.pooled(metric, pool)[0, 0] == pytest.approx(expected)
         low, high = (end[0, 0] for end in Bounds(block).both(metric, 0.025, pool))
         assert expected - 0.35 < low < expected < high < expected + 0.35
