@@ -2,138 +2,147 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from fairpolicy._arrays import Floats, Mask
-from fairpolicy.errors import counted, listing, printable
 from fairpolicy.judge.evaluator import Evaluator
+from fairpolicy.judge.numbers import defined
 from fairpolicy.language.expressions import TOLERANCE, Comparison, Expression, Node, Shape, walk
 from fairpolicy.language.vocabulary import LEAST_COMPARED
 from fairpolicy.measures.comparisons import comparer_of
-from fairpolicy.results.outcome import Compared
-from fairpolicy.results.wording import defined, figure, group_text
 
-_MOST_LISTED = 100  # for one comparison in one result
+_MOST_LISTED = 100  # This is the limit for one comparison in one stratum.
+_LEAST_SHARE = LEAST_COMPARED - TOLERANCE
+
+_Names = tuple[str, ...]
+
+
+class MatchedPeople(Struct, frozen=True):
+    """On each side, `people` out `of` its denominator are in the `layers` that hold both sides.
+
+    `against` is None where the other side is everyone outside the `group`.
+    """
+
+    controls: _Names
+    group: _Names
+    against: _Names | None
+    layers: int
+    people: tuple[int, ...]
+    of: tuple[int, ...]
+
+    @property
+    def are_too_few(self) -> bool:
+        sides = zip(self.people, self.of, strict=True)
+        return any(people < _LEAST_SHARE * total for people, total in sides)
+
+
+class MatchedRates(Struct, frozen=True):
+    """The two sides' `rates` at the same mix of layers. `metric` is as the policy writes it."""
+
+    metric: str
+    matched: MatchedPeople
+    rates: tuple[float | None, ...]
 
 
 def controlled_in(root: Node) -> list[Comparison]:
+    """The comparisons in it that have `controlling for`."""
     parts = walk(root, into=lambda node: bool(node.controlled))
     return [part for part in parts if isinstance(part, Comparison) and part.controls]
 
 
-def too_few(evaluator: Evaluator, root: Node) -> Mask:
+def too_few_matched(evaluator: Evaluator, root: Node) -> Mask:
     """For each value, whether it reads a comparison that matched too few of either side."""
     known: dict[Node, Mask] = {}
 
-    def of(node: Node) -> Mask:
+    def too_few_in(node: Node) -> Mask:
         if node in known:
             return known[node]
         if isinstance(node, Comparison):
-            found = _matches_too_few(evaluator, node)
+            too_few = _matches_too_few(evaluator, node)
         else:
-            parts = (of(child) for child in node.children if child.controlled)
+            parts = (too_few_in(child) for child in node.children if child.controlled)
             if node.shape is Shape.NUMBER:
                 parts = (np.asarray(part.any(axis=1, keepdims=True)) for part in parts)
-            found = reduce(np.logical_or, parts)
+            too_few = reduce(np.logical_or, parts)
         if isinstance(node, Expression) and (applies := evaluator.of(node).applies) is not None:
-            found = found & applies
-        return known.setdefault(node, found)
+            too_few = too_few & applies
+        known[node] = too_few
+        return too_few
 
-    return of(root)
+    return too_few_in(root)
 
 
-def compared(
-    evaluator: Evaluator, node: Comparison, row: int, first: Sequence[Sequence[str]] = ()
-) -> list[Compared]:
-    """In one stratum of the block: that of the groups `first`, then those that matched least."""
+def matchings_in(
+    evaluator: Evaluator, root: Node, row: int, decided_by: Sequence[_Names]
+) -> list[list[MatchedRates]]:
+    """Returns what each controlled comparison matched in one stratum, leaving out repeats."""
+    matchings: list[list[MatchedRates]] = []
+    if root.controlled:
+        for comparison in controlled_in(root):
+            entries = matched_rates(evaluator, comparison, row, decided_by)
+            if entries and not any(entries[0] in earlier for earlier in matchings):
+                matchings.append(entries)
+    return matchings
+
+
+def matched_rates(
+    evaluator: Evaluator, node: Comparison, row: int, leading: Sequence[_Names] = ()
+) -> list[MatchedRates]:
+    """Lists the `leading` groups of one stratum first, and then those that matched least."""
     if evaluator.width < 2 or (node.reference and evaluator.reference(node) is None):
         return []
-    comparer, combined = comparer_of(node, evaluator), evaluator.combined(node)
-    (mine, theirs), people = comparer.sides(), _people(evaluator, node, row)
-    names = [list(evaluator.panel.names[group]) for group in evaluator.kept[row]]
-    is_first, columns = np.array([name in first for name in names]), evaluator.of(node).columns
-    leads = is_first[mine] & (is_first[theirs] | (node.shape is Shape.GROUP))
-    with np.errstate(all="ignore"):
-        shares = np.minimum(
-            *(s.compared[row] / n for s, n in zip(combined.sides, people, strict=True))
-        )
-    order = np.lexsort([shares[columns], ~leads[columns]])
-    return [
-        Compared(
-            node.operand.text,
-            list(node.controls),
-            names[mine[at]],
-            names[theirs[at]] if comparer.pool == "groups" else None,
-            round(combined.layers[row, at]),
-            [round(side.compared[row, at]) for side in combined.sides],
-            [round(side[at]) for side in people],
-            [defined(side.rate[row, at]) for side in combined.sides],
-        )
-        for at in columns[order[:_MOST_LISTED]].tolist()
-    ]
-
-
-def is_too_few(own: Compared) -> bool:
-    sides = zip(own.people, own.of, strict=True)
-    return any(people < (LEAST_COMPARED - TOLERANCE) * of for people, of in sides)
-
-
-def compared_text(own: Compared) -> str:
-    sides = zip(own.people, own.of, _names(own), strict=True)
-    said = (
-        f"Controlling for {printable(listing(own.controls))} compares "
-        + " with ".join(f"{people:,} of {of:,} ({who})" for people, of, who in sides)
-        + f", in {counted(own.layers, 'layer')}."
-    )
-    bar = f" With under {LEAST_COMPARED:.0%} of either side, that cannot pass."
-    return said + bar if is_too_few(own) else said
-
-
-class Matching(NamedTuple):
-    """All that was compared, and words for what decides and for what matched too few."""
-
-    compared: list[Compared]
-    witnesses: list[str]
-    remarks: list[str]
-
-
-def matching(
-    evaluator: Evaluator, root: Node, row: int, decided_by: Sequence[Sequence[str]]
-) -> Matching:
-    found = Matching([], [], [])
-    for node in controlled_in(root) if root.controlled else ():
-        entries = compared(evaluator, node, row, decided_by)
-        if entries and entries[0] not in found.compared:
-            first = entries[0]
-            sides = zip(first.rates, _names(first), strict=True)
-            rates = " against ".join(f"{figure(rate)} ({who})" for rate, who in sides)
-            mix = f"at the same mix of {printable(listing(first.controls))}"
-            found.compared.extend(entries)
-            found.witnesses.extend([f"{first.metric} {mix}: {rates}"] if first.layers else [])
-            found.remarks.extend(
-                map(compared_text, [first, *islice(filter(is_too_few, entries), 1)])
-            )
-    return found
-
-
-def _names(own: Compared) -> tuple[str, str]:
-    return group_text(own.group), group_text(own.against) if own.against else "everyone else"
-
-
-def _people(evaluator: Evaluator, node: Comparison, rows: int | slice) -> tuple[Floats, Floats]:
-    """Of each side, with those whose control is blank."""
     comparer = comparer_of(node, evaluator)
-    mine, theirs = comparer.sides()
-    own, other = (evaluator.counts_of(node, pool).among[rows] for pool in ("groups", comparer.pool))
-    return own.take(mine, axis=-1), other.take(theirs, axis=-1)
+    combined = evaluator.combined(node)
+    first, second = comparer.sides()
+    people = _people_by_side(evaluator, node, row)
+    names = [evaluator.panel.names[group] for group in evaluator.kept[row]]
+
+    is_leading = np.array([name in leading for name in names])
+    leads = is_leading[first] & (is_leading[second] | (node.shape is Shape.GROUP))
+    with np.errstate(all="ignore"):
+        sides = zip(combined.sides, people, strict=True)
+        shares = np.minimum(*(side.compared[row] / total for side, total in sides))
+    columns = evaluator.of(node).columns
+    order = np.lexsort([shares[columns], ~leads[columns]])
+
+    entries = []
+    for column in columns[order[:_MOST_LISTED]].tolist():
+        matched = MatchedPeople(
+            controls=node.controls,
+            group=names[first[column]],
+            against=names[second[column]] if comparer.pool == "groups" else None,
+            layers=round(combined.layers[row, column]),
+            people=tuple(round(side.compared[row, column]) for side in combined.sides),
+            of=tuple(round(total[column]) for total in people),
+        )
+        rates = tuple(defined(side.rate[row, column]) for side in combined.sides)
+        entries.append(MatchedRates(node.operand.text, matched, rates))
+    return entries
+
+
+def first_with_too_few(entries: Sequence[MatchedRates]) -> MatchedPeople | None:
+    return next((entry.matched for entry in entries if entry.matched.are_too_few), None)
+
+
+def _people_by_side(
+    evaluator: Evaluator, node: Comparison, rows: int | slice
+) -> tuple[Floats, Floats]:
+    """The denominator of each side, which includes the people whose control is blank."""
+    comparer = comparer_of(node, evaluator)
+    first, second = comparer.sides()
+    in_groups = evaluator.counts_of(node, "groups").among[rows]
+    in_pools = evaluator.counts_of(node, comparer.pool).among[rows]
+    return in_groups.take(first, axis=-1), in_pools.take(second, axis=-1)
 
 
 def _matches_too_few(evaluator: Evaluator, node: Comparison) -> Mask:
     if evaluator.width < 2:
         return np.ones(evaluator.of(node).value.shape, dtype=bool)
-    sides = zip(evaluator.combined(node).sides, _people(evaluator, node, slice(None)), strict=True)
-    own, other = (side.compared < (LEAST_COMPARED - TOLERANCE) * of for side, of in sides)
-    return own | other
+    sides = evaluator.combined(node).sides
+    people = _people_by_side(evaluator, node, slice(None))
+    first, second = (
+        side.compared < _LEAST_SHARE * total for side, total in zip(sides, people, strict=True)
+    )
+    return first | second

@@ -1,32 +1,29 @@
-"""A rule on estimated groups, which is judged under both estimates."""
+"""A rule on estimated groups is judged under the linear estimate and under the weighted one."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from fairpolicy._arrays import Ints
+from fairpolicy.judge.conditions import ConditionFinding
 from fairpolicy.judge.logic import UNSETTLED
-from fairpolicy.language.expressions import Condition, Inequality
-from fairpolicy.language.units import unit_of
-from fairpolicy.results.figures import Style
-from fairpolicy.results.outcome import FAIL, PASS, Finding
-
-DISAGREE = (
-    "The two lie on opposite sides of the limit, so more rows are unlikely to settle it. Recorded "
-    "groups, or sharper chances, would."
-)
-_VERBS: dict[str, str] = {PASS: "passes", FAIL: "fails"}
 
 
 def agreed(verdicts: Ints, *others: Ints) -> Ints:
-    return np.where(np.all([own == verdicts for own in others], axis=0), verdicts, UNSETTLED)
+    """The codes on which all estimates agree. Where they differ, it is unsettled."""
+    is_agreed = np.all([other == verdicts for other in others], axis=0)
+    return np.where(is_agreed, verdicts, UNSETTLED)
 
 
-def both_estimates(condition: Condition, linear: Finding, weighted: Finding) -> str:
-    ours, theirs = (_VERBS.get(own.verdict, "is not settled") for own in (linear, weighted))
-    value = ""
-    if isinstance(condition, Inequality):
-        style = Style(unit_of(condition.left)).telling_apart([(weighted.value, weighted.limit)])
-        value = f", with {style(weighted.value)},"
-    return (
-        f"The groups are estimated. Under the linear estimate, which is shown, it {ours}; under "
-        f"the weighted one{value} it {theirs}."
+def under_both(linear: ConditionFinding, weighted: ConditionFinding) -> ConditionFinding:
+    """The linear finding with the values of both, which is withdrawn unless the two agree."""
+    finding = _with_both_values(linear, weighted)
+    return finding if linear.verdict == weighted.verdict else finding.withdrawn()
+
+
+def _with_both_values(linear: ConditionFinding, weighted: ConditionFinding) -> ConditionFinding:
+    parts = zip(linear.parts, weighted.parts, strict=True)
+    return replace(
+        linear,
+        estimates={"weighted": weighted.value, "linear": linear.value},
+        parts=tuple(_with_both_values(*pair) for pair in parts),
     )

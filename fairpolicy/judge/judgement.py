@@ -1,24 +1,27 @@
-"""A policy and cells to a verdict. All that could be refused is computed here, and no words."""
+"""From a policy and a dataset to a verdict.
+
+Everything that could be refused is computed here. The reasons behind the verdicts cost far more,
+so `reasons.explain` works them out only on request.
+"""
 
 import datetime
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 
 from fairpolicy.cells.dataset import Dataset
-from fairpolicy.cells.doubts import AllWaived, Doubt, PassesByWeights, Place, Remark
+from fairpolicy.cells.doubts import Doubt
 from fairpolicy.cells.layout import Layout
-from fairpolicy.judge.coverage import Coverage
-from fairpolicy.judge.obstacles import of_inputs
-from fairpolicy.judge.ruling import Ruling
+from fairpolicy.judge.coverage import Coverage, doubts_about_data
+from fairpolicy.judge.measurements import Measurements
+from fairpolicy.judge.ruling import RulePlace, Ruling, judge_rule
 from fairpolicy.judge.scope import Scope, reads
+from fairpolicy.judge.verdicts import RuleVerdict, overall_verdict, remarks_on_passes
 from fairpolicy.language.expressions import Node
 from fairpolicy.language.model import Grouping, TypedPolicy
 from fairpolicy.language.names import grouping_key, ordered_key
-from fairpolicy.results.outcome import WAIVED, RuleVerdict, overall_verdict
-from fairpolicy.results.tables import Listing
 
 
 class Judgement:
-    """`scopes` has one for each grouping, and `listings` one for each of those at each cut-off.
+    """Holds a ruling for each rule, grouping and cut-off, and the verdict that they add up to.
 
     A verdict `for_board` takes nothing on the caller's word. Obstacles of the kinds that are
     `overlooked` decide nothing, as if the policy allowed them.
@@ -33,68 +36,66 @@ class Judgement:
         for_board: bool = False,
         overlooked: Collection[str] = (),
     ) -> None:
-        tolerated = {*policy.allowed, *overlooked, *([] if for_board else ["values_on_trust"])}
-        self.policy, self.dataset, self.layout, self.day = policy, dataset, layout, day
+        self.policy = policy
+        self.dataset = dataset
+        self.layout = layout
+        self.day = day
         self.cells = dataset.cells
-        self._scopes: dict[Grouping, list[Scope]] = {}
+        self._scopes_by_grouping: dict[Grouping, list[Scope]] = {}
+
+        # Who is judged does not depend on the cut-off, so the first one serves for each grouping.
         self.scopes = [self.at_cutoffs(grouping)[0] for grouping in layout.groupings]
         self.coverage = {
-            grouping_key(own.panel.grouping): Coverage(policy, own) for own in self.scopes
+            grouping_key(scope.panel.grouping): Coverage(policy, scope) for scope in self.scopes
         }
-        self.rulings = [
-            Ruling(
-                policy,
-                number,
-                grouping,
-                scope,
-                self.coverage[grouping_key(grouping)],
-                len(scopes),
-                day,
-                tolerated,
-            )
-            for number, rule in enumerate(policy.rules)
-            for grouping in layout.groupings_of(rule)
-            for scopes in [self.at_cutoffs(grouping, rule.condition)]
-            for scope in scopes
-        ]
-        self.listings = [
-            Listing(policy, layout, own, not at)
-            for g in layout.groupings
-            for at, own in enumerate(self.at_cutoffs(g))
-        ]
-        required = (ruling for ruling in self.rulings if ruling.rule.level == "require")
-        self.required = {verdict for ruling in required for verdict in ruling.verdicts}
+        self.rulings = list(self._judge_rules(_tolerated_kinds(policy, for_board, overlooked)))
+        self.measurements = list(self._measure_definitions())
+        self.required = _required_verdicts(self.rulings)
         self.verdict = overall_verdict(self.required)
 
+    def at_cutoffs(self, grouping: Grouping, node: Node | None = None) -> list[Scope]:
+        """The grouping's scope at each cut-off, or only the first if `node` reads no decisions."""
+        # A rule's `across` may order an intersection, and so its reference, in its own way.
+        key = ordered_key(grouping)
+        if key not in self._scopes_by_grouping:
+            self._scopes_by_grouping[key] = [
+                Scope(self.policy, cells, grouping, self.layout.strata)
+                for cells in self.dataset.by_cutoff
+            ]
+        scopes = self._scopes_by_grouping[key]
+        return scopes if node is None or reads(node, "y_pred") else scopes[:1]
+
     def doubts(self) -> Iterator[Doubt]:
-        """Every obstacle and remark, also where no rule is touched by it."""
-        for coverage in self.coverage.values():
-            yield from coverage.on_every_rule
-        for cells in self.dataset.by_cutoff:
-            yield from of_inputs(cells)
+        """Every obstacle and remark, also those that touch no rule."""
+        yield from doubts_about_data(self.coverage.values(), self.dataset)
         for ruling in self.rulings:
             yield from ruling.doubts
-        by_weights = [
-            Place.of(ruling.rule.name, ruling.grouping, ruling.scope.panel.strata[stratum])
-            for ruling in self.rulings
-            for stratum in sorted(ruling.by_weights)
-        ]
-        yield from remarks_on(by_weights, self.required)
+        by_weights = [place for ruling in self.rulings for place in ruling.places_by_weights()]
+        yield from remarks_on_passes(by_weights, self.required)
 
-    def at_cutoffs(self, grouping: Grouping, node: Node | None = None) -> list[Scope]:
-        """One is enough for a `node` that reads no decisions."""
-        # A rule's `across` may order an intersection, and so its reference, in its own way.
-        key, each = ordered_key(grouping), self.dataset.by_cutoff
-        if key not in self._scopes:
-            self._scopes[key] = [
-                Scope(self.policy, own, grouping, self.layout.strata) for own in each
-            ]
-        return self._scopes[key] if node is None or reads(node, "y_pred") else self._scopes[key][:1]
+    def _judge_rules(self, tolerated: set[str]) -> Iterator[Ruling]:
+        for number, rule in enumerate(self.policy.rules):
+            for grouping in self.layout.groupings_of(rule):
+                coverage = self.coverage[grouping_key(grouping)]
+                scopes = self.at_cutoffs(grouping, rule.condition)
+                for scope in scopes:
+                    place = RulePlace(number, rule, grouping, scope, cutoffs=len(scopes))
+                    yield judge_rule(self.policy, place, coverage, tolerated, self.day)
+
+    def _measure_definitions(self) -> Iterator[Measurements]:
+        for grouping in self.layout.groupings:
+            for cutoff, scope in enumerate(self.at_cutoffs(grouping)):
+                yield Measurements(self.policy, self.layout, scope, is_first_cutoff=cutoff == 0)
 
 
-def remarks_on(by_weights: Sequence[Place], required: set[RuleVerdict]) -> Iterator[Remark]:
-    """From the places that only a rule's weights let pass, and the verdicts of `require`."""
-    if by_weights:
-        yield PassesByWeights(tuple(by_weights))
-    if required == {WAIVED}:
-        yield AllWaived()
+def _tolerated_kinds(policy: TypedPolicy, for_board: bool, overlooked: Collection[str]) -> set[str]:
+    """The kinds of obstacle that keep no rule from passing."""
+    kinds = {*policy.allowed, *overlooked}
+    if not for_board:
+        kinds.add("values_on_trust")
+    return kinds
+
+
+def _required_verdicts(rulings: list[Ruling]) -> set[RuleVerdict]:
+    required = (ruling for ruling in rulings if ruling.rule.level == "require")
+    return {verdict for ruling in required for verdict in ruling.verdicts}

@@ -1,266 +1,198 @@
-"""One rule on one grouping: its verdict in each stratum, and on request the reasons."""
+"""Judges one rule on one grouping at one cut-off, in all of its strata."""
 
 import datetime
-from collections.abc import Container, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import asdict, replace
 
 from fairpolicy._arrays import Ints
-from fairpolicy.cells.doubts import Obstacle
-from fairpolicy.judge.bounds import Bounds
-from fairpolicy.judge.causes import causes
-from fairpolicy.judge.controls import matching
+from fairpolicy.cells.doubts import Obstacle, Place
+from fairpolicy.cells.panel import Panel
+from fairpolicy.cells.pools import Pools
+from fairpolicy.judge.bounds import Bounds, is_exact
 from fairpolicy.judge.coverage import Coverage
-from fairpolicy.judge.estimates import DISAGREE, agreed, both_estimates
+from fairpolicy.judge.estimates import agreed
 from fairpolicy.judge.evaluator import Evaluator
-from fairpolicy.judge.findings import Found, find, note_estimates, unjudged, withdraw
 from fairpolicy.judge.logic import FAILS, HOLDS, UNSETTLED, Logic
 from fairpolicy.judge.obstacles import deciding_controls, small_strata
+from fairpolicy.judge.risk import Risk
 from fairpolicy.judge.scope import Scope
-from fairpolicy.judge.shortfall import missing_counts, shortfalls
-from fairpolicy.judge.subgroups import Search
-from fairpolicy.judge.witnesses import Witness
-from fairpolicy.language.english import describe_clause
-from fairpolicy.language.expressions import Condition, excuse_of, required_part
-from fairpolicy.language.model import Grouping, TypedPolicy
-from fairpolicy.language.names import grouping_names
-from fairpolicy.measures.metrics import measure_of
-from fairpolicy.results.cautions import obstacle_text
-from fairpolicy.results.outcome import (
-    FAIL,
-    PASS,
+from fairpolicy.judge.verdicts import (
     VERDICTS,
-    WAIVED,
-    RuleResult,
+    FinalVerdict,
     RuleVerdict,
-    Stratum,
-    Waived,
+    apply_waiver,
+    latest_waiver,
 )
-from fairpolicy.results.wording import reason_text
+from fairpolicy.language.expressions import Condition, Metric
+from fairpolicy.language.model import Grouping, Rule, TypedPolicy, Waiver
+from fairpolicy.measures.metrics import measure_of
 
-_UNDEFINED = "A value is undefined, or there is none to judge."
+
+class RulePlace(NamedTuple):
+    """The rule of that `number`, in the `scope` of one grouping at one of so many `cutoffs`."""
+
+    number: int
+    rule: Rule
+    grouping: Grouping
+    scope: Scope
+    cutoffs: int
 
 
-class Ruling:
-    """`doubts` are all that stand against it, and `obstacles` those whose kind is not `tolerated`.
+class JudgedBlock(NamedTuple):
+    """Strata that were evaluated together, with the code that the data show in each.
 
-    `by_weights` lists the strata that only the rule's weights let pass.
+    Where groups are estimated, `logic` is under the linear estimate and `weighted` under the other.
     """
 
-    def __init__(
-        self,
-        policy: TypedPolicy,
-        number: int,
-        grouping: Grouping,
-        scope: Scope,
-        coverage: Coverage,
-        cutoffs: int,
-        day: datetime.date,
-        tolerated: Container[str],
-    ) -> None:
-        self._policy = policy
-        self.number, self.rule = number, policy.rules[number]
-        self.grouping, self.scope = grouping, scope
-        self._confidence, condition, panel = policy.confidence, self.rule.condition, scope.panel
-        waivers = [waiver for waiver in policy.waivers if waiver.covers(self.rule, grouping)]
-        self._latest = max(waivers, key=lambda waiver: waiver.until, default=None)
-        self.waiver = self._latest if self._latest and self._latest.until >= day else None
-        self._lack = missing_counts(panel, condition) if policy.confidence else None
-        blocks = scope.blocks(condition, strict=True)
-        self._strata = cutoffs * sum(block.depth for block in blocks)
-        self._judged: list[tuple[Logic, Ints]] = []
-        self.by_weights: set[int] = set()
-        self.searches: dict[int, Search] = {}  # by stratum, once there are results
-        for block in blocks:
-            logic = self._logic(block)
-            shown = agreed(
-                logic.verdicts(condition),
-                *(own.verdicts(condition) for own in self._weighted(block)),
-            )
-            shown = np.full(block.depth, UNSETTLED) if self._lack else shown
-            self._judged.append((logic, shown))
-        self.doubts = [*coverage.obstacles(condition, panel.cells), *self._of_verdicts()]
-        self.obstacles = [doubt for doubt in self.doubts if doubt.kind not in tolerated]
-        if condition.weighted and not self.obstacles:
-            self.by_weights.update(self._passing_by_weights())
+    logic: Logic
+    weighted: Logic | None
+    codes: Ints
 
-    def _of_verdicts(self) -> Iterator[Obstacle]:
-        """The obstacles that show only once the rule is judged."""
-        shown = {code for _, codes in self._judged for code in np.unique(codes).tolist()}
-        if self.rule.condition.controlled and HOLDS in shown:
-            yield from deciding_controls(self.rule.condition, self.scope)
-        if FAILS not in shown and not self._lack:
-            yield from small_strata(self._policy, self.rule, self.scope)
 
-    def _passing_by_weights(self) -> Iterator[int]:
-        for logic, shown in self._judged:
-            if (shown == HOLDS).any():
-                without = self._logic(logic.evaluator.unweighted).shown(self.rule.condition, True)
-                yield from logic.evaluator.strata[(shown == HOLDS) & ~without].tolist()
+@dataclass(frozen=True, eq=False)
+class Ruling:
+    """What the data show of a rule, and what else has a say in its verdicts."""
 
-    @cached_property
-    def _obstacle_texts(self) -> list[str]:
-        return [obstacle_text(self._policy, obstacle) for obstacle in self.obstacles]
+    number: int
+    rule: Rule
+    grouping: Grouping
+    scope: Scope
+    blocks: list[JudgedBlock]
+    allows_for_chance: bool
+    # A metric for which `confidence` needs counts that the frame lacks. It leaves all unsettled.
+    uncounted: Metric | None
+    # The `obstacles` are those of the `doubts` that are not tolerated. Any one withholds a pass.
+    doubts: list[Obstacle]
+    obstacles: list[Obstacle]
+    # The strata that pass only because of the rule's weights.
+    by_weights: set[int]
+    waiver: Waiver | None
+    day: datetime.date
 
     @property
     def verdicts(self) -> set[RuleVerdict]:
-        shown = {code for _, codes in self._judged for code in np.unique(codes).tolist()}
-        return {self._waived(self._unwaived(code)) for code in shown or {UNSETTLED}}
+        """The verdicts that occur in its strata. With no stratum to judge, it is unsettled."""
+        codes = _codes_in(self.blocks) or {UNSETTLED}
+        return {self.final_verdict(code).verdict for code in codes}
 
-    def results(self) -> list[tuple[int | None, RuleResult]]:
-        """Each with its stratum's number, in their order."""
-        if not self._judged:
-            nothing = unjudged(self.rule.condition)
-            return [(None, self._result({}, UNSETTLED, nothing, ["No stratum is left to judge."]))]
-        found = dict(result for block in self._judged for result in self._in_block(*block))
-        return [(stratum, found[stratum]) for stratum in sorted(found)]
+    def final_verdict(self, code: int) -> FinalVerdict:
+        """Takes what the data show past the obstacles, and then past the waiver."""
+        if code == HOLDS and self.obstacles:
+            code = UNSETTLED
+        return apply_waiver(VERDICTS[code], self.waiver, self.day)
+
+    def places_by_weights(self) -> Iterator[Place]:
+        for stratum in sorted(self.by_weights):
+            yield Place.of(self.rule.name, self.grouping, self.scope.panel.strata[stratum])
 
     def evaluator(self, stratum: int) -> Evaluator:
-        """Of one stratum, as it was judged."""
-        blocks = (logic.evaluator for logic, _ in self._judged)
-        block = next(own for own in blocks if stratum in own.strata)
-        return block if block.depth == 1 else block.take(np.flatnonzero(block.strata == stratum))
-
-    def _weighted(self, block: Evaluator) -> list[Logic]:
-        """For estimated groups, the other estimate's. Counts are the same under both."""
-        is_twofold = block.estimates and not self.rule.condition.reads_only_counts
-        return [self._logic(block.estimates["weighted"])] if is_twofold else []
-
-    def _logic(self, block: Evaluator) -> Logic:
-        condition, cells = self.rule.condition, block.panel.cells
-        if self._lack:
-            return Logic(block)
-        if self._confidence is not None and not condition.reads_only_counts:
-            return Logic(block, Bounds(block), 1 - self._confidence, self._strata)
-        if any(measure_of(m).reads_ranks for m in condition.metrics) and cells.is_binned:
-            return Logic(block, Bounds(block, sampling=False))
-        return Logic(block)
-
-    def _in_block(self, logic: Logic, shown: Ints) -> Iterator[tuple[int, RuleResult]]:
-        block, strata = logic.evaluator, self.scope.panel.strata
-        findings = find(logic, self.rule.condition)
-        for row, at in enumerate(block.strata.tolist() if block.panel.overlaps else ()):
-            if not self._lack:
-                self.searches[at] = Search(logic, self.rule.condition, row, shown[row] == FAILS)
-        if weighted := self._weighted(block):
-            remarks, more_rows = self._under_both(logic, weighted[0], findings)
-        else:
-            remarks, more_rows = ({}, {}) if self._lack else self._remarks(logic, shown)
-        rows = zip(block.strata.tolist(), shown.tolist(), findings, strict=True)
-        for row, (stratum, code, found) in enumerate(rows):
-            said = remarks.get(row, [])
-            if self._lack:
-                withdraw(found.finding)
-                said = [self._lack]
-            if stratum in self.by_weights:
-                said = [*said, "It passes only by its weights."]
-            matched = matching(block, self.rule.condition, row, found.finding.decided_by)
-            found.witnesses.extend(Witness(text, None) for text in matched.witnesses)
-            said = [
-                *dict.fromkeys([*said, *matched.remarks]),
-                *(self._obstacle_texts if code != FAILS else ()),
-            ]
-            result = self._result(strata[stratum], code, found, said, more_rows.get(row))
-            result.compared = matched.compared
-            result.subgroups = self.searches[stratum].searched() if self.searches else None
-            yield stratum, result
-
-    def _under_both(
-        self, linear: Logic, weighted: Logic, findings: list[Found]
-    ) -> tuple[dict[int, list[str]], dict[int, int | None]]:
-        """The remarks are of the estimate that is furthest from settling it."""
-        condition, logics = self.rule.condition, (linear, weighted)
-        said = [self._remarks(own, own.verdicts(condition)) for own in logics]
-        ours, theirs = (Logic(own.evaluator).verdicts(condition) for own in logics)
-        remarks, more_rows = {}, {}
-        for row, (found, other) in enumerate(zip(findings, find(weighted, condition), strict=True)):
-            own, more = max(said, key=lambda own: (own[1].get(row) or 0, bool(own[0].get(row))))
-            remarks[row], more_rows[row] = own.get(row, []), more.get(row)
-            if ours[row] == UNSETTLED:
-                remarks[row], more_rows[row] = said[0][0].get(row, []), None
-            elif theirs[row] not in (UNSETTLED, ours[row]):
-                remarks[row], more_rows[row] = [DISAGREE], None
-            remarks[row] = [both_estimates(condition, found.finding, other.finding), *remarks[row]]
-            note_estimates(found.finding, other.finding)
-            if found.finding.verdict != other.finding.verdict:
-                withdraw(found.finding)
-        return remarks, more_rows
-
-    def _remarks(
-        self, logic: Logic, shown: Ints
-    ) -> tuple[dict[int, list[str]], dict[int, int | None]]:
-        block, condition, more_rows = logic.evaluator, self.rule.condition, {}
-        remarks = causes(block, condition, np.flatnonzero(shown != HOLDS))
-        if not (unsettled := shown == UNSETTLED).any():
-            return remarks, {}
-        as_they_stand = Logic(block).verdicts(condition)
-        is_miss = Logic(block).shown(required_part(condition), False)
-        for row in np.flatnonzero(unsettled & (as_they_stand == UNSETTLED)).tolist():
-            remarks[row] = remarks.get(row) or [_excused(condition) if is_miss[row] else _UNDEFINED]
-        for code in (HOLDS, FAILS):
-            rows = np.flatnonzero(unsettled & (as_they_stand == code))
-            if self._confidence is None:
-                close = ["The AUC from binned scores is too close to its limit to tell."]
-                remarks |= dict.fromkeys(rows.tolist(), close)
-            elif block.panel.overlaps:
-                for row in rows.tolist():
-                    search = self.searches[block.strata[row]]
-                    remarks[row] = [*remarks.get(row, []), search.shortfall()]
-            elif len(rows):
-                found = shortfalls(logic, condition, rows, code == HOLDS)
-                for row, (remark, more) in zip(rows.tolist(), found, strict=True):
-                    remarks[row], more_rows[row] = [*remarks.get(row, []), remark], more
-        return remarks, more_rows
-
-    def _unwaived(self, shown: int) -> int:
-        return min(shown, UNSETTLED) if self.obstacles else shown
-
-    def _waived(self, unwaived: int) -> RuleVerdict:
-        return WAIVED if self.waiver and unwaived != HOLDS else VERDICTS[unwaived]
-
-    def _result(
-        self,
-        stratum: Stratum,
-        shown: int,
-        found: Found,
-        remarks: Sequence[str],
-        more_rows: int | None = None,
-    ) -> RuleResult:
-        rule, latest, remarks, waived = self.rule, self._latest, list(remarks), None
-        unwaived = VERDICTS[self._unwaived(shown)]
-        if self.waiver and unwaived != PASS:
-            waived = Waived(str(self.waiver.until), self.waiver.because, unwaived)
-            would = "fail" if unwaived == FAIL else "be inconclusive"
-            remarks.append(
-                f"It would {would}, but is waived until {waived.until}: {waived.because}"
-            )
-        elif latest and unwaived != PASS:
-            remarks.append(f"Its waiver ran out on {latest.until}.")
-        witnesses = [witness.text for witness in found.witnesses]
-        return RuleResult(
-            rule.name,
-            "require" if rule.level == "require" else "warn",
-            grouping_names(self.grouping),
-            stratum,
-            reason_text(found.finding, witnesses, remarks),
-            rule.because,
-            more_rows,
-            waived,
-            self.scope.cutoff(rule.condition),
-            self.number,
-            witnesses,
-            remarks,
-            obstacles=[*dict.fromkeys(obstacle.kind for obstacle in self.obstacles)],
-            **asdict(replace(found.finding, verdict=WAIVED if waived else unwaived)),
-        )
+        """The evaluator of one stratum, as it was judged."""
+        evaluators = (block.logic.evaluator for block in self.blocks)
+        evaluator = next(evaluator for evaluator in evaluators if stratum in evaluator.strata)
+        if evaluator.depth == 1:
+            return evaluator
+        return evaluator.take(np.flatnonzero(evaluator.strata == stratum))
 
 
-def _excused(condition: Condition) -> str:
-    excuse = excuse_of(condition)
-    assert excuse is not None
-    return (
-        f"The limit is missed, but the policy leaves a miss open where {describe_clause(excuse)}. "
-        "More people in each group would usually settle it."
+def judge_rule(
+    policy: TypedPolicy,
+    place: RulePlace,
+    coverage: Coverage,
+    tolerated: Container[str],
+    day: datetime.date,
+) -> Ruling:
+    """Asks what the data show, then what stands against a pass, and then what a pass rests on."""
+    number, rule, grouping, scope, cutoffs = place
+    condition = rule.condition
+
+    uncounted = metric_without_counts(scope.panel, condition) if policy.confidence else None
+    evaluators = scope.blocks(condition, strict=True)
+    strata = cutoffs * sum(evaluator.depth for evaluator in evaluators)
+    standard = _Standard(condition, policy.confidence, strata, lacks_counts=uncounted is not None)
+    blocks = [standard.judge(evaluator) for evaluator in evaluators]
+
+    doubts = coverage.obstacles(condition, scope.panel.cells)
+    codes = _codes_in(blocks)
+    if HOLDS in codes and condition.controlled:
+        doubts += deciding_controls(condition, scope)
+    if FAILS not in codes and uncounted is None:
+        doubts += small_strata(policy, rule, scope)
+    obstacles = [doubt for doubt in doubts if doubt.kind not in tolerated]
+
+    by_weights = set[int]()
+    if condition.weighted and not obstacles:
+        by_weights.update(_strata_passing_by_weights(standard, blocks))
+
+    return Ruling(
+        number,
+        rule,
+        grouping,
+        scope,
+        blocks,
+        allows_for_chance=policy.confidence is not None,
+        uncounted=uncounted,
+        doubts=doubts,
+        obstacles=obstacles,
+        by_weights=by_weights,
+        waiver=latest_waiver(policy, rule, grouping),
+        day=day,
     )
+
+
+def metric_without_counts(panel: Panel, condition: Condition) -> Metric | None:
+    """The first metric of the condition for which a frame holds too little to give an interval."""
+    if panel.cells.origin != "frame":
+        return None
+    for metric in condition.metrics:
+        if not is_exact(metric) and Pools(panel, "overall").limits(metric, 0.5) is None:
+            return metric
+    return None
+
+
+class _Standard(NamedTuple):
+    """The standard of proof for one condition, whose `strata` at all cut-offs share the risk."""
+
+    condition: Condition
+    confidence: float | None
+    strata: int
+    lacks_counts: bool
+
+    def judge(self, evaluator: Evaluator) -> JudgedBlock:
+        logic = self.logic(evaluator)
+        codes = logic.verdicts(self.condition)
+        weighted = None
+        # Both estimates of the groups must agree. Counts of people are the same under both.
+        if evaluator.estimates and not self.condition.reads_only_counts:
+            weighted = self.logic(evaluator.estimates["weighted"])
+            codes = agreed(codes, weighted.verdicts(self.condition))
+        if self.lacks_counts:
+            codes = np.full(evaluator.depth, UNSETTLED)
+        return JudgedBlock(logic, weighted, codes)
+
+    def logic(self, evaluator: Evaluator) -> Logic:
+        """Allows for chance under `confidence`, and otherwise only for scores counted in bins."""
+        if self.lacks_counts:
+            return Logic(evaluator)
+        if self.confidence is not None and not self.condition.reads_only_counts:
+            risk = Risk.at(self.confidence).wrong_pass
+            return Logic(evaluator, Bounds(evaluator), risk, self.strata)
+        reads_ranks = any(measure_of(metric).reads_ranks for metric in self.condition.metrics)
+        if reads_ranks and evaluator.panel.cells.is_binned:
+            return Logic(evaluator, Bounds(evaluator, sampling=False))
+        return Logic(evaluator)
+
+
+def _codes_in(blocks: list[JudgedBlock]) -> set[int]:
+    return {code for block in blocks for code in block.codes.tolist()}
+
+
+def _strata_passing_by_weights(standard: _Standard, blocks: list[JudgedBlock]) -> Iterator[int]:
+    for block in blocks:
+        holds = block.codes == HOLDS
+        if holds.any():
+            evaluator = block.logic.evaluator
+            holds_unweighted = standard.logic(evaluator.unweighted).shown(standard.condition, True)
+            yield from evaluator.strata[holds & ~holds_unweighted].tolist()

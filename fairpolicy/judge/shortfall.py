@@ -1,81 +1,82 @@
-"""Why a rule is unsettled under `confidence`, and how many more rows would settle it.
+"""How many more rows would settle a rule that chance leaves open under `confidence`.
 
-The groups that are named as too small are those below the least size at which the rule would be
-settled, if every group kept its present values.
+It looks for the least size of a group at which the rule would be settled, if every group kept its
+present values and each smaller one grew to that size.
 """
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
+from msgspec import Struct
 
 from fairpolicy._arrays import Floats, Ints, Mask
-from fairpolicy.cells.panel import Panel
-from fairpolicy.cells.pools import BUILD_FRAME, Pools
-from fairpolicy.judge.bounds import Bounds, is_exact
-from fairpolicy.judge.causes import named_groups
+from fairpolicy.judge.bounds import Bounds
 from fairpolicy.judge.logic import Logic
-from fairpolicy.language.expressions import Condition, Metric, Overall, walk
+from fairpolicy.language.expressions import Comparison, Condition, Metric, Overall, walk
 from fairpolicy.measures.sums import SIZE
 
 _MOST_ROWS = 1e10
-_PRECISION = 1.15
-_GROWS = (
-    "Chance leaves it open. A shortfall and its limits both grow with the rows, so more of them "
-    "need not settle it; they would settle a limit on the gap."
-)
+_PRECISION = 1.15  # The search ends once it knows the size to within this factor.
 
 
-def missing_counts(panel: Panel, condition: Condition) -> str | None:
-    """A sentence, if a frame lacks what any interval for the condition would need."""
-    for metric in condition.metrics if panel.cells.origin == "frame" else ():
-        if not is_exact(metric) and Pools(panel, "overall").limits(metric, 0.5) is None:
-            return (
-                f"`confidence` needs the counts behind {metric.name}, and this frame has none. "
-                f"Build it with {BUILD_FRAME}."
-            )
-    return None
+class RowsNeeded(Struct, frozen=True):
+    """About so many `more` rows would settle it, by bringing the `small_groups` up to `size`.
+
+    `small_groups` is None for a rule that reads only the pooled rows.
+    """
+
+    more: int
+    size: int
+    small_groups: tuple[int, ...] | None
+    in_new_clusters: bool
 
 
-def shortfalls(
-    logic: Logic, condition: Condition, rows: Ints, truth: bool
-) -> Iterator[tuple[str, int | None]]:
-    """A sentence, and the rows to add, for strata whose values as they stand make it `truth`."""
-    if any(getattr(node, "mode", "") == "shortfall" for node in walk(condition)):
-        yield from [(_GROWS, None)] * len(rows)
-        return
+class NoRowsWouldSettle(Struct, frozen=True):
+    """The value lies on its limit, or nothing varies."""
+
+
+class GrowsWithRows(Struct, frozen=True):
+    """The rule limits a `shortfall` of people, which grows with the rows as its limits do."""
+
+
+Shortfall = RowsNeeded | NoRowsWouldSettle | GrowsWithRows
+
+
+def find_shortfalls(logic: Logic, condition: Condition, rows: Ints, truth: bool) -> list[Shortfall]:
+    """Returns one for each of the block's `rows`, whose values as they stand make it `truth`."""
+    if any(isinstance(node, Comparison) and node.mode == "shortfall" for node in walk(condition)):
+        return [GrowsWithRows() for _ in rows]
     evaluator = logic.evaluator.take(rows)
     sizes = evaluator.pools("groups")[SIZE]
 
-    def settles(size: Floats) -> Mask:
+    def is_settled_at(size: Floats) -> Mask:
         bounds = Bounds(evaluator, least_size=size[:, None])
         return Logic(evaluator, bounds, logic.risk, logic.strata).shown(condition, truth)
 
-    low, high = sizes.min(axis=1, initial=_MOST_ROWS), np.full(len(rows), _MOST_ROWS)
-    can_settle = settles(high) & (evaluator.width > 0)
+    # All strata are bisected at once, on a logarithmic scale.
+    low = sizes.min(axis=1, initial=_MOST_ROWS)
+    high = np.full(len(rows), _MOST_ROWS)
+    can_settle = is_settled_at(high) & (evaluator.width > 0)
     while (is_open := can_settle & (high > low * _PRECISION)).any():
         middle = np.sqrt(low * high)
-        settled = settles(middle)
-        low = np.where(is_open & ~settled, middle, low)
-        high = np.where(is_open & settled, middle, high)
-    outside = walk(condition, into=lambda node: not isinstance(node, Overall))
-    reads_groups = any(isinstance(node, Metric) for node in outside)
+        is_settled = is_settled_at(middle)
+        low = np.where(is_open & ~is_settled, middle, low)
+        high = np.where(is_open & is_settled, middle, high)
+
+    outside_overall = walk(condition, into=lambda node: not isinstance(node, Overall))
+    reads_groups = any(isinstance(node, Metric) for node in outside_overall)
+    shortfalls: list[Shortfall] = []
     for row, size in enumerate(map(_rounded_up, high.tolist())):
-        more = _rounded_up(np.maximum(size - sizes[row], 0).sum())
-        who = named_groups(evaluator.panel, evaluator.kept[row][sizes[row] < size])
         if not can_settle[row]:
-            said = "More rows would not settle it: the value is on its limit, or nothing varies."
-        elif reads_groups:
-            said = f"Too small to tell: {who}. If the values hold, about {more:,} more rows would "
-            said += f"settle it, for {size:,} in each group."
-        else:
-            said = f"There are too few rows to tell; about {more:,} more would settle it."
-        if can_settle[row] and evaluator.panel.cells.clustered:
-            said += " They must be in new clusters: more rows of the same ones add little."
-        yield said, more if can_settle[row] else None
+            shortfalls.append(NoRowsWouldSettle())
+            continue
+        more = _rounded_up(np.maximum(size - sizes[row], 0).sum())
+        small = tuple(evaluator.kept[row][sizes[row] < size].tolist()) if reads_groups else None
+        shortfalls.append(RowsNeeded(more, size, small, evaluator.panel.cells.clustered))
+    return shortfalls
 
 
 def _rounded_up(rows: float) -> int:
-    """To two significant digits."""
+    """Rounds up to two significant digits."""
     step = 10 ** max(len(str(math.ceil(rows))) - 2, 0)
     return int(math.ceil(rows / step) * step)

@@ -5,174 +5,195 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from fairpolicy._arrays import Floats, Ints, Mask
 from fairpolicy.cells.subgroups import Subgroups
-from fairpolicy.errors import counted
 from fairpolicy.inference.means import HIGH, LOW
 from fairpolicy.judge.bounds import is_exact
+from fairpolicy.judge.conditions import ConditionFinding
 from fairpolicy.judge.folding import by_overlap
 from fairpolicy.judge.logic import Logic
+from fairpolicy.judge.numbers import defined
+from fairpolicy.judge.risk import Risk
+from fairpolicy.judge.verdicts import FAIL, INCONCLUSIVE, PASS
+from fairpolicy.judge.witnesses import Witness
 from fairpolicy.language import expressions as typed
 from fairpolicy.language.english import MIRRORED
 from fairpolicy.language.expressions import Condition, Inequality, Junction, Shape
-from fairpolicy.language.units import unit_of
 from fairpolicy.measures.sums import SIZE
-from fairpolicy.results.outcome import FAIL, INCONCLUSIVE, PASS, Finding, Searched, Subgroup
-from fairpolicy.results.wording import defined, title_of
 
 MOST_WORST = 8
-_MOST_DEMANDS = 8
-_MOST_RANKED = 200  # where none fails, only so many are folded
+_MOST_LIMITS = 8
+_MOST_RANKED = 200  # Where no subgroup fails, only so many are searched for near copies.
 
 
-class _Demand(NamedTuple):
-    """`held` has a value a group on its left. The risks are those of one group's limits.
+class WorstSubgroup(NamedTuple):
+    """The panel's `group`, with a finding whose condition has that group's value on its left.
 
-    `whole` is what a group must meet. It is None where the rule sets no limit for one group.
+    Unless it `has_limit`, the rule demands nothing of one group, and the verdict means nothing.
+    `copies` counts the failing groups that are folded into it, and `excess` ranks it.
     """
 
-    held: Inequality
-    whole: Condition | None
-    risk: float
-    fail_risk: float
-
-
-class Worst(NamedTuple):
-    """One of a result's worst subgroups, with what it is held to, if anything."""
-
     group: int
-    held: Inequality | None
-    finding: Finding
+    finding: ConditionFinding
+    has_limit: bool
+    copies: int
+    excess: float
 
 
-class Search:
-    """Of the stratum that is the `row` of a block."""
+class OpenSubgroups(Struct, frozen=True):
+    """So many subgroups are not shown to hold. They share rows, so no rows to add are counted."""
 
-    def __init__(self, logic: Logic, condition: Condition, row: int, has_failed: bool) -> None:
-        assert isinstance(logic.evaluator.panel, Subgroups)
-        self._logic, self._row, self._panel = logic, row, logic.evaluator.panel
-        self._kept = logic.evaluator.kept[row]
-        self._fails, self._open = np.zeros((2, len(self._kept)), dtype=bool)
-        demands = list(islice(self._demands(condition, logic.risk, logic.fail_risk), _MOST_DEMANDS))
-        states = [self._states(own) for own in demands]
-        for holds, fails in states:
-            self._fails |= fails & has_failed
-            self._open |= ~holds
-        found = [
-            each
-            for own, (holds, fails) in zip(demands, states, strict=True)
-            if fails.any() or not self._fails.any()
-            for each in self._worst(own, holds, fails & has_failed)
-        ]
-        found = sorted(found, key=lambda own: -own[0])[:MOST_WORST]
-        self.worst, self._listed = [own[1] for own in found], [own[2] for own in found]
+    count: int
+    largest_size: float
 
-    def searched(self) -> Searched:
-        groups = self._panel.groups_in(self._logic.evaluator.strata[self._row])
-        failing, unsettled = self._fails.sum(), (self._open & ~self._fails).sum()
-        judged = len(self._kept)
-        return Searched(judged, len(groups) - judged, int(failing), int(unsettled), self._listed)
 
-    def shortfall(self) -> str:
-        """Why chance leaves the rule open. Rows to add cannot be counted, as groups share them."""
-        sizes = self._panel.total(SIZE)[self._kept[self._open]]
-        said = "Chance leaves it open"
-        if len(sizes):
-            largest = "which has" if len(sizes) == 1 else "of which the largest has"
-            people = counted(sizes.max(), "person", "people")
-            said += f" for {counted(len(sizes), 'subgroup')}, {largest} {people}"
-        return f"{said}. More rows would settle it, unless a value is on its limit."
+class SubgroupFindings(NamedTuple):
+    """Of the subgroups that are `judged` in one stratum, some are `failing` or `unsettled`."""
 
-    def _demands(self, node: Condition, risk: float, fail_risk: float) -> Iterator[_Demand]:
-        """With the risks divided as the verdict divides them."""
-        logic, width = self._logic, len(self._kept)
-        if isinstance(node, Junction):
-            is_and = node.operator == "and"
-            risks = logic.shared(risk, node), logic.shared(fail_risk, node)
-            risks = (risk, risks[1]) if is_and else (risks[0], fail_risk)
-            parts = node.parts
-            if node.operator == "else":
-                parts, risks = parts[:1], (risk, fail_risk)
-            demands = (own for part in parts for own in self._demands(part, *risks))
-            if is_and or node.shape is not Shape.GROUP:
-                yield from demands
-            else:  # each group may meet either part
-                for own in islice((own for own in demands if own.whole), 1):
-                    yield _Demand(own.held, node, risk, fail_risk / max(width, 1))
-            return
-        assert isinstance(node, Inequality)
-        sides = (
-            (node.left, node.operator, node.right),
-            (node.right, MIRRORED[node.operator], node.left),
+    judged: int
+    ignored: int
+    failing: int
+    unsettled: int
+    worst: list[WorstSubgroup]
+    left_open: OpenSubgroups
+
+
+class _GroupLimit(NamedTuple):
+    """An `inequality` with a value a group on its left, and the `risk` for one group.
+
+    `to_meet` is what a group must meet. It is None where the rule sets no limit for one group.
+    """
+
+    inequality: Inequality
+    to_meet: Condition | None
+    risk: Risk
+
+
+def search_subgroups(
+    logic: Logic, condition: Condition, row: int, has_failed: bool
+) -> SubgroupFindings:
+    """Searches the stratum that is one `row` of a block. No subgroup fails unless it has failed."""
+    evaluator = logic.evaluator
+    kept = evaluator.kept[row]
+    limits = list(islice(_group_limits(condition, logic.stratum_risk, len(kept)), _MOST_LIMITS))
+    states = [_holds_and_fails(logic, limit, row) for limit in limits]
+
+    is_failing = np.zeros(len(kept), dtype=bool)
+    is_open = np.zeros(len(kept), dtype=bool)
+    for holds, fails in states:
+        is_failing |= fails & has_failed
+        is_open |= ~holds
+
+    worst: list[WorstSubgroup] = []
+    for limit, (holds, fails) in zip(limits, states, strict=True):
+        if fails.any() or not is_failing.any():
+            worst += _worst_against(logic, limit, row, holds, fails & has_failed)
+    worst.sort(key=lambda subgroup: -subgroup.excess)
+
+    open_sizes = evaluator.panel.total(SIZE)[kept[is_open]]
+    return SubgroupFindings(
+        judged=len(kept),
+        ignored=len(evaluator.panel.groups_in(evaluator.strata[row])) - len(kept),
+        failing=int(is_failing.sum()),
+        unsettled=int((is_open & ~is_failing).sum()),
+        worst=worst[:MOST_WORST],
+        left_open=OpenSubgroups(len(open_sizes), float(open_sizes.max(initial=0))),
+    )
+
+
+def _group_limits(condition: Condition, risk: Risk, groups: int) -> Iterator[_GroupLimit]:
+    """What the condition demands of each of so many `groups`."""
+    if not groups:
+        return
+    if isinstance(condition, Inequality):
+        yield from _limits_of_inequality(condition, risk, groups)
+        return
+    assert isinstance(condition, Junction)
+    parts = condition.parts[:1] if condition.operator == "else" else condition.parts
+    part_risk = risk.per_part(condition)
+    limits = (limit for part in parts for limit in _group_limits(part, part_risk, groups))
+    if condition.operator == "and" or condition.shape is not Shape.GROUP:
+        yield from limits
+    elif first := next((limit for limit in limits if limit.to_meet), None):
+        # Each group may meet either part, so it is held to the whole and ranked by the first.
+        yield _GroupLimit(first.inequality, condition, risk.per_place(groups))
+
+
+def _limits_of_inequality(condition: Inequality, risk: Risk, groups: int) -> Iterator[_GroupLimit]:
+    both_ways = (
+        (condition.left, condition.operator, condition.right),
+        (condition.right, MIRRORED[condition.operator], condition.left),
+    )
+    if condition.shape is Shape.GROUP:
+        terms = next(terms for terms in both_ways if terms[0].shape is Shape.GROUP)
+        yield _GroupLimit(Inequality(*terms), condition, risk.per_place(groups))
+        return
+    for side, operator, other in both_ways:
+        for part in typed.walk(side, into=lambda node: node.shape is Shape.NUMBER):
+            if not isinstance(part, typed.Aggregation):
+                continue
+            vectors = [operand for operand in part.operands if operand.shape is Shape.GROUP]
+            value_risk = risk.per_place(len(vectors) * (groups - 1) + len(part.operands))
+            limits_each = part is side and (part.kind == "max") == operator.startswith("<")
+            for vector in vectors:
+                if limits_each:
+                    inequality = Inequality(vector, operator, other)
+                    yield _GroupLimit(inequality, inequality, value_risk)
+                else:  # The groups are only ranked, by their distance from the aggregate.
+                    inequality = Inequality(vector, "<=" if part.kind == "max" else ">=", part)
+                    yield _GroupLimit(inequality, None, value_risk)
+
+
+def _holds_and_fails(logic: Logic, limit: _GroupLimit, row: int) -> tuple[Mask, Mask]:
+    """For each group, whether it is shown to meet the limit, and whether to miss it."""
+    if limit.to_meet is None:
+        width = logic.evaluator.width
+        return np.ones(width, dtype=bool), np.zeros(width, dtype=bool)
+    holds = logic.each(limit.to_meet, True, limit.risk.wrong_pass)
+    fails = logic.each(limit.to_meet, False, limit.risk.wrong_fail)
+    return holds[row], fails[row]
+
+
+def _worst_against(
+    logic: Logic, limit: _GroupLimit, row: int, holds: Mask, fails: Mask
+) -> Iterator[WorstSubgroup]:
+    """Ranks the failing groups by how far they are shown to fail, or else all by their worst."""
+    evaluator, inequality = logic.evaluator, limit.inequality
+    panel = evaluator.panel
+    assert isinstance(panel, Subgroups)
+    kept = evaluator.kept[row]
+    has_limit = limit.to_meet is not None
+    any_fails = fails.any()
+
+    bad_side = HIGH if inequality.is_upper_limit else LOW
+    sign = 1 if inequality.is_upper_limit else -1  # With this sign, higher is worse.
+    risk = limit.risk.per_part(inequality)
+    at_best = logic.end(inequality.left, risk.wrong_fail, 1 - bad_side)[row]
+    at_worst = logic.end(inequality.left, risk.wrong_pass, bad_side)[row]
+    lows, highs = (at_best, at_worst) if inequality.is_upper_limit else (at_worst, at_best)
+    values = evaluator.of(inequality.left).value[row]
+    bounds = np.broadcast_to(evaluator.of(inequality.right).value[row], values.shape)
+
+    ranked_by = at_best if any_fails or not has_limit else at_worst
+    with np.errstate(invalid="ignore"):
+        excess: Floats = np.nan_to_num(sign * (ranked_by - bounds), nan=np.inf)
+    order: Ints = np.argsort(-excess, kind="stable")
+    order = order[fails[order]] if any_fails else order[:_MOST_RANKED]
+    shown = sign * at_best[order] if any_fails else np.full(len(order), np.inf)
+
+    for place, copies in by_overlap(panel, kept[order], sign * values[order], shown, MOST_WORST):
+        column = order[place]
+        group = int(kept[column])
+        ends = [defined(lows[column]), defined(highs[column])]
+        finding = ConditionFinding(
+            inequality,
+            FAIL if fails[column] else PASS if holds[column] else INCONCLUSIVE,
+            value=defined(values[column]),
+            limit=defined(bounds[column]) if has_limit else None,
+            interval=None if is_exact(inequality.left) or ends == [None, None] else ends,
+            witnesses=(Witness("groups", panel.names[group]),),
         )
-        if node.shape is Shape.GROUP:
-            held = Inequality(*next(own for own in sides if own[0].shape is Shape.GROUP))
-            yield from [_Demand(held, node, risk, fail_risk / width)] if width else ()
-            return
-        for side, operator, other in sides if width else ():
-            for part in typed.walk(side, into=lambda own: own.shape is Shape.NUMBER):
-                if isinstance(part, typed.Aggregation):
-                    is_plain = part is side and (part.kind == "max") == (operator[0] == "<")
-                    way = operator if is_plain else "<=" if part.kind == "max" else ">="
-                    vectors = [own for own in part.operands if own.shape is Shape.GROUP]
-                    count = len(vectors) * (width - 1) + len(part.operands)
-                    for vector in vectors:
-                        held = Inequality(vector, way, other if is_plain else part)
-                        yield _Demand(held, held if is_plain else None, risk, fail_risk / count)
-
-    def _states(self, demand: _Demand) -> tuple[Mask, Mask]:
-        """Where it is shown to hold, and where to fail."""
-        if demand.whole is None:
-            return np.ones(len(self._kept), bool), np.zeros(len(self._kept), bool)
-        holds = self._logic.each(demand.whole, True, demand.risk)
-        return holds[self._row], self._logic.each(demand.whole, False, demand.fail_risk)[self._row]
-
-    def _worst(
-        self, demand: _Demand, holds: Mask, fails: Mask
-    ) -> Iterator[tuple[float, Worst, Subgroup]]:
-        """Those that fail, by how far they are shown to; or else all, by how bad they could be."""
-        logic, held, row = self._logic, demand.held, self._row
-        side, sign = (HIGH, 1) if held.is_upper_limit else (LOW, -1)
-        risk, fail_risk = (logic.shared(own, held) for own in (demand.risk, demand.fail_risk))
-        inner = logic.end(held.left, fail_risk, 1 - side)[row]
-        outer = logic.end(held.left, risk, side)[row]
-        values = logic.evaluator.of(held.left).value[row]
-        limits = np.broadcast_to(logic.evaluator.of(held.right).value[row], values.shape)
-        with np.errstate(invalid="ignore"):
-            is_shown = fails.any() or demand.whole is None
-            excess = np.nan_to_num(sign * ((inner if is_shown else outer) - limits), nan=np.inf)
-        ranked = _ranked(excess, fails) if fails.any() else _ranked(excess)[:_MOST_RANKED]
-        shown = sign * inner[ranked] if fails.any() else np.full(len(ranked), np.inf)
-        folds = by_overlap(
-            self._panel, self._kept[ranked], sign * values[ranked], shown, MOST_WORST
-        )
-        for place, copies in folds:
-            group = int(self._kept[at := ranked[place]])
-            ends = [defined(own[at]) for own in (inner, outer)][::sign]
-            finding = Finding(
-                verdict=FAIL if fails[at] else PASS if holds[at] else INCONCLUSIVE,
-                value=defined(values[at]),
-                limit=defined(limits[at]) if demand.whole else None,
-                interval=None if is_exact(held.left) or ends == [None, None] else ends,
-                unweighted=None,
-                condition="",
-                decided_by=[list(self._panel.names[group])],
-                parts=[],
-            )
-            listed = Subgroup(
-                self._panel.described(group),
-                round(self._panel.total(SIZE)[group]),
-                title_of(held.left),
-                unit_of(held.left),
-                finding.value,
-                finding.interval,
-                finding.verdict if demand.whole else None,
-                len(copies) if fails.any() else 0,
-            )
-            yield excess[at], Worst(group, held if demand.whole else None, finding), listed
-
-
-def _ranked(excess: Floats, among: Mask | None = None) -> Ints:
-    order = np.argsort(-excess, kind="stable")
-    return order if among is None else order[among[order]]
+        folded = len(copies) if any_fails else 0
+        yield WorstSubgroup(group, finding, has_limit, folded, excess[column])

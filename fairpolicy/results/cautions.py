@@ -17,28 +17,28 @@ from fairpolicy.syntax.parser import name_literal
 _NO_GAP = "so a gap of 0 says nothing about the model."
 
 
-def cautions_of(policy: TypedPolicy, found: Iterable[Doubt]) -> list[Caution]:
-    """As a result lists them, each once."""
-    listed = (doubt for doubt in dict.fromkeys(found) if doubt.is_caution)
+def cautions_of(policy: TypedPolicy, all_doubts: Iterable[Doubt]) -> list[Caution]:
+    """Words the doubts that a result lists as cautions, each once."""
+    listed = (doubt for doubt in dict.fromkeys(all_doubts) if doubt.is_caution)
     kinds = {_caution_text(policy, doubt): doubt.kind for doubt in listed}
     return [Caution(kind, text) for text, kind in kinds.items()]
 
 
 def obstacle_text(policy: TypedPolicy, obstacle: Obstacle) -> str:
-    """As it stands beside a rule."""
-    said = _caution_text(policy, obstacle)
-    return f"It cannot pass. {said}" if obstacle.is_caution else said
+    """Words an obstacle as it stands beside a rule."""
+    text = _caution_text(policy, obstacle)
+    return f"It cannot pass. {text}" if obstacle.is_caution else text
 
 
 def _caution_text(policy: TypedPolicy, doubt: Doubt) -> str:
-    said = _of_people(doubt) or _of_groups(doubt) or _of_evidence(doubt) or _of_columns(doubt)
-    assert said, doubt
+    text = _of_people(doubt) or _of_groups(doubt) or _of_evidence(doubt) or _of_columns(doubt)
+    assert text, doubt
     if allowance := policy.allowance_of(doubt.kind):
-        return f"{said} The policy allows this. Reason: {printable(allowance.because)}"
+        return f"{text} The policy allows this. Reason: {printable(allowance.because)}"
     if doubt.kind in ALLOWABLE:
         vouch = f'allow {doubt.kind} because "…"'
-        return f"{said} If the data really are so, the policy can say `{vouch}`."
-    return said
+        return f"{text} If the data really are so, the policy can say `{vouch}`."
+    return text
 
 
 def _of_people(doubt: Doubt) -> str | None:
@@ -96,8 +96,8 @@ def _share_lost(loss: Loss) -> str:
 
 def _dropped(losses: tuple[Loss, ...], cap: float | None) -> str:
     if cap is not None:
-        each = [f"{_group(loss)} lost {loss.rows:,.0f} of {loss.of:,.0f}" for loss in losses]
-        return f"more than {cap * 100:g}% of a group's rows were dropped: {listing(each)}"
+        lost = [f"{_group(loss)} lost {loss.rows:,.0f} of {loss.of:,.0f}" for loss in losses]
+        return f"more than {cap * 100:g}% of a group's rows were dropped: {listing(lost)}"
     who = listing([*map(_group, losses)])
     if losses[0].stratum:
         return f"all the rows of {who} were dropped, so no rule speaks for them"
@@ -118,7 +118,8 @@ def _of_groups(doubt: Doubt) -> str | None:
                 f"{_merge(attribute, values[0], 'unknown')}. List a real group in `expect`."
             )
         case doubts.SimilarGroups(attribute, spellings):
-            (first, second, *_), alike = spellings[0], [*map(quoted, spellings)]
+            first, second, *_ = spellings[0]
+            alike = [*map(quoted, spellings)]
             return (
                 f"In {printable(attribute)}, names that differ only in punctuation or spaces are "
                 f"separate groups: {listing(alike, 5, 'and also')}. To join them, spell them "
@@ -147,11 +148,13 @@ def _merge(attribute: str, value: str, into: str) -> str:
 def _of_evidence(doubt: Doubt) -> str | None:
     match doubt:
         case doubts.UnevenWeights(grouping, sizes):
-            each = [f"{group_text(group)} {worth:,.0f} of {n:,.0f}" for group, worth, n in sizes]
+            effective = [
+                f"{group_text(group)} {worth:,.0f} of {size:,.0f}" for group, worth, size in sizes
+            ]
             return (
                 "Few rows carry the weight, so a verdict may be wrong more often than `confidence` "
-                f"says. The effective sizes by {scope_text(grouping, {})} are {listing(each, 12)}. "
-                "Trim the largest weights, or add rows like theirs."
+                f"says. The effective sizes by {scope_text(grouping, {})} are "
+                f"{listing(effective, 12)}. Trim the largest weights, or add rows like theirs."
             )
         case doubts.CallersWeights():
             return (
@@ -182,10 +185,10 @@ def _of_evidence(doubt: Doubt) -> str | None:
                 f"were taken on trust. Those of {BUILD_FRAME} are checked, as a board requires."
             )
         case doubts.PassesByWeights(places):
-            each = [f"{rule} across {scope_text(by, dict(where))}" for rule, by, where in places]
+            rules = [f"{rule} across {scope_text(by, dict(where))}" for rule, by, where in places]
             return (
-                f"Only the weights let these pass: {listing(each)}. Add a rule on the widest gap, "
-                "unweighted."
+                f"Only the weights let these pass: {listing(rules)}. Add a rule on the widest "
+                "gap, unweighted."
             )
         case doubts.AllWaived():
             return (
@@ -203,23 +206,24 @@ def _of_columns(doubt: Doubt) -> str | None:
                 "Check its column and its cut-off."
             )
         case doubts.OneDecision(_, who, is_stated, cutoff):
-            said = f"{who} is selected" if who else "everybody has the same decision"
-            said = f"As far as the frame shows, {said}" if is_stated else said.capitalize()
+            text = f"{who} is selected" if who else "everybody has the same decision"
+            text = f"As far as the frame shows, {text}" if is_stated else text.capitalize()
             return (
-                f"{said}{cutoff_text(cutoff)}, {_NO_GAP} All decisions are alike: check their "
+                f"{text}{cutoff_text(cutoff)}, {_NO_GAP} All decisions are alike: check their "
                 "column, the positive class and the cut-off."
             )
         case doubts.OneScore():
             return f"Everybody has the same score, {_NO_GAP} Check the column of scores."
         case doubts.DecisionsAreOutcomes(role, how, people):
-            answer, verb = ("score", "scored") if role == "y_score" else ("decision", "decided")
+            answer = "score" if role == "y_score" else "decision"
+            verb = "scored" if role == "y_score" else "decided"
             everyone = f"for all {counted(people, 'person', 'people')}"
-            found = {
+            sentences = {
                 "one column": "The labels and the predictions are one and the same column.",
                 "equal": f"The {answer} equals the outcome {everyone}.",
                 "opposite": f"The {answer} differs from the outcome {everyone}.",
             }
-            return f"{found[how]} Check that {option(role)} names what the model {verb}."
+            return f"{sentences[how]} Check that {option(role)} names what the model {verb}."
         case doubts.BaselineIsModel(column, people):
             return (
                 "The baseline decides as the model does for all "

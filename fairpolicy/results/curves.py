@@ -14,51 +14,58 @@ from fairpolicy.results.outcome import Curve, Curves
 from fairpolicy.results.shown import MOST_CHARTED
 from fairpolicy.results.wording import group_text
 
-RATES = (0.1, 0.25, 0.5)  # the false positive rates at which the table reads each curve
+RATES = (0.1, 0.25, 0.5)  # The table reads each curve at these false positive rates.
 _MOST_CURVES = 6
 _STEPS = 400
 
 
 def curves(judgement: Judgement) -> list[Curves]:
-    """None without scores, or where no group has both outcomes."""
-    scopes = [own for own in judgement.scopes if not own.panel.overlaps]
-    scores, tables = (
-        judgement.cells.scores,
-        islice(((own, at) for own in scopes for at in range(own.panel.depth)), MOST_CHARTED),
+    """There are none without scores, nor for a stratum in which no group has both outcomes."""
+    scores = judgement.cells.scores
+    if not scores:
+        return []
+    places = (
+        (scope, stratum)
+        for scope in judgement.scopes
+        if not scope.panel.overlaps
+        for stratum in range(scope.panel.depth)
     )
-    return list(filter(None, (_of_table(scores, *table) for table in tables))) if scores else []
+    charts = (_curves_in(scores, scope, stratum) for scope, stratum in islice(places, MOST_CHARTED))
+    return [chart for chart in charts if chart.curves]
 
 
-def _of_table(scores: ScoreCounts, scope: Scope, stratum: int) -> Curves | None:
-    panel, notes, found = scope.panel, [], []
-    groups, aucs = np.array(panel.groups_in(stratum), dtype=np.intp), panel.total(Statistic("auc"))
-    drawn, lacking = groups[~np.isnan(aucs[groups])], groups[np.isnan(aucs[groups])]
-    ignored = {at for at in drawn if scope.ignored[at] or scope.strata_ignored[stratum]}
+def _curves_in(scores: ScoreCounts, scope: Scope, stratum: int) -> Curves:
+    panel = scope.panel
+    groups = np.array(panel.groups_in(stratum), dtype=np.intp)
+    aucs = panel.total(Statistic("auc"))
+    has_curve = ~np.isnan(aucs[groups])
+    drawn = groups[has_curve]
+    ignored = {group for group in drawn if scope.ignored[group] or scope.strata_ignored[stratum]}
+    chart = Curves(list(panel.grouping), panel.strata[stratum], curves=[], notes=[])
+
     if len(drawn) > _MOST_CURVES:
-        judged = np.array([at for at in drawn if at not in ignored] or drawn)
-        ordered, half = judged[np.argsort(aucs[judged], kind="stable")], _MOST_CURVES // 2
-        drawn = np.concatenate([ordered[:half], ordered[half:][-half:]])
-        notes.append(
+        judged = np.array([group for group in drawn if group not in ignored] or drawn)
+        by_auc = judged[np.argsort(aucs[judged], kind="stable")]
+        half = _MOST_CURVES // 2
+        drawn = np.concatenate([by_auc[:half], by_auc[half:][-half:]])
+        chart.notes.append(
             f"Shown: {len(drawn)} of {len(groups):,} groups, with the lowest and highest AUC."
         )
-    if len(lacking):
-        names = listing([group_text(panel.names[at]) for at in lacking], 5)
-        notes.append(f"No curve, as all outcomes are alike: {names}.")
-    for at in drawn:
-        rates = roc_curve(scores.take(panel.pool_of_cell[scores.cell] == at))
-        name = group_text(panel.names[at]) + (" (ignored)" if at in ignored else "")
-        found.append(
-            Curve(name, float(aucs[at]), _thinned(*rates), np.interp(RATES, *rates).tolist())
-        )
-    return Curves(list(panel.grouping), panel.strata[stratum], found, notes) if found else None
+    if not has_curve.all():
+        names = listing([group_text(panel.names[group]) for group in groups[~has_curve]], 5)
+        chart.notes.append(f"No curve, as all outcomes are alike: {names}.")
+
+    for group in drawn:
+        fpr, tpr = roc_curve(scores.take(panel.pool_of_cell[scores.cell] == group))
+        name = group_text(panel.names[group]) + (" (ignored)" if group in ignored else "")
+        readings = np.interp(RATES, fpr, tpr).tolist()
+        chart.curves.append(Curve(name, float(aucs[group]), _thinned(fpr, tpr), readings))
+    return chart
 
 
 def _thinned(fpr: Floats, tpr: Floats) -> list[list[float]]:
-    """Both ends of every move into another of `_STEPS` stretches of the way."""
-    moves = np.diff(np.floor((fpr + tpr) * _STEPS / 2)) > 0
-    points: list[list[float]] = (
-        np.column_stack([fpr, tpr])[np.append(True, moves) | np.append(moves, True)]
-        .round(6)
-        .tolist()
-    )
+    """Cuts the curve into `_STEPS` stretches, and keeps the first and last point of each."""
+    enters_stretch = np.diff(np.floor((fpr + tpr) * _STEPS / 2)) > 0
+    is_kept = np.append(True, enters_stretch) | np.append(enters_stretch, True)
+    points: list[list[float]] = np.column_stack([fpr, tpr])[is_kept].round(6).tolist()
     return points

@@ -28,7 +28,8 @@ class Style:
     def digits(self, value: float) -> str:
         if self.unit is Unit.PLAIN:
             return f"{value:,.{4 + self.extra_digits}g}" if self.extra_digits else figure(value)
-        decimals, hundreds = 1 + self.extra_digits, value * 100
+        decimals = 1 + self.extra_digits
+        hundreds = value * 100
         # A few people are not nobody, and nearly all are not all.
         while decimals < 7 and (near := round(hundreds, decimals)) in (0, 100):
             if abs(hundreds - near) < 1e-7:
@@ -38,8 +39,12 @@ class Style:
 
     def exactly(self, limit: float) -> str:
         """A policy's own number, which is never rounded."""
-        said = amount(float(f"{limit:.12g}"), self.unit)
-        return said.replace("percentage ", "")
+        return amount(float(f"{limit:.12g}"), self.unit).replace("percentage ", "")
+
+    def exactly_after_a_gap(self, limit: float) -> str:
+        """As `exactly`, but without "points", which the gap before it has just said."""
+        number, _, _ = self.exactly(limit).partition(" ")
+        return number
 
     def tick(self, value: float) -> str:
         """A round number on an axis."""
@@ -48,17 +53,17 @@ class Style:
         return f"{value * 100 + 0.0:g}" + ("%" if self.unit is Unit.PERCENT else "")
 
     def rounded(self, value: float) -> float:
-        """What the reader sees."""
+        """The number that the reader sees."""
         shown = float(self.digits(value).replace(",", ""))
         return shown if self.unit is Unit.PLAIN else shown / 100
 
     def until(self, is_clear: Callable[["Style"], bool]) -> "Style":
-        """With the fewest digits that make it clear. Unchanged, if no digits do."""
+        """The style with the fewest digits that make it clear, or this one if no digits do."""
         more = range(self.extra_digits, _MOST_EXTRA_DIGITS + 1)
         return next(filter(is_clear, (replace(self, extra_digits=n) for n in more)), self)
 
     def telling_apart(self, pairs: Iterable[tuple[float | None, float | None]]) -> "Style":
-        """The two numbers of a pair look different, unless they are the same."""
+        """A style in which the two numbers of each pair look different, unless they are equal."""
         known = [(a, b) for a, b in pairs if a is not None and b is not None]
         apart = [(a, b) for a, b in known if abs(a - b) > TOLERANCE]
-        return self.until(lambda own: all(own.rounded(a) != own.rounded(b) for a, b in apart))
+        return self.until(lambda style: all(style.rounded(a) != style.rounded(b) for a, b in apart))

@@ -17,14 +17,19 @@ from fairpolicy.cells.dataset import Cutoff
 from fairpolicy.errors import printable
 from fairpolicy.governance.approval import ApprovalRecord
 from fairpolicy.inputs.settings import Recorded
+from fairpolicy.judge.verdicts import FAIL as FAIL
+from fairpolicy.judge.verdicts import INCONCLUSIVE as INCONCLUSIVE
+from fairpolicy.judge.verdicts import PASS as PASS
+from fairpolicy.judge.verdicts import WAIVED as WAIVED
+from fairpolicy.judge.verdicts import FinalVerdict
+from fairpolicy.judge.verdicts import RuleVerdict as RuleVerdict
+from fairpolicy.judge.verdicts import Verdict as Verdict
+from fairpolicy.judge.verdicts import overall_verdict as overall_verdict
+from fairpolicy.language.model import Rule
 from fairpolicy.language.units import Unit
 
 SCHEMA = 1
-Verdict = Literal["fail", "inconclusive", "pass"]
-RuleVerdict = Verdict | Literal["waived"]
-VERDICTS: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")  # arrays hold indexes of these
-FAIL, INCONCLUSIVE, PASS = VERDICTS
-WAIVED: RuleVerdict = "waived"
+Level = Literal["require", "warn"]
 Stratum = dict[str, str]
 _PAIR = Meta(min_length=2, max_length=2)
 Pair = Annotated[list[float], _PAIR]
@@ -89,8 +94,8 @@ class Waived(Struct):
     would_be: Verdict
 
 
-class Compared(Struct):
-    """Like with like: `people` `of` each side's denominator are in the `layers` that hold both.
+class ComparedSides(Struct):
+    """On each side, `people` out `of` its denominator are in the `layers` that hold both sides.
 
     `rates` are at the same mix of layers. `against` is None for everyone outside the group.
     """
@@ -139,7 +144,7 @@ class RuleResult(Finding):
     """
 
     name: str
-    level: Literal["require", "warn"]
+    level: Level
     grouping: list[str]
     stratum: Stratum
     reason: str
@@ -150,7 +155,7 @@ class RuleResult(Finding):
     number: int = 0
     witnesses: list[str] = []
     remarks: list[str] = []
-    compared: list[Compared] = []
+    compared: list[ComparedSides] = []
     subgroups: Searched | None = None
     obstacles: list[str] = []
 
@@ -160,6 +165,8 @@ class RuleResult(Finding):
 
 
 class Score(AtCutoff):
+    """A definition that is one number. `reason` says why it has no value, if it has none."""
+
     name: str
     grouping: list[str]
     stratum: Stratum
@@ -184,10 +191,14 @@ class Group(Placed):
 
 
 class Everyone(Placed):
+    """The metrics of all the groups together."""
+
     metrics: dict[str, float | None]
 
 
 class Absent(Struct):
+    """So many groups have no rows in the stratum. The first of them are listed."""
+
     grouping: list[str]
     stratum: Stratum
     count: int
@@ -195,6 +206,8 @@ class Absent(Struct):
 
 
 class Unknown(Struct):
+    """The `rows` that no group of the grouping holds."""
+
     grouping: list[str]
     rows: int
 
@@ -242,7 +255,7 @@ class Identity(Struct):
     digest: str
 
 
-class Confidence(Struct):
+class ConfidenceLevel(Struct):
     level: float
     method: str
 
@@ -388,22 +401,22 @@ class GroupTable(Placed):
 
     @property
     def names(self) -> list[str]:
-        """Of the metrics and definitions."""
+        """The names of the metrics and definitions."""
         return list(self.groups[0].metrics if self.groups else self.overall)
 
     def ignored_by_reason(self) -> dict[str, list[Group]]:
-        found: dict[str, list[Group]] = {}
+        by_reason: dict[str, list[Group]] = {}
         for group in self.groups:
             if group.ignored:
-                found.setdefault(group.because or "", []).append(group)
-        return found
+                by_reason.setdefault(group.because or "", []).append(group)
+        return by_reason
 
 
 class Outcome(Struct, dict=True):
     schema: int
     verdict: Verdict
     policy: Identity
-    confidence: Confidence | None
+    confidence: ConfidenceLevel | None
     scores: list[Score]
     rules: list[RuleResult]
     groups: list[Group]
@@ -422,7 +435,7 @@ class Outcome(Struct, dict=True):
 
     @property
     def people(self) -> int | None:
-        """Those that are not excluded."""
+        """The number of rows that are not excluded."""
         rows = self.evidence.data.get("rows")
         return rows - self.excluded_rows if isinstance(rows, int) else None
 
@@ -432,7 +445,9 @@ class Outcome(Struct, dict=True):
 
     @property
     def plain_notes(self) -> list[str]:
-        return [note for note in self.notes if all(note != own.text for own in self.cautions)]
+        """The notes that are not cautions too. In the JSON only their text tells them apart."""
+        cautions = {caution.text for caution in self.cautions}
+        return [note for note in self.notes if note not in cautions]
 
     @property
     def title(self) -> str:
@@ -441,10 +456,12 @@ class Outcome(Struct, dict=True):
 
     @cached_property
     def tables(self) -> list[GroupTable]:
-        """Subgroups have none: they are too many, and each rule lists its worst."""
+        """There are none for subgroups, which are too many. Each rule lists its worst."""
         tables = {
-            o.place: GroupTable(o.grouping, o.stratum, [], o.metrics, cutoff=o.cutoff)
-            for o in self.overall
+            pool.place: GroupTable(
+                pool.grouping, pool.stratum, [], pool.metrics, cutoff=pool.cutoff
+            )
+            for pool in self.overall
         }
         for group in self.groups:
             if group.place not in tables:
@@ -452,7 +469,7 @@ class Outcome(Struct, dict=True):
                     group.grouping, group.stratum, [], {}, cutoff=group.cutoff
                 )
             tables[group.place].groups.append(group)
-        return [own for own in tables.values() if own.grouping not in self.about.overlapping]
+        return [table for table in tables.values() if table.grouping not in self.about.overlapping]
 
     def with_caution(self, caution: Caution) -> Outcome:
         return replace(self, notes=[*self.notes, caution.text], cautions=[*self.cautions, caution])
@@ -477,7 +494,11 @@ def ends_of(interval: Interval | None) -> tuple[float, float] | None:
     return -math.inf if low is None else low, math.inf if high is None else high
 
 
-def overall_verdict(required: set[RuleVerdict]) -> Verdict:
-    if FAIL in required:
-        return FAIL
-    return INCONCLUSIVE if INCONCLUSIVE in required or not required else PASS
+def level_of(rule: Rule) -> Level:
+    return "require" if rule.level == "require" else "warn"
+
+
+def waived_record(final: FinalVerdict) -> Waived | None:
+    if final.waiver is None:
+        return None
+    return Waived(str(final.waiver.until), final.waiver.because, final.unwaived)

@@ -4,13 +4,11 @@ import math
 import re
 from collections.abc import Sequence
 from pathlib import PurePath
-from typing import Any
 
-import numpy as np
-
-from fairpolicy._arrays import Floats
 from fairpolicy.cells.dataset import Cutoff
 from fairpolicy.errors import counted, listing, printable
+from fairpolicy.judge.numbers import defined as defined
+from fairpolicy.judge.numbers import listed as listed
 from fairpolicy.language.english import LIMITS, amount, describe_part
 from fairpolicy.language.expressions import TOLERANCE, Expression
 from fairpolicy.language.model import TypedPolicy
@@ -32,20 +30,8 @@ from fairpolicy.results.outcome import (
 )
 
 WORST_FIRST: tuple[RuleVerdict, ...] = (FAIL, INCONCLUSIVE, WAIVED, PASS)
-_OF_ONE = {"miss the limit": "misses the limit", "are left open": "is left open"}
-
-
-def listed(values: Floats) -> list[Any]:
-    """As `defined` gives each."""
-    known = np.isfinite(values)
-    return list(
-        (values + 0.0 if known.all() else np.where(known, values + 0.0, np.array(None))).tolist()
-    )
-
-
-def defined(value: Any) -> float | None:
-    number = float(value)
-    return number + 0.0 if math.isfinite(number) else None
+# A stored result holds an `any … of` only as the one name that `grouping_names` gives it.
+_STORED_ANY_OF = re.compile(r"(any \d+ of) \((.*)\)")
 
 
 def figure(value: float | None, apart_from: float | None = None) -> str:
@@ -87,11 +73,9 @@ def scope_text(grouping: Sequence[str], stratum: Stratum) -> str:
 def cutoff_text(cutoff: Cutoff) -> str:
     if cutoff is None:
         return ""
-    return (
-        printable(f', at "{cutoff}"')
-        if isinstance(cutoff, str)
-        else f", at the cut-off {amount(cutoff)}"
-    )
+    if isinstance(cutoff, str):
+        return printable(f', at "{cutoff}"')
+    return f", at the cut-off {amount(cutoff)}"
 
 
 def place_text(placed: Placed | RuleResult | Score) -> str:
@@ -106,27 +90,36 @@ def spoken(name: str) -> str:
 def plain_place(grouping: Sequence[str], stratum: Stratum, cutoff: Cutoff = None) -> str:
     """Such as: sex and age together, where region is north."""
     names = listing([*map(spoken, grouping)]) + (" together" if len(grouping) > 1 else "")
-    if any_of := re.fullmatch(r"(any \d+ of) \((.*)\)", grouping_text(grouping)):
+    if any_of := _STORED_ANY_OF.fullmatch(grouping_text(grouping)):
         names = f"{any_of[1]} {listing([*map(spoken, any_of[2].split(', '))], 20)}"
     where = listing([f"{spoken(name)} is {value}" for name, value in stratum.items()])
     return names + (f", where {where}" if where else "") + cutoff_text(cutoff)
 
 
-def searched_text(own: Searched) -> str:
-    counts = {"miss the limit": own.failing, "are left open": own.unsettled}
-    counts = {what if n > 1 else _OF_ONE[what]: n for what, n in counts.items() if n}
-    judged = f"{counted(own.judged, 'subgroup')} {'was' if own.judged == 1 else 'were'} judged"
-    ignored = f", and {own.ignored:,} ignored" if own.ignored else ""
-    among = listing([f"{count:,} {what}" for what, count in counts.items()])
-    return f"{judged}{ignored}." + (f" Of those judged, {among}." if counts else "")
+def searched_text(searched: Searched) -> str:
+    verb = "was" if searched.judged == 1 else "were"
+    text = f"{counted(searched.judged, 'subgroup')} {verb} judged"
+    if searched.ignored:
+        text += f", and {searched.ignored:,} ignored"
+    counts = []
+    if failing := searched.failing:
+        counts.append(f"{failing:,} {'misses' if failing == 1 else 'miss'} the limit")
+    if unsettled := searched.unsettled:
+        counts.append(f"{unsettled:,} {'is' if unsettled == 1 else 'are'} left open")
+    return f"{text}. Of those judged, {listing(counts)}." if counts else f"{text}."
 
 
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def noun_of(subject: Expression) -> str:
+    """What the expression measures, with no article."""
+    return describe_part(subject).removeprefix("the ")
+
+
 def title_of(subject: Expression) -> str:
-    return capitalised(describe_part(subject).removeprefix("the "))
+    return capitalised(noun_of(subject))
 
 
 def policy_title(policy: TypedPolicy) -> str:
@@ -135,8 +128,10 @@ def policy_title(policy: TypedPolicy) -> str:
 
 
 def worst_first(results: Sequence[RuleResult], few: int) -> list[RuleResult]:
-    """Up to `few` keep the policy's order."""
-    return sorted(results, key=lambda own: len(results) > few and WORST_FIRST.index(own.verdict))
+    """Sorts by verdict, unless there are only `few`, which keep the policy's order."""
+    if len(results) <= few:
+        return list(results)
+    return sorted(results, key=lambda result: WORST_FIRST.index(result.verdict))
 
 
 def demand_text(finding: Finding, claim: Claim, at_worst: bool = True) -> str:
@@ -161,5 +156,7 @@ def finding_text(finding: Finding) -> str:
 
 
 def reason_text(finding: Finding, witnesses: Sequence[str], remarks: Sequence[str]) -> str:
-    rests = [f"It rests on {listing(witnesses, 6)}."] if witnesses else []
-    return " ".join([f"{finding_text(finding)}.", *rests, *remarks])
+    sentences = [f"{finding_text(finding)}."]
+    if witnesses:
+        sentences.append(f"It rests on {listing(witnesses, 6)}.")
+    return " ".join([*sentences, *remarks])

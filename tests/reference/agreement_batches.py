@@ -19,6 +19,7 @@ import fairpolicy
 from fairpolicy.inputs.reading import read
 from fairpolicy.inputs.settings import Settings
 from fairpolicy.judge.judgement import Judgement
+from fairpolicy.results.tables import scores as scores_of
 from tests.reference import agreement, agreement_rows, generate, generate_rows, naive, naive_rows
 
 
@@ -59,16 +60,20 @@ def _joined(cases):
     return fairpolicy.parse("\n".join([cases[0].text, *others]))._typed
 
 
-def _compare(judgement, number, case, audit):
+def _compare(judgement, all_scores, number, case, audit):
     audit.policy = case
     verdicts, scores = audit.answers()
-    listed = [own for each in judgement.listings for own in each.scores(f"score{number or ''}")]
+    listed = [score for score in all_scores if score.name == f"score{number or ''}"]
     found = agreement_rows.by_place(to_builtins(listed), "value")
     assert agreement_rows.same_scores(found, scores), (found, scores, case.text)
     rulings = [
-        {"stratum": {}, "cutoff": own.scope.cutoff(own.rule.condition), "of_strata": own.verdicts}
-        for own in judgement.rulings
-        if own.number == number
+        {
+            "stratum": {},
+            "cutoff": ruling.scope.cutoff(ruling.rule.condition),
+            "of_strata": ruling.verdicts,
+        }
+        for ruling in judgement.rulings
+        if ruling.number == number
     ]
     expected = defaultdict(set)
     for (_, cutoff), verdict in verdicts.items():
@@ -93,9 +98,10 @@ def run_batch(seed, tables=25, policies=30):
                 assert " weights for " in error.message, (error, seed)
                 yield "refused"
                 continue
+            all_scores = list(scores_of(judgement))
             for number, case in enumerate(cases):
                 yield agreement.verdict_or_difference(
-                    seed, _compare, judgement, number, case, audit
+                    seed, _compare, judgement, all_scores, number, case, audit
                 )
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairpolicy.cells.windows import pools_of
+from fairpolicy.inference.means import HIGH, LOW
 from fairpolicy.judge.evaluator import Evaluator
 from fairpolicy.language import expressions as typed
 from fairpolicy.language.expressions import Expression, Shape
@@ -42,13 +43,17 @@ class Driver(NamedTuple):
 def drivers(
     evaluator: Evaluator, node: Expression, decided_by: Sequence[Sequence[str]]
 ) -> Iterator[Driver]:
-    """In the one stratum of `evaluator`. Values that are undefined are left out."""
+    """Finds those in the one stratum of `evaluator`, leaving out any with an undefined value."""
     if node.shape is Shape.NUMBER:
-        found = _of_number(evaluator, node, is_whole=True)
+        candidates = _of_number(evaluator, node, is_whole=True)
     else:
-        columns = {evaluator.panel.names[group]: at for at, group in enumerate(evaluator.kept[0])}
-        found = _of_vector(evaluator, node, [columns[tuple(own)] for own in decided_by], True)
-    return (own for own in found if all(np.isfinite(side.value) for side in own.sides))
+        names = evaluator.panel.names
+        column_of = {names[group]: column for column, group in enumerate(evaluator.kept[0])}
+        columns = [column_of[tuple(group)] for group in decided_by]
+        candidates = _of_vector(evaluator, node, columns, is_whole=True)
+    return (
+        driver for driver in candidates if all(np.isfinite(side.value) for side in driver.sides)
+    )
 
 
 def _of_number(evaluator: Evaluator, node: Expression, is_whole: bool) -> Iterator[Driver]:
@@ -56,51 +61,61 @@ def _of_number(evaluator: Evaluator, node: Expression, is_whole: bool) -> Iterat
         yield Driver(node.operand, [_side(evaluator, node.operand, "overall", 0)], None, is_whole)
     elif isinstance(node, typed.Dependence):
         widest = typed.Aggregation("max", (typed.Comparison(node.operand, "one_vs_all"),))
-        yield from _of_number(evaluator, widest, False)
+        yield from _of_number(evaluator, widest, is_whole=False)
     elif isinstance(node, typed.Aggregation):
-        aggregator, vector = aggregator_of(node), node.operands[0]
-        is_whole &= aggregator.is_extreme and not node.weight
+        vector = node.operands[0]
+        is_whole &= aggregator_of(node).is_extreme and not node.weight
         if len(node.operands) > 1 or vector.shape is Shape.NUMBER:
             yield from _of_number(evaluator, _deciding_operand(evaluator, node), is_whole)
         else:
-            columns = [at for at in evaluator.of(node).behind[0].tolist() if at != NOBODY]
+            columns = [
+                column for column in evaluator.of(node).behind[0].tolist() if column != NOBODY
+            ]
             yield from _of_vector(evaluator, vector, columns, is_whole)
     else:
         folds = (typed.Overall, typed.Dependence, typed.Aggregation)
-        for part in typed.walk(node, into=lambda own: not isinstance(own, folds)):
+        for part in typed.walk(node, into=lambda inner: not isinstance(inner, folds)):
             if isinstance(part, folds):
-                yield from _of_number(evaluator, part, False)
+                yield from _of_number(evaluator, part, is_whole=False)
 
 
 def _deciding_operand(evaluator: Evaluator, node: typed.Aggregation) -> Expression:
-    kind, sign = ("min", -1) if node.kind == "min" else ("max", 1)
-    folded = [
-        own if own.shape is Shape.NUMBER else typed.Aggregation(kind, (own,), weight=node.weight)
-        for own in dict.fromkeys(node.operands)
-    ]
-    values = [evaluator.of(own).end(kind == "min")[0, 0] for own in folded]
-    return folded[int(np.argmax(sign * np.array(values)))]
+    """The operand that holds the lowest value of a `min`, and otherwise the highest."""
+    kind = "min" if node.kind == "min" else "max"
+    extremes = []
+    for operand in dict.fromkeys(node.operands):
+        if operand.shape is not Shape.NUMBER:
+            operand = typed.Aggregation(kind, (operand,), weight=node.weight)
+        extremes.append(operand)
+    if kind == "min":
+        return extremes[np.argmin([evaluator.of(part).end(HIGH)[0, 0] for part in extremes])]
+    return extremes[np.argmax([evaluator.of(part).end(LOW)[0, 0] for part in extremes])]
 
 
 def _of_vector(
     evaluator: Evaluator, node: Expression, columns: Sequence[int], is_whole: bool
 ) -> Iterator[Driver]:
-    parts = typed.walk(node, into=lambda own: own.shape is node.shape)
-    comparison = next((own for own in parts if isinstance(own, typed.Comparison)), None)
+    """`columns` are those of the deciding group, and then of the group that it is set against."""
+    if not columns:
+        return
+    parts = typed.walk(node, into=lambda inner: inner.shape is node.shape)
+    comparison = next((part for part in parts if isinstance(part, typed.Comparison)), None)
     subject = comparison.operand if comparison else node
-    if not columns or not is_plain(subject):
-        if columns and not comparison:
-            yield from _of_vector(evaluator, node.metrics[0], columns, False)
+    if not is_plain(subject):
+        if not comparison:
+            yield from _of_vector(evaluator, node.metrics[0], columns, is_whole=False)
         return
     sides = [_side(evaluator, subject, "groups", columns[0])]
     if comparison and (pool := comparer_of(comparison, evaluator).pool) != "groups":
         sides.append(_side(evaluator, subject, pool, 0 if pool == "overall" else columns[0]))
-    elif comparison:  # the highest group can be its own opponent, if all are level
-        others = [*(at for at in columns[1:] if at != columns[0]), int(not columns[0])]
-        if evaluator.width < 2 or (len(others) < 2 and comparison.reference):
+    elif comparison:
+        opponents = [column for column in columns[1:] if column != columns[0]]
+        if evaluator.width < 2 or (not opponents and comparison.reference):
             return
-        sides.append(_side(evaluator, subject, "groups", others[0]))
-        is_whole &= len(others) > 1 or sides[0].value == sides[1].value
+        # If all are level the highest group is its own opponent, and any other stands in for it.
+        any_other = 1 if columns[0] == 0 else 0
+        sides.append(_side(evaluator, subject, "groups", opponents[0] if opponents else any_other))
+        is_whole &= bool(opponents) or sides[0].value == sides[1].value
     if comparison and comparison.controls:
         sides = _adjusted(evaluator, comparison, sides, columns)
     yield Driver(subject, sides, comparison, is_whole and node == (comparison or node))
@@ -109,20 +124,22 @@ def _of_vector(
 def _adjusted(
     evaluator: Evaluator, node: typed.Comparison, sides: list[Side], columns: Sequence[int]
 ) -> list[Side]:
-    """With the rates at the same mix of layers, which are no share of anybody."""
-    at, rates = columns[0], evaluator.combined(node).sides
+    """Gives the sides their rates at the same mix of layers, which are no share of any people."""
+    column = columns[0]
+    rates = evaluator.combined(node).sides
     if node.shape is Shape.PAIR:
         first, second = comparer_of(node, evaluator).sides()
-        at = int(np.argmax((first == min(columns[:2])) & (second == max(columns[:2]))))
-        rates = rates if first[at] == columns[0] else rates[::-1]
+        column = int(np.argmax((first == min(columns[:2])) & (second == max(columns[:2]))))
+        rates = rates if first[column] == columns[0] else rates[::-1]
     return [
-        side._replace(value=float(own.rate[0, at]), among=None)
-        for side, own in zip(sides, rates, strict=True)
+        side._replace(value=float(adjusted.rate[0, column]), among=None)
+        for side, adjusted in zip(sides, rates, strict=True)
     ]
 
 
 def _side(evaluator: Evaluator, subject: Expression, pool: Pool, column: int) -> Side:
-    panel, among = evaluator.panel, None
+    panel = evaluator.panel
+    among = None
     index = evaluator.strata if pool == "overall" else evaluator.kept[0, column : column + 1]
     if (proportion := typed.proportion_in(subject)) and not panel.cells.weighted:
         counts = pools_of(panel, pool, index).counts(proportion)

@@ -20,7 +20,7 @@ _DEFAULTS = {
 }
 # Only after these is "not" sure to be grammatical.
 _AUXILIARIES = frozenset("are were will would can could should might must".split())
-_LONGEST_CODE = 3  # such as "yes", which says nothing without its attribute
+_LONGEST_CODE = 3  # A value as short as "yes" says nothing without its attribute.
 
 
 class Predicate(NamedTuple):
@@ -61,20 +61,29 @@ class Rate(NamedTuple):
 
 
 class Phrases:
+    """Words rates with the policy's own names for a positive outcome and a positive decision."""
+
     def __init__(self, policy: TypedPolicy) -> None:
         stated = {"label": policy.outcome, "decision": policy.decision}
-        self._own = {fact: own.words for fact, own in stated.items() if own and own.words}
+        self._words = {
+            fact: positive.words for fact, positive in stated.items() if positive and positive.words
+        }
 
     def rate(self, subject: Expression) -> Rate | None:
         if not (metric := proportion_in(subject)):
             return None
         events, others = (TALLIES[name].facts.items() for name in metric.kind.tallies)
-        while isinstance(subject, Arithmetic):  # 1 - p
-            events, others, subject = others, events, subject.operands[1]
+        while isinstance(subject, Arithmetic):  # In `1 - p` the events are those that `p` leaves.
+            events, others = others, events
+            subject = subject.operands[1]
         given = [self._predicate(*fact) for fact in events & others]
         fact, truth = (events - others).pop()
-        event, affirmed = self._predicate(fact, truth), self._predicate(fact, True)
-        return Rate(event, given[0] if given else None, affirmed, 1 if truth else -1)
+        return Rate(
+            event=self._predicate(fact, truth),
+            given=given[0] if given else None,
+            affirmed=self._predicate(fact, True),
+            sign=1 if truth else -1,
+        )
 
     def readings(
         self, subject: Expression, values: Mapping[str, str], controls: Sequence[str] = ()
@@ -82,15 +91,15 @@ class Phrases:
         """One sentence for the values of one or two groups, by who they are."""
         (who, value), *others = values.items()
         if not (rate := self.rate(subject)):
-            rest = "".join(f", against {own} for {name}" for name, own in others)
+            rest = "".join(f", against {figure} for {name}" for name, figure in others)
             return capitalised(f"{describe_part(subject)} is {value} for {who}{rest}.")
-        rest = "".join(f", against {own} of {name}" for name, own in others)
+        rest = "".join(f", against {figure} of {name}" for name, figure in others)
         among = f"{rate.given.among}, " if rate.given else ""
-        said = f"{among}{value} of {who} {rate.event.present}{rest}."
+        sentence = f"{among}{value} of {who} {rate.event.present}{rest}."
         if controls:
             mix = f"With the same mix of {listing([*map(spoken, controls)])} on both sides"
-            return f"{mix}, {said[0].lower()}{said[1:]}"
-        return said
+            return f"{mix}, {sentence[0].lower()}{sentence[1:]}"
+        return sentence
 
     def lack(self, subject: Expression, who: Sequence[str]) -> str | None:
         """Why a rate among some people has no value for these groups, and what would give one."""
@@ -103,11 +112,12 @@ class Phrases:
 
     def _predicate(self, fact: str, truth: bool) -> Predicate:
         if fact.startswith("baseline_"):
-            own = self._predicate(fact.removeprefix("baseline_"), truth)
-            return own._replace(words=f"{own.words} under the baseline model")
-        if fact not in self._own:
-            return Predicate(_DEFAULTS[fact][not truth])
-        words = printable(self._own[fact].strip())
+            of_model = self._predicate(fact.removeprefix("baseline_"), truth)
+            return of_model._replace(words=f"{of_model.words} under the baseline model")
+        if fact not in self._words:
+            if_true, if_false = _DEFAULTS[fact]
+            return Predicate(if_true if truth else if_false)
+        words = printable(self._words[fact].strip())
         verb, _, rest = words.partition(" ")
         if truth or verb not in _AUXILIARIES:
             return Predicate(words, denied=not truth)
@@ -125,7 +135,7 @@ def those(described: Mapping[str, str], in_full: bool = False) -> str:
             return f"those aged {label}"
         if label.startswith(("under ", "over ")):
             return f"those {label}"
-    is_plain = all(len(own) > _LONGEST_CODE and not own.isdigit() for own in group)
+    is_plain = all(len(value) > _LONGEST_CODE and not value.isdigit() for value in group)
     if len(group) > 1 and is_plain and not in_full:
         return f"those in the group “{group_text(group)}”"
     pairs = zip(grouping, group, strict=True)

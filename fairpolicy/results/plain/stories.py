@@ -3,111 +3,126 @@
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-import numpy as np
-
 from fairpolicy.cells import doubts
-from fairpolicy.judge.causes import Cause, typed_causes
+from fairpolicy.cells.panel import Panel
+from fairpolicy.judge.causes import cause_text, remedy_of, undefined_metric_text
+from fairpolicy.judge.conditions import ConditionFinding
 from fairpolicy.judge.evaluator import Evaluator
+from fairpolicy.judge.reasons import Reason, StratumFinding
+from fairpolicy.judge.undefined import Cause, Lacking, MetricUndefined, causes_in_row
+from fairpolicy.judge.verdicts import INCONCLUSIVE, PASS, VERDICTS
 from fairpolicy.language.english import describe_part
-from fairpolicy.language.expressions import Condition, Inequality, Junction
+from fairpolicy.language.expressions import Junction
 from fairpolicy.language.model import TypedPolicy
-from fairpolicy.results.outcome import INCONCLUSIVE, PASS, Finding, RuleResult, Story
+from fairpolicy.results.outcome import RuleResult, Story
 from fairpolicy.results.plain.demands import Demand
 from fairpolicy.results.plain.phrases import Phrases, those
-from fairpolicy.results.shown import Shown
-from fairpolicy.results.wording import WORST_FIRST, capitalised, finding_text, searched_text
+from fairpolicy.results.rule_results import ExplainedResult, RuleWriter
+from fairpolicy.results.wording import capitalised, finding_text, searched_text
 
 _MOST_PARTS = 4
 _MISSING_PEOPLE = doubts.UnknownRows | doubts.ExpectedAbsent | doubts.ExcludedPastCap
-_COMPLETE = "Complete data would settle it, or a policy that allows for what is missing."
 
 
-def stories(policy: TypedPolicy, results: Mapping[int, Shown]) -> list[Story]:
-    phrases = Phrases(policy)
-    return [_story(policy, phrases, at, own) for at, own in results.items()]
+def stories(policy: TypedPolicy, results: Mapping[int, ExplainedResult]) -> list[Story]:
+    return [_story(policy, index, result) for index, result in results.items()]
 
 
-def _story(policy: TypedPolicy, phrases: Phrases, at: int, shown: Shown) -> Story:
-    ruling, stratum, result = shown
-    if stratum is None:
-        return Story(at, None, [], [*result.remarks, "Larger strata would settle it."], [])
-    condition, evaluator = ruling.rule.condition, ruling.evaluator(stratum)
-    subject: tuple[Condition, Finding] = condition, result
-    # Among subgroups the most extreme value is often a small group's luck.
-    for worst in ruling.searches[stratum].worst[:1] if ruling.searches else ():
-        if worst.held and worst.finding.verdict == _unwaived(result):
-            subject = worst.held, worst.finding
-    worse_off, sentences = told(policy, phrases, evaluator, *subject, result.level)
-    causes = typed_causes(evaluator, condition, np.array([0]))[0] if result.verdict != PASS else []
-    said = {own.text: plainly(own, phrases, evaluator) for own in causes}
-    remarks = [said.get(remark, remark) for remark in result.remarks]
-    is_open = _unwaived(result) == INCONCLUSIVE
-    if is_open and any(isinstance(found, _MISSING_PEOPLE) for found in ruling.obstacles):
-        remarks.append(_COMPLETE)
-    missing, details = (remarks, []) if is_open else ([], remarks)
-    if not sentences and not is_open:  # settled by a bound, with no figure of its own
-        sentences = [f"{finding_text(result)}."]
-    return Story(
-        at, None if is_open else worse_off, sentences, missing, [*_count(result), *details]
-    )
+def _story(policy: TypedPolicy, index: int, result: ExplainedResult) -> Story:
+    ruling, finding, record = result
+    if finding.stratum is None:
+        return Story(index, None, [], [*record.remarks, "Larger strata would settle it."], [])
+    evaluator = ruling.evaluator(finding.stratum)
+    has_passed = finding.final.unwaived == PASS
+    worse_off, sentences = tell(policy, evaluator, _subject(finding), record.level, has_passed)
+    remarks = _plain_remarks(policy, result, evaluator)
+    counts = list(_counts_of_misses(record))
+    if finding.final.unwaived == INCONCLUSIVE:
+        if any(isinstance(obstacle, _MISSING_PEOPLE) for obstacle in ruling.obstacles):
+            remarks.append(
+                "Complete data would settle it, or a policy that allows for what is missing."
+            )
+        return Story(index, None, sentences, missing=remarks, details=counts)
+    # A rule that is settled by a bound has no figure of its own to tell.
+    sentences = sentences or [f"{finding_text(record)}."]
+    return Story(index, worse_off, sentences, missing=[], details=counts + remarks)
 
 
-def _unwaived(result: RuleResult) -> str:
-    return result.waiver.would_be if result.waiver else result.verdict
+def _subject(finding: StratumFinding) -> ConditionFinding:
+    """Among subgroups the most extreme value is often a small group's luck, so tell the surest."""
+    if finding.subgroups and finding.subgroups.worst:
+        surest = finding.subgroups.worst[0]
+        if surest.has_limit and surest.finding.verdict == finding.final.unwaived:
+            return surest.finding
+    return finding.worst
 
 
-def told(
+def tell(
     policy: TypedPolicy,
-    phrases: Phrases,
     evaluator: Evaluator,
-    condition: Condition,
-    finding: Finding,
+    finding: ConditionFinding,
     level: str,
+    has_passed: bool,
 ) -> tuple[str | None, list[str]]:
     """Who is worse off in the one stratum of `evaluator`, and sentences that say by how much."""
-    parts = list(islice(_parts(condition, finding), _MOST_PARTS))
-    demands = [Demand(evaluator, phrases, *part, level) for part in parts]
-    demands = [own for own in demands if own.is_measured]
-    unmet = [own for own in demands if not own.is_met and finding.verdict != PASS]
-    sentences = [
-        sentence
-        for own in demands
-        for sentence in own.sentences(policy.confidence, with_people=own in unmet[:1])
-    ]
-    if len(demands) > 1 and getattr(condition, "operator", "") == "or":
+    phrases = Phrases(policy)
+    parts = islice(_deciding_inequalities(finding), _MOST_PARTS)
+    demands = [Demand(evaluator, phrases, part, level) for part in parts]
+    demands = [demand for demand in demands if demand.is_measured]
+    unmet = None if has_passed else next((demand for demand in demands if not demand.is_met), None)
+    sentences = []
+    for demand in demands:
+        sentences += demand.sentences(policy.confidence, with_people=demand is unmet)
+    condition = finding.condition
+    if len(demands) > 1 and isinstance(condition, Junction) and condition.operator == "or":
         sentences.append("To meet one of these limits is enough.")
-    return unmet[0].worse_off if unmet else None, [*dict.fromkeys(sentences)]
+    return unmet.worse_off if unmet else None, list(dict.fromkeys(sentences))
 
 
-def _parts(node: Condition, finding: Finding) -> Iterator[tuple[Inequality, Finding]]:
-    """Of parts that are all needed, only those with the worst verdict."""
-    if isinstance(node, Inequality):
-        yield node, finding
+def _deciding_inequalities(finding: ConditionFinding) -> Iterator[ConditionFinding]:
+    """Of parts that are all needed, only those with the worst verdict decide."""
+    condition = finding.condition
+    if not isinstance(condition, Junction):
+        yield finding
         return
-    assert isinstance(node, Junction)
-    if node.operator == "else":
-        yield from _parts(node.parts[0], finding.parts[0])
-        return
-    worst = min((own.verdict for own in finding.parts), key=WORST_FIRST.index, default=PASS)
-    for part, found in zip(node.parts, finding.parts, strict=False):
-        if node.operator == "or" or found.verdict == worst:
-            yield from _parts(part, found)
+    parts = finding.parts
+    if condition.operator == "else":
+        parts = parts[:1]
+    elif condition.operator == "and":
+        worst = min((part.verdict for part in parts), key=VERDICTS.index)
+        parts = tuple(part for part in parts if part.verdict == worst)
+    for part in parts:
+        yield from _deciding_inequalities(part)
 
 
-def plainly(cause: Cause, phrases: Phrases, evaluator: Evaluator) -> str:
-    panel, said = evaluator.panel, cause.text
-    if cause.metric:
-        who = [those(panel.described(at), panel.overlaps) for at in cause.groups]
-        if who and (lack := phrases.lack(cause.metric, who)):
+def _plain_remarks(policy: TypedPolicy, result: ExplainedResult, evaluator: Evaluator) -> list[str]:
+    """The record's remarks, with each cause of an undefined value in plain words."""
+    ruling, finding, _ = result
+    writer = RuleWriter(policy, ruling)
+    plain: dict[Reason, str] = {}
+    if finding.final.unwaived != PASS:
+        phrases = Phrases(policy)
+        for cause in causes_in_row(evaluator, ruling.rule.condition):
+            plain[cause] = plain_cause(cause, phrases, evaluator.panel)
+    return writer.remarks(finding, lambda reason: plain.get(reason) or writer.reason_text(reason))
+
+
+def plain_cause(cause: Cause, phrases: Phrases, panel: Panel) -> str:
+    """The cause in the policy's own words, followed by what would mend it."""
+    if not isinstance(cause, MetricUndefined):
+        return f"{cause_text(cause, panel)} {remedy_of(cause)}".strip()
+    if cause.pool == "groups" and cause.lacking is Lacking.PEOPLE:
+        who = [those(panel.described(group), panel.overlaps) for group in cause.groups]
+        if lack := phrases.lack(cause.metric, who):
             return lack
-        said = capitalised(describe_part(cause.metric)) + said.removeprefix(cause.metric.name)
-    return f"{said} {cause.remedy}".strip()
+    subject = capitalised(describe_part(cause.metric))
+    return f"{undefined_metric_text(subject, cause, panel)} {remedy_of(cause)}"
 
 
-def _count(result: RuleResult) -> Iterator[str]:
-    claim = result.claim
-    if result.subgroups:
-        yield searched_text(result.subgroups)
+def _counts_of_misses(record: RuleResult) -> Iterator[str]:
+    claim = record.claim
+    if record.subgroups:
+        yield searched_text(record.subgroups)
     elif claim and claim.failing and claim.values and claim.values > 1:
         whom = "pairs of groups" if claim.each == "pair" else "groups"
         yield f"The limit is missed for {claim.failing:,} of {claim.values:,} {whom}."

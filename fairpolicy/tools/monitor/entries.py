@@ -1,6 +1,6 @@
-"""A watch's verdicts with their figures and reasons, period by period."""
+"""The records of one watched rule, period by period, with their figures and reasons."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,201 +9,225 @@ import numpy as np
 from fairpolicy._arrays import Mask
 from fairpolicy.cells.doubts import Obstacle, Place
 from fairpolicy.errors import counted, listing
-from fairpolicy.judge.causes import typed_causes
+from fairpolicy.judge.conditions import ConditionFinding, find_worst
 from fairpolicy.judge.evaluator import Evaluator
-from fairpolicy.judge.findings import find
+from fairpolicy.judge.findings import FindingWriter
 from fairpolicy.judge.logic import FAILS, HOLDS, UNSETTLED, Logic
+from fairpolicy.judge.undefined import causes_in_row
+from fairpolicy.judge.verdicts import VERDICTS, apply_waiver, latest_waiver
 from fairpolicy.language.model import Grouping
 from fairpolicy.results.cautions import obstacle_text
-from fairpolicy.results.outcome import PASS, VERDICTS, WAIVED, Finding, Stratum, Waived
+from fairpolicy.results.outcome import Stratum, level_of, waived_record
 from fairpolicy.results.plain.phrases import Phrases, those
-from fairpolicy.results.plain.stories import plainly
+from fairpolicy.results.plain.stories import plain_cause
 from fairpolicy.results.wording import finding_text
-from fairpolicy.tools.monitor.outcome import Cause, Reading, Watched, Window
+from fairpolicy.tools.monitor.outcome import Cause, PartFigures, Watched, Window
 from fairpolicy.tools.monitor.watch import NONE, Watch
 from fairpolicy.tools.monitor.watches import Watches
 
-_Why = tuple[Cause, str]
 
+class WindowFinding(NamedTuple):
+    """The finding of one window in one stratum, which is a `row` of a `block`."""
 
-class Figures(NamedTuple):
-    """Of one window in one stratum, which is a `row` of a `block`."""
-
-    finding: Finding
+    finding: ConditionFinding
     block: Evaluator
     row: int
 
 
-class Entry(NamedTuple):
-    """`figures` are those of the window that decides, or else the period's own."""
+class PeriodEntry(NamedTuple):
+    """`deciding` is the finding of the window that decides, or else that of the period alone."""
 
-    watched: Watched
-    figures: Figures | None
+    record: Watched
+    deciding: WindowFinding | None
 
 
-class Entries:
-    """Of the rule `number` on one grouping. With no `watch`, there is nothing to measure."""
+class _OpenBecause(NamedTuple):
+    """One reason why a period is inconclusive, for programs and for people."""
+
+    cause: Cause
+    text: str
+
+
+def logs_at_cutoffs(watches: Watches, number: int, grouping: Grouping) -> list["RuleLog"]:
+    at_cutoffs = watches.of(watches.plan.rules[number], grouping)
+    if not at_cutoffs:
+        return [RuleLog(watches, number, grouping, None)]
+    return [RuleLog(watches, number, grouping, watch) for watch in at_cutoffs]
+
+
+class RuleLog:
+    """The rule of that `number` on one grouping. With no `watch`, there is nothing to measure."""
 
     def __init__(
         self, watches: Watches, number: int, grouping: Grouping, watch: Watch | None
     ) -> None:
-        self._watches, self._plan, self._timeline = watches, watches.plan, watches.timeline
-        self._number, self._grouping, self._watch = number, grouping, watch
-        self._rule, self._unit = self._plan.rules[number], self._plan.span.unit
-        waivers = [own for own in self._plan.policy.waivers if own.covers(self._rule, grouping)]
-        self._waiver = max(waivers, key=lambda own: own.until, default=None)
-        self._waits = watches.waits(self._rule)
+        self._watches = watches
+        self._plan = watches.plan
+        self._timeline = watches.timeline
+        self._unit = self._plan.span.unit
+        self._number = number
+        self._rule = self._plan.rules[number]
+        self._grouping = grouping
+        self._watch = watch
+        self._waiver = latest_waiver(self._plan.policy, self._rule, grouping)
+        self._needs_outcomes = watches.needs_outcomes(self._rule)
+        self._writer = FindingWriter()
 
-    @classmethod
-    def at_cutoffs(cls, watches: Watches, number: int, grouping: Grouping) -> list["Entries"]:
-        each = watches.of(watches.plan.rules[number], grouping)
-        found = [cls(watches, number, grouping, own) for own in each]
-        return found or [cls(watches, number, grouping, None)]
+    def entries(self, period: int) -> list[PeriodEntry]:
+        """Returns one for each stratum that is judged, or a single one that says why none is."""
+        because = self._lack_of_rows(period)
+        if because is None:
+            watch = self._watch
+            if watch and (strata := np.flatnonzero(watch.verdicts[period] != NONE).tolist()):
+                return [self._entry(watch, period, stratum) for stratum in strata]
+            texts = [*self._obstacle_texts(period), "No group is left to judge."]
+            because = _OpenBecause("not_covered", " ".join(texts))
+        return [PeriodEntry(self._record(period, {}, UNSETTLED, open_because=[because]), None)]
 
-    def in_period(self, at: int) -> list[Entry]:
-        watch = self._watch
-        if lack := self._lack(at):
-            return [self._entry(at, {}, UNSETTLED, [lack])]
-        if watch and (strata := np.flatnonzero(watch.verdicts[at] != NONE).tolist()):
-            return [self._in_stratum(watch, at, stratum) for stratum in strata]
-        said = [*self._obstacles(at), "No group is left to judge."]
-        return [self._entry(at, {}, UNSETTLED, [("not_covered", " ".join(said))])]
+    def doubts(self, period: int) -> list[Obstacle]:
+        return self._watch.doubts[period] if self._watch else []
 
-    def _obstacles(self, at: int) -> list[str]:
-        found = self._watch.obstacles[at] if self._watch else []
-        return [obstacle_text(self._plan.policy, obstacle) for obstacle in found]
-
-    def doubts(self, at: int) -> list[Obstacle]:
-        return self._watch.doubts[at] if self._watch else []
-
-    def by_weights(self, at: int) -> list[Place]:
+    def places_by_weights(self, period: int) -> list[Place]:
         """The places where only the rule's weights let it pass."""
-        strata = self._watch.passes_by_weights(at) if self._watch else []
+        strata = self._watch.passes_by_weights(period) if self._watch else []
         return [Place.of(self._rule.name, self._grouping, stratum) for stratum in strata]
 
-    def _lack(self, at: int) -> _Why | None:
-        people, labels = self._timeline.people, self._plan.labels
-        if not people[at]:
-            before = np.flatnonzero(people[:at])
-            said = f"There are no rows for this {self._unit}"
-            if not len(before):
-                return "no_rows", f"{said} or any before it: the feed has not started."
-            how = "has a gap" if people[at:].any() else "has stopped"
-            return "no_rows", f"{said}: the feed {how} after {labels[before[-1]]}."
-        return self._pending(at) if self._waits and self._watches.is_pending[at] else None
-
-    def _pending(self, at: int) -> _Why:
-        waiting, people = self._timeline.waiting[at], self._timeline.people[at]
-        whom = f"{waiting:,.0f} of {counted(people, 'person', 'people')}"
-        return "outcomes_pending", f"Outcomes have not yet arrived for {whom}."
-
-    def _in_stratum(self, watch: Watch, at: int, stratum: int) -> Entry:
-        code, own = int(watch.verdicts[at, stratum]), self._own.get((at, stratum))
+    def _entry(self, watch: Watch, period: int, stratum: int) -> PeriodEntry:
+        code = int(watch.verdicts[period, stratum])
         name = watch.scope.stratum_names[stratum]
+        alone = self._of_single_periods.get((period, stratum))
         if code == UNSETTLED:
-            return self._entry(at, name, code, list(self._causes(watch, at, stratum)), own)
-        window = int((watch.alarms if code == FAILS else watch.proofs)[at, stratum])
-        shown, length = self._shown[window, stratum], int(watch.scope.windows.length[window])
-        first, last = self._plan.labels[at - length + 1], self._plan.labels[at]
-        told = Window(first, last, length, list(_readings(shown.finding)))
-        return Entry(self._entry(at, name, code, [], own, (told, shown.finding)).watched, shown)
+            because = list(self._why_open(watch, period, stratum))
+            return PeriodEntry(self._record(period, name, code, alone, because), alone)
+        window = int((watch.alarms if code == FAILS else watch.proofs)[period, stratum])
+        deciding = self._of_deciding_windows[window, stratum]
+        length = int(watch.scope.windows.length[window])
+        record = self._record(period, name, code, alone, window=(length, deciding.finding))
+        return PeriodEntry(record, deciding)
 
-    def _causes(self, watch: Watch, at: int, stratum: int) -> Iterator[_Why]:
-        scope, own, unit = watch.scope, watch.own[at, stratum], self._unit
-        missing = np.flatnonzero(scope.is_missing[at] & (scope.stratum_of == stratum)).tolist()
-        obstacles = self._obstacles(at)
-        if (obstacles or missing) and self._waits and self._timeline.waiting[at]:
-            yield self._pending(at)
-        if missing:
-            who = listing(
-                [
-                    those(dict(zip(self._grouping, scope.group_names[k], strict=True)))
-                    for k in missing
-                ],
-                4,
-            )
-            lead = "A group has" if len(missing) == 1 else f"{len(missing):,} groups have"
-            yield "group_missing", f"{lead} vanished: this {unit} has no rows for {who}."
+    def _record(
+        self,
+        period: int,
+        stratum: Stratum,
+        code: int,
+        alone: WindowFinding | None = None,
+        open_because: Sequence[_OpenBecause] = (),
+        window: tuple[int, ConditionFinding] | None = None,
+    ) -> Watched:
+        """`alone` is the period's own finding, and `window` the deciding length and finding."""
+        sentences = [because.text for because in open_because]
+        window_record = None
+        if window:
+            length, finding = window
+            first, last = self._plan.labels[period - length + 1], self._plan.labels[period]
+            window_record = Window(first, last, length, list(_figures_of_parts(finding)))
+            claim = finding_text(self._writer.record(finding))
+            sentences.append(f"{window_text(window_record, self._unit)}, {claim}.")
+        final = apply_waiver(VERDICTS[code], self._waiver, self._plan.day_of(period))
+        if final.waiver:
+            sentences.append(f"It is waived until {final.waiver.until}: {final.waiver.because}")
+        return Watched(
+            grouping=list(self._grouping),
+            stratum=stratum,
+            cutoff=self._watch.scope.cutoff(self._rule.condition) if self._watch else None,
+            name=self._rule.name,
+            number=self._number,
+            level=level_of(self._rule),
+            verdict=final.verdict,
+            value=alone.finding.value if alone else None,
+            limit=alone.finding.limit if alone else None,
+            parts=list(_figures_of_parts(alone.finding)) if alone else [],
+            window=window_record,
+            causes=[because.cause for because in open_because],
+            reason=" ".join(sentences),
+            waiver=waived_record(final),
+        )
+
+    def _lack_of_rows(self, period: int) -> _OpenBecause | None:
+        people = self._timeline.people
+        if not people[period]:
+            earlier = np.flatnonzero(people[:period])
+            lead = f"There are no rows for this {self._unit}"
+            if not len(earlier):
+                return _OpenBecause(
+                    "no_rows", f"{lead} or any before it: the feed has not started."
+                )
+            how = "has a gap" if people[period:].any() else "has stopped"
+            last = self._plan.labels[earlier[-1]]
+            return _OpenBecause("no_rows", f"{lead}: the feed {how} after {last}.")
+        if self._needs_outcomes and self._watches.is_pending[period]:
+            return self._outcomes_pending(period)
+        return None
+
+    def _why_open(self, watch: Watch, period: int, stratum: int) -> Iterator[_OpenBecause]:
+        scope, unit = watch.scope, self._unit
+        face_code = watch.own[period, stratum]
+        vanished = np.flatnonzero(scope.is_missing[period] & (scope.stratum_of == stratum)).tolist()
+        obstacles = self._obstacle_texts(period)
+        if (obstacles or vanished) and self._needs_outcomes and self._timeline.waiting[period]:
+            yield self._outcomes_pending(period)
+        if vanished:
+            yield self._groups_vanished([scope.group_names[group] for group in vanished])
         if obstacles:
-            yield "not_covered", " ".join([*obstacles, *self._undated()])
-        if own == FAILS:
-            said = f"This {unit}'s own values miss the limit, but by no more than chance allows."
-            yield "outside_limit", said
-        if missing or obstacles:
+            yield self._not_covered(obstacles)
+        if face_code == FAILS:
+            text = f"This {unit}'s own values miss the limit, but by no more than chance allows."
+            yield _OpenBecause("outside_limit", text)
+        if vanished or obstacles:
             return
-        if own == UNSETTLED:
-            _, block, row = self._own[at, stratum]
-            found = typed_causes(block, watch.condition, np.array([row])).get(row, [])
-            phrases = Phrases(self._plan.policy)
-            causes = dict.fromkeys(plainly(cause, phrases, block) for cause in found)
-            yield "undefined", " ".join(causes) or "A value is undefined."
-        elif own == HOLDS:
-            said = f"This {unit}'s own values are within the limit, but too few people"
-            yield "too_few", f"{said} have been seen to show that the rule holds."
+        if face_code == UNSETTLED:
+            yield self._undefined(self._of_single_periods[period, stratum])
+        elif face_code == HOLDS:
+            text = (
+                f"This {unit}'s own values are within the limit, but too few people have been seen "
+                "to show that the rule holds."
+            )
+            yield _OpenBecause("too_few", text)
 
-    def _undated(self) -> Iterator[str]:
+    def _outcomes_pending(self, period: int) -> _OpenBecause:
+        waiting, people = self._timeline.waiting[period], self._timeline.people[period]
+        whom = f"{waiting:,.0f} of {counted(people, 'person', 'people')}"
+        return _OpenBecause("outcomes_pending", f"Outcomes have not yet arrived for {whom}.")
+
+    def _groups_vanished(self, groups: list[tuple[str, ...]]) -> _OpenBecause:
+        who = listing([those(dict(zip(self._grouping, names, strict=True))) for names in groups], 4)
+        lead = "A group has" if len(groups) == 1 else f"{len(groups):,} groups have"
+        text = f"{lead} vanished: this {self._unit} has no rows for {who}."
+        return _OpenBecause("group_missing", text)
+
+    def _not_covered(self, obstacle_texts: list[str]) -> _OpenBecause:
+        text = " ".join(obstacle_texts)
         if rows := self._timeline.undated:
-            yield f"With no date, and so unknown in every {self._unit}: {counted(rows, 'row')}."
+            text += f" With no date, and so unknown in every {self._unit}: {counted(rows, 'row')}."
+        return _OpenBecause("not_covered", text)
+
+    def _undefined(self, alone: WindowFinding) -> _OpenBecause:
+        phrases = Phrases(self._plan.policy)
+        causes = causes_in_row(alone.block, self._rule.condition, alone.row)
+        texts = dict.fromkeys(plain_cause(cause, phrases, alone.block.panel) for cause in causes)
+        return _OpenBecause("undefined", " ".join(texts) or "A value is undefined.")
+
+    def _obstacle_texts(self, period: int) -> list[str]:
+        obstacles = self._watch.obstacles[period] if self._watch else []
+        return [obstacle_text(self._plan.policy, obstacle) for obstacle in obstacles]
 
     @cached_property
-    def _own(self) -> dict[tuple[int, int], Figures]:
+    def _of_single_periods(self) -> dict[tuple[int, int], WindowFinding]:
+        """The findings on values as they stand. Single periods are the first windows."""
         watch = self._watch
         assert watch is not None
         is_single = (watch.scope.windows.length == 1)[:, None]
-        return self._figures(watch, map(Logic, watch.blocks_of(is_single)))
+        return _by_window_and_stratum(watch, map(Logic, watch.blocks_of(is_single)))
 
     @cached_property
-    def _shown(self) -> dict[tuple[int, int], Figures]:
+    def _of_deciding_windows(self) -> dict[tuple[int, int], WindowFinding]:
         watch = self._watch
         assert watch is not None
-        chosen: Mask = np.zeros((len(watch.scope.windows.end), watch.scope.strata.width), bool)
+        decides: Mask = np.zeros((len(watch.scope.windows.end), watch.scope.strata.width), bool)
         for code, windows in ((FAILS, watch.alarms), (HOLDS, watch.proofs)):
             periods, strata = np.nonzero(watch.verdicts == code)
-            chosen[windows[periods, strata], strata] = True
-        return self._figures(watch, watch.logics_of(chosen))
-
-    @staticmethod
-    def _figures(watch: Watch, logics: Iterator[Logic]) -> dict[tuple[int, int], Figures]:
-        found = {}
-        for logic in logics:
-            places = np.column_stack(watch.places(logic.evaluator)).tolist()
-            for row, own in enumerate(find(logic, watch.condition)):
-                found[places[row][0], places[row][1]] = Figures(own.finding, logic.evaluator, row)
-        return found
-
-    def _entry(
-        self,
-        at: int,
-        stratum: Stratum,
-        code: int,
-        why: list[_Why],
-        own: Figures | None = None,
-        shown: tuple[Window, Finding] | None = None,
-    ) -> Entry:
-        rule, verdict, waived = self._rule, VERDICTS[code], None
-        said = [text for _, text in why]
-        if shown:
-            said.append(f"{window_text(shown[0], self._unit)}, {finding_text(shown[1])}.")
-        if self._waiver and verdict != PASS and self._waiver.until >= self._plan.day_of(at):
-            waived = Waived(str(self._waiver.until), self._waiver.because, verdict)
-            said.append(f"It is waived until {waived.until}: {waived.because}")
-        watched = Watched(
-            grouping=list(self._grouping),
-            stratum=stratum,
-            cutoff=self._watch.scope.cutoff(rule.condition) if self._watch else None,
-            name=rule.name,
-            number=self._number,
-            level="require" if rule.level == "require" else "warn",
-            verdict=WAIVED if waived else verdict,
-            value=own.finding.value if own else None,
-            limit=own.finding.limit if own else None,
-            parts=list(_readings(own.finding)) if own else [],
-            window=shown[0] if shown else None,
-            causes=[cause for cause, _ in why],
-            reason=" ".join(said),
-            waiver=waived,
-        )
-        return Entry(watched, own)
+            decides[windows[periods, strata], strata] = True
+        return _by_window_and_stratum(watch, watch.logics_of(decides))
 
 
 def window_text(window: Window, unit: str) -> str:
@@ -212,8 +236,19 @@ def window_text(window: Window, unit: str) -> str:
     return f"On average over the {window.periods} {unit}s from {window.first} to {window.last}"
 
 
-def _readings(finding: Finding) -> Iterator[Reading]:
+def _by_window_and_stratum(
+    watch: Watch, logics: Iterable[Logic]
+) -> dict[tuple[int, int], WindowFinding]:
+    findings = {}
+    for logic in logics:
+        windows, strata = (column.tolist() for column in watch.places(logic.evaluator))
+        for row, finding in enumerate(find_worst(logic, watch.condition)):
+            findings[windows[row], strata[row]] = WindowFinding(finding, logic.evaluator, row)
+    return findings
+
+
+def _figures_of_parts(finding: ConditionFinding) -> Iterator[PartFigures]:
     if not finding.parts:
-        yield Reading(finding.value, finding.limit, finding.interval)
+        yield PartFigures(finding.value, finding.limit, finding.interval)
     for part in finding.parts:
-        yield from _readings(part)
+        yield from _figures_of_parts(part)

@@ -16,10 +16,11 @@ from fairpolicy.results.outcome import (
     PASS,
     Caution,
     Column,
-    Confidence,
+    ConfidenceLevel,
     Evidence,
     Identity,
     Interval,
+    Level,
     Placed,
     RuleVerdict,
     Verdict,
@@ -28,7 +29,6 @@ from fairpolicy.results.outcome import (
 )
 
 SCHEMA = 1
-Level = Literal["require", "warn"]
 Cause = Literal[
     "no_rows",
     "outcomes_pending",
@@ -38,7 +38,8 @@ Cause = Literal[
     "outside_limit",
     "too_few",
 ]
-# How each note on rows that are left out starts. Reports put those beside the verdict.
+# Each note on rows that are left out starts with one of these. Reports put such notes beside the
+# verdict, and a stored result has nothing but their text to tell them by.
 OUTSIDE, UNDATED, WAITING, DROPPED, EXCLUDED, UNKNOWN = LEFT_OUT = (
     "Not judged, as they lie in no finished",
     "With no date, and so unknown in every",
@@ -50,7 +51,7 @@ OUTSIDE, UNDATED, WAITING, DROPPED, EXCLUDED, UNKNOWN = LEFT_OUT = (
 
 
 class Span(Struct):
-    """It has this many `periods`, and `windows` that share the risk of a false alarm."""
+    """The time that is monitored. Its `windows` share the risk of a false alarm."""
 
     column: str
     unit: str
@@ -60,7 +61,7 @@ class Span(Struct):
     windows: int
 
 
-class Reading(Struct, gc=False):
+class PartFigures(Struct, gc=False):
     """One inequality of a rule, at its worst group or pair."""
 
     value: float | None
@@ -69,12 +70,12 @@ class Reading(Struct, gc=False):
 
 
 class Window(Struct, gc=False):
-    """The shortest that shows a verdict, with the `parts` of the rule on its averages."""
+    """The shortest window that shows a verdict, with the `parts` of the rule on its averages."""
 
     first: str
     last: str
     periods: int
-    parts: list[Reading]
+    parts: list[PartFigures]
 
 
 class Watched(Placed):
@@ -89,7 +90,7 @@ class Watched(Placed):
     verdict: RuleVerdict
     value: float | None
     limit: float | None
-    parts: list[Reading]
+    parts: list[PartFigures]
     window: Window | None
     causes: list[Cause]
     reason: str
@@ -118,7 +119,7 @@ class Period(Struct):
     groups: list[Rates]
 
 
-class Part(Struct):
+class RulePart(Struct):
     """What an inequality holds to a limit."""
 
     subject: str
@@ -137,7 +138,7 @@ class Rule(Struct):
     level: Level
     english: str
     because: str | None
-    parts: list[Part]
+    parts: list[RulePart]
     metrics: list[str]
     no_pass_mark: bool = False
 
@@ -167,7 +168,7 @@ class Monitored(Struct, kw_only=True):
     as_of: datetime.date
     policy: Identity
     title: str
-    confidence: Confidence
+    confidence: ConfidenceLevel
     span: Span
     monitored: list[Rule]
     not_monitored: list[Unwatched]
@@ -186,20 +187,24 @@ class Monitored(Struct, kw_only=True):
 
     @property
     def alarms(self) -> list[Period]:
-        return [own for own in self.periods if own.verdict == FAIL]
+        return [period for period in self.periods if period.verdict == FAIL]
 
     @property
     def has_mark(self) -> bool:
-        return any(own.level == "require" and not own.no_pass_mark for own in self.monitored)
+        return any(rule.level == "require" and not rule.no_pass_mark for rule in self.monitored)
 
     def is_formality(self, result: Watched) -> bool:
         """Whether its pass says only that there was a value."""
-        is_open = any(own.no_pass_mark for own in self.monitored if own.number == result.number)
+        is_open = any(rule.no_pass_mark for rule in self.monitored if rule.number == result.number)
         return is_open and result.verdict == PASS
 
 
+def required_verdicts(rules: list[Watched]) -> set[RuleVerdict]:
+    return {rule.verdict for rule in rules if rule.level == "require"}
+
+
 def verdict_of_period(rules: list[Watched]) -> Verdict:
-    return overall_verdict({own.verdict for own in rules if own.level == "require"})
+    return overall_verdict(required_verdicts(rules))
 
 
 def verdict_of_span(periods: list[Period], span: Span, day: datetime.date) -> Verdict:

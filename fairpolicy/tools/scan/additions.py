@@ -16,28 +16,34 @@ from fairpolicy.tools.scan.records import Finding
 
 def lines_for(plan: Plan, findings: Sequence[Finding]) -> list[str]:
     """One rule for each metric and grouping, which the worst of its findings would fail."""
-    used = {name for own in findings for name in own.group}
+    used = {name for finding in findings for name in finding.group}
     lines: list[str] = []
-    for split in (split for split in plan.bands if split.attribute in used):
-        lines += _split(split, plan.texts[split.attribute])
-    same: dict[tuple[str, tuple[str, ...]], list[Finding]] = {}
-    for own in findings:
-        same.setdefault((own.metric, tuple(own.group)), []).append(own)
+    for split in plan.bands:
+        if split.attribute in used:
+            lines += _split(split, plan.texts[split.attribute])
+    by_rule: dict[tuple[str, tuple[str, ...]], list[Finding]] = {}
+    for finding in findings:
+        by_rule.setdefault((finding.metric, tuple(finding.group)), []).append(finding)
     metrics = {metric.name: metric for metric in plan.metrics}
-    for (metric, grouping), each in same.items():
-        lines += _rule(metrics[metric], grouping, each)
+    for (metric, grouping), of_rule in by_rule.items():
+        lines += _rule(metrics[metric], grouping, of_rule)
     return lines
 
 
 def _rule(metric: Metric, grouping: Sequence[str], findings: Sequence[Finding]) -> Iterator[str]:
-    least = max(min(abs(end) for end in own.interval if end is not None) for own in findings)
-    yield from dict.fromkeys(f"# {printable(name_of(own.group))}" for own in findings)
+    widest = max(map(_least_gap, findings))
+    yield from dict.fromkeys(f"# {printable(name_of(finding.group))}" for finding in findings)
     read = name_literal(metric.name) if metric.is_own else metric.name
     across = " * ".join(map(name_literal, grouping))
-    yield f"require one_vs_rest({read}) <= {_round_below(least):g} across {across}"
+    yield f"require one_vs_rest({read}) <= {_round_below(widest):g} across {across}"
+
+
+def _least_gap(finding: Finding) -> float:
+    return min(abs(end) for end in finding.interval if end is not None)
 
 
 def _round_below(gap: float) -> float:
+    """The greatest number below the gap that is 1, 2 or 5 times a power of ten."""
     power = 10.0 ** math.floor(math.log10(gap))
     return next(step * power for step in (5, 2, 1, 0.5) if step * power < gap)
 
@@ -48,6 +54,6 @@ def _split(split: Split, texts: Sequence[str]) -> Iterator[str]:
     rest = "".join(f" < {edge_text(edge)} <= {label}" for edge, label in bands)
     if texts:
         yield "# Each text is a band of its own, far beyond any real number."
-        for at, label in enumerate([*texts, split.labels[-1]], 1):
-            rest += f" < {at}e30 <= {string_literal(label)}"
+        for number, label in enumerate([*texts, split.labels[-1]], 1):
+            rest += f" < {number}e30 <= {string_literal(label)}"
     yield f"split {name_literal(split.attribute)} into {first}{rest}"

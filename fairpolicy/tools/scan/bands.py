@@ -18,19 +18,25 @@ from fairpolicy.language.model import Split
 from fairpolicy.language.names import match_key
 from fairpolicy.syntax.source import Span
 
-MOST_CATEGORIES = 10  # a column with more numbers than this is cut
+MOST_CATEGORIES = 10  # A column with more distinct numbers than this is cut.
 _QUANTILES = (0.25, 0.5, 0.75)
 _BINS = 2000
 _MOST_ZOOMS = 8
-_CLOSE = 0.005  # of all people: how far rounding may move an edge
+_CLOSE = 0.005  # Rounding may move an edge past this share of all people.
 
 
 class _Bins(NamedTuple):
-    """In order, with the least and the greatest number in each."""
+    """Bins in order, with the least and the greatest number in each."""
 
     least: Floats
     most: Floats
     people: Floats
+
+    def replacing(self, index: int, finer: "_Bins") -> "_Bins":
+        columns = zip(self, finer, strict=True)
+        return _Bins(
+            *(np.concatenate([old[:index], new, old[index + 1 :]]) for old, new in columns)
+        )
 
 
 def is_numeric(values: Sequence[str]) -> bool:
@@ -39,25 +45,28 @@ def is_numeric(values: Sequence[str]) -> bool:
 
 
 def quartiles(source: Source, name: str, column: str, count: str | None) -> Split | None:
-    """None for a column with few numbers. `count` says how many people each row is."""
-    numbers = {"own": column} | ({"count": count} if count else {})
-    frame, own = source.select(Selection(numbers=numbers)), number("own")
+    """Returns None for a column with few numbers. `count` says how many people each row is."""
+    numbers = {"feature": column} | ({"count": count} if count else {})
+    frame = source.select(Selection(numbers=numbers))
+    feature = number("feature")
 
     def counted(key: nw.Expr, where: nw.Expr) -> _Bins:
         with source.reading():
             rows = frame.filter(where & (number("count") > 0) if count else where)
             grouped = rows.with_columns(key=key).group_by("key")
             people = nw.col("count_number").sum() if count else nw.len()
-            value = nw.col("own_number")
-            found = source.fetch(grouped.agg(least=value.min(), most=value.max(), people=people))
-        columns = np.array([found[name] for name in _Bins._fields], dtype=float)
+            value = nw.col("feature_number")
+            table = source.fetch(grouped.agg(least=value.min(), most=value.max(), people=people))
+        columns = np.array([table[name] for name in _Bins._fields], dtype=float)
         return _Bins(*columns[:, np.argsort(columns[0])])
 
     def divided(least: float, most: float) -> _Bins:
-        place = (own / 2 - least / 2) / (most / 2 - least / 2)  # halves cannot overflow
-        return counted((place * _BINS).round(0), own.is_finite() & own.is_between(least, most))
+        place = (feature / 2 - least / 2) / (most / 2 - least / 2)  # Halves cannot overflow.
+        return counted(
+            (place * _BINS).round(0), feature.is_finite() & feature.is_between(least, most)
+        )
 
-    bins = counted(own > 0, own.is_finite())
+    bins = counted(feature > 0, feature.is_finite())
     if len(bins.least) and bins.least[0] < bins.most[-1]:
         bins = divided(bins.least[0], bins.most[-1])
     # A few huge values leave all others in one bin.
@@ -67,25 +76,27 @@ def quartiles(source: Source, name: str, column: str, count: str | None) -> Spli
         )
         if not is_coarse.any():
             break
-        at = int(np.argmax(bins.people * is_coarse))
-        parts = zip(bins, divided(bins.least[at], bins.most[at]), strict=True)
-        bins = _Bins(*(np.concatenate([old[:at], new, old[at + 1 :]]) for old, new in parts))
+        fullest = int(np.argmax(bins.people * is_coarse))
+        bins = bins.replacing(fullest, divided(bins.least[fullest], bins.most[fullest]))
     return _split(name, bins) if len(bins.least) > MOST_CATEGORIES else None
 
 
 def texts_among_numbers(source: Source, column: str) -> list[str]:
-    """Such as `NA` or `<20%`. A number that is written another way, such as 1,200, is left out, so
-    that it is refused and does not become a group."""
+    """Finds texts such as `NA` or `<20%`.
+
+    A number that is written another way, such as 1,200, is left out, so that it is refused and does
+    not become a group.
+    """
     frame = source.select(Selection({"cell": column}, {"cell": column}))
     with source.reading():
         cells = frame.filter(is_text("cell")).group_by("cell").agg(rows=nw.len())
-        found = source.fetch(cells.head(MOST_VALUES + 1))["cell"]
-    if len(found) > MOST_VALUES:
+        distinct = source.fetch(cells.head(MOST_VALUES + 1))["cell"]
+    if len(distinct) > MOST_VALUES:
         raise DataError(
             f"the column {quoted([column])} holds numbers and over {MOST_VALUES:,} other texts",
             "leave it out of the features, or write all of its values as numbers",
         )
-    texts = sorted(cell.strip() for cell in found if isinstance(cell, str))
+    texts = sorted(cell.strip() for cell in distinct if isinstance(cell, str))
     return list({match_key(text): text for text in texts if not _is_number(text)}.values())
 
 
@@ -105,10 +116,11 @@ def _split(name: str, bins: _Bins) -> Split:
     below = (np.cumsum(bins.people) - bins.people) / bins.people.sum()
     places = sorted({1 + int(np.argmin(np.abs(below[1:] - share))) for share in _QUANTILES})
     ends = np.append(bins.least, bins.most)
-    is_whole, edges = bool((ends == ends.round()).all()), set()
-    for at in places:
-        near = np.flatnonzero(np.abs(below[1:] - below[at]) <= _CLOSE) + 1
-        edges.add(_roundest(bins.least[at], bins.most[near[0] - 1], bins.least[near[-1]]))
+    is_whole = bool((ends == ends.round()).all())
+    edges = set()
+    for place in places:
+        near = np.flatnonzero(np.abs(below[1:] - below[place]) <= _CLOSE) + 1
+        edges.add(_roundest(bins.least[place], bins.most[near[0] - 1], bins.least[near[-1]]))
     ordered = sorted(edges)
     labels = [f"under {edge_text(ordered[0])}"]
     for low, high in pairwise(ordered):
@@ -120,7 +132,7 @@ def _split(name: str, bins: _Bins) -> Split:
 
 def _roundest(value: float, above: float, at_most: float) -> float:
     shorter = (float(f"{value:.{digits}g}") for digits in range(1, 18))
-    return next(own for own in shorter if above < own <= at_most)
+    return next(rounded for rounded in shorter if above < rounded <= at_most)
 
 
 def edge_text(edge: float) -> str:

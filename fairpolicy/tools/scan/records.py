@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from fairpolicy.cells.dataset import Cutoff
 from fairpolicy.language.units import Unit
-from fairpolicy.results.outcome import Confidence, Evidence, Identity, Interval, Pair, Stratum
+from fairpolicy.results.outcome import ConfidenceLevel, Evidence, Identity, Interval, Pair, Stratum
 
 SCHEMA = 1
 
@@ -42,7 +42,7 @@ class Missed(Struct):
     gap: float
 
 
-class Searched(Struct):
+class SearchedMetric(Struct):
     """One metric. Its `comparisons` are one for each subgroup at each cut-off.
 
     The `unmeasured` have no value or no limits. Of those `standing_out`, the `unlisted` are in no
@@ -66,7 +66,7 @@ class Record(Struct):
     kind: str
     policy: Identity
     title: str
-    confidence: Confidence
+    confidence: ConfidenceLevel
     features: list[str]
     depth: int
     bands: dict[str, list[str]]
@@ -74,7 +74,7 @@ class Record(Struct):
     subgroups: int
     ignored: int
     findings: list[Finding]
-    metrics: list[Searched]
+    metrics: list[SearchedMetric]
     lines: list[str]
     cautions: list[str]
     notes: list[str]

@@ -1,81 +1,102 @@
-"""A plan and its cells to the record of a scan."""
+"""From a plan and a dataset to the record of a scan."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from fairpolicy.cells.dataset import Cells, Dataset, excluded_by
 from fairpolicy.errors import counted, listing, quoted
-from fairpolicy.governance.digest import digest_of
 from fairpolicy.inputs.settings import Settings
-from fairpolicy.judge.coverage import Coverage
-from fairpolicy.judge.obstacles import of_inputs
+from fairpolicy.judge.coverage import Coverage, doubts_about_data
+from fairpolicy.judge.risk import Risk
 from fairpolicy.judge.scope import Scope, reads
 from fairpolicy.language import days
+from fairpolicy.language.expressions import Metric
+from fairpolicy.results.about import identity_of
 from fairpolicy.results.cautions import cautions_of
 from fairpolicy.results.evidence import METHOD, evidence_of
-from fairpolicy.results.outcome import Confidence, Identity
+from fairpolicy.results.outcome import ConfidenceLevel
 from fairpolicy.results.wording import policy_title, spoken
 from fairpolicy.tools.scan.additions import lines_for
 from fairpolicy.tools.scan.plan import Plan
-from fairpolicy.tools.scan.records import SCHEMA, Record
-from fairpolicy.tools.scan.search import Sweep, comparisons, searched
-from fairpolicy.tools.scan.sentences import tell
+from fairpolicy.tools.scan.records import SCHEMA, Finding, Record
+from fairpolicy.tools.scan.search import Sweep, count_comparisons, summarize
+from fairpolicy.tools.scan.sentences import sentences_of, who_text
 
 
 def scan(plan: Plan, dataset: Dataset, settings: Settings) -> Record:
-    cells = dataset.cells
-    policy, people = plan.policy, cells.people or 0
+    policy = plan.policy
     assert policy.confidence is not None
-    scopes = [Scope(policy, own, plan.grouping, policy.within) for own in dataset.by_cutoff]
-    at_cutoffs = {m: scopes if reads(m, "y_pred") else scopes[:1] for m in plan.metrics}
-    count = sum(comparisons(own, metric) for metric, each in at_cutoffs.items() for own in each)
-    risk = (1 - policy.confidence) / (2 * max(count, 1))  # a group can be too high or too low
-    sweeps = {m: [Sweep(own, m, risk) for own in each] for m, each in at_cutoffs.items()}
-    ranked = [found for each in sweeps.values() for own in each for found in own.findings()]
-    findings = [finding for _, finding in sorted(ranked, key=lambda own: -own[0])]
+    people = dataset.cells.people or 0
+    scopes = [Scope(policy, cells, plan.grouping, policy.within) for cells in dataset.by_cutoff]
+    sweeps = _sweeps_by_metric(plan.metrics, scopes, policy.confidence)
+    findings = _widest_first(sweeps)
     for finding in findings:
-        tell(finding, plan, has_cutoffs=dataset.has_several_cutoffs)
+        finding.who = who_text(finding, dataset.has_several_cutoffs)
+        finding.sentences = sentences_of(finding, plan)
         finding.lines = lines_for(plan, [finding])
-    reasons = Counter(scopes[0].reasons())
+
+    subgroups_by_reason = Counter(scopes[0].reasons())  # Those that are searched have None.
     coverage = Coverage(policy, scopes[0])
-    symptoms = (symptom for scope in scopes for symptom in of_inputs(scope.panel.cells))
-    cautions = cautions_of(plan.stated, [*coverage.on_every_rule, *symptoms])
-    notes = [*_notes(plan, cells, reasons, coverage), *dict.fromkeys(dataset.notes)]
+    cautions = cautions_of(plan.stated, doubts_about_data([coverage], dataset))
+    notes = _notes(plan, dataset.cells, subgroups_by_reason, coverage)
     return Record(
-        SCHEMA,
-        "scan",
-        Identity(policy.name, policy.version, digest_of(policy.document)),
-        policy_title(policy),
-        Confidence(policy.confidence, METHOD),
-        list(plan.grouping),
-        plan.grouping.depth,
-        {own.attribute: list(own.labels) for own in plan.bands},
-        people,
-        reasons[None],
-        reasons.total() - reasons[None],
-        findings,
-        [searched(metric, each, findings, people) for metric, each in sweeps.items()],
-        lines_for(plan, findings),
-        [caution.text for caution in cautions],
-        notes,
-        evidence_of(policy, dataset, settings, days.today(), None),
+        schema=SCHEMA,
+        kind="scan",
+        policy=identity_of(policy),
+        title=policy_title(policy),
+        confidence=ConfidenceLevel(policy.confidence, METHOD),
+        features=list(plan.grouping),
+        depth=plan.grouping.depth,
+        bands={split.attribute: list(split.labels) for split in plan.bands},
+        people=people,
+        subgroups=subgroups_by_reason[None],
+        ignored=subgroups_by_reason.total() - subgroups_by_reason[None],
+        findings=findings,
+        metrics=[summarize(metric, sweeps[metric], findings, people) for metric in sweeps],
+        lines=lines_for(plan, findings),
+        cautions=[caution.text for caution in cautions],
+        notes=[*notes, *dict.fromkeys(dataset.notes)],
+        evidence=evidence_of(policy, dataset, settings, days.today(), None),
     )
 
 
+def _sweeps_by_metric(
+    metrics: list[Metric], scopes: list[Scope], confidence: float
+) -> dict[Metric, list[Sweep]]:
+    """Sweeps each metric at each cut-off that bears on it. All comparisons share the risk."""
+    at_cutoffs = {metric: scopes if reads(metric, "y_pred") else scopes[:1] for metric in metrics}
+    comparisons = sum(
+        count_comparisons(scope, metric) for metric in at_cutoffs for scope in at_cutoffs[metric]
+    )
+    # A subgroup can stand out by being too high or too low.
+    risk = Risk.at(confidence).per_place(2 * max(comparisons, 1)).wrong_fail
+    return {
+        metric: [Sweep(scope, metric, risk) for scope in at_cutoffs[metric]]
+        for metric in at_cutoffs
+    }
+
+
+def _widest_first(sweeps: dict[Metric, list[Sweep]]) -> list[Finding]:
+    gaps = [gap for at_cutoffs in sweeps.values() for sweep in at_cutoffs for gap in sweep.gaps()]
+    return [gap.finding for gap in sorted(gaps, key=lambda gap: -gap.relative_width)]
+
+
 def _notes(
-    plan: Plan, cells: Cells, reasons: Counter[str | None], coverage: Coverage
+    plan: Plan, cells: Cells, subgroups_by_reason: Counter[str | None], coverage: Coverage
 ) -> Iterator[str]:
     for split in plan.bands:
         yield (
             f"The feature {spoken(split.attribute)} holds numbers, so it was cut at its "
             f"quartiles, into {quoted(split.labels)}. A `split` in the policy sets other bands."
         )
-    for because, count in reasons.items():
+    for because, count in subgroups_by_reason.items():
         if because:
             yield f"Not searched: {counted(count, 'subgroup')}. Reason: {because}"
-    for at, own in enumerate(plan.policy.exclusions):
-        rows = cells.census.sums[excluded_by(at)].sum() if cells.census else 0
-        yield f"Excluded where {own.text}: {counted(rows, 'row')}. Reason: {own.because}"
+    for statement, exclusion in enumerate(plan.policy.exclusions):
+        rows = counted(
+            cells.census.sums[excluded_by(statement)].sum() if cells.census else 0, "row"
+        )
+        yield f"Excluded where {exclusion.text}: {rows}. Reason: {exclusion.because}"
     if coverage.unknown:
         yield (
             f"Blank in a feature or a stratum, or incomplete: {counted(coverage.unknown, 'row')}. "
