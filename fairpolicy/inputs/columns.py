@@ -15,9 +15,12 @@ from fairpolicy.inputs.roles import Roles
 from fairpolicy.inputs.settings import ONE_EACH, ROLES, Settings
 from fairpolicy.language.names import match_key
 
-_MEANINGS = {"y_true": "the true labels", "y_pred": "the predictions", "y_score": "the scores"}
-_MEANINGS["y_baseline"] = "the baseline model's decisions"
-_OTHERS = ("y_true", "y_pred", "y_score", "selected")
+_MEANINGS = {
+    "y_true": "the true labels",
+    "y_pred": "the predictions",
+    "y_score": "the scores",
+    "y_baseline": "the baseline model's decisions",
+}
 _BETWEEN_WORDS = re.compile(r"[\s.-](?<=\w.)\s*(?=\w)", re.DOTALL)
 
 
@@ -27,12 +30,17 @@ class Columns:
 
     roles: dict[str, str]
     attributes: dict[str, str]
-    own: dict[str, str]
+    own_metrics: dict[str, str]
     named: dict[str, str]
 
     @property
     def read(self) -> dict[str, str]:
-        return self.named | self.roles | self.attributes | self.own
+        return self.named | self.roles | self.attributes | self.own_metrics
+
+    @property
+    def measured(self) -> list[str]:
+        """The columns of outcomes, decisions, scores and the policy's own metrics."""
+        return [*(self.roles[r] for r in _MEANINGS if r in self.roles), *self.own_metrics.values()]
 
 
 def heading_key(name: str) -> str:
@@ -43,7 +51,10 @@ def heading_key(name: str) -> str:
 def wanted_columns(attributes: Sequence[str], needs: Needs, roles: Roles) -> list[str]:
     """The names to look for, before the data's own are known."""
     named = map(roles.settings.renamed, (*attributes, *needs.own, *roles.named))
-    wanted = [*named, *(getattr(roles.settings, role) or role for role in _roles(needs, roles))]
+    wanted = [
+        *named,
+        *(getattr(roles.settings, role) or role for role in _needed_roles(needs, roles)),
+    ]
     return [name for name in wanted if name != ONE_EACH]
 
 
@@ -54,29 +65,56 @@ def purpose_of(attribute: str, controls: Sequence[str]) -> str:
 def find_columns(
     available: Sequence[str], name: str, attributes: Sequence[str], needs: Needs, stated: Roles
 ) -> Columns:
-    settings = stated.settings
+    """`available` are the headings of the table that is called `name`."""
 
     def find_named(ours: str, purpose: str) -> str:
         fix = f'name the column with --column {ours}=NAME (columns={{"{ours}": …}} in Python)'
-        return find_heading(available, settings.renamed(ours), name, purpose, fix)
+        return find_heading(available, stated.settings.renamed(ours), name, purpose, fix)
 
+    roles = _find_roles(available, name, needs, stated)
+    _refuse_shared_roles(roles)
+    grouped = {
+        attribute: find_named(attribute, purpose_of(attribute, stated.controls))
+        for attribute in attributes
+    }
+    _refuse_shared_attributes(grouped, roles.get("y_pred"), stated.controls)
+    own_metrics = {metric: find_named(metric, "the policy's own metric") for metric in needs.own}
+    named = {
+        column: find_named(column, f"the policy's {statement}")
+        for column, statement in stated.named.items()
+    }
+    return Columns(roles, grouped, own_metrics, named)
+
+
+def _find_roles(
+    available: Sequence[str], table: str, needs: Needs, stated: Roles
+) -> dict[str, str]:
+    """A column that the caller names must exist, even if the policy does not need it."""
+    settings = stated.settings
+    needed = _needed_roles(needs, stated)
     roles = {}
-    needed = _roles(needs, stated)
     for role in ROLES:
-        if role == "count" and settings.count == ONE_EACH and ONE_EACH not in available:
+        given = getattr(settings, role)
+        if role == "count" and given == ONE_EACH and ONE_EACH not in available:
             continue
-        if role in needed or getattr(settings, role):
-            reader = needs.reader_of(role)
-            purpose = f"{_MEANINGS[role]}, which `{reader.name}` needs" if reader else role
-            fix = f"name the column with {option(role)}"
-            if role == "y_pred" and not settings.y_pred:
-                fix += ", or give scores and a threshold, or --count and --selected"
-            column = find_heading(available, getattr(settings, role) or role, name, purpose, fix)
-            if role in needed:
-                roles[role] = column
-    if (column := roles.get("y_baseline", "")) and column in (roles.get(r) for r in _OTHERS):
+        if role not in needed and not given:
+            continue
+        reader = needs.reader_of(role)
+        purpose = f"{_MEANINGS[role]}, which `{reader.name}` needs" if reader else role
+        fix = f"name the column with {option(role)}"
+        if role == "y_pred" and not given:
+            fix += ", or give scores and a threshold, or --count and --selected"
+        column = find_heading(available, given or role, table, purpose, fix)
+        if role in needed:
+            roles[role] = column
+    return roles
+
+
+def _refuse_shared_roles(roles: dict[str, str]) -> None:
+    baseline = roles.get("y_baseline")
+    if baseline and baseline in map(roles.get, ("y_true", "y_pred", "y_score", "selected")):
         raise DataError(
-            f"the column {quoted([column])} would stand for the baseline, and also for the model "
+            f"the column {quoted([baseline])} would stand for the baseline, and also for the model "
             "or the outcome",
             f"name the baseline model's own decisions with {option('y_baseline')}",
         )
@@ -85,23 +123,25 @@ def find_columns(
             f"the column {quoted([roles['y_true']])} would stand for both outcomes and scores",
             f"name the model's own scores with {option('y_score')}",
         )
-    grouped = {own: find_named(own, purpose_of(own, stated.controls)) for own in attributes}
-    for control in stated.controls:
-        if "y_pred" in roles and grouped.get(control) == roles["y_pred"]:
+
+
+def _refuse_shared_attributes(
+    grouped: dict[str, str], decisions: str | None, controls: Sequence[str]
+) -> None:
+    for control in controls:
+        if decisions is not None and grouped.get(control) == decisions:
             raise DataError(
                 f"the policy controls for {quoted([control])}, which is the column of decisions, "
                 "so no layer could show a gap",
                 "control for what was known before the decision",
             )
     for column in grouped.values():
-        if len(sharing := [name for name, own in grouped.items() if own == column]) > 1:
+        sharing = [attribute for attribute in grouped if grouped[attribute] == column]
+        if len(sharing) > 1:
             raise DataError(
                 f"the column {quoted([column])} would stand for both {quoted(sharing)}",
                 "give each attribute its own column",
             )
-    own = {metric: find_named(metric, "the policy's own metric") for metric in needs.own}
-    named = {name: find_named(name, f"the policy's {word}") for name, word in stated.named.items()}
-    return Columns(roles, grouped, own, named)
 
 
 def find_heading(available: Sequence[str], wanted: str, table: str, purpose: str, fix: str) -> str:
@@ -117,7 +157,8 @@ def find_column(
     fix: str,
     key: Callable[[str], str] = match_key,
 ) -> str:
-    matches = [column for column in available if key(column) == key(wanted)]
+    wanted_key = key(wanted)
+    matches = [column for column in available if key(column) == wanted_key]
     if len(matches) > 1:
         raise DataError(
             f"{quoted(matches)} all match the name {quoted([wanted])}",
@@ -132,8 +173,9 @@ def find_column(
     return matches[0]
 
 
-def _roles(needs: Needs, roles: Roles) -> list[str]:
-    read, settings = needs.numbers | needs.classes, roles.settings
+def _needed_roles(needs: Needs, roles: Roles) -> list[str]:
+    settings = roles.settings
+    read = needs.numbers | needs.classes
     if roles.by_score and "y_pred" in needs.classes:
         if settings.y_pred and "y_pred" not in needs.numbers:
             raise DataError(

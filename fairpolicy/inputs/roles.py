@@ -1,59 +1,80 @@
 """What gives the outcome, the decision and the weight: the policy, or else the caller."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from fairpolicy.cells.needs import Needs
 from fairpolicy.errors import DataError, option, printable
 from fairpolicy.inputs.settings import Settings
+from fairpolicy.inputs.tabulate.criteria import (
+    KEY_NAMES,
+    ByCutoffs,
+    BySelected,
+    Criterion,
+    criterion_of,
+)
 from fairpolicy.language.model import TypedPolicy
-from fairpolicy.language.rows import Cutoffs, Rank, When, tests_in
+from fairpolicy.language.rows import Cutoffs, tests_in
 from fairpolicy.syntax.formatter import format_span
 
 
 @dataclass(frozen=True)
 class Roles:
-    """`settings` name each role's column. A caller's threshold is a `decision` too.
+    """`settings` name each role's column, and `criteria` say which of its values are positive.
 
     `named` has the other columns that the policy's statements read, each with its statement.
     """
 
     settings: Settings
-    outcome: When | None
-    decision: When | None
-    baseline: When | None
+    criteria: dict[str, Criterion]  # for y_true, y_pred and y_baseline
     named: dict[str, str]
     controls: tuple[str, ...]
 
     @property
     def by_score(self) -> bool:
-        return isinstance(self.decision, Cutoffs | Rank)
+        """Whether a decision, if one is needed, is made from the score."""
+        return self.criteria["y_pred"].reads_numbers
 
     @property
     def low_is_good(self) -> bool:
-        return isinstance(self.decision, Cutoffs | Rank) and self.decision.low_is_good
+        return self.criteria["y_pred"].low_is_good
 
 
 def roles_of(policy: TypedPolicy, needs: Needs, settings: Settings) -> Roles:
-    outcome, decision = policy.whens.get("y_true"), policy.whens.get("y_pred")
-    by_score = isinstance(decision, Cutoffs | Rank)
-    if decision:
+    criteria = stated_criteria(policy)
+    outcome, decision = criteria["y_true"], criteria["y_pred"]
+    if decision.is_stated:
         refuse_overriding(policy, "decision", settings, "threshold", "selected")
-    if by_score and settings.y_pred:
+    if decision.reads_numbers and settings.y_pred:
         raise _overrides(policy, "decision", "y_pred", f"other scores go by {option('y_score')}")
     if not takes_pos_label(policy, needs, settings):
-        refuse_overriding(policy, "outcome" if outcome else "decision", settings, "pos_label")
-    stated = {"sample_weight": policy.weight}
-    stated["y_true"] = outcome.column if outcome and "y_true" in needs.classes else None
-    if decision and (needs.reader_of("y_pred") or (by_score and needs.reader_of("y_score"))):
-        stated["y_score" if by_score else "y_pred"] = decision.column
-    if (baseline := policy.whens.get("y_baseline")) and "y_baseline" in needs.classes:
-        stated["y_baseline"] = baseline.column
-    for role, column in stated.items():
-        if column and not getattr(settings, role):
-            settings = replace(settings, **{role: settings.renamed(column)})  # type: ignore[arg-type]
+        rule = "outcome" if outcome.is_stated else "decision"
+        refuse_overriding(policy, rule, settings, "pos_label")
+
+    # The policy names the column of each role that is needed, unless the caller has.
+    needed = {"sample_weight", *(needs.classes & {"y_true", "y_baseline"})}
+    if needs.reader_of("y_pred") or needs.reader_of(decision.alias):
+        needed.add(decision.alias)
+    columns: dict[str, Any] = {
+        role: settings.renamed(column)
+        for role, column in stated_columns(policy).items()
+        if role in needed and column and not getattr(settings, role)
+    }
+    if columns:
+        settings = replace(settings, **columns)
+
     if settings.threshold is not None:
-        decision = Cutoffs("y_score", ">=", (settings.threshold,))
-    return Roles(settings, outcome, decision, baseline, named_columns(policy), policy.controls)
+        threshold = Cutoffs("y_score", ">=", (settings.threshold,))
+        criteria["y_pred"] = ByCutoffs("y_pred", threshold, is_callers=True)
+    elif settings.selected:
+        criteria["y_pred"] = BySelected("y_pred")
+    return Roles(settings, criteria, named_columns(policy), policy.controls)
+
+
+def stated_criteria(policy: TypedPolicy) -> dict[str, Criterion]:
+    """What the policy alone says is positive, by role."""
+    whens = policy.whens
+    return {role: criterion_of(role, whens.get(role)) for role in KEY_NAMES}
 
 
 def takes_pos_label(policy: TypedPolicy, needs: Needs, settings: Settings) -> bool:
@@ -65,24 +86,29 @@ def takes_pos_label(policy: TypedPolicy, needs: Needs, settings: Settings) -> bo
 
 
 def tested_columns(policy: TypedPolicy) -> tuple[str, ...]:
-    """Those that an `exclude` reads."""
-    tested = (test.column for own in policy.exclusions for test in tests_in(own.condition))
-    return tuple(dict.fromkeys(tested))
+    """The columns that an `exclude` reads."""
+    tests = (test for exclusion in policy.exclusions for test in tests_in(exclusion.condition))
+    return tuple(dict.fromkeys(test.column for test in tests))
 
 
 def named_columns(policy: TypedPolicy) -> dict[str, str]:
-    """Those that stand for no role, each with the statement that reads it."""
-    named = dict.fromkeys(policy.estimate.columns if policy.estimate else (), "`estimate`")
-    named |= {policy.cluster: "`cluster by`"} if policy.cluster else {}
+    """The columns that stand for no role, each with the statement that reads it."""
+    named = {}
+    if policy.estimate:
+        named = dict.fromkeys(policy.estimate.columns, "`estimate`")
+    if policy.cluster:
+        named[policy.cluster] = "`cluster by`"
     return named | dict.fromkeys(tested_columns(policy), "`exclude`")
 
 
 def stated_columns(policy: TypedPolicy) -> dict[str, str]:
     """The column of each role for which the policy names one."""
     columns = {role: when.column for role, when in policy.whens.items()}
-    if isinstance(policy.whens.get("y_pred"), Cutoffs | Rank):
+    if stated_criteria(policy)["y_pred"].reads_numbers:
         columns["y_score"] = columns.pop("y_pred")
-    return columns | ({"sample_weight": policy.weight} if policy.weight else {})
+    if policy.weight:
+        columns["sample_weight"] = policy.weight
+    return columns
 
 
 def refuse_overriding(policy: TypedPolicy, rule: str, settings: Settings, *names: str) -> None:
@@ -95,7 +121,7 @@ def refuse_overriding(policy: TypedPolicy, rule: str, settings: Settings, *names
 
 
 def refuse_unsigned_weights(policy: TypedPolicy, is_weighted: bool) -> None:
-    """For a board. Weights can turn a verdict, and no signature covers the caller's."""
+    """A board takes no weights from the caller: they can turn a verdict, and nobody signed them."""
     if is_weighted and not policy.weight:
         raise DataError(
             "sample weights were given, and the policy that the board signs has no `weigh rows by`",

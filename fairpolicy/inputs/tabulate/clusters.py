@@ -1,14 +1,14 @@
 """`cluster by`: each cluster's totals are multiplied and added up inside the table's engine.
 
 Such products do not add up over cells, as one cluster may lie in several. So each grouping has its
-own, and a group's are kept in its first cell.
+own, and a group's are kept in one of its cells.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import combinations_with_replacement
 from operator import add, or_
-from typing import Any, NamedTuple
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -17,189 +17,224 @@ from fairpolicy._arrays import Floats, Ints, Mask, add_up
 from fairpolicy.cells.dataset import Cells
 from fairpolicy.cells.panel import Panel
 from fairpolicy.inputs.sources.source import Frame
-from fairpolicy.inputs.tabulate import screening
 from fairpolicy.inputs.tabulate.buckets import Buckets, flag, number
+from fairpolicy.inputs.tabulate.classify import Classified
+from fairpolicy.inputs.tabulate.criteria import Cut
 from fairpolicy.inputs.tabulate.lookups import as_one_number, looked_up
-from fairpolicy.inputs.tabulate.query import CLUSTER, Query
+from fairpolicy.inputs.tabulate.plan import TablePlan
+from fairpolicy.inputs.tabulate.query import CLUSTER
+from fairpolicy.inputs.tabulate.terms import (
+    people_of_row,
+    rejected_and_selected,
+    row_inputs,
+    score_of_row,
+)
+from fairpolicy.inputs.tabulate.validate import is_measurable
+from fairpolicy.language.expressions import Comparison, walk
 from fairpolicy.measures.metrics import measure_of
 from fairpolicy.measures.sums import CLUSTERS, SIZE, SPANNING, WEIGHT, Statistic, product
 
-_Totals = dict[Statistic, Floats]
+_ByStatistic = dict[Statistic, Floats]
 
 
-class Measured(NamedTuple):
-    """`is_measured` picks these `buckets` from `all`. `cell` and `facts` have an entry for each."""
-
-    all: Buckets
-    is_measured: Mask
-    buckets: Buckets
-    cell: Ints
-    facts: Mapping[str, Mask]
-    median: float | None
-
-
-def cluster_sums(query: Query, measured: Measured, panel: Panel, with_rest: bool) -> _Totals:
-    with query.source.reading():
-        return _Clusters(query, measured, panel).sums(with_rest)
+def cluster_sums(classified: Classified, cut: Cut, cells: Cells) -> _ByStatistic:
+    """The sums over clusters for each of the layout's groupings, under their names in the cells."""
+    plan = classified.plan
+    facts = classified.positives.facts(classified.measured, cut)
+    nodes = walk(*plan.policy.checked)
+    with_rest = any(isinstance(node, Comparison) and node.kind == "one_vs_rest" for node in nodes)
+    sums: _ByStatistic = {}
+    for grouping in plan.layout.groupings:
+        panel = Panel(cells, grouping, plan.layout.strata)
+        with classified.table.query.source.reading():
+            sums |= _Clusters(classified, facts, panel).sums(with_rest)
+    return sums
 
 
 class _Clusters:
-    """A row's `stratum` and `group` are its attributes' codes, written as one number each."""
+    """The queries for one grouping.
 
-    def __init__(self, query: Query, measured: Measured, panel: Panel) -> None:
-        self._query, self._measured, self._panel = query, measured, panel
-        pairs = (
-            pair
-            for metric in query.needs.metrics
+    A row's `stratum` and `group` are its attributes' codes, written as one number each. A part is
+    a statistic whose totals are multiplied, and a piece is what a cluster has in one group.
+    """
+
+    def __init__(self, classified: Classified, facts: Mapping[str, Mask], panel: Panel) -> None:
+        self._classified = classified
+        self._query = classified.table.query
+        self._facts = facts
+        self._panel = panel
+        self._cell_count = len(panel.cells.codes)
+        self._pairs = {
+            product(*pair): pair
+            for metric in classified.plan.needs.metrics
             for pair in combinations_with_replacement(measure_of(metric).parts(), 2)
-        )
-        self._pairs = {product(*pair): pair for pair in pairs}
+        }
         parts = dict.fromkeys([SIZE, *(part for pair in self._pairs.values() for part in pair)])
-        self._names = {part: f"part{at}" for at, part in enumerate(parts)}
-        self._cluster, self._is_blank = _identified(query.schema[CLUSTER])
-        (stratum, strata), (group, groups) = map(self._numbered, (panel.within, panel.grouping))
-        self._cell_of = dict(zip(zip(strata, groups, strict=True), range(len(groups)), strict=True))
-        self._rows = self._kept().with_columns(
-            **{name: self._part(part) for part, name in self._names.items()},
-            cluster_id=self._cluster,
-            stratum=stratum,
-            group=group,
+        self._names = {part: f"part{index}" for index, part in enumerate(parts)}
+        cluster_id, self._is_blank = _cluster_ids(self._query.schema[CLUSTER])
+        stratum_of_row, stratum_of_cell = self._numbered(panel.within)
+        group_of_row, group_of_cell = self._numbered(panel.grouping)
+        places = zip(stratum_of_cell, group_of_cell, strict=True)
+        self._cell_of = {place: cell for cell, place in enumerate(places)}
+        self._rows = self._measured_rows().with_columns(
+            **{name: self._part_of_row(part) for part, name in self._names.items()},
+            cluster_id=cluster_id,
+            stratum=stratum_of_row,
+            group=group_of_row,
         )
         self._by = ["cluster_id", "stratum"] if panel.within else ["cluster_id"]
 
-    def sums(self, with_rest: bool) -> _Totals:
+    def sums(self, with_rest: bool) -> _ByStatistic:
         whole = self._totalled(self._by, nw.col("group").min(), nw.col("group").max().alias("last"))
-        spans = flag(nw.col("group") != nw.col("last"))
-        found, cell = self._multiplied(whole.with_columns(spans=spans), ["spans"], self._products())
-        overall = self._by_cell(found, cell)
-        overall[SPANNING] = add_up(cell, found.rows * found.floats("spans"), self._length)
-        groups, shared = overall, {name: -own for name, own in overall.items()}
+        whole = whole.with_columns(spans=flag(nw.col("group") != nw.col("last")))
+        buckets, cell = self._multiplied(whole, ["spans"], self._products())
+        overall = self._by_cell(buckets, cell)
+        overall[SPANNING] = add_up(cell, buckets.rows * buckets.floats("spans"), self._cell_count)
         if overall[SPANNING].any():
-            groups, shared = self._of_pieces(with_rest)
+            groups, if_removed = self._of_pieces(with_rest)
+        else:  # Each cluster is one piece, so no second query is needed.
+            groups = overall
+            if_removed = {statistic: -sums for statistic, sums in overall.items()}
         self._confirm(groups[SIZE])
-        totals = {"overall": overall, "groups": groups}
+        by_pool = {"overall": overall, "groups": groups}
         if with_rest:
-            totals["rest"] = {
-                own: self._in_stratum(overall[own]) + shared[own] for own in self._pairs
+            by_pool["rest"] = {
+                statistic: self._in_stratum(overall[statistic]) + if_removed[statistic]
+                for statistic in self._pairs
             }
         return {
             self._panel.kept_as(statistic, pool): values
-            for pool, own in totals.items()
-            for statistic, values in own.items()
+            for pool, sums in by_pool.items()
+            for statistic, values in sums.items()
             if statistic != SIZE
         }
 
-    def _of_pieces(self, with_rest: bool) -> tuple[_Totals, _Totals]:
+    def _of_pieces(self, with_rest: bool) -> tuple[_ByStatistic, _ByStatistic]:
         """Each group's sums, and what taking it out of its clusters does to those of the whole."""
-        pieces, products = self._totalled([*self._by, "group"]), self._products()
+        pieces = self._totalled([*self._by, "group"])
+        products = self._products()
         if with_rest:
-            whole = self._totalled(self._by).rename({n: f"all_{n}" for n in self._names.values()})
+            renamed = {name: f"all_{name}" for name in self._names.values()}
+            whole = self._totalled(self._by).rename(renamed)
             pieces = pieces.join(whole, on=self._by)  # type: ignore[arg-type]
             without = self._products(lambda name: nw.col(f"all_{name}") - nw.col(name))
             within = self._products(lambda name: nw.col(f"all_{name}"))
             products |= {f"rest_{name}": without[name] - within[name] for name in within}
-        found, cell = self._multiplied(pieces, [], products)
-        return self._by_cell(found, cell), self._by_cell(found, cell, "rest_") if with_rest else {}
+        buckets, cell = self._multiplied(pieces, [], products)
+        if_removed = self._by_cell(buckets, cell, "rest_") if with_rest else {}
+        return self._by_cell(buckets, cell), if_removed
 
     def _totalled(self, keys: Sequence[str], *more: nw.Expr) -> Frame:
-        return self._rows.group_by(keys).agg(
-            *(nw.col(n).sum() for n in self._names.values()), *more
-        )
+        parts = (nw.col(name).sum() for name in self._names.values())
+        return self._rows.group_by(keys).agg(*parts, *more)
 
-    def _products(self, of: Callable[[str], nw.Expr] = nw.col) -> dict[str, nw.Expr]:
+    def _products(self, factor: Callable[[str], nw.Expr] = nw.col) -> dict[str, nw.Expr]:
         return {
-            f"product{at}": of(self._names[one]) * of(self._names[other])
-            for at, (one, other) in enumerate(self._pairs.values())
+            f"product{index}": factor(self._names[one]) * factor(self._names[other])
+            for index, (one, other) in enumerate(self._pairs.values())
         }
 
     def _multiplied(
         self, frame: Frame, keys: Sequence[str], products: Mapping[str, nw.Expr]
     ) -> tuple[Buckets, Ints]:
-        """A row a group comes back, with one of that group's cells."""
+        """Adds up the products by group. Each bucket comes with one of its group's cells."""
         frame = frame.with_columns(**products, blank=flag(nw.col("cluster_id").is_null()))
-        result = frame.group_by(["blank", "group", *self._by[1:], *keys]).agg(
+        grouped = frame.group_by(["blank", "group", *self._by[1:], *keys]).agg(
             nw.len().alias("rows"), *(nw.col(name).sum() for name in [self._names[SIZE], *products])
         )
-        found = Buckets(self._query.source.fetch(result))
-        if found.floats("blank").any():
+        buckets = Buckets(self._query.source.fetch(grouped))
+        if buckets.floats("blank").any():
             hint = "give each row its cluster; a row that is like no other gets a value of its own"
-            raise screening.refusal(self._query, CLUSTER, self._is_blank, "is blank", hint)
-        places = zip(
-            found.columns.get("stratum", [0] * len(found)), found.columns["group"], strict=True
-        )
+            raise self._classified.table.column_error(CLUSTER, self._is_blank, "is blank", hint)
+        strata = buckets.columns.get("stratum", [0] * len(buckets))
+        places = zip(strata, buckets.columns["group"], strict=True)
         try:
-            return found, np.array([self._cell_of[place] for place in places], dtype=np.intp)
+            return buckets, np.array([self._cell_of[place] for place in places], dtype=np.intp)
         except KeyError:
             raise self._query.changed() from None
 
-    def _by_cell(self, found: Buckets, cell: Ints, prefix: str = "") -> _Totals:
-        names = {own: f"{prefix}product{at}" for at, own in enumerate(self._pairs)}
+    def _by_cell(self, buckets: Buckets, cell: Ints, prefix: str = "") -> _ByStatistic:
+        names = {pair: f"{prefix}product{index}" for index, pair in enumerate(self._pairs)}
         names |= {CLUSTERS: "rows", SIZE: self._names[SIZE]}
-        return {own: add_up(cell, found.floats(name), self._length) for own, name in names.items()}
+        return {
+            statistic: add_up(cell, buckets.floats(name), self._cell_count)
+            for statistic, name in names.items()
+        }
 
     def _in_stratum(self, values: Floats) -> Floats:
         """For each group, in one of its cells, the total of its whole stratum."""
         panel = self._panel
         stratum = np.append(panel.stratum_of, np.arange(panel.depth + 1))[panel.pool_of_cell]
-        is_chosen = np.isin(np.arange(self._length), list(self._cell_of.values()))
+        is_chosen = np.isin(np.arange(self._cell_count), list(self._cell_of.values()))
         return np.asarray(add_up(stratum, values, panel.depth + 1)[stratum] * is_chosen)
 
     def _confirm(self, sizes: Floats) -> None:
-        pool, length = self._panel.pool_of_cell, self._panel.length + self._panel.depth + 1
-        gaps = abs(add_up(pool, sizes - self._panel.cells.sums[SIZE], length))
-        if (gaps > 0.5 * np.bincount(pool, minlength=length) + 0.1).any():
+        """Refuses a table whose groups have other sizes than the first query found."""
+        panel = self._panel
+        pool_count = panel.length + panel.depth + 1
+        gaps = abs(add_up(panel.pool_of_cell, sizes - panel.cells.sums[SIZE], pool_count))
+        if (gaps > 0.5 * np.bincount(panel.pool_of_cell, minlength=pool_count) + 0.1).any():
             raise self._query.changed()
 
-    @property
-    def _length(self) -> int:
-        return len(self._panel.cells.codes)
-
     def _numbered(self, attributes: Sequence[str]) -> tuple[nw.Expr, list[int]]:
-        """For each row, and for each cell."""
-        cells: Cells = self._panel.cells
-        digits, numbers = [], np.zeros(self._length, dtype=np.int64)
-        for at in cells.positions(attributes):
-            codes = cells.codes[:, at] - cells.codes[:, at].min()
-            base, own = int(codes.max()) + 1, self._measured
-            digits.append((looked_up(self._query.keys, own.buckets, codes[own.cell]), base))
+        """The attributes' codes as one number: for each row, and for each cell."""
+        cells, measured = self._panel.cells, self._classified.measured
+        digits = []
+        numbers = np.zeros(self._cell_count, dtype=np.int64)
+        for position in cells.positions(attributes):
+            codes = cells.codes[:, position] - cells.codes[:, position].min()
+            base = int(codes.max()) + 1
+            digit = looked_up(self._query.keys, measured, codes[self._classified.coding.cell])
+            digits.append((digit, base))
             numbers = numbers * base + codes
         return as_one_number(digits), numbers.tolist()
 
-    def _kept(self) -> Frame:
-        query, own = self._query, self._measured
+    def _measured_rows(self) -> Frame:
+        table, query = self._classified.table, self._query
+        is_measured = table.is_kept(table.buckets) & is_measurable(table.plan, table.buckets)
         tests = [
-            looked_up(query.keys, own.all.take(half), own.is_measured[half])
-            for _, half in query.halves(own.all)
+            looked_up(query.keys, table.buckets.take(half), is_measured[half])
+            for _, half in _halves(table.plan, table.buckets)
         ]
         if any(isinstance(test, int) and test for test in tests):
             return query.frame
-        return query.frame.filter(reduce(or_, (t == 1 for t in tests if isinstance(t, nw.Expr))))
+        passed = (test == 1 for test in tests if isinstance(test, nw.Expr))
+        return query.frame.filter(reduce(or_, passed))
 
-    def _part(self, statistic: Statistic) -> nw.Expr:
+    def _part_of_row(self, statistic: Statistic) -> nw.Expr:
         """What each row adds to the statistic."""
-        total = reduce(add, self._of_halves(statistic))
+        total = reduce(add, self._parts_of_halves(statistic))
         if statistic != SIZE and self._panel.cells.weighted:
             total = total * number("sample_weight")
         return (total if isinstance(total, nw.Expr) else nw.lit(total)).cast(nw.Float64)
 
-    def _of_halves(self, statistic: Statistic) -> Iterator[Any]:
-        query, own = self._query, self._measured
-        for people, half in query.halves(own.buckets):
-            buckets = own.buckets.take(half)
+    def _parts_of_halves(self, statistic: Statistic) -> Iterator[Any]:
+        plan, measured = self._classified.plan, self._classified.measured
+        keys, scores = self._query.keys, self._classified.scores
+        for people, half in _halves(plan, measured):
+            buckets = measured.take(half)
             value: Any = 1
-            if statistic.reads("above_median"):
-                above = flag(query.score > own.median)
+            if scores and statistic.reads("above_median"):
+                above = flag(score_of_row(plan) > float(scores.low[scores.median_at()]))
                 value = above if statistic.holds({"above_median": np.True_}) else 1 - above
             elif statistic.tally:
-                value = looked_up(query.keys, buckets, statistic.holds(own.facts)[half])
+                value = looked_up(keys, buckets, statistic.holds(self._facts)[half])
             elif statistic not in (SIZE, WEIGHT):
-                label = looked_up(query.keys, buckets, own.facts["label"][half])
-                value = statistic.term.expression(None, query.inputs_of(statistic.term, label))
+                label = looked_up(keys, buckets, self._facts["label"][half])
+                value = statistic.term.expression(None, row_inputs(plan, statistic.term, label))
             yield value if people is None else people * value
 
 
-def _identified(kind: nw.dtypes.DType) -> tuple[nw.Expr, nw.Expr]:
-    """Each row's cluster, which is null where it is blank, and where that is.
+def _halves(plan: TablePlan, buckets: Buckets) -> list[tuple[nw.Expr | None, Mask]]:
+    """Each set of people that a row stands for: how many, or None for 1, and its buckets."""
+    if not plan.reads("selected"):
+        return [(people_of_row(plan), np.ones(len(buckets), dtype=bool))]
+    rejected, selected = rejected_and_selected()
+    return [(rejected, buckets.marked("decision", 0)), (selected, buckets.marked("decision", 1))]
+
+
+def _cluster_ids(kind: nw.dtypes.DType) -> tuple[nw.Expr, nw.Expr]:
+    """Each row's cluster, which is null where it is blank, and the test for a blank.
 
     Letter case, outer spaces and the 0 of 1.0 make no difference: to part a cluster would narrow
     the limits.

@@ -34,93 +34,113 @@ from fairpolicy.syntax.parser import name_literal
 _Test = Among | Blank | Compared
 
 
+def select_tested(statements: Sequence[Exclusion], columns: Mapping[str, str]) -> Selection:
+    """The columns that the tests read. `columns` has the data's name for each."""
+    selection = Selection()
+    for test, alias in _aliases(statements).items():
+        if isinstance(test, Among):
+            selection.values[alias] = columns[test.column]
+        elif _compares_numbers(test):
+            selection.numbers[alias] = columns[test.column]
+        else:
+            selection.raw[alias] = columns[test.column]
+    return selection
+
+
+def date_aliases(statements: Sequence[Exclusion]) -> list[str]:
+    """The aliases of the columns that are compared with a date."""
+    return [
+        alias
+        for test, alias in _aliases(statements).items()
+        if isinstance(test, Compared) and not _compares_numbers(test)
+    ]
+
+
 class Exclusions:
-    """`columns` has the data's name for each column that a condition reads."""
+    """The statements, bound to a frame of that `schema`, which has the `select_tested` columns."""
 
     def __init__(
-        self, stated: Sequence[Exclusion], columns: Mapping[str, str], date_format: str | None
+        self,
+        statements: Sequence[Exclusion],
+        source: Source,
+        selection: Selection,
+        schema: nw.Schema,
+        date_format: str | None,
     ) -> None:
-        self._stated, self._form = stated, date_format
-        tests = dict.fromkeys(test for own in stated for test in tests_in(own.condition))
-        self._aliases = {test: f"test{at}" for at, test in enumerate(tests)}
-        self.selection = Selection()
-        for test, alias in self._aliases.items():
-            kind = self.selection.values if isinstance(test, Among) else self.selection.raw
-            (self.selection.numbers if _is_numeric(test) else kind)[alias] = columns[test.column]
-        self._dates: dict[_Test, Dates] = {}
-        self._keys: dict[_Test, nw.Expr] = {}
-
-    def keys(self, source: Source, schema: nw.Schema) -> dict[str, nw.Expr]:
+        self._statements = statements
+        self._date_format = date_format
+        self._aliases = _aliases(statements)
+        self.dates: dict[str, Dates] = {}  # by alias
+        self.keys: dict[str, nw.Expr] = {}
         for test, alias in self._aliases.items():
             if isinstance(test, Among):
                 key = nw.col(alias)
             elif isinstance(test, Blank):
                 key = _blank_or_not(alias, schema[alias])
             elif isinstance(test.limit, float | int):
-                limit = source.as_stored(self.selection.column(alias), test.limit)
+                limit = source.as_stored(selection.column(alias), test.limit)
                 holds = compared(alias, test.operator, limit)
                 key = first_met([(is_text(alias), NOT_A_NUMBER), (holds, 1)])
             else:
-                self._dates[test] = Dates(alias, schema[alias], self._form)
-                key = self._dates[test].by_side(test.limit)
-            self._keys[test] = key
-        return {f"{self._aliases[test]}_key": key for test, key in self._keys.items()}
-
-    @property
-    def date_aliases(self) -> list[str]:
-        tests = (test for test in self._aliases if isinstance(test, Compared))
-        return [self._aliases[test] for test in tests if not _is_numeric(test)]
-
-    @property
-    def dates(self) -> dict[str, Dates]:
-        """The columns that are compared with a date, by alias."""
-        return {self._aliases[test]: dates for test, dates in self._dates.items()}
+                self.dates[alias] = Dates(alias, schema[alias], date_format)
+                key = self.dates[alias].by_side(test.limit)
+            self.keys[f"{alias}_key"] = key
 
     def matches(self, buckets: Buckets) -> list[Mask]:
-        """For each statement. A test is false of a cell that it cannot read."""
+        """The buckets that each statement removes. A test is false of an unreadable cell."""
         truths = {test: self._truths(test, buckets)[0] for test in self._aliases}
-        return [_joined(own.condition, truths) for own in self._stated]
+        return [_joined(statement.condition, truths) for statement in self._statements]
 
     def removed(self, buckets: Buckets) -> Mask:
         return reduce(or_, self.matches(buckets), np.zeros(len(buckets), bool))
 
     def removed_freely(self, buckets: Buckets) -> Mask:
-        """The rows that are removed, and only by statements whose cap is 100%."""
+        """The buckets that are removed, and only by statements whose cap is 100%."""
         removed = self.removed(buckets)
-        for exclusion, matches in zip(self._stated, self.matches(buckets), strict=True):
-            if exclusion.share < 1:
+        for statement, matches in zip(self._statements, self.matches(buckets), strict=True):
+            if statement.share < 1:
                 removed = removed & ~matches
         return removed
 
+    def kept(self, buckets: Buckets, statements: Sequence[Exclusion] | None = None) -> nw.Expr:
+        """In the engine's terms, the rows that none of the statements removes, by default all."""
+        truths = {}
+        for test in self._aliases:
+            values = np.array(self._key_values(test, buckets), dtype=object)
+            truths[test] = among(self._key(test), values[self._truths(test, buckets)[0]].tolist())
+        if statements is None:
+            statements = self._statements
+        spared = (~_joined(statement.condition, truths) for statement in statements)
+        return reduce(and_, spared, nw.lit(True))
+
     def needs_count(self, buckets: Buckets) -> nw.Expr:
         """In the engine's terms, the rows that are not `removed_freely`."""
-        capped = [at for at, exclusion in enumerate(self._stated) if exclusion.share < 1]
+        capped = [statement for statement in self._statements if statement.share < 1]
         return self.kept(buckets) | ~self.kept(buckets, capped)
 
     def fault(self, buckets: Buckets) -> tuple[str, nw.Expr, BadValues] | None:
-        """A cell that cannot be compared, in a row that no other statement removes."""
+        """A cell that cannot be compared, in a row that no other statement removes.
+
+        It is given as its column's alias, the rows that have it, and what is wrong with it.
+        """
         matches = self.matches(buckets)
-        for at, own in enumerate(self._stated):
-            others = [other for other in range(len(matches)) if other != at]
-            removed = sum(matches) > matches[at]
-            for test in tests_in(own.condition):
-                for bucket in np.flatnonzero(self._truths(test, buckets)[1] & ~removed)[:1]:
-                    key = self._key_values(test, buckets)[bucket]
-                    where = among(self._keys[test], [key]) & self.kept(buckets, others)
-                    try:
-                        self._truth(test, key)
-                    except BadValues as bad:
-                        return self._aliases[test], where, bad
+        for index, statement in enumerate(self._statements):
+            others = [*self._statements[:index], *self._statements[index + 1 :]]
+            is_removed_by_others = sum(matches) > matches[index]
+            for test in tests_in(statement.condition):
+                is_faulty = self._truths(test, buckets)[1] & ~is_removed_by_others
+                if not is_faulty.any():
+                    continue
+                value = self._key_values(test, buckets)[is_faulty.argmax()]
+                try:
+                    self._truth(test, value)
+                except BadValues as bad:
+                    where = among(self._key(test), [value]) & self.kept(buckets, others)
+                    return self._aliases[test], where, bad
         return None
 
-    def kept(self, buckets: Buckets, statements: Sequence[int] | None = None) -> nw.Expr:
-        """In the engine's terms, for finding a row's place: the rows that those do not remove."""
-        truths = {}
-        for test, key in self._keys.items():
-            values = np.array(self._key_values(test, buckets), dtype=object)
-            truths[test] = among(key, values[self._truths(test, buckets)[0]].tolist())
-        chosen = self._stated if statements is None else [self._stated[at] for at in statements]
-        return reduce(and_, (~_joined(own.condition, truths) for own in chosen), nw.lit(True))
+    def _key(self, test: _Test) -> nw.Expr:
+        return self.keys[f"{self._aliases[test]}_key"]
 
     def _key_values(self, test: _Test, buckets: Buckets) -> list[Any]:
         return buckets.columns[f"{self._aliases[test]}_key"]
@@ -129,33 +149,39 @@ class Exclusions:
         """Where the test is true, and where it cannot read the cell."""
         distinct, index = factorize(self._key_values(test, buckets))
         truths, faults = np.zeros((2, len(distinct)), dtype=bool)
-        for at, key in enumerate(distinct):
+        for position, value in enumerate(distinct):
             try:
-                truths[at] = self._truth(test, key)
+                truths[position] = self._truth(test, value)
             except BadValues:
-                faults[at] = True
+                faults[position] = True
         return truths[index], faults[index]
 
-    def _truth(self, test: _Test, key: Any) -> bool:
+    def _truth(self, test: _Test, value: Any) -> bool:
+        """Whether the test is true of the rows whose key has that value."""
         if isinstance(test, Among):
-            own = match_key(as_text(key))
-            return bool(own) and (own in grouping_key(test.values)) != test.negated
+            text = match_key(as_text(value))
+            return bool(text) and (text in grouping_key(test.values)) != test.negated
         if isinstance(test, Blank):
-            return bool(as_text(key)) == test.negated
-        if test not in self._dates:
-            if key == NOT_A_NUMBER:
-                column = printable(name_literal(test.column))
-                hint = (
-                    f'correct it; or keep such rows with `merge {column} in "NA" into unknown`, or '
-                    f'remove them with an `exclude` of their own, as in {column} in "NA"'
-                )
-                raise BadValues([], "no number, so it cannot be compared with one", hint)
-            return bool(key)
-        day = day_of(self._dates[test].value(key), self._form)
-        return day is not None and bool(COMPARISONS[test.operator](day, test.limit))
+            return bool(as_text(value)) == test.negated
+        if dates := self.dates.get(self._aliases[test]):
+            day = day_of(dates.value(value), self._date_format)
+            return day is not None and bool(COMPARISONS[test.operator](day, test.limit))
+        if value == NOT_A_NUMBER:
+            column = printable(name_literal(test.column))
+            hint = (
+                f'correct it; or keep such rows with `merge {column} in "NA" into unknown`, or '
+                f'remove them with an `exclude` of their own, as in {column} in "NA"'
+            )
+            raise BadValues([], "no number, so it cannot be compared with one", hint)
+        return bool(value)
 
 
-def _is_numeric(test: _Test) -> bool:
+def _aliases(statements: Sequence[Exclusion]) -> dict[_Test, str]:
+    tests = (test for statement in statements for test in tests_in(statement.condition))
+    return {test: f"test{index}" for index, test in enumerate(dict.fromkeys(tests))}
+
+
+def _compares_numbers(test: _Test) -> bool:
     return isinstance(test, Compared) and isinstance(test.limit, float | int)
 
 

@@ -16,7 +16,7 @@ _ANSWERS = ({"yes", "y", "1"}, {"no", "n", "0"})
 _FRACTION = re.compile(r"[+-]?\d*[.,]\d+(e[+-]?\d+)?|[+-]?\de-\d+")
 _NOUNS = {"y_true": "labels", "y_pred": "decisions"}
 
-Found = dict[str, dict[str, str]]  # role: class key: the class as it was spelled
+ClassesSeen = dict[str, dict[str, str]]  # For each role, each class's spelling by its key.
 
 
 def class_key(value: Any) -> str:
@@ -34,18 +34,18 @@ def classes_in(values: Sequence[Any]) -> dict[str, str]:
 
 
 def positive_key(
-    found: Found, columns: Mapping[str, str], pos_label: object, needed: bool
+    by_role: ClassesSeen, columns: Mapping[str, str], pos_label: object, needed: bool
 ) -> tuple[str | None, list[str]]:
     """The positive class's key, if one is `needed` or named, and notes on what else was seen."""
 
     def seen(*roles: str) -> str:
         return "; ".join(
             f"the {_NOUNS[role]} in {quoted([columns[role]])} are "
-            f"{quoted(sorted(found[role].values()))}"
-            for role in roles or found
+            f"{quoted(sorted(by_role[role].values()))}"
+            for role in roles or by_role
         )
 
-    for role, classes in found.items():
+    for role, classes in by_role.items():
         if any(_FRACTION.fullmatch(key) for key in classes):
             raise DataError(
                 f"{seen(role)}, which look like scores, not classes",
@@ -53,7 +53,7 @@ def positive_key(
                 if role == "y_pred"
                 else "name the column that holds each person's actual outcome",
             )
-    every = {key for classes in found.values() for key in classes}
+    every = {key for classes in by_role.values() for key in classes}
     conventional = any(every <= convention for convention in _CONVENTIONS)
     key = None if pos_label is None else class_key(pos_label)
     if key is None and needed:
@@ -68,13 +68,13 @@ def positive_key(
             f"the positive label {quoted([as_text(pos_label)])} does not occur: {seen()}",
             f"give {option('pos_label')} one of those values",
         )
-    if twins := _twins(key, found):
+    if twins := _twins(key, by_role):
         raise DataError(
             f"{quoted(twins)} would not count as {quoted([as_text(pos_label)])}: {seen()}",
             "write each answer in one way",
         )
-    if len(found) == 2 and not conventional:
-        labels, decisions = (set(found[role]) for role in _NOUNS)
+    if len(by_role) == 2 and not conventional:
+        labels, decisions = (set(by_role[role]) for role in _NOUNS)
         nested = labels <= decisions or decisions <= labels
         lacks_positive = key is not None and key not in labels & decisions
         two_codings = len(labels) == len(decisions) == 2 or not labels & decisions
@@ -84,14 +84,24 @@ def positive_key(
                 "use the same values in both columns",
             )
     if key is not None and len(every) > 2:
-        others = {text for c in found.values() for other, text in c.items() if other != key}
-        return key, [f"These values all count as not positive: {quoted(sorted(others))}."]
-    if len(found) == 2 and not conventional and found["y_pred"].keys() - found["y_true"].keys():
+        others = _spellings(by_role, every - {key})
+        return key, [f"These values all count as not positive: {quoted(others)}."]
+    if (
+        len(by_role) == 2
+        and not conventional
+        and by_role["y_pred"].keys() - by_role["y_true"].keys()
+    ):
         return key, [f"Some decisions can never be right: {seen()}."]
     return key, []
 
 
-def _twins(key: str | None, found: Found) -> list[str]:
+def _twins(key: str | None, by_role: ClassesSeen) -> list[str]:
     """Other spellings of the positive answer, such as Y beside Yes."""
-    others = next((same for same in _ANSWERS if key in same), set()) - {key}
-    return sorted({text for c in found.values() for other, text in c.items() if other in others})
+    for answers in _ANSWERS:
+        if key in answers:
+            return _spellings(by_role, answers - {key})
+    return []
+
+
+def _spellings(by_role: ClassesSeen, keys: set[str]) -> list[str]:
+    return sorted({classes[key] for classes in by_role.values() for key in keys & classes.keys()})

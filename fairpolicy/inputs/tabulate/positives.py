@@ -1,207 +1,193 @@
-"""Which buckets have a positive outcome, and at each cut-off a positive decision."""
+"""Which buckets have a positive outcome, and at each cut-off a positive decision.
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+The criteria say so where the policy has a `when`. Elsewhere the positive class is learned from the
+data, and anything that leaves it in doubt is refused.
+"""
+
+from collections.abc import Container
+from dataclasses import dataclass
 
 import numpy as np
 
 from fairpolicy._arrays import Mask
-from fairpolicy.cells.dataset import Cutoff
 from fairpolicy.errors import DataError, option, printable, quoted
-from fairpolicy.inputs.tabulate import screening
+from fairpolicy.inputs.tabulate.aggregate import Aggregated
 from fairpolicy.inputs.tabulate.buckets import FINITE, Buckets
-from fairpolicy.inputs.tabulate.labels import class_key, classes_in, positive_key
-from fairpolicy.inputs.tabulate.query import Query
+from fairpolicy.inputs.tabulate.criteria import Cut
+from fairpolicy.inputs.tabulate.labels import ClassesSeen, class_key, classes_in, positive_key
+from fairpolicy.inputs.tabulate.plan import TablePlan
 from fairpolicy.inputs.values import BadValues, as_text
 from fairpolicy.language.names import is_no_class
-from fairpolicy.language.rows import Classes, Cutoffs, EachClass, When
 from fairpolicy.syntax.literals import string_literal
 from fairpolicy.syntax.parser import name_literal
 
 
-class Cut(NamedTuple):
-    """`nearby` are the decisions at either end of the range of an edge that is an estimate."""
-
-    cutoff: Cutoff
-    chosen: Mask
-    nearby: tuple[Mask, ...] = ()
-
-
+@dataclass(frozen=True)
 class Positives:
-    """Learns from the buckets that are measured. `is_known` says that some class is positive."""
-
-    def __init__(self, query: Query, measured: Buckets) -> None:
-        self._query, roles = query, query.roles
-        self._whens = {"y_true": roles.outcome, "y_pred": roles.decision}
-        self._whens["y_baseline"] = roles.baseline
-        for role in query.classes:
-            self._refuse_unlisted(role, measured)
-            self._refuse_no_answers(role, measured)
-        self._refuse_fixed_outcome(measured)
-        found = {
-            role: classes_in(measured.columns[role])
-            for role in query.classes
-            if not self._whens[role] and role != "y_baseline"
-        }
-        is_stated = len(found) < len(query.needs.classes)
-        needed = bool(found) and (query.needs.positive_class or is_stated)
-        pos_label = roles.settings.pos_label if found else None
-        if pos_label is None:
-            self._refuse_doubt(found)
-        self._key, self.notes = positive_key(found, query.columns.roles, pos_label, needed)
-        self.is_known, self._are_classes = self._key is not None or not found, len(found) == 2
-        if "y_baseline" in query.needs.classes:
-            self._check_baseline(measured, found)
+    plan: TablePlan
+    learned: str | None  # the key of the positive class, for the roles that have no `when`
+    is_known: bool  # false where any classes will do, as for accuracy, and none is positive
+    compares_classes: bool  # whether a decision is correct by having the outcome's very class
+    notes: tuple[str, ...]
 
     def labels(self, buckets: Buckets) -> Mask:
-        if "label" in buckets:
-            return buckets.marked("label")
-        return self._among(buckets, "y_true", self._positive("y_true"))
+        return self._positive("y_true", buckets, self.learned)
+
+    def baseline(self, buckets: Buckets) -> Mask:
+        return self._positive("y_baseline", buckets, "1")
+
+    def cuts(self, buckets: Buckets) -> list[Cut]:
+        return self.plan.roles.criteria["y_pred"].cuts(buckets, self.learned)
 
     def has_label(self, buckets: Buckets) -> Mask:
         """False where the outcome is blank, or is one that the policy does not list."""
-        if "label" in buckets:
+        outcome = self.plan.roles.criteria["y_true"]
+        if outcome.key_name in buckets:
             return buckets.marked("y_true_state", FINITE)
-        listed = _listed(self._whens["y_true"])
-        if listed or "y_true" not in buckets:
-            return self._among(buckets, "y_true", listed)
-        return np.asarray(buckets.classes("y_true") != "")
-
-    def cuts(self, buckets: Buckets) -> Iterator[Cut]:
-        when = self._whens["y_pred"]
-        if "decision" in buckets and isinstance(when, Cutoffs):
-            # A bucket's key counts the cut-offs that it meets, and the most lenient is met first.
-            lenient_first = sorted(when.values, reverse=when.low_is_good)
-            is_stated = self._query.roles.settings.threshold is None
-            for value in when.values:
-                chosen = buckets.floats("decision") > lenient_first.index(value)
-                yield Cut(value if is_stated else None, chosen)
-        elif "decision" in buckets:
-            yield Cut(None, buckets.marked("decision"))
-        elif "y_pred" in buckets and isinstance(when, EachClass):
-            for name in when.classes:
-                yield Cut(name, self._among(buckets, "y_pred", [class_key(name)]))
-        else:
-            yield Cut(None, self._among(buckets, "y_pred", self._positive("y_pred")))
+        if "y_true" in buckets and not outcome.listed:
+            return np.asarray(buckets.classes("y_true") != "")
+        if "y_true" in self.plan.classes:
+            return buckets.has_class("y_true", outcome.listed)
+        return np.zeros(len(buckets), dtype=bool)
 
     def facts(self, buckets: Buckets, cut: Cut) -> dict[str, Mask]:
+        """What is true of each bucket, under the names by which the tallies ask for it."""
         label = self.labels(buckets)
-        correct = label == cut.chosen
-        if self._are_classes:
+        if self.compares_classes:
             correct = buckets.classes("y_true") == buckets.classes("y_pred")
+        else:
+            correct = label == cut.chosen
         facts = {"label": label, "decision": cut.chosen, "correct": correct}
-        if "y_baseline" in self._query.needs.classes:
-            old = self.baseline(buckets)
-            facts |= {"baseline_decision": old, "baseline_correct": old == label}
+        if "y_baseline" in self.plan.needs.classes:
+            baseline = self.baseline(buckets)
+            facts |= {"baseline_decision": baseline, "baseline_correct": baseline == label}
         return facts
 
-    def baseline(self, buckets: Buckets) -> Mask:
-        if "baseline" in buckets:
-            return buckets.marked("baseline")
-        keys = self._positive("y_baseline") if self._whens["y_baseline"] else ["1"]
-        return self._among(buckets, "y_baseline", keys)
+    def _positive(self, role: str, buckets: Buckets, learned: str | None) -> Mask:
+        criterion = self.plan.roles.criteria[role]
+        if criterion.reads_numbers or role in self.plan.classes:
+            return criterion.positive(buckets, learned)
+        return np.zeros(len(buckets), dtype=bool)
 
-    def _check_baseline(self, measured: Buckets, found: dict[str, dict[str, str]]) -> None:
-        fix = "have the policy say which are positive, with `positive baseline when`"
-        if self._are_classes and len(found["y_true"] | found["y_pred"]) > 2:
-            problem = (
-                "the baseline decides yes or no, and the outcomes and decisions have more classes"
+
+def learn_positives(table: Aggregated, measured: Buckets) -> Positives:
+    plan = table.plan
+    for role in plan.classes:
+        if plan.roles.criteria[role].is_stated:
+            _refuse_unlisted(table, measured, role)
+        else:
+            _refuse_no_answers(table, measured, role)
+    _refuse_fixed_outcome(plan, measured)
+
+    unstated = {
+        role: classes_in(measured.columns[role])
+        for role in plan.classes
+        if not plan.roles.criteria[role].is_stated and role != "y_baseline"
+    }
+    # Beside a role that has its own criterion, the classes must be divided in two as well.
+    is_beside_criterion = len(unstated) < len(plan.needs.classes)
+    is_needed = bool(unstated) and (plan.needs.positive_class or is_beside_criterion)
+    pos_label = plan.settings.pos_label if unstated else None
+    if pos_label is None:
+        _refuse_doubtful_one(plan, unstated)
+    learned, notes = positive_key(unstated, plan.columns.roles, pos_label, is_needed)
+    if "y_baseline" in plan.needs.classes:
+        notes += _check_baseline(table, measured, unstated, learned)
+    return Positives(
+        plan,
+        learned,
+        is_known=learned is not None or not unstated,
+        compares_classes=len(unstated) == 2,
+        notes=tuple(notes),
+    )
+
+
+def _refuse_unlisted(table: Aggregated, measured: Buckets, role: str) -> None:
+    criterion = table.plan.roles.criteria[role]
+    if both := set(criterion.positive_classes) & set(criterion.negative_classes):
+        problem = f"the policy's `when` has {quoted(both)} on both sides"
+        raise DataError(problem, "true is 1, and false is 0")
+    if others := _other_classes(measured, role, criterion.listed):
+        hint = (
+            f"it lists {quoted(criterion.listed, 20)}; correct the data, or have the policy list "
+            "or exclude it"
+        )
+        raise table.values_error(role, BadValues(others, "on no side of the policy's `when`", hint))
+
+
+def _refuse_no_answers(table: Aggregated, measured: Buckets, role: str) -> None:
+    """A word such as "unknown" would count as a negative."""
+    values = list(dict.fromkeys(measured.columns[role]))
+    signs = {"-"} if "+" in map(class_key, values) else set()  # Beside "+", a "-" is an answer.
+    evasive = [
+        value for value in values if is_no_class(as_text(value)) and class_key(value) not in signs
+    ]
+    if not evasive:
+        return
+    column = name_literal(table.plan.columns.roles[role])
+    merge = f"`merge {column} in {string_literal(as_text(evasive[0]))} into unknown`"
+    hint = (
+        f"if it is not known, add {printable(merge)} to the policy or empty those cells, "
+        f"and give {option('drop_incomplete')}; if it is a real class, list it after the "
+        "policy's `when`"
+    )
+    raise table.values_error(role, BadValues(evasive, 'a word for "no answer"', hint))
+
+
+def _refuse_fixed_outcome(plan: TablePlan, measured: Buckets) -> None:
+    """Under `each of` the decision turns from class to class, and the outcome would not."""
+    decision = plan.roles.criteria["y_pred"]
+    if not decision.each_class or "y_true" not in plan.classes:
+        return
+    shared = set(measured.classes("y_true")) & set(decision.listed)
+    readers = [m for m in plan.needs.metrics if {"y_true", "y_pred"} <= set(m.kind.inputs)]
+    if readers and len(shared) > 1:
+        first, *others = decision.each_class
+        raise DataError(
+            f"`{readers[0].name}` would set each class of decisions against one fixed outcome, "
+            f"though the outcomes have the same classes: {quoted(sorted(shared))}",
+            "write a policy for each class, with both `positive outcome when` and `positive "
+            f"decision when` in the form: … in {quoted([first])} against "
+            + ", ".join(map(string_literal, others)),
+        )
+
+
+def _refuse_doubtful_one(plan: TablePlan, unstated: ClassesSeen) -> None:
+    """A model's 1 is usually the outcome's 1, which the policy may have made the negative."""
+    for role, other_role in (("y_pred", "y_true"), ("y_true", "y_pred")):
+        other = plan.roles.criteria[other_role]
+        if role in unstated and other.makes_one_negative:
+            raise DataError(
+                f"it is not clear whether 1 is positive in {quoted([plan.columns.roles[role]])}: "
+                f"in {quoted([other.column])} the policy makes it negative",
+                f"say which value is with {option('pos_label')}, or with a `when` in the policy",
             )
-            raise DataError(problem, "have the policy divide them, with `positive outcome when`")
-        if self._whens["y_baseline"]:
-            return
+
+
+def _check_baseline(
+    table: Aggregated, measured: Buckets, unstated: ClassesSeen, learned: str | None
+) -> list[str]:
+    """Refuses a baseline whose positive decisions are in doubt, or notes how it is read."""
+    criteria = table.plan.roles.criteria
+    if len(unstated) == 2 and len(unstated["y_true"] | unstated["y_pred"]) > 2:
+        raise DataError(
+            "the baseline decides yes or no, and the outcomes and decisions have more classes",
+            "have the policy divide them, with `positive outcome when`",
+        )
+    if criteria["y_baseline"].is_stated:
+        return []
+    fix = "have the policy say which are positive, with `positive baseline when`"
+    if others := _other_classes(measured, "y_baseline", ("0", "1")):
         hint = f"write 1 for a positive decision, or {fix}"
-        self._refuse_others("y_baseline", measured, ("0", "1"), "neither 0 nor 1", hint)
-        column = quoted([self._query.columns.roles["y_baseline"]])
-        if self._key == "0" or _makes_one_negative(self._whens["y_pred"]):
-            raise DataError(
-                f"it is not clear whether 1 is positive in {column}: for the model it is not", fix
-            )
-        if _makes_one_negative(self._whens["y_true"]):
-            self.notes.append(f"In {column}, 1 is read as a positive decision.")
-
-    def _positive(self, role: str) -> list[str | None]:
-        when = self._whens[role]
-        return list(map(class_key, when.positive)) if isinstance(when, Classes) else [self._key]
-
-    def _among(self, buckets: Buckets, role: str, keys: Sequence[str | None]) -> Mask:
-        found = np.zeros(len(buckets), dtype=bool)
-        for key in keys if role in self._query.classes else ():
-            found |= buckets.classes(role) == key
-        return found
-
-    def _refuse_unlisted(self, role: str, measured: Buckets) -> None:
-        when = self._whens[role]
-        if isinstance(when, Classes) and (
-            both := set(self._positive(role)) & set(map(class_key, when.negative))
-        ):
-            problem = f"the policy's `when` has {quoted(both)} on both sides"
-            raise DataError(problem, "true is 1, and false is 0")
-        if listed := _listed(when):
-            hint = f"it lists {quoted(listed, 20)}; correct the data, or have the policy list "
-            hint += "or exclude it"
-            self._refuse_others(role, measured, listed, "on no side of the policy's `when`", hint)
-
-    def _refuse_no_answers(self, role: str, measured: Buckets) -> None:
-        """Such a word would count as a negative. A `when` says for itself what its classes are."""
-        values = list(dict.fromkeys(measured.columns[role]))
-        signs = {"-"} if "+" in map(class_key, values) else set()
-        evasive = [v for v in values if is_no_class(as_text(v)) and class_key(v) not in signs]
-        if evasive and not self._whens[role]:
-            column = name_literal(self._query.columns.roles[role])
-            merge = f"`merge {column} in {string_literal(as_text(evasive[0]))} into unknown`"
-            hint = (
-                f"if it is not known, add {printable(merge)} to the policy or empty those cells, "
-                f"and give {option('drop_incomplete')}; if it is a real class, list it after the "
-                "policy's `when`"
-            )
-            raise screening.placed(
-                self._query, role, BadValues(evasive, 'a word for "no answer"', hint)
-            )
-
-    def _refuse_fixed_outcome(self, measured: Buckets) -> None:
-        """Under `each of` the decision turns from class to class, and the outcome would not."""
-        when, needs = self._whens["y_pred"], self._query.needs
-        if not isinstance(when, EachClass) or "y_true" not in self._query.classes:
-            return
-        shared = set(measured.classes("y_true")) & set(_listed(when))
-        readers = [m for m in needs.metrics if {"y_true", "y_pred"} <= set(m.kind.inputs)]
-        if readers and len(shared) > 1:
-            first, *others = when.classes
-            raise DataError(
-                f"`{readers[0].name}` would set each class of decisions against one fixed outcome, "
-                f"though the outcomes have the same classes: {quoted(sorted(shared))}",
-                "write a policy for each class, with both `positive outcome when` and `positive "
-                f"decision when` in the form: … in {quoted([first])} against "
-                + ", ".join(map(string_literal, others)),
-            )
-
-    def _refuse_others(
-        self, role: str, measured: Buckets, keys: Sequence[str], problem: str, hint: str
-    ) -> None:
-        values = dict.fromkeys(measured.columns[role])
-        if others := [value for value in values if class_key(value) not in keys]:
-            raise screening.placed(self._query, role, BadValues(others, problem, hint))
-
-    def _refuse_doubt(self, found: dict[str, dict[str, str]]) -> None:
-        """A model's 1 is usually the outcome's 1, which the policy may have made the negative."""
-        for role, other in (("y_pred", "y_true"), ("y_true", "y_pred")):
-            when = self._whens[other]
-            if role in found and when and _makes_one_negative(when):
-                column = quoted([self._query.columns.roles[role]])
-                raise DataError(
-                    f"it is not clear whether 1 is positive in {column}: in "
-                    f"{quoted([when.column])} the policy makes it negative",
-                    f"say which value is with {option('pos_label')}, or with a `when` in the "
-                    "policy",
-                )
+        raise table.values_error("y_baseline", BadValues(others, "neither 0 nor 1", hint))
+    column = quoted([table.plan.columns.roles["y_baseline"]])
+    if learned == "0" or criteria["y_pred"].makes_one_negative:
+        problem = f"it is not clear whether 1 is positive in {column}: for the model it is not"
+        raise DataError(problem, fix)
+    if criteria["y_true"].makes_one_negative:
+        return [f"In {column}, 1 is read as a positive decision."]
+    return []
 
 
-def _makes_one_negative(when: When | None) -> bool:
-    return isinstance(when, Classes) and "1" in map(class_key, when.negative)
-
-
-def _listed(when: When | None) -> list[str]:
-    if isinstance(when, Classes):
-        return list(map(class_key, when.positive + when.negative))
-    return list(map(class_key, when.classes)) if isinstance(when, EachClass) else []
+def _other_classes(buckets: Buckets, role: str, keys: Container[str]) -> list[object]:
+    return [value for value in dict.fromkeys(buckets.columns[role]) if class_key(value) not in keys]

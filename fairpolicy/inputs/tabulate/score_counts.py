@@ -15,6 +15,7 @@ import numpy as np
 from fairpolicy._arrays import Ints, Mask, add_up, combinations
 from fairpolicy.inputs.tabulate.buckets import FINITE, Buckets, state_of
 from fairpolicy.inputs.tabulate.query import Query
+from fairpolicy.inputs.tabulate.terms import people_of_row, row_weights, score_of_row
 from fairpolicy.measures.ranks import ScoreCounts
 
 MAX_EXACT_ROWS = 200_000
@@ -22,58 +23,61 @@ _MOST_BINS = 1 << 14
 _LEAST_BINS = 64
 _MOST_RANGES = 50  # in one query
 
-# The buckets that are measured, each one's cell, and whether its label and baseline are positive.
+# Gives the buckets that are measured, their cells, and whether label and baseline are positive.
 Classify = Callable[[Buckets], tuple[Buckets, Ints, Mask, Mask]]
-# The entries whose bins must be divided until each is one score.
+# Gives the entries whose bins must be divided until each is one score.
 Exact = Callable[[ScoreCounts], Iterable[int]]
 
 
 def count_scores(
-    query: Query, sums: Buckets, rows: float, classify: Classify, exact: Exact
+    query: Query, measured: Buckets, rows: float, classify: Classify, exact: Exact
 ) -> ScoreCounts:
-    """Of the table's `rows`, `sums` has those that are measured."""
-    ends = sums.floats("min_y_score").min(), sums.floats("max_y_score").max()
-    low, high = (-ends[1], -ends[0]) if query.roles.low_is_good else ends
-    bins = int(np.clip(MAX_EXACT_ROWS // len(sums), _LEAST_BINS, _MOST_BINS))
+    """`rows` is the number of all the table's rows, measured or not."""
+    low = measured.floats("min_y_score").min()
+    high = measured.floats("max_y_score").max()
+    if query.plan.roles.low_is_good:
+        low, high = -high, -low
+    bins = int(np.clip(MAX_EXACT_ROWS // len(measured), _LEAST_BINS, _MOST_BINS))
     counts = _count(query, classify, [(low, high)], rows, bins)
-    while ranges := sorted(
-        {
-            (counts.low[at], counts.high[at])
-            for at in exact(counts)
-            if counts.low[at] < counts.high[at]
-        }
-    ):
-        ranges = ranges[:_MOST_RANGES]
+    while ranges := _bins_to_divide(counts, exact)[:_MOST_RANGES]:
         inside = np.isin(counts.low, [low for low, _ in ranges])
         if counts.rows[inside].sum() > MAX_EXACT_ROWS:
-            ranges, inside = ranges[:1], counts.low == ranges[0][0]
+            ranges = ranges[:1]
+            inside = counts.low == ranges[0][0]
         finer = _count(query, classify, ranges, counts.rows[inside].sum(), bins)
         counts = counts.take(~inside).merged(finer)
     return counts
 
 
+def _bins_to_divide(counts: ScoreCounts, exact: Exact) -> list[tuple[float, float]]:
+    ranges = {(counts.low[entry], counts.high[entry]) for entry in exact(counts)}
+    return sorted((low, high) for low, high in ranges if low < high)
+
+
 def _count(
     query: Query, classify: Classify, ranges: Sequence[tuple[float, float]], rows: float, bins: int
 ) -> ScoreCounts:
-    key = score = query.score
+    """Counts the scores within the ranges, which hold that many rows."""
+    key = score = score_of_row(query.plan)
     low, high = float(ranges[0][0]), float(ranges[-1][1])
     if isinstance(query.frame, nw.LazyFrame) and rows > MAX_EXACT_ROWS and high > low:
-        scale = max(abs(low), abs(high))  # keeps the width finite and above zero
+        scale = max(abs(low), abs(high))  # It keeps the width finite and above zero.
         width = high / scale - low / scale
         key = ((score / scale - low / scale) / width * bins).cast(nw.Int64)
     within = reduce(
         or_, ((score >= float(least)) & (score <= float(most)) for least, most in ranges)
     )
-    buckets, cell, positive, baseline = classify(
-        query.score_counts(key, (state_of("y_score") == FINITE) & within)
-    )
+    weights = row_weights(query.plan, people_of_row(query.plan))
+    where = (state_of("y_score") == FINITE) & within
+    by_score = query.run({"score_key": key}, weights, {"y_score": score}, where)
+    buckets, cell, positive, baseline = classify(by_score)
     keys, level = np.unique(buckets.floats("score_key"), return_inverse=True)
     lows, highs = np.full(len(keys), np.inf), np.full(len(keys), -np.inf)
     np.minimum.at(lows, level, buckets.floats("min_y_score"))
     np.maximum.at(highs, level, buckets.floats("max_y_score"))
     entries, index = combinations(np.column_stack([level, cell, positive, baseline]))
     totals = (buckets.rows, *map(buckets.weighed, range(3)))
-    counted, people, weight, w2_weight = (add_up(index, own, len(entries)) for own in totals)
+    counted, people, weight, w2_weight = (add_up(index, sums, len(entries)) for sums in totals)
     return ScoreCounts(
         entries[:, 1],
         entries[:, 2] == 1,

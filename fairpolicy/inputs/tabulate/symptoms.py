@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -12,59 +13,119 @@ from fairpolicy.cells.doubts import (
     DecisionsAreOutcomes,
     RowSymptom,
     ScoresReversed,
+    ZeroWeights,
 )
-from fairpolicy.inputs.tabulate.buckets import Buckets
-from fairpolicy.inputs.tabulate.query import MISTAKEN, Query
+from fairpolicy.inputs.tabulate.buckets import ZERO_WEIGHT, Buckets
+from fairpolicy.inputs.tabulate.classify import Classified
+from fairpolicy.inputs.tabulate.criteria import Cut
+from fairpolicy.inputs.tabulate.plan import TablePlan
+from fairpolicy.inputs.tabulate.terms import MISTAKEN
 
 # Scores run against the outcome if their correlation is this far below 0, or this many errors.
 _STRONG, _SIGNIFICANT = 0.5, 2.5
 
-Facts = Sequence[Mapping[str, Mask]]  # for each cut-off, what is true of each set of rows
+_Facts = Sequence[Mapping[str, Mask]]  # for each cut-off, what is true of each set of rows
 
 
-def symptoms(query: Query, buckets: Buckets, label: Mask, facts: Facts) -> Iterator[RowSymptom]:
-    """`buckets` are those that are measured, and `label` says whose outcome is positive."""
-    columns, people = query.columns.roles, round(buckets.people.sum())
-    yield from _copied_outcomes(query, buckets, facts, people)
-    reads_both_models = {"y_pred", "y_baseline"} <= query.needs.classes
-    if reads_both_models and any((f["decision"] == f["baseline_decision"]).all() for f in facts):
+def table_symptoms(classified: Classified) -> tuple[RowSymptom, ...]:
+    measured, positives, scores = classified.measured, classified.positives, classified.scores
+    if scores and classified.by_rank:
+        facts = [scores.by_decision(cut.chosen).facts for cut in classified.cuts]
+    else:
+        facts = [positives.facts(measured, cut) for cut in classified.cuts]
+    symptoms = list(_symptoms(classified.plan, measured, positives.labels(measured), facts))
+    kept = classified.validated.kept
+    if weightless := round(kept.people[kept.marked(ZERO_WEIGHT)].sum()):
+        symptoms.append(ZeroWeights(weightless))
+    return tuple(symptoms)
+
+
+def symptoms_among(classified: Classified, parts: Sequence[Mask]) -> list[tuple[RowSymptom, ...]]:
+    """For each part of the measured buckets, the symptoms that it shows by itself."""
+    measured, positives = classified.measured, classified.positives
+    labels = positives.labels(measured)
+    facts = [positives.facts(measured, cut) for cut in positives.cuts(measured)]
+
+    def shown_by(part: Mask) -> tuple[RowSymptom, ...]:
+        rows = np.flatnonzero(part)
+        if not len(rows):
+            return ()
+        part_facts = [{name: fact[rows] for name, fact in by_name.items()} for by_name in facts]
+        return tuple(_symptoms(classified.plan, measured.at(rows), labels[rows], part_facts))
+
+    return [shown_by(part) for part in parts]
+
+
+def constant_inputs(
+    classified: Classified, cut: Cut, part: Mask | slice = slice(None)
+) -> frozenset[str]:
+    """The inputs that are the same in every row of that part of the measured buckets."""
+    plan, measured, positives = classified.plan, classified.measured, classified.positives
+    constant = {
+        role
+        for role in {"y_pred", "y_score"}.intersection(plan.numbers)
+        if measured.floats(f"min_{role}")[part].min() == measured.floats(f"max_{role}")[part].max()
+    }
+    if "y_pred" in plan.needs.classes:
+        decisions = (cut.chosen if positives.is_known else measured.classes("y_pred"))[part]
+        if (decisions == decisions[0]).all():
+            constant.add("y_pred")
+    if "y_baseline" in plan.needs.classes:
+        baseline = positives.baseline(measured)
+        if baseline.all() or not baseline.any():
+            constant.add("y_baseline")
+    return frozenset(constant)
+
+
+def _symptoms(
+    plan: TablePlan, buckets: Buckets, label: Mask, facts: _Facts
+) -> Iterator[RowSymptom]:
+    columns = plan.columns.roles
+    people = round(buckets.people.sum())
+    if how := _how_outcomes_are_copied(plan, buckets, facts, people):
+        yield DecisionsAreOutcomes("y_pred", how, people)
+    if {"y_pred", "y_baseline"} <= plan.needs.classes and any(
+        (at_cutoff["decision"] == at_cutoff["baseline_decision"]).all() for at_cutoff in facts
+    ):
         yield BaselineIsModel(columns["y_baseline"], people)
     if "scores" not in buckets or label.all() or not label.any():
         return
     correlation = _correlation(buckets, label)
     if correlation < -min(_STRONG, _SIGNIFICANT / math.sqrt(max(people, 1))):
-        yield ScoresReversed(columns["y_score"], round(correlation, 2), query.thresholded)
-    if people >= TOO_MANY_TO_BE_RIGHT and _are_labels(buckets, label):
+        yield ScoresReversed(columns["y_score"], round(correlation, 2), plan.thresholded)
+    if people >= TOO_MANY_TO_BE_RIGHT and _scores_are_labels(buckets, label):
         yield DecisionsAreOutcomes("y_score", "equal", people)
 
 
-def _copied_outcomes(
-    query: Query, buckets: Buckets, facts: Facts, people: int
-) -> Iterator[DecisionsAreOutcomes]:
-    columns, both = query.columns.roles, {"y_true", "y_pred"}
+def _how_outcomes_are_copied(
+    plan: TablePlan, buckets: Buckets, facts: _Facts, people: int
+) -> Literal["one column", "equal", "opposite"] | None:
+    columns = plan.columns.roles
     if "y_true" in columns and columns["y_true"] == columns.get("y_pred"):
-        yield DecisionsAreOutcomes("y_pred", "one column", people)
-    elif people < TOO_MANY_TO_BE_RIGHT:
-        return
-    elif both <= query.needs.classes:
+        return "one column"
+    if people < TOO_MANY_TO_BE_RIGHT:
+        return None
+    if {"y_true", "y_pred"} <= plan.needs.classes:
         if any(at_cutoff["correct"].all() for at_cutoff in facts):
-            yield DecisionsAreOutcomes("y_pred", "equal", people)
-        elif not all(at_cutoff["correct"].any() for at_cutoff in facts):
-            yield DecisionsAreOutcomes("y_pred", "opposite", people)
+            return "equal"
+        if not all(at_cutoff["correct"].any() for at_cutoff in facts):
+            return "opposite"
     elif MISTAKEN in buckets and not buckets.floats(MISTAKEN).any():
-        yield DecisionsAreOutcomes("y_pred", "equal", people)
+        return "equal"
+    return None
 
 
-def _are_labels(buckets: Buckets, label: Mask) -> bool:
+def _scores_are_labels(buckets: Buckets, label: Mask) -> bool:
     """Whether each score is 1 for a positive outcome, and 0 for a negative one."""
     return all((buckets.floats(f"{end}_y_score") == label).all() for end in ("min", "max"))
 
 
 def _correlation(buckets: Buckets, label: Mask) -> float:
-    share = buckets.people / buckets.people.sum()
-    mean, square = (buckets.floats(name) / buckets.people for name in ("scores", "squared_scores"))
     if buckets.floats("min_y_score").min() == buckets.floats("max_y_score").max():
         return 0.0
+    share = buckets.people / buckets.people.sum()
+    mean = buckets.floats("scores") / buckets.people
+    square = buckets.floats("squared_scores") / buckets.people
     with np.errstate(all="ignore"):
         covariance = share @ (mean * label) - (share @ mean) * (share @ label)
         spreads = (share @ square - (share @ mean) ** 2) * (share @ label) * (share @ ~label)

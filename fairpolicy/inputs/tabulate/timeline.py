@@ -1,6 +1,5 @@
-"""A table to the cells of a span of periods, in one pass."""
+"""A table to the cells of a span of periods, in one pass. It uses the stages of `pipeline`."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,18 +15,20 @@ from fairpolicy.inputs.columns import wanted_columns
 from fairpolicy.inputs.reading import open_source
 from fairpolicy.inputs.roles import roles_of
 from fairpolicy.inputs.settings import Settings
-from fairpolicy.inputs.tabulate import screening
+from fairpolicy.inputs.tabulate.aggregate import Aggregated, group_rows, mark_totals
 from fairpolicy.inputs.tabulate.buckets import Buckets
-from fairpolicy.inputs.tabulate.groups import Treatment
-from fairpolicy.inputs.tabulate.pipeline import NoRowsError, Tabulation
+from fairpolicy.inputs.tabulate.cells import sum_cells
+from fairpolicy.inputs.tabulate.classify import classify
+from fairpolicy.inputs.tabulate.plan import plan_table
 from fairpolicy.inputs.tabulate.query import Query
-from fairpolicy.inputs.tabulate.shapes.totals import Totals
+from fairpolicy.inputs.tabulate.symptoms import constant_inputs, symptoms_among
+from fairpolicy.inputs.tabulate.validate import NoRowsError, blanks, screen_counts, validate
 from fairpolicy.inputs.values import factorize
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
 from fairpolicy.measures.sums import SIZE
 
-OUTSIDE = -2  # a period's number, for a date in none of them. No date at all is UNKNOWN.
+OUTSIDE = -2  # The period's number for a date in none of them. For no date at all it is UNKNOWN.
 
 
 @dataclass(frozen=True)
@@ -44,19 +45,27 @@ class Series:
     symptoms: Sequence[tuple[RowSymptom, ...]]
 
     def in_period(self, period: int, cutoff: int, policy: TypedPolicy) -> Cells:
-        """As if they were a table. A row with no date may be of any period, so it is unknown."""
+        """The period's cells, as if its rows were a table of their own.
+
+        A row with no date may be of any period, so it counts as dropped in each.
+        """
         cells = self.dataset.by_cutoff[cutoff]
-        (at,), census = cells.positions([self.column]), cells.census
-        dropped = cells.sums[SIZE][cells.codes[:, at] == UNKNOWN].sum()
+        (position,) = cells.positions([self.column])
+        dropped = cells.sums[SIZE][cells.codes[:, position] == UNKNOWN].sum()
+        census = cells.census
         if census:
-            census = _only(census, np.isin(census.codes[:, at], (period, UNKNOWN)), policy)
+            census = _only(census, np.isin(census.codes[:, position], (period, UNKNOWN)), policy)
             dropped += census.sums[DROPPED].sum()
-        own = _only(cells, cells.codes[:, at] == period, policy)
         symptoms = self.symptoms[period]
         kinds = {symptom.kind for symptom in symptoms}
         symptoms += tuple(of_span for of_span in cells.symptoms if of_span.kind not in kinds)
-        alike = self.alike[cutoff][period]
-        return replace(own, dropped=round(dropped), census=census, alike=alike, symptoms=symptoms)
+        return replace(
+            _only(cells, cells.codes[:, position] == period, policy),
+            dropped=round(dropped),
+            census=census,
+            alike=self.alike[cutoff][period],
+            symptoms=symptoms,
+        )
 
 
 @dataclass(frozen=True)
@@ -83,92 +92,90 @@ def read_timeline(
     needs = Needs(policy.metrics, spread=True)
     roles = roles_of(policy, needs, settings)
     with open_source(data, wanted_columns(layout.attributes, needs, roles), settings) as source:
-        query = Query(source, policy, layout, needs, roles)
-        query.late = ("y_true",)
-        reader = _Reader(query, policy, layout, periods)
-        read = query.sums()
-        screening.screen_counts(query, read)
-        totals = Totals(query, policy, read)
-        read = query.sums() if totals.mark() else read
-        inside = reader.inside(read)
-        complete = decided = reader.series(query, inside)
-        people = inside.people * ~(query.exclusions.removed(inside) | totals.among(inside))
-        period = reader.periods_of(inside) - UNKNOWN
-        waiting = people * screening.blanks(query, inside).get("y_true", False)
+        plan = plan_table(source, policy, layout, needs, roles, late=("y_true",))
+        table = group_rows(source, plan)
+        screen_counts(table)  # The people outside the span are counted too.
+        table = mark_totals(table)
+        calendar = _Calendar(table.query, periods)
+        span = replace(table, narrow=calendar.inside)
+
+        complete = decided = _series(span, calendar)
+        people = span.buckets.people * span.is_kept(span.buckets)
+        waiting = people * blanks(plan, span.buckets).get("y_true", False)
         if waiting.any():
-            decided = reader.series(_without_outcomes(query), inside)
-        everyone = read.people[~totals.among(read)].sum()
-        undated, *dated = add_up(period, people, len(periods) + 1)
+            early = replace(span.query, plan=plan.without_outcomes())
+            decided = _series(replace(span, query=early), calendar)
+
+        slot = calendar.periods_of(span.buckets) - UNKNOWN  # The undated come first.
+        undated, *dated = add_up(slot, people, len(periods) + 1)
         return Timeline(
             complete,
             decided,
-            np.array(dated),
-            add_up(period, waiting, len(periods) + 1)[1:],
-            round(undated),
-            round(everyone - inside.people[~totals.among(inside)].sum()),
-            query.provenance(),
+            people=np.array(dated),
+            waiting=add_up(slot, waiting, len(periods) + 1)[1:],
+            undated=round(undated),
+            outside=round(table.read.people.sum() - span.read.people.sum()),
+            provenance=table.query.provenance(),
         )
 
 
-class _Reader:
-    def __init__(
-        self, query: Query, policy: TypedPolicy, layout: Layout, periods: Sequence[str]
-    ) -> None:
-        self._query, self._policy, self._layout = query, policy, layout
-        self._column, self._periods = layout.attributes[-1], tuple(periods)
-        self._numbers = {label: at for at, label in enumerate(periods)} | {"": UNKNOWN}
-        # What is no date stays in, to be refused with its place unless it is excluded.
-        treatment = Treatment.of(policy, self._column, query.roles.settings.date_format)
-        self._treatment = treatment._replace(lenient=True)
+class _Calendar:
+    """Numbers the periods of the span, and says in which of them a bucket lies."""
+
+    def __init__(self, query: Query, periods: Sequence[str]) -> None:
+        self._query = query
+        self.column = query.plan.layout.attributes[-1]
+        self.periods = tuple(periods)
+        self._numbers = {label: number for number, label in enumerate(periods)} | {"": UNKNOWN}
+        # A cell that is no date stays inside, to be refused with its place unless it is excluded.
+        self._treatment = query.plan.treatments[self.column]._replace(lenient=True)
 
     def periods_of(self, buckets: Buckets) -> Ints:
-        days, index = factorize(self._query.values_of(self._column, buckets))
+        days, index = factorize(self._query.values_of(self.column, buckets))
         numbers = [self._numbers.get(self._treatment.text(day), OUTSIDE) for day in days]
         return np.array(numbers, dtype=np.intp)[index]
 
     def inside(self, buckets: Buckets) -> Buckets:
         return buckets.take(self.periods_of(buckets) != OUTSIDE)
 
-    def series(self, query: Query, buckets: Buckets) -> Series | None:
-        try:
-            tabulation = Tabulation(query, self._policy, self._layout, True, buckets, self.inside)
-        except NoRowsError:
-            return None
-        dataset = tabulation.dataset().map_cells(self._numbered)
-        period = dataset.cells.codes[:, -1]
-        by_period = [period == at for at in range(len(self._periods))]
-        alike, symptoms = tabulation.alike_among(by_period), tabulation.symptoms_among(by_period)
-        return Series(dataset, self._column, alike, symptoms)
-
-    def _numbered(self, cells: Cells) -> Cells:
-        numbers = np.array([self._numbers[own] for own in (*cells.attributes[-1].labels, "")])
+    def numbered(self, cells: Cells) -> Cells:
+        """The same cells with every period as a label, also those that have no rows."""
+        numbers = np.array([self._numbers[label] for label in (*cells.attributes[-1].labels, "")])
         return replace(
             cells,
-            attributes=(*cells.attributes[:-1], Attribute(self._column, self._periods)),
+            attributes=(*cells.attributes[:-1], Attribute(self.column, self.periods)),
             codes=np.column_stack([cells.codes[:, :-1], numbers[cells.codes[:, -1]]]),
-            census=cells.census and self._numbered(cells.census),
+            census=cells.census and self.numbered(cells.census),
         )
 
 
-def _without_outcomes(query: Query) -> Query:
-    """The same buckets, for the metrics that need not wait."""
-    early = copy.copy(query)
-    metrics = tuple(own for own in query.needs.metrics if "y_true" not in own.kind.inputs)
-    early.needs = replace(query.needs, metrics=metrics)
-    early.statistics = early.needs.statistics("sample_weight" in query.columns.roles)
-    early.classes = sorted(early.needs.classes.intersection(query.classes))
-    early.numbers = [alias for alias in query.numbers if alias != "y_true"]
-    return early
+def _series(span: Aggregated, calendar: _Calendar) -> Series | None:
+    try:
+        # The span's buckets may show totals that those of a large table did not.
+        classified = classify(validate(mark_totals(span)))
+    except NoRowsError:
+        return None
+    dataset = sum_cells(classified).map_cells(calendar.numbered)
+    period = dataset.cells.codes[classified.coding.cell, -1]
+    parts = [period == number for number in range(len(calendar.periods))]
+    alike = [
+        [constant_inputs(classified, cut, part) if part.any() else frozenset() for part in parts]
+        for cut in classified.positives.cuts(classified.measured)
+    ]
+    return Series(dataset, calendar.column, alike, symptoms_among(classified, parts))
 
 
 def _only(cells: Cells, chosen: Mask, policy: TypedPolicy) -> Cells:
-    """A value that they lack is forgotten, unless the policy expects it."""
-    codes, attributes = cells.codes[chosen], list(cells.attributes)
-    expected = {match_key(own.attribute) for own in policy.expects}
-    for at, own in enumerate(attributes):
-        if match_key(own.name) not in expected:
-            present = np.unique(codes[:, at][codes[:, at] != UNKNOWN])
-            attributes[at] = Attribute(own.name, tuple(own.labels[code] for code in present))
-            codes[:, at] = np.append(UNKNOWN, present).searchsorted(codes[:, at]) - 1
+    """The chosen cells. A value that they lack is forgotten, unless the policy expects it."""
+    codes = cells.codes[chosen]
+    attributes = list(cells.attributes)
+    expected = {match_key(expect.attribute) for expect in policy.expects}
+    for position, attribute in enumerate(attributes):
+        if match_key(attribute.name) not in expected:
+            column = codes[:, position]
+            present = np.unique(column[column != UNKNOWN])
+            labels = tuple(attribute.labels[code] for code in present)
+            attributes[position] = Attribute(attribute.name, labels)
+            codes[:, position] = np.append(UNKNOWN, present).searchsorted(column) - 1
     sums = {statistic: values[chosen] for statistic, values in cells.sums.items()}
     return replace(cells, attributes=tuple(attributes), codes=codes, sums=sums, scores=None)

@@ -10,7 +10,7 @@ import numpy as np
 
 from fairpolicy._arrays import Floats, Ints, add_up
 from fairpolicy.inference.means import EDGE_ERRORS
-from fairpolicy.inputs.tabulate.positives import Cut
+from fairpolicy.inputs.tabulate.criteria import Cut
 from fairpolicy.language.english import amount, percent
 from fairpolicy.language.rows import Rank
 from fairpolicy.measures.ranks import ScoreCounts
@@ -20,7 +20,9 @@ class Top:
     """`stratum_of` has each cell's stratum, numbered from 0."""
 
     def __init__(self, rank: Rank, stratum_of: Ints) -> None:
-        self._rank, self._stratum_of, self._depth = rank, stratum_of, int(stratum_of.max()) + 1
+        self._rank = rank
+        self._stratum_of = stratum_of
+        self._depth = int(stratum_of.max()) + 1
 
     def at_edges(self, counts: ScoreCounts, errors: float = 0.0) -> Ints:
         """An entry with the edge's score, for each stratum; or that many standard errors lower."""
@@ -34,10 +36,11 @@ class Top:
         ]
 
     def cuts(self, counts: ScoreCounts, confidence: float | None) -> list[Cut]:
-        """Two, where a tie crosses some stratum's edge."""
-        stratum, rank = self._stratum_of[counts.cell], self._rank
+        """One cut, or two if a tie crosses some stratum's edge: without the ties, and with them."""
+        rank = self._rank
+        stratum = self._stratum_of[counts.cell]
         moves = [0.0]
-        if confidence:  # the true edge lies further off with at most an eighth of the risk
+        if confidence:  # The true edge lies further off with at most an eighth of the risk.
             reach = max(-NormalDist().inv_cdf((1 - confidence) / 8), EDGE_ERRORS)
             moves += [-reach, reach]
         edges = [counts.low[self.at_edges(counts, errors)][stratum] for errors in moves]
@@ -57,7 +60,8 @@ class Top:
 
     def _sizes(self, counts: ScoreCounts) -> tuple[Floats, Floats]:
         """Each stratum's people, and how many of them are wanted."""
-        people, rank = add_up(self._stratum_of[counts.cell], counts.people, self._depth), self._rank
+        rank = self._rank
+        people = add_up(self._stratum_of[counts.cell], counts.people, self._depth)
         # 10% of 30 is 3, though the floats' product is a little more.
         wanted = np.ceil(rank.amount * people * (1 - 1e-14)) if rank.is_share else rank.amount
         return people, np.minimum(wanted, people)

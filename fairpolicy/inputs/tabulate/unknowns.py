@@ -6,6 +6,7 @@ classes. A number or a date is computed with inside the engine, so there its cel
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 import narwhals as nw
 
@@ -28,16 +29,21 @@ class Unknowns:
         self._values: dict[str, list[str]] = {}
         self._unread: list[str] = []
         for merge in policy.merges:
-            if merge.into is None and (column := by_key.get(match_key(merge.attribute))):
+            if merge.into is not None:
+                continue
+            if column := by_key.get(match_key(merge.attribute)):
                 self._values.setdefault(column, []).extend(merge.values)
-            elif merge.into is None:
+            else:
                 self._unread.append(merge.attribute)
 
-    def read_cells(self, selection: Selection) -> None:
-        """Adds what `emptied` needs to the selection."""
-        for alias, column in selection.numbers.items():
-            if column in self._values:
-                selection.raw[alias + _CELL] = column
+    def with_cells(self, selection: Selection) -> Selection:
+        """The selection with the further columns that `emptied` needs."""
+        cells = {
+            alias + _CELL: column
+            for alias, column in selection.numbers.items()
+            if column in self._values
+        }
+        return replace(selection, raw=selection.raw | cells)
 
     def emptied(
         self, frame: Frame, source: Source, selection: Selection, dates: Iterable[str]
@@ -45,7 +51,8 @@ class Unknowns:
         """The selected frame, with a blank for each listed cell of a number or of the `dates`."""
         if not self._values:
             return frame
-        schema, blanked = frame.collect_schema(), {}
+        schema = frame.collect_schema()
+        blanked = {}
         for alias, column in selection.numbers.items():
             if values := self._values.get(column):
                 is_listed = _is_among(alias + _CELL, values)
@@ -75,6 +82,6 @@ class Unknowns:
 
 
 def _is_among(alias: str, values: list[str]) -> nw.Expr:
-    """1 or 0. A spelling that this misses stays text, and is refused."""
+    """1 where the cell is one of the values. A spelling that this misses is refused as text."""
     text = nw.col(alias).cast(nw.String).str.strip_chars().str.to_lowercase()
     return flag(text.is_in(sorted({*map(match_key, values), *map(str.lower, values)})))

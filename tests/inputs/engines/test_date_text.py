@@ -3,7 +3,7 @@
 import pytest
 
 import fairpolicy
-from fairpolicy.inputs.tabulate import query
+from fairpolicy.inputs.tabulate import aggregate
 
 POLICY = fairpolicy.parse("""syntax 2 groups d split d by month require size >= 1
     exclude rows where d < 2026-01-31 up to 90% because "x"
@@ -32,7 +32,7 @@ def times(*days):
     ids=["integers", "floats", "text", "american", "utc"],
 )
 def test_instants_come_back_as_days(frame, monkeypatch, cells, form):
-    monkeypatch.setattr(query, "MAX_BUCKETS", 4)
+    monkeypatch.setattr(aggregate, "MAX_BUCKETS", 4)
     result = POLICY.check(frame({"d": [*cells, None]}), date_format=form).to_dict()
     assert {row["group"][0]: row["size"] for row in result["groups"]} == {
         "2026-01": 20,

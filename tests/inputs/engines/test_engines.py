@@ -12,7 +12,7 @@ from sklearn import metrics
 import fairpolicy
 from fairpolicy import DataError
 from fairpolicy.inputs.sources.source import Source
-from fairpolicy.inputs.tabulate import query, score_counts
+from fairpolicy.inputs.tabulate import aggregate, score_counts
 from fairpolicy.language.names import match_key
 
 NAN = math.nan
@@ -202,7 +202,7 @@ def test_no_rows(frame):
 
 
 def test_an_identifier_is_named(frame, monkeypatch):
-    monkeypatch.setattr(query, "MAX_BUCKETS", 50)
+    monkeypatch.setattr(aggregate, "MAX_BUCKETS", 50)
     table = frame(sample() | {"id": np.arange(400)})
     with pytest.raises(DataError, match='"id" looks like an identifier'):
         check(table, "selection_rate", groups="g * id")

@@ -60,8 +60,8 @@ def test_files_and_databases_are_read_in_one_pass(kind, tmp_path, monkeypatch):
         path, settings = f"sqlite:///{path}", {"table": "loans"}
     else:
         getattr(data, f"to_{kind}")(path, index=False)
-    expected, queries, run = watch(data, 3, GAP + TPR), [], Query._run
-    monkeypatch.setattr(Query, "_run", lambda *a, **k: queries.append(a) or run(*a, **k))
+    expected, queries, run = watch(data, 3, GAP + TPR), [], Query.run
+    monkeypatch.setattr(Query, "run", lambda *a, **k: queries.append(a) or run(*a, **k))
     result = watch(path, 3, GAP + TPR, **settings)
     assert result.to_dict()["periods"] == expected.to_dict()["periods"]
     assert (verdicts(result), len(queries)) == ("pff", 1)

@@ -15,7 +15,7 @@ from fairpolicy.inputs.tabulate.shapes.export_shape import (
     holds_figures,
     varies_by_person,
 )
-from fairpolicy.inputs.tabulate.shapes.row_keys import Column, first_cells
+from fairpolicy.inputs.tabulate.shapes.row_keys import CodedColumn, first_cells
 from fairpolicy.inputs.values import as_text
 from fairpolicy.language.names import match_key
 
@@ -25,21 +25,21 @@ _COUNT_HEADING = re.compile(
     rf"|((n|no|num|number|total|#)\W*(of )?)?({_PEOPLE})"
 )
 _VAGUE_HEADINGS = ("total", "number", "size")
-_MEASURED = ("y_true", "y_pred", "y_score", "y_baseline")
+# A table within both of these limits is looked at whole.
 _FEW_ROWS, _FEW_CELLS = 10_000, 200_000
+# The least sample, the usual one, and the size of table beyond which the least will do.
 _LEAST_ROWS, _SAMPLE, _HUGE = 1_000, 5_000, 500_000
-_LOPSIDED = 0.95
+_LOPSIDED = 0.95  # If so many of the first rows have one value, the table may be sorted by it.
 
 
 def refuse_summary(query: Query, buckets: Buckets) -> None:
-    """A row a group holds a number or a rate of those selected, and no decision or score."""
-    roles = query.columns.roles
-    if "count" not in roles:
+    """Refuses a table of one row a group, whose "decision" or "score" is a count or a rate."""
+    plan = query.plan
+    roles = plan.columns.roles
+    values = [map(as_text, query.values_of(name, buckets)) for name in plan.attributes]
+    if len(set(zip(*values, strict=True))) < len(buckets):
         return
-    groups = zip(*(map(as_text, query.values_of(n, buckets)) for n in query.aliases), strict=True)
-    if len(set(groups)) < len(buckets):
-        return
-    if query.classes == ["y_pred"]:
+    if plan.classes == ("y_pred",):
         selected = [match_key(as_text(value)) for value in buckets.columns["y_pred"]]
         if (
             all(map(str.isdecimal, selected))
@@ -52,7 +52,7 @@ def refuse_summary(query: Query, buckets: Buckets) -> None:
                 f"name it with {option('selected')}; or give each group two rows, the decision 1 "
                 "with the count of those selected and 0 with that of the others",
             )
-    if (query.needs.median or query.thresholded) and len(buckets) > 1 and buckets.people.max() > 1:
+    if (plan.needs.median or plan.thresholded) and len(buckets) > 1 and buckets.people.max() > 1:
         scores = buckets.floats("min_y_score")
         if (scores == buckets.floats("max_y_score")).all() and len(set(scores)) > 1:
             raise DataError(
@@ -68,17 +68,18 @@ def refuse_forgotten_count(query: Query, buckets: Buckets) -> None:
 
     It is known by its shape, or by a heading such as `n`, since a key may have been left out.
     """
-    source, roles = query.source, query.columns.roles
+    source, plan = query.source, query.plan
+    roles = plan.columns.roles
     # As weights, counts would give the right rates, but groups of two or three people.
     weights = [roles["sample_weight"]] if "sample_weight" in roles else []
-    if not source.needs_screening or not (query.unread or source.unnamed or weights):
+    if not source.needs_screening or not (plan.unread or source.unnamed or weights):
         return
-    groups = list(query.columns.attributes.values())
-    groups += query.chances.numbers.values() if query.chances else []
-    measured = [roles[role] for role in _MEASURED if role in roles]
-    measured += query.columns.own.values()
+    groups = list(plan.columns.attributes.values())
+    if plan.chances:
+        groups += plan.chances.columns.values()
+    measured = plan.columns.measured
     cells = _sample(query, int(buckets.rows.sum()), (measured or groups)[0])
-    columns = {name: Column(name, values) for name, values in cells.items()}
+    columns = {name: CodedColumn(name, values) for name, values in cells.items()}
     taken = {*groups, *roles.values(), *measured}
     others = [column for name, column in columns.items() if name not in taken]
     is_even = len(buckets) > 2 and len(set(buckets.rows)) == 1
@@ -88,11 +89,15 @@ def refuse_forgotten_count(query: Query, buckets: Buckets) -> None:
     if headed and not any(map(varies_by_person, rest)):
         raise _refusal(query, f"it has the column {quoted([headed[0].name])}", headed)
     # A score beside the classes may be the mean of a row's people, and then is no key.
-    classes = [roles[role] for role in query.classes]
+    classes = [roles[role] for role in plan.classes]
     for names in dict.fromkeys([tuple(measured), tuple(classes or measured)]):
-        keys = [columns[name] for name in groups], [columns[name] for name in names]
-        figures = figures_of_export(*keys, others, len(cells[groups[0]]))
-        if names != tuple(measured):  # beside a score, other fractions are likely scores too
+        figures = figures_of_export(
+            [columns[name] for name in groups],
+            [columns[name] for name in names],
+            others,
+            rows=len(cells[groups[0]]),
+        )
+        if names != tuple(measured):  # Beside a score, other fractions are likely scores too.
             figures = [column for column in figures if not column.has_shares]
         if figures:
             shown = quoted([column.name for column in figures], 3)
@@ -111,16 +116,16 @@ def _sample(query: Query, rows: int, varied: str) -> dict[str, list[Any]]:
     cells, _ = first_cells(query.source, most)
     if len(cells[varied]) < most or rows == most:
         return cells
-    column = Column(varied, cells[varied])
+    column = CodedColumn(varied, cells[varied])
     ((code, count),) = Counter(column.codes.tolist()).most_common(1)
     if count < _LOPSIDED * most or not column.texts[code]:
         return cells
     rest, _ = first_cells(query.source, most, unlike=(varied, column.values[code]))
     kept = np.flatnonzero(column.codes == code).tolist()
-    return {name: [cells[name][at] for at in kept] + rest[name] for name in cells if name in rest}
+    return {name: [cells[name][row] for row in kept] + rest[name] for name in cells if name in rest}
 
 
-def _is_headed_as_count(column: Column, is_even: bool) -> bool:
+def _is_headed_as_count(column: CodedColumn, is_even: bool) -> bool:
     """A heading that has other meanings counts only if all buckets have equally many rows."""
     heading = match_key(column.name).replace("_", " ")
     if not (_COUNT_HEADING.fullmatch(heading) or (is_even and heading in _VAGUE_HEADINGS)):
@@ -130,7 +135,7 @@ def _is_headed_as_count(column: Column, is_even: bool) -> bool:
     return holds_figures(column) or (len(figures) < 10 and bool((figures != 1).any()))
 
 
-def _refusal(query: Query, sign: str, figures: Sequence[Column]) -> DataError:
+def _refusal(query: Query, sign: str, figures: Sequence[CodedColumn]) -> DataError:
     """The hint offers `--count` only for a column that it could read rightly."""
     whole = [column for column in figures if not column.has_shares]
     if not whole:

@@ -17,7 +17,7 @@ import numpy as np
 
 from fairpolicy._arrays import Floats, Ints
 from fairpolicy.inputs.tabulate.shapes.row_keys import (
-    Column,
+    CodedColumn,
     blocks_of,
     completing,
     needed,
@@ -36,11 +36,11 @@ _MOST_TRIED, _MOST_KEYS_OF_SHARES = 40, 6
 
 
 def figures_of_export(
-    groups: Sequence[Column],
-    measured: Sequence[Column],
-    others: Sequence[Column],
+    groups: Sequence[CodedColumn],
+    measured: Sequence[CodedColumn],
+    others: Sequence[CodedColumn],
     rows: int,
-) -> list[Column]:
+) -> list[CodedColumn]:
     """Those of `others` that hold an export's figures, likeliest first. None if it is people."""
     read = [*groups, *measured]
     if pairs_alike([*read, *others], rows):
@@ -80,7 +80,7 @@ def figures_of_export(
     return []
 
 
-def holds_figures(column: Column) -> bool:
+def holds_figures(column: CodedColumn) -> bool:
     """Whether it may hold counts or shares, and is no running number, year or yes or no."""
     if not column.is_numeric or _is_running(column):
         return False
@@ -93,32 +93,35 @@ def holds_figures(column: Column) -> bool:
     return bool(figures[0] and len(column.values) > 1) or figures[0] in (25, 50)
 
 
-def _holds_scores(column: Column) -> bool:
+def _holds_scores(column: CodedColumn) -> bool:
     """Whether its figures are fractions that are too many to be shares of one whole."""
     figures = np.nan_to_num(column.figures)[column.codes]
     return bool(figures.max() <= 1 and figures.sum() > 1.05 and column.has_shares)
 
 
-def varies_by_person(column: Column) -> bool:
+def varies_by_person(column: CodedColumn) -> bool:
     """Whether nearly each of many rows has a value of its own, which is no running number."""
     rows = len(column.codes)
     is_distinct = rows >= _MANY_ROWS and len(column.values) > 0.9 * rows
     return is_distinct and column.is_numeric and not _is_running(column)
 
 
-def _is_running(column: Column) -> bool:
+def _is_running(column: CodedColumn) -> bool:
     if len(column.values) < len(column.codes):
         return False
     return bool((np.diff(np.sort(column.figures)) == 1).all())
 
 
 def _keys(
-    read: Sequence[Column], texts: Sequence[Column], numbers: Sequence[Column], rows: int
-) -> Iterator[list[Column]]:
+    read: Sequence[CodedColumn],
+    texts: Sequence[CodedColumn],
+    numbers: Sequence[CodedColumn],
+    rows: int,
+) -> Iterator[list[CodedColumn]]:
     """Guesses at the unread keys: all text with as few numbers as will do, and the most regular."""
     known = [*read, *texts]
     yield [*texts, *completing(known, numbers, rows)]
-    added, blocks = list[Column](), blocks_of((column.codes for column in known), rows)
+    added, blocks = list[CodedColumn](), blocks_of((column.codes for column in known), rows)
     for column in sorted(numbers, key=lambda column: (_is_tally(column), len(column.values))):
         if blocks.max() + 1 == rows:
             break
@@ -130,17 +133,17 @@ def _keys(
         yield completing(read, [*texts, *numbers], rows)
 
 
-def _settles(column: Column, measured: Sequence[Column], rows: int) -> bool:
+def _settles(column: CodedColumn, measured: Sequence[CodedColumn], rows: int) -> bool:
     is_coarse = 2 * len(column.values) <= rows
     return is_coarse and pairs_alike([column, *measured], rows) == pairs_alike([column], rows)
 
 
-def _chance_alike(columns: Sequence[Column], rows: int) -> float:
+def _chance_alike(columns: Sequence[CodedColumn], rows: int) -> float:
     """That two rows agree in these columns. Half a pair is added for the smallest tables."""
     return min((pairs_alike(columns, rows) + 0.5) / (math.comb(rows, 2) + 1), 0.9)
 
 
-def _margins(keys: Sequence[Column], rows: int, *usual: Sequence[Column]) -> list[Ints]:
+def _margins(keys: Sequence[CodedColumn], rows: int, *usual: Sequence[CodedColumn]) -> list[Ints]:
     """The blocks of rows within which shares may have been taken."""
     margins = [[], *usual]
     for key in keys[:_MOST_KEYS_OF_SHARES]:
@@ -148,7 +151,7 @@ def _margins(keys: Sequence[Column], rows: int, *usual: Sequence[Column]) -> lis
     return [blocks_of((column.codes for column in margin), rows) for margin in margins]
 
 
-def _sign(column: Column, margins: Sequence[Ints], merged: float) -> float:
+def _sign(column: CodedColumn, margins: Sequence[Ints], merged: float) -> float:
     """The evidence of the figures. By its twins, an export has put `merged` pairs in one row."""
     figures = np.nan_to_num(column.figures)[column.codes]
     step = next((10.0**-d for d in range(6) if np.allclose(figures, figures.round(d), 0)), 1e-6)
@@ -158,7 +161,7 @@ def _sign(column: Column, margins: Sequence[Ints], merged: float) -> float:
     return evidence
 
 
-def _is_tally(column: Column) -> bool:
+def _is_tally(column: CodedColumn) -> bool:
     """Whether most rows stand for one person, and fewer and fewer for two, three and more."""
     figures = column.figures[column.codes]
     values, rows = np.unique(figures[~np.isnan(figures)], return_counts=True)

@@ -21,7 +21,7 @@ import numpy as np
 
 from fairpolicy._arrays import Floats, Ints, Mask
 from fairpolicy.inputs.tabulate.shapes import total_names
-from fairpolicy.inputs.tabulate.shapes.row_keys import Column, blocks_of
+from fairpolicy.inputs.tabulate.shapes.row_keys import CodedColumn, blocks_of
 
 CERTAIN = 6.5  # 80 selected of 200 give 7.5, and 20 of 50 give 5.5.
 _LIKELY = 4.0
@@ -38,7 +38,7 @@ class Key:
     `enough` is the evidence on which a label whose name says nothing is taken for a total's.
     """
 
-    column: Column
+    column: CodedColumn
     role: Literal["group", "measured", "unread"]
     real: set[int] = field(default_factory=set)
     enough: float = CERTAIN
@@ -81,7 +81,7 @@ Labels = dict[Key, list[int]]
 
 
 @dataclass(frozen=True)
-class Finding:
+class TotalRows:
     """Rows that are totals. Unless `kind` is "certain", they can neither be skipped nor be read.
 
     `example` has a row that does not add up, and the figures of its parts.
@@ -112,7 +112,7 @@ class Margins:
         self._people = figures[:, 0]
         self._left = np.ones(len(figures), dtype=bool)
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[TotalRows]:
         """Each is set aside before the next is sought, since totals may hold subtotals."""
         while self._left.any():
             found = [finding for guess in self._guesses() if (finding := self._judged(*guess))]
@@ -171,7 +171,7 @@ class Margins:
         largest[order[np.unique(cells, return_index=True)[1]]] = True
         return largest if (largest != rows).any() else None
 
-    def _judged(self, labels: Labels, rows: Mask) -> Finding | None:
+    def _judged(self, labels: Labels, rows: Mask) -> TotalRows | None:
         parts, stated = self._left & ~rows, self._figures[rows]
         sums = self._sums(labels, rows, parts)
         agrees = np.isclose(sums.figures, stated, 1e-12).all(axis=1)
@@ -189,18 +189,18 @@ class Margins:
             is_meant = is_suggested and is_near.all() and sums.is_split.any()
             is_likely = evidence - 2 * (~agrees).sum() >= CERTAIN and agrees.mean() >= 0.5
             if is_named or is_meant or is_likely:
-                return Finding("wrong", labels, rows, evidence - (~agrees).mean(), example)
+                return TotalRows("wrong", labels, rows, evidence - (~agrees).mean(), example)
             return None
         is_whole = (sums.covered | ~parts | (self._people == 0)).all()
         enough = max(key.enough for key in labels) * (1 if is_whole else 2)
         is_certain = evidence >= enough and not self._has_own_values(rows, parts)
         if is_named or (is_suggested and telling.any()) or is_certain:
             is_tangled = (self._rows_with(labels) != rows).any()
-            return Finding("tangled" if is_tangled else "certain", labels, rows, each.sum())
+            return TotalRows("tangled" if is_tangled else "certain", labels, rows, each.sum())
         # Labels such as "Office A Σ" may each repeat just one row.
         is_copy = len(pairs) > len(labels) and each.sum() >= 2 * CERTAIN
         if is_copy or (is_whole and (is_suggested or telling.any())) or evidence >= 1.5 * CERTAIN:
-            return Finding("possible", labels, rows, evidence)
+            return TotalRows("possible", labels, rows, evidence)
         return None
 
     def _sums(self, labels: Labels, rows: Mask, parts: Mask) -> _Sums:
@@ -265,23 +265,24 @@ class Margins:
             if key.role == "measured"
         )
 
-    def _among_sums(self) -> Iterator[Finding]:
+    def _among_sums(self) -> Iterator[TotalRows]:
         """Totals whose rows do not line up with their parts, so that only sums can be compared."""
-        for key in (*self._keys, *self._others):
+        keys = (*self._keys, *self._others)
+        attributes = sum(key.role != "measured" for key in keys)
+        for key in keys:
             rows, people = self._by_label(key)
             if np.count_nonzero(people) < 3:
                 continue
             # Tables that are stacked, one for each attribute, repeat everyone under "All".
             largest = int(people.argmax())
             times, rest = divmod(people[largest], people.sum() - people[largest])
-            attributes = sum(other.role != "measured" for other in (*self._keys, *self._others))
             if 0 < times <= attributes and not rest:
                 others = np.where(np.arange(len(rows)) == largest, 0, times)
                 yield from self._compared(key, largest, others, math.log(times))
             if key.role == "group" and np.count_nonzero(people) <= _MOST_IN_SUBSETS:
                 yield from self._among_subsets(key)
 
-    def _among_subsets(self, key: Key) -> Iterator[Finding]:
+    def _among_subsets(self, key: Key) -> Iterator[TotalRows]:
         """A label that totals only some of the others, as "Minority" does."""
         figures = _added(
             key.column.codes[self._left], self._figures[self._left], len(key.column.values)
@@ -299,7 +300,7 @@ class Margins:
                     others[codes] = subset >> np.arange(len(codes)) & 1
                     yield from self._compared(key, int(code), others, luck)
 
-    def _compared(self, key: Key, code: int, others: Floats, luck: float) -> Iterator[Finding]:
+    def _compared(self, key: Key, code: int, others: Floats, luck: float) -> Iterator[TotalRows]:
         """Whether a label equals the `others`, each taken so many times, beside the other keys.
 
         `luck` is the evidence that a search among so many sums would find by chance.
@@ -322,11 +323,11 @@ class Margins:
             evidence += CERTAIN * is_suggested
             if context is measured:  # Its rows say something of the other groups that no part does.
                 if evidence >= CERTAIN:
-                    yield Finding("tangled", {key: [code]}, rows, evidence)
+                    yield TotalRows("tangled", {key: [code]}, rows, evidence)
             elif evidence >= key.enough + CERTAIN * (not is_suggested):
-                yield Finding("certain", {key: [code]}, rows, evidence)
+                yield TotalRows("certain", {key: [code]}, rows, evidence)
             elif evidence >= _LIKELY:
-                yield Finding("possible", {key: [code]}, rows, evidence)
+                yield TotalRows("possible", {key: [code]}, rows, evidence)
             return
 
     def _by_label(self, key: Key) -> tuple[Ints, Floats]:
@@ -340,7 +341,7 @@ class Margins:
         return np.logical_and(self._left, marked)
 
 
-def _merit(finding: Finding) -> tuple[bool, bool, float]:
+def _merit(finding: TotalRows) -> tuple[bool, bool, float]:
     """One wrong total among others that add up is the plainest fault to report."""
     is_slip = finding.kind == "wrong" and finding.evidence > 0
     return finding.kind == "certain", is_slip, finding.evidence

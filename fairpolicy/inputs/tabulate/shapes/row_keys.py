@@ -22,7 +22,7 @@ _FIGURE = re.compile(
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:[.,][0-9]{3})+")
 
 
-class Column:
+class CodedColumn:
     """`values` are the distinct cells, and `codes` has each row's index among them."""
 
     def __init__(self, name: str, cells: Sequence[Any]) -> None:
@@ -130,13 +130,15 @@ def blocks_of(codes: Iterable[Ints], rows: int) -> Ints:
     return np.unique(blocks, return_inverse=True)[1]
 
 
-def pairs_alike(columns: Iterable[Column], rows: int) -> int:
+def pairs_alike(columns: Iterable[CodedColumn], rows: int) -> int:
     """How many pairs of rows agree in all these columns."""
     sizes = np.bincount(blocks_of((column.codes for column in columns), rows))
     return int((sizes * (sizes - 1)).sum()) // 2
 
 
-def completing(known: Sequence[Column], others: Sequence[Column], rows: int) -> list[Column]:
+def completing(
+    known: Sequence[CodedColumn], others: Sequence[CodedColumn], rows: int
+) -> list[CodedColumn]:
     """Those of `others` that best tell apart the rows which agree in the `known` columns.
 
     A key of an export parts such rows more often than chance would. Its figures do not, and a
@@ -148,7 +150,7 @@ def completing(known: Sequence[Column], others: Sequence[Column], rows: int) -> 
         return []
     codes = np.array([column.codes for column in others])
     chance = _pairs_by_line(codes) / (rows * (rows - 1) / 2)
-    added = list[Column]()
+    added = list[CodedColumn]()
     while len(added) < _MOST_ADDED and (shared := np.bincount(blocks)[blocks] > 1).any():
         before = _pairs_by_line(blocks[None, shared])
         after = _pairs_by_line(blocks[shared] * rows + codes[:, shared])
@@ -161,7 +163,9 @@ def completing(known: Sequence[Column], others: Sequence[Column], rows: int) -> 
     return needed(known, added, rows)
 
 
-def needed(known: Sequence[Column], added: Sequence[Column], rows: int) -> list[Column]:
+def needed(
+    known: Sequence[CodedColumn], added: Sequence[CodedColumn], rows: int
+) -> list[CodedColumn]:
     """Without those of `added` that tell no further rows apart. The last goes first."""
     kept, fewest = list(added), pairs_alike([*known, *added], rows)
     for column in reversed(added):

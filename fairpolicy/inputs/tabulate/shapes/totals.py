@@ -6,6 +6,7 @@ that are certain are skipped. The others are refused, unless the policy excludes
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -13,166 +14,90 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from fairpolicy._arrays import Floats, Mask
+from fairpolicy._arrays import Floats
 from fairpolicy.errors import DataError, counted, quoted
-from fairpolicy.inputs.tabulate.buckets import Buckets, among, first_met
+from fairpolicy.inputs.tabulate.buckets import SKIPPED, TOTAL_MARK, Buckets, among, first_met
+from fairpolicy.inputs.tabulate.plan import TablePlan
 from fairpolicy.inputs.tabulate.query import Query
-from fairpolicy.inputs.tabulate.shapes.margins import CERTAIN, Finding, Key, Margins
-from fairpolicy.inputs.tabulate.shapes.row_keys import Column, blocks_of, completing, first_cells
+from fairpolicy.inputs.tabulate.shapes.margins import CERTAIN, Key, Margins, TotalRows
+from fairpolicy.inputs.tabulate.shapes.row_keys import (
+    CodedColumn,
+    blocks_of,
+    completing,
+    first_cells,
+)
 from fairpolicy.inputs.tabulate.shapes.total_names import mentions_total
 from fairpolicy.language.expressions import Comparison, walk
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import grouping_key, match_key
 
-_MARK = "total"
-_SKIPPED, _FIRST_DOUBT = 1, 2
 _MOST_ROWS = 100_000
 _MOST_DOUBTS = 20
-_MEASURED = ("y_true", "y_pred", "y_score", "y_baseline")
 
 
+@dataclass(frozen=True)
 class Totals:
-    """The rows of a table of counts that add up others. `buckets` are all that were read."""
+    """The rows of a table of counts that add up others: surely if `skipped`, and else `doubts`."""
 
-    def __init__(self, query: Query, policy: TypedPolicy, buckets: Buckets) -> None:
-        self._query, self._policy, self._buckets = query, policy, buckets
-        self._skipped: list[Finding] = []
-        self._doubts: list[Finding] = []
-        self._keys: list[Key] = []
-        self._figures: Floats = np.empty((0, 1))
+    table_name: str
+    keys: Sequence[Key]
+    figures: Floats  # each row's people, and beside them those selected if they are counted
+    skipped: Sequence[TotalRows]
+    doubts: Sequence[TotalRows]
 
-    def mark(self) -> bool:
-        """Looks for totals. If it is true, the buckets must be read again to show them."""
-        query = self._query
-        if "count" not in query.columns.roles or not query.source.needs_screening:
-            return False
-        is_small = self._buckets.rows.sum() <= _MOST_ROWS
-        columns, self._figures = self._rows() if is_small else self._sums()
-        if len(self._figures) > _MOST_ROWS and is_small:  # The buckets were only some of them.
-            columns, self._figures = self._sums()
-        self._keys, others = self._keys_among(columns)
-        for finding in Margins(self._keys, others, self._figures).findings():
-            (self._skipped if finding.kind == "certain" else self._doubts).append(finding)
-            if len(self._doubts) > _MOST_DOUBTS:
-                raise self._refusal(self._doubts[0])
-        if _MARK in self._buckets or not (self._skipped or self._doubts):
-            return False
-        self._add_key()
-        return True
+    @property
+    def doubts_by_mark(self) -> dict[int, TotalRows]:
+        return dict(enumerate(self.doubts, SKIPPED + 1))
 
-    def among(self, buckets: Buckets) -> Mask:
-        """Which of these buckets are totals, and are skipped."""
-        return buckets.marked(_MARK, _SKIPPED)
-
-    def check(self, kept: Buckets, whole_counts: bool) -> list[str]:
-        """Refuses the totals that cannot be skipped, and gives notes on those that are."""
-        if not whole_counts:
-            return []
-        for code, doubt in enumerate(self._doubts, _FIRST_DOUBT):
-            if kept.marked(_MARK, code).any():
-                place = self._query.place("label0", self._query.keys[_MARK] == code)
-                raise self._refusal(doubt, f" (first at {place[0]})" if place else "")
-        is_marked = _MARK in kept and (kept.floats(_MARK) < _FIRST_DOUBT).all()
-        if not is_marked and (self._skipped or _MARK in kept):
-            raise self._query.changed()
-        return list(map(self._note, self._skipped))
-
-    def _rows(self) -> tuple[dict[str, Column], Floats]:
-        roles = self._query.columns.roles
-        counts = [roles[role] for role in ("count", "selected") if role in roles]
-        cells, numbers = first_cells(self._query.source, _MOST_ROWS + 1, counts)
-        figures = np.column_stack([Buckets({"rows": values}).rows for values in numbers])
-        grouped = self._query.columns.attributes.values()
-        names = [name for name in cells if name not in counts or name in grouped]
-        columns = {name: Column(name, cells[name]) for name in names}
-        return columns, _finite(figures)
-
-    def _sums(self) -> tuple[dict[str, Column], Floats]:
-        """A large table stays in its engine, so its buckets stand for its rows."""
-        query, buckets = self._query, self._buckets
-        cells = {query.columns.roles[role]: buckets.columns[role] for role in query.classes}
-        for attribute, name in query.columns.attributes.items():
-            cells[name] = query.values_of(attribute, buckets)
-        blocks = blocks_of((Column(*item).codes for item in cells.items()), len(buckets))
-        figures = [buckets.people]
-        if "selected" in query.columns.roles:
-            figures.append(buckets.people * buckets.floats("decision"))
-        first = np.unique(blocks, return_index=True)[1].tolist()
-        columns = {name: Column(name, [cells[name][at] for at in first]) for name in cells}
-        return columns, np.column_stack([np.bincount(blocks, _finite(f)) for f in figures])
-
-    def _keys_among(self, columns: dict[str, Column]) -> tuple[list[Key], list[Key]]:
-        """The columns that tell the rows apart, and the other unread ones."""
-        found = self._query.columns
-        keys = [self._group_key(name, columns[column]) for name, column in found.attributes.items()]
-        measured = [found.roles[role] for role in _MEASURED if role in found.roles]
-        names = [name for name in (*measured, *found.own.values()) if name in columns]
-        keys += [_measured_key(columns[name]) for name in dict.fromkeys(names)]
-        taken = {key.column.name for key in keys}
-        unread = [
-            Key(column, "unread")
-            for name, column in columns.items()
-            if name not in taken and len(column.values) > 1
-        ]
-        keys += [key for key in unread if _may_name_total(key.column) and key.named]
-        known, rows = [key.column for key in keys], len(self._figures)
-        added = completing(known, [key.column for key in unread], rows) if rows else []
-        keys += [key for key in unread if key.column in added]
-        return keys, [key for key in unread if key not in keys]
-
-    def _group_key(self, attribute: str, column: Column) -> Key:
-        policy, expect = self._policy, self._policy.expect_of(attribute)
-        listed = grouping_key(expect.values) if expect else set()
-        merged = policy.merged(attribute)
-        real = {
-            code
-            for code, text in enumerate(column.texts)
-            if match_key(merged.get(match_key(text)) or text) in listed
-        }
-        # Without a group that equals the others, no gap is smaller. But shares are larger, and a
-        # test has fewer people.
-        nodes = walk(*policy.checked)
-        is_tested = any(isinstance(n, Comparison) and n.mode in ("p_value", "z") for n in nodes)
-        may_gain = is_tested or any(metric.reads_only_counts for metric in policy.metrics)
-        return Key(column, "group", real, CERTAIN * (2 if may_gain else 1))
-
-    def _add_key(self) -> None:
+    def marked_in(self, query: Query) -> Query:
+        """The query with the key `TOTAL_MARK`, which tells these rows from the others."""
         aliases: dict[str, str] = {}
 
-        def has_label(findings: Sequence[Finding]) -> nw.Expr:
-            values: dict[str, list[Any]] = {}
+        def has_label(findings: Sequence[TotalRows]) -> nw.Expr:
+            labels: dict[str, list[Any]] = {}
             for finding in findings:
                 for key, codes in finding.labels.items():
                     alias = aliases.setdefault(key.column.name, f"label{len(aliases)}")
-                    values.setdefault(alias, []).extend(key.column.values[code] for code in codes)
-            return reduce(or_, (among(nw.col(alias), found) for alias, found in values.items()))
+                    labels.setdefault(alias, []).extend(key.column.values[code] for code in codes)
+            return reduce(or_, (among(nw.col(alias), values) for alias, values in labels.items()))
 
-        cases = [(has_label(self._skipped), _SKIPPED)] if self._skipped else []
-        cases += [(has_label([d]), code) for code, d in enumerate(self._doubts, _FIRST_DOUBT)]
-        query = self._query
-        query.add_key(_MARK, first_met(cases), {alias: name for name, alias in aliases.items()})
+        cases = [(has_label(self.skipped), SKIPPED)] if self.skipped else []
+        cases += [(has_label([doubt]), mark) for mark, doubt in self.doubts_by_mark.items()]
+        mark = first_met(cases)
+        marking = query.with_key(TOTAL_MARK, mark, {alias: name for name, alias in aliases.items()})
         # An engine that compared the labels otherwise would leave a total among the people.
         with query.source.reading():
-            marked = query.frame.with_columns(mark=query.keys[_MARK]).filter(nw.col("mark") > 0)
+            marked = marking.frame.with_columns(mark=mark).filter(nw.col("mark") > 0)
             (rows,) = query.source.fetch(marked.select(rows=nw.len()))["rows"]
-        if rows < sum(finding.rows.sum() for finding in (*self._skipped, *self._doubts)):
+        if rows < sum(finding.rows.sum() for finding in (*self.skipped, *self.doubts)):
             raise query.changed()
+        return marking
 
-    def _note(self, finding: Finding) -> str:
-        if (rows := finding.rows.sum()) == 1:
-            name = self._name(int(finding.rows.argmax()))
-            return f"Skipped the row {name}, which equals the sum of its rows."
-        labelled = f"{counted(rows, 'row')} with {_labels(finding)}"
-        return f"Skipped {labelled}, which equal the sums of other rows."
+    def are_shown_by(self, kept: Buckets) -> bool:
+        """Whether the buckets mark the totals that are skipped, and hold none that is in doubt."""
+        if TOTAL_MARK not in kept:
+            return not self.skipped
+        return bool((kept.floats(TOTAL_MARK) <= SKIPPED).all())
 
-    def _refusal(self, doubt: Finding, place: str = "") -> DataError:
-        rows = f"the rows with {_labels(doubt)}{place}"
+    def notes(self) -> Iterator[str]:
+        for finding in self.skipped:
+            if (rows := finding.rows.sum()) == 1:
+                name = self._name(int(finding.rows.argmax()))
+                yield f"Skipped the row {name}, which equals the sum of its rows."
+            else:
+                labelled = f"{counted(rows, 'row')} with {_labels(finding)}"
+                yield f"Skipped {labelled}, which equal the sums of other rows."
+
+    def refusal(self, doubt: TotalRows, first_place: str | None = None) -> DataError:
+        rows = f"the rows with {_labels(doubt)}"
+        if first_place:
+            rows += f" (first at {first_place})"
         if doubt.example:
             row, added = doubt.example
-            stated, sums = _figures(self._figures[row], " selected"), _figures(added, "")
             problem = (
-                f"{rows} seem to be totals, but the row {self._name(row)} has {stated}, and the "
-                f"rows that it totals {sums}"
+                f"{rows} seem to be totals, but the row {self._name(row)} has "
+                f"{_figures(self.figures[row], ' selected')}, and the rows that it totals "
+                f"{_figures(added, '')}"
             )
             fix = "add the rows that are missing, or correct or remove the total"
         elif doubt.kind == "tangled":
@@ -181,26 +106,106 @@ class Totals:
         else:
             problem = f"{rows} equal the sum of other rows, so they may be totals"
             fix = "if they are totals, remove them from the table or with `exclude`"
-        real = dict.fromkeys(self._ways_to_keep(doubt))
-        return DataError(f"{self._query.source.name}: {problem}", "; ".join([fix, *real]))
-
-    def _ways_to_keep(self, doubt: Finding) -> Iterator[str]:
-        for key, codes in doubt.labels.items():
-            if not any(key.column.texts[code] for code in codes):
-                yield "if a blank means that the value is unknown, write a word for that"
-            elif key.role == "group":
-                yield "if it is a real group, list it in `expect`"
-            elif key.role == "measured":
-                yield "if it is a real class, write the classes as numbers"
-            else:
-                yield f"if they are real people, add up the rows over {quoted([key.column.name])}"
+        if_real = dict.fromkeys(_ways_to_keep(doubt))
+        return DataError(f"{self.table_name}: {problem}", "; ".join([fix, *if_real]))
 
     def _name(self, row: int) -> str:
-        texts = (key.column.texts[key.column.codes[row]] for key in self._keys)
+        texts = (key.column.texts[key.column.codes[row]] for key in self.keys)
         return quoted([" & ".join(filter(None, texts))])
 
 
-def _measured_key(column: Column) -> Key:
+def find_totals(query: Query, buckets: Buckets) -> Totals:
+    """A large table stays in its engine, so there the `buckets` stand for the rows."""
+    is_small = buckets.rows.sum() <= _MOST_ROWS
+    if is_small:
+        columns, figures = _from_rows(query)
+        is_small = len(figures) <= _MOST_ROWS  # The buckets may hold only some of the rows.
+    if not is_small:
+        columns, figures = _from_buckets(query, buckets)
+    keys, others = _keys_among(query.plan, columns, len(figures))
+    skipped: list[TotalRows] = []
+    doubts: list[TotalRows] = []
+    for finding in Margins(keys, others, figures).findings():
+        if finding.kind == "certain":
+            skipped.append(finding)
+        else:
+            doubts.append(finding)
+        if len(doubts) > _MOST_DOUBTS:
+            break
+    totals = Totals(query.source.name, keys, figures, skipped, doubts)
+    if len(doubts) > _MOST_DOUBTS:
+        raise totals.refusal(doubts[0])
+    return totals
+
+
+def _from_rows(query: Query) -> tuple[dict[str, CodedColumn], Floats]:
+    roles = query.plan.columns.roles
+    counts = [roles[role] for role in ("count", "selected") if role in roles]
+    cells, numbers = first_cells(query.source, _MOST_ROWS + 1, counts)
+    figures = np.column_stack([Buckets({"rows": values}).rows for values in numbers])
+    grouped = query.plan.columns.attributes.values()
+    names = [name for name in cells if name not in counts or name in grouped]
+    return {name: CodedColumn(name, cells[name]) for name in names}, _finite(figures)
+
+
+def _from_buckets(query: Query, buckets: Buckets) -> tuple[dict[str, CodedColumn], Floats]:
+    """Buckets that agree in their groups and classes make one row."""
+    plan = query.plan
+    cells = {plan.columns.roles[role]: buckets.columns[role] for role in plan.classes}
+    for attribute, name in plan.columns.attributes.items():
+        cells[name] = query.values_of(attribute, buckets)
+    blocks = blocks_of((CodedColumn(name, cells[name]).codes for name in cells), len(buckets))
+    counts = [buckets.people]
+    if plan.reads("selected"):
+        counts.append(buckets.people * buckets.floats("decision"))
+    firsts = np.unique(blocks, return_index=True)[1].tolist()
+    columns = {name: CodedColumn(name, [cells[name][first] for first in firsts]) for name in cells}
+    return columns, np.column_stack([np.bincount(blocks, _finite(count)) for count in counts])
+
+
+def _keys_among(
+    plan: TablePlan, columns: dict[str, CodedColumn], rows: int
+) -> tuple[list[Key], list[Key]]:
+    """The columns that tell the rows apart, and the other unread ones."""
+    keys = [
+        _group_key(plan.policy, attribute, columns[name])
+        for attribute, name in plan.columns.attributes.items()
+    ]
+    measured = dict.fromkeys(plan.columns.measured)
+    keys += [_measured_key(columns[name]) for name in measured if name in columns]
+    taken = {key.column.name for key in keys}
+    unread = [
+        Key(column, "unread")
+        for name, column in columns.items()
+        if name not in taken and len(column.values) > 1
+    ]
+    keys += [key for key in unread if _may_name_total(key.column) and key.named]
+    if rows:
+        added = completing([key.column for key in keys], [key.column for key in unread], rows)
+        keys += [key for key in unread if key.column in added]
+    return keys, [key for key in unread if key not in keys]
+
+
+def _group_key(policy: TypedPolicy, attribute: str, column: CodedColumn) -> Key:
+    expect = policy.expect_of(attribute)
+    listed = grouping_key(expect.values) if expect else set()
+    merged = policy.merged(attribute)
+    real = {
+        code
+        for code, text in enumerate(column.texts)
+        if match_key(merged.get(match_key(text)) or text) in listed
+    }
+    # If a real group that equals the others is skipped, no gap gets smaller. But shares get larger
+    # and a test has fewer people, so a policy that reads those asks for twice the evidence.
+    is_tested = any(
+        isinstance(node, Comparison) and node.mode in ("p_value", "z")
+        for node in walk(*policy.checked)
+    )
+    may_gain = is_tested or any(metric.reads_only_counts for metric in policy.metrics)
+    return Key(column, "group", real, 2 * CERTAIN if may_gain else CERTAIN)
+
+
+def _measured_key(column: CodedColumn) -> Key:
     """A number is a real class or score. Among words, only its name shows that one is a total."""
     numbers = set(np.flatnonzero(~np.isnan(column.figures)).tolist())
     numbers |= {code for code, text in enumerate(column.texts) if _is_signed(text)}
@@ -212,7 +217,7 @@ def _is_signed(text: str) -> bool:
     return text[:1] in ("-", "\u2212") and text[1:2].isdigit()
 
 
-def _may_name_total(column: Column) -> bool:
+def _may_name_total(column: CodedColumn) -> bool:
     return mentions_total("\n".join([value for value in column.values if isinstance(value, str)]))
 
 
@@ -221,7 +226,20 @@ def _finite(figures: Floats) -> Floats:
     return np.where((figures >= 0) & (figures < 2**53), figures, 0)
 
 
-def _labels(finding: Finding) -> str:
+def _ways_to_keep(doubt: TotalRows) -> Iterator[str]:
+    """What to do if the rows are no totals after all."""
+    for key, codes in doubt.labels.items():
+        if not any(key.column.texts[code] for code in codes):
+            yield "if a blank means that the value is unknown, write a word for that"
+        elif key.role == "group":
+            yield "if it is a real group, list it in `expect`"
+        elif key.role == "measured":
+            yield "if it is a real class, write the classes as numbers"
+        else:
+            yield f"if they are real people, add up the rows over {quoted([key.column.name])}"
+
+
+def _labels(finding: TotalRows) -> str:
     shown = []
     for key, codes in finding.labels.items():
         texts = sorted({key.column.texts[code] for code in codes})
