@@ -14,6 +14,7 @@ _Keys = dict[str, Any]
 
 
 def _keys(names: str, **within: _Keys) -> _Keys:
+    """All under one of `names` counts. Under a key of `within`, only the keys given count."""
     return dict.fromkeys(names.split()) | within
 
 
@@ -35,14 +36,17 @@ _ABSENT = object()
 
 
 def differences(stored: Any, fresh: Any, keys: _Keys | None, place: str = "") -> Iterator[str]:
-    """The place of each. With no `keys`, all that is stored counts, and `fresh` may have more."""
+    """Yields the place of each difference.
+
+    With no `keys`, all that is stored counts, and `fresh` may have more.
+    """
     if isinstance(stored, dict) and isinstance(fresh, dict):
         for key, within in (keys or dict.fromkeys(stored)).items():
             pair = stored.get(key, _ABSENT), fresh.get(key, _ABSENT)
             yield from differences(*pair, within, f"{place}.{key}")
     elif isinstance(stored, list) and isinstance(fresh, list) and len(stored) == len(fresh):
-        for at, pair in enumerate(zip(stored, fresh, strict=True)):
-            yield from differences(*pair, keys, f"{place}[{at}]")
+        for index, pair in enumerate(zip(stored, fresh, strict=True)):
+            yield from differences(*pair, keys, f"{place}[{index}]")
     elif stored != fresh and not _is_close(stored, fresh):
         yield place.removeprefix(".")
 

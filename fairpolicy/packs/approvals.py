@@ -20,14 +20,17 @@ from fairpolicy.results.outcome import Caution, Outcome
 
 def history_parts(policy: TypedPolicy, path: Path) -> dict[str, bytes]:
     """Later versions go in too, since one of them may have replaced this one."""
-    history, digest = read_history(path), digest_of(policy.document)
-    history.raise_if_damaged()  # leaving out a damaged file could hide a rejection
-    ours = [own.version for own in history.proposals if own.digest == digest]
-    kept = [own for own in history.proposals if ours and own.version >= ours[0]]
+    history = read_history(path)
+    history.raise_if_damaged()  # Leaving out a damaged file could hide a rejection.
+    digest = digest_of(policy.document)
+    versions = [proposal.version for proposal in history.proposals if proposal.digest == digest]
+    if not versions:
+        return {}
     return {
-        f"{HISTORY}/{own.version}/{file.name}": file.read_bytes()
-        for own in kept
-        for file in own.files
+        f"{HISTORY}/{proposal.version}/{file.name}": file.read_bytes()
+        for proposal in history.proposals
+        if proposal.version >= versions[0]
+        for file in proposal.files
     }
 
 
@@ -41,16 +44,16 @@ def with_approvals(outcome: Outcome, pack: Pack, board: Board | None) -> Outcome
         return _verified(outcome, pack, signed_only(history), board)
     if not decisions:
         return outcome
-    boards = quoted(dict.fromkeys(own.statement.board for own in decisions))
-    said = (
+    boards = quoted(dict.fromkeys(decision.statement.board for decision in decisions))
+    warning = (
         f"Approvals are not verified: the pack holds {counted(len(decisions), 'decision')} in the "
         f"name of {boards}. Give --board, with a board file that you trust."
     )
-    return outcome.with_caution(Caution("approvals_not_verified", said))
+    return outcome.with_caution(Caution("approvals_not_verified", warning))
 
 
 def _decisions(pack: Pack, history: History) -> tuple[Decision, ...]:
-    """Those on the pack's policy, among which must be each that its result names."""
+    """The decisions on the pack's policy. Each one that its result names must be among them."""
     if history.damage:
         raise pack.archive.damaged(history.damage[0])
     try:
@@ -58,12 +61,16 @@ def _decisions(pack: Pack, history: History) -> tuple[Decision, ...]:
     except FairPolicyError:
         raise pack.archive.damaged("its approvals are of another policy") from None
     if claimed := pack.claimed_approval:
-        held = [(d.statement.board, d.statement.approves, signer(None, d)) for d in decisions]
-        sides = {True: claimed.approvers, False: claimed.rejecters}
-        named = [
-            (claimed.board, side, replace(s, role=None)) for side in sides for s in sides[side]
+        held = [
+            (decision.statement.board, decision.statement.approves, signer(None, decision))
+            for decision in decisions
         ]
-        if not claimed.approvers or any(own not in held for own in named):
+        named = [
+            (claimed.board, approves, replace(member, role=None))
+            for approves, members in ((True, claimed.approvers), (False, claimed.rejecters))
+            for member in members
+        ]
+        if not claimed.approvers or any(decision not in held for decision in named):
             raise pack.archive.damaged(f"{RESULT} names a decision that the pack does not hold")
     return decisions
 
@@ -84,5 +91,5 @@ def _verified(outcome: Outcome, pack: Pack, history: History, board: Board) -> O
         )
     # The pack's day is its maker's word, so what has lapsed since must not go unsaid.
     today = verify_in(pack.policy, history, board, max(pack.day, days.today()))
-    lapsed = [f"The policy is no longer in force today: {own}." for own in today.problems]
+    lapsed = [f"The policy is no longer in force today: {problem}." for problem in today.problems]
     return replace(outcome, approval=record, notes=[*outcome.notes, *lapsed])

@@ -4,7 +4,7 @@ import hashlib
 import io
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import msgspec
@@ -12,12 +12,13 @@ import msgspec
 from fairpolicy.errors import DataError, printable, quoted
 
 FORMAT = 1
-MOST_BYTES = 256 << 20  # of the file, and of its parts together
+MOST_BYTES = 256 << 20  # This limits the file, and also its parts together.
 MOST_PARTS = 10_000
 MANIFEST, POLICY, SUMS = "pack.json", "policy.fair", "sums.json"
 RESULT, PAGE, HISTORY = "result.json", "report.html", "history"
 _LIMIT = f"{MOST_BYTES >> 20} MiB or {MOST_PARTS:,} parts, the limits for a pack"
 _WRITE = "a pack is what `fairpolicy check --pack` writes"
+_CHUNK_BYTES = 1 << 20
 _UNZIPPING = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError)
 
 
@@ -33,26 +34,40 @@ class Manifest(_Versioned):
 
 
 class Archive:
-    """Every part has been checked against the manifest. `digest` is that of the whole file."""
+    """Every part has been checked against the manifest. `digest` is that of the whole file.
+
+    Parts stay compressed until they are read, since a result may be twenty times the file's size.
+    """
 
     def __init__(self, content: bytes, name: str) -> None:
-        self.name, self.digest = printable(name), checksum(content)
+        self.name = printable(name)
+        self.digest = checksum(content)
         try:
             self._zip = zipfile.ZipFile(io.BytesIO(content))
             self._zip.filename = self.name
-            self.parts = self._unzipped()
+            self.checksums = self._checksums()
         except DataError:
             raise
         except _UNZIPPING as error:
             raise self.damaged(f"it is not a whole zip file ({error})") from None
         manifest = self._manifest()
-        self.build, listed = manifest.build, manifest.parts
-        if lacking := sorted({*listed, POLICY, SUMS, RESULT, PAGE} - self.parts.keys()):
+        del self.checksums[MANIFEST]
+        self.build = manifest.build
+        listed = manifest.parts
+        if lacking := sorted({*listed, POLICY, SUMS, RESULT, PAGE} - self.checksums.keys()):
             raise self.damaged(f"it lacks {quoted(lacking)}")
-        if added := sorted(self.parts.keys() - listed.keys()):
+        if added := sorted(self.checksums.keys() - listed.keys()):
             raise self.damaged(f"{MANIFEST} does not list {quoted(added)}")
-        if changed := [part for part in listed if checksum(self.parts[part]) != listed[part]]:
+        if changed := [part for part in listed if self.checksums[part] != listed[part]]:
             raise self.damaged(f"the checksum in {MANIFEST} does not fit {quoted(changed)}")
+
+    @property
+    def parts(self) -> dict[str, bytes]:
+        """All but the manifest."""
+        return {part: self.read(part) for part in self.checksums}
+
+    def read(self, part: str) -> bytes:
+        return joined(self._chunks(self._zip.getinfo(part)))
 
     def folder(self, name: str) -> zipfile.Path:
         return zipfile.Path(self._zip, f"{name}/")
@@ -61,29 +76,37 @@ class Archive:
         hint = "get the pack again from whoever made it, or run the check again"
         return DataError(printable(f"{self.name} is damaged or was changed: {cause}"), hint)
 
-    def _unzipped(self) -> dict[str, bytes]:
+    def _checksums(self) -> dict[str, str]:
         entries = self._zip.infolist()
-        if len(entries) > MOST_PARTS or sum(own.file_size for own in entries) > MOST_BYTES:
+        if len(entries) > MOST_PARTS or sum(entry.file_size for entry in entries) > MOST_BYTES:
             raise DataError(f"{self.name} holds more than {_LIMIT}", _WRITE)
-        parts = {}
-        for entry in (own for own in entries if not own.filename.endswith("/")):
-            if entry.filename in parts:  # a reader could be shown the other one
+        checksums = {}
+        for entry in entries:
+            if entry.filename.endswith("/"):
+                continue
+            if entry.filename in checksums:  # A reader could be shown the other one.
                 raise self.damaged(f"it holds {quoted([entry.filename])} twice")
-            # zipfile bounds what it inflates only for these, and only if it is given a size.
-            if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise self.damaged(f"{quoted([entry.filename])} is not compressed with deflate")
-            with self._zip.open(entry) as stream:
-                parts[entry.filename] = stream.read(entry.file_size + 1)
-                if len(parts[entry.filename]) != entry.file_size:
-                    raise self.damaged(f"{quoted([entry.filename])} is not of its stated size")
-        return parts
+            checksums[entry.filename] = checksum_of_chunks(self._chunks(entry))
+        return checksums
+
+    def _chunks(self, entry: zipfile.ZipInfo) -> Iterator[bytes]:
+        # zipfile bounds what it inflates only for these, and only if it is given a size.
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise self.damaged(f"{quoted([entry.filename])} is not compressed with deflate")
+        size = 0
+        with self._zip.open(entry) as stream:
+            while chunk := stream.read(_CHUNK_BYTES):
+                size += len(chunk)
+                yield chunk
+        if size != entry.file_size:
+            raise self.damaged(f"{quoted([entry.filename])} is not of its stated size")
 
     def _manifest(self) -> Manifest:
-        if MANIFEST not in self.parts:
-            if any(name.endswith(f"/{MANIFEST}") for name in self.parts):
+        if MANIFEST not in self.checksums:
+            if any(name.endswith(f"/{MANIFEST}") for name in self.checksums):
                 raise self.damaged("it was unpacked, and zipped again inside a folder")
             raise DataError(f"{self.name} is no evidence pack: it has no {MANIFEST}", _WRITE)
-        text = self.parts.pop(MANIFEST)
+        text = self.read(MANIFEST)
         try:
             if (stated := msgspec.json.decode(text, type=_Versioned).format) != FORMAT:
                 problem = f"{self.name} has format {stated}, and this release reads {FORMAT}"
@@ -106,8 +129,8 @@ def read_archive(path: Path) -> Archive:
 
 
 def zipped(parts: Mapping[str, bytes], build: str) -> bytes:
-    """It holds no time, so the same check gives the same bytes."""
-    manifest = Manifest(FORMAT, build, {name: checksum(own) for name, own in parts.items()})
+    """The file holds no time, so the same check gives the same bytes."""
+    manifest = Manifest(FORMAT, build, {name: checksum(part) for name, part in parts.items()})
     whole = {MANIFEST: msgspec.json.format(msgspec.json.encode(manifest)), **parts}
     if len(whole) > MOST_PARTS or sum(map(len, whole.values())) > MOST_BYTES:
         raise DataError(f"the pack would hold more than {_LIMIT}", "judge fewer groups or strata")
@@ -120,4 +143,18 @@ def zipped(parts: Mapping[str, bytes], build: str) -> bytes:
 
 
 def checksum(content: bytes) -> str:
-    return f"sha256:{hashlib.sha256(content).hexdigest()}"
+    return checksum_of_chunks([content])
+
+
+def checksum_of_chunks(chunks: Iterable[bytes]) -> str:
+    digest = hashlib.sha256()
+    for chunk in chunks:
+        digest.update(chunk)
+    return f"sha256:{digest.hexdigest()}"
+
+
+def joined(chunks: Iterable[bytes]) -> bytes:
+    """Unlike `bytes.join`, this never holds the content twice."""
+    stream = io.BytesIO()
+    stream.writelines(chunks)
+    return stream.getvalue()

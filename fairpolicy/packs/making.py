@@ -1,4 +1,4 @@
-"""A check to the bytes of its pack."""
+"""Makes the evidence pack of a check."""
 
 import dataclasses
 from pathlib import Path
@@ -10,11 +10,10 @@ from fairpolicy.cells.needs import Needs
 from fairpolicy.errors import DataError, FairPolicyError
 from fairpolicy.judge.judgement import Judgement
 from fairpolicy.packs.approvals import history_parts, with_approvals
-from fairpolicy.packs.archive import PAGE, POLICY, RESULT, SUMS, Archive, zipped
-from fairpolicy.packs.build import this_build
-from fairpolicy.packs.pack import Pack, page_of
+from fairpolicy.packs.archive import PAGE, POLICY, RESULT, SUMS, Archive, joined, zipped
+from fairpolicy.packs.pack import Pack
+from fairpolicy.packs.parts import page_of, result_json, this_build
 from fairpolicy.packs.sums import StoredSums, stored
-from fairpolicy.report import json
 from fairpolicy.result import Result
 from fairpolicy.results.check import Check
 
@@ -34,28 +33,10 @@ A pack does not prove that the sums came from the real model, or that they count
 
 
 def make_pack(result: Result, policy_path: Path | None, name: str) -> tuple[bytes, Pack]:
-    """Also the pack as read back from those bytes: none is made that would not verify."""
+    """Returns its bytes, and the pack as read back from them: none is made that would not verify."""
     check = result._source
     assert isinstance(check, Check)
-    policy, layout = check.judgement.policy, check.judgement.layout
-    sums = StoredSums(
-        check.evidence,
-        Path(policy.document.source.file).name,
-        layout.default[0] if layout.default and not policy.groupings else (),
-        layout.strata,
-        stored(_with_rank_sums(check)),
-        check.charted.charts.curves,
-    )
-    as_json = f"{json.render(result.to_dict())}\n".encode()
-    parts = {
-        "README.txt": _ABOUT,
-        POLICY: policy.document.source.text.encode(),
-        RESULT: as_json,
-        PAGE: page_of(as_json),
-        SUMS: msgspec.json.encode(sums),
-        **(history_parts(policy, policy_path) if policy_path else {}),
-    }
-    content = zipped(parts, this_build())
+    content = zipped(_parts(check, policy_path), this_build())
     try:
         pack = Pack(Archive(content, name))
         with_approvals(pack.confirmed(), pack, None)
@@ -65,9 +46,36 @@ def make_pack(result: Result, policy_path: Path | None, name: str) -> tuple[byte
     return content, pack
 
 
+def _parts(check: Check, policy_path: Path | None) -> dict[str, bytes]:
+    policy = check.judgement.policy
+    layout = check.judgement.layout
+    cells = stored(_with_rank_sums(check))
+    # A check keeps its outcome. That of a copy is freed before the pack is judged again.
+    outcome = dataclasses.replace(check).charted
+    sums = StoredSums(
+        check.evidence,
+        Path(policy.document.source.file).name,
+        layout.default[0] if layout.default and not policy.groupings else (),
+        layout.strata,
+        cells,
+        outcome.charts.curves,
+    )
+    sums_json = msgspec.json.encode(sums)
+    page = page_of(outcome)
+    return {
+        "README.txt": _ABOUT,
+        POLICY: policy.document.source.text.encode(),
+        RESULT: joined(result_json(outcome)),
+        PAGE: page,
+        SUMS: sums_json,
+        **(history_parts(policy, policy_path) if policy_path else {}),
+    }
+
+
 def _with_rank_sums(check: Check) -> Dataset:
     """Judges once more, to learn which rank sums are read."""
-    judgement, cells = check.judgement, check.judgement.cells
+    judgement = check.judgement
+    cells = judgement.cells
     if not Needs(judgement.policy.metrics, spread=False).ranks or cells.scores is None:
         return judgement.dataset
     ranks = Ranks(cells.is_binned)

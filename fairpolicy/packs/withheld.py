@@ -7,6 +7,8 @@ damaged if its result is what its sums gave then, which can still be worked out 
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import msgspec
+
 from fairpolicy.errors import listing, printable
 from fairpolicy.judge.judgement import Judgement
 from fairpolicy.language.expressions import Comparison, Node, walk
@@ -27,6 +29,18 @@ _ONLY_NOTED_BEFORE_SYNTAX_2 = """attribute_not_judged empty_band group_dropped o
     one_score zero_weights""".split()
 
 
+class _StoredRule(msgspec.Struct):
+    verdict: str
+    value: float | None
+
+
+class StoredVerdicts(msgspec.Struct):
+    """The little of a stored result that tells whether a verdict has changed since."""
+
+    verdict: str
+    rules: list[_StoredRule]
+
+
 def predates_obstacles(stored: Json) -> bool:
     return all("obstacles" not in rule for rule in stored["rules"])
 
@@ -40,8 +54,9 @@ def as_judged_then(stored: Json, today: Json, lenient: Json, judgement: Judgemen
 
     Figures that rest on a ratio which is no longer defined cannot be worked out, so they stand.
     """
-    policy, is_withdrawn = judgement.policy, _withdrawn(judgement)
-    numbers = {at for at, rule in enumerate(policy.rules) if is_withdrawn(rule.condition)}
+    policy = judgement.policy
+    is_withdrawn = _withdrawn(judgement)
+    numbers = {number for number, rule in enumerate(policy.rules) if is_withdrawn(rule.condition)}
     names = {name for name, value in policy.definitions.items() if is_withdrawn(value)}
     rules = []
     for then, now, without in zip(stored["rules"], today["rules"], lenient["rules"], strict=True):
@@ -54,8 +69,9 @@ def as_judged_then(stored: Json, today: Json, lenient: Json, judgement: Judgemen
     for then, now in zip(stored["groups"], today["groups"], strict=True):
         standing = {name: then["metrics"][name] for name in names & now["metrics"].keys()}
         groups.append(now | {"metrics": now["metrics"] | standing})
+    required = {rule["verdict"] for rule in rules if rule["level"] == "require"}
     return today | {
-        "verdict": overall_verdict({r["verdict"] for r in rules if r["level"] == "require"}),
+        "verdict": overall_verdict(required),
         "rules": rules,
         "scores": [then if now["name"] in names else now for then, now in scores],
         "groups": groups,
@@ -74,29 +90,30 @@ def _withdrawn(judgement: Judgement) -> Callable[[Node], bool]:
 
 
 def _reaches_zero(judgement: Judgement, ratio: Comparison) -> bool:
-    scopes = (scope for by in judgement.layout.groupings for scope in judgement.at_cutoffs(by))
+    groupings = judgement.layout.groupings
+    scopes = (scope for grouping in groupings for scope in judgement.at_cutoffs(grouping))
     return any((scope.by_group(ratio.operand) <= 0).any() for scope in scopes)
 
 
-def withheld_text(stored: Json, today: Outcome) -> str | None:
-    """The stored verdict, today's and the reason, where any rule's differs."""
+def withheld_text(stored: StoredVerdicts, today: Outcome) -> str | None:
+    """States the stored verdict, today's and the reason, if any rule's verdict differs."""
     if not (changes := [*dict.fromkeys(_changes(stored, today))]):
         return None
-    verb = "is still" if stored["verdict"] == today.verdict else "is"
+    verb = "is still" if stored.verdict == today.verdict else "is"
     what = listing([what for what, _ in changes])
     reasons = dict.fromkeys(remark for _, remarks in changes for remark in remarks)
-    beside = tuple(caution.text for caution in today.cautions)
-    unsaid = [reason for reason in reasons if not reason.endswith(beside)]
+    cautions = tuple(caution.text for caution in today.cautions)
+    unsaid = [reason for reason in reasons if not reason.endswith(cautions)]
     why = printable(" ".join(unsaid[:_MOST_REASONS])) or "The other cautions give the reason."
     return (
-        f"The stored result is {stored['verdict'].upper()}, and today's verdict {verb} "
+        f"The stored result is {stored.verdict.upper()}, and today's verdict {verb} "
         f"{today.verdict.upper()}. This release withholds {what}. {why}"
     )
 
 
-def _changes(stored: Json, today: Outcome) -> Iterator[tuple[str, tuple[str, ...]]]:
-    for then, now in zip(stored["rules"], today.rules, strict=True):
-        if then["verdict"] != now.verdict:
-            value = "" if then["value"] is None else f", at {figure(then['value'])}"
-            what = f"the {then['verdict']} of {now.name} ({place_text(now)}{value})"
+def _changes(stored: StoredVerdicts, today: Outcome) -> Iterator[tuple[str, tuple[str, ...]]]:
+    for then, now in zip(stored.rules, today.rules, strict=True):
+        if then.verdict != now.verdict:
+            value = "" if then.value is None else f", at {figure(then.value)}"
+            what = f"the {then.verdict} of {now.name} ({place_text(now)}{value})"
             yield what, tuple(now.remarks)

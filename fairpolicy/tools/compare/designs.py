@@ -20,7 +20,7 @@ from fairpolicy.results.check import Check
 
 
 @dataclass(frozen=True)
-class Design:
+class RankingDesign:
     """One number for a model. `names` are the policy's rules and definitions that use it."""
 
     expression: Expression
@@ -34,83 +34,96 @@ class Contest:
 
     subject: Expression
     grouping: Grouping
-    designs: list[Design]
+    designs: list[RankingDesign]
 
 
 def contests(check: Check) -> tuple[list[Contest], list[str]]:
-    """Also the names of the scores of which it is not known whether more is better."""
-    own: dict[tuple[Expression, Grouping], list[Design]] = {}
-    policy, scores = check.judgement.policy, check.outcome.scores
-    uses = list(_in_rules(check.judgement))
-    directions = {design.expression: design.lower_is_better for design, _ in uses}
-    undirected: dict[str, None] = {}
-    groupings = {tuple(grouping_names(own)): own for own in check.judgement.layout.groupings}
-    for name, names in dict.fromkeys((score.name, tuple(score.grouping)) for score in scores):
-        grouping = groupings.get(names, names)
-        expression = policy.definitions[name]
-        lower = directions.get(expression, _lower_is_better(expression))
-        if lower is not None:
-            uses.append((Design(expression, lower, (name,)), grouping))
-        elif _subjects(expression):
-            undirected[name] = None
-    for design, grouping in uses:
+    """Also returns the names of the scores of which it is not known whether more is better."""
+    judgement = check.judgement
+    in_rules = list(_in_rules(judgement))
+    in_scores, undirected = _in_scores(check, [design for design, _ in in_rules])
+    stated: dict[tuple[Expression, Grouping], list[RankingDesign]] = {}
+    for design, grouping in in_rules + in_scores:
         for subject in _subjects(design.expression):
-            own.setdefault((subject, grouping), []).append(design)
-    if not own:
-        own = {
+            stated.setdefault((subject, grouping), []).append(design)
+    if not stated:
+        stated = {
             (metric, grouping): []
-            for metric in policy.metrics
-            for grouping in check.judgement.layout.groupings
+            for metric in judgement.policy.metrics
+            for grouping in judgement.layout.groupings
             if not metric.reads_only_counts
         }
-    found = [
+    ranked = [
         Contest(subject, grouping, _merged([*designs, *standard_panel(subject)]))
-        for (subject, grouping), designs in own.items()
+        for (subject, grouping), designs in stated.items()
         if not isinstance(grouping, AnyOf)
     ]
-    return found, list(undirected)
+    return ranked, undirected
 
 
-def standard_panel(subject: Expression) -> Iterator[Design]:
+def standard_panel(subject: Expression) -> Iterator[RankingDesign]:
     """Covers Monnier and George's choices: comparison, aggregation, threshold and weights."""
     pairs = Comparison(subject, "one_vs_all", text=f"one_vs_all({subject.text})")
     to_mean = Comparison(subject, "one_vs_mean", text=f"one_vs_mean({subject.text})")
     for vector in (pairs, to_mean):
-        yield Design(Aggregation("max", (vector,), text=f"max({vector.text})"))
-        yield Design(Aggregation("lq", (vector,), (1.0,), text=f"l1({vector.text})"))
-    yield Design(Aggregation("lq", (pairs,), (2.0,), text=f"l2({pairs.text})"))
-    yield Design(Aggregation("top_mean", (pairs,), (0.25,), text=f"top_mean({pairs.text}, 25%)"))
+        yield RankingDesign(Aggregation("max", (vector,), text=f"max({vector.text})"))
+        yield RankingDesign(Aggregation("lq", (vector,), (1.0,), text=f"l1({vector.text})"))
+    yield RankingDesign(Aggregation("lq", (pairs,), (2.0,), text=f"l2({pairs.text})"))
+    yield RankingDesign(
+        Aggregation("top_mean", (pairs,), (0.25,), text=f"top_mean({pairs.text}, 25%)")
+    )
     if unit_of(subject) is Unit.PERCENT:
         text = f"share_above({pairs.text}, 0.05)"
-        yield Design(Aggregation("share_above", (pairs,), (0.05,), text=text))
+        yield RankingDesign(Aggregation("share_above", (pairs,), (0.05,), text=text))
     for weight in ("size", "inverse_size"):
         text = f"max({pairs.text}) weighted by {weight}"
-        yield Design(Aggregation("max", (pairs,), weight=weight, text=text))
+        yield RankingDesign(Aggregation("max", (pairs,), weight=weight, text=text))
     if is_never_negative(subject):
         ratios = replace(pairs, mode="ratio", text=f"one_vs_all({subject.text}, ratio)")
-        yield Design(Aggregation("min", (ratios,), text=f"min({ratios.text})"), False)
+        yield RankingDesign(Aggregation("min", (ratios,), text=f"min({ratios.text})"), False)
     if typed.proportion_in(subject):
-        yield Design(typed.Dependence(subject, text=f"all_in_one({subject.text})"))
+        yield RankingDesign(typed.Dependence(subject, text=f"all_in_one({subject.text})"))
 
 
-def _in_rules(judgement: Judgement) -> Iterator[tuple[Design, Grouping]]:
+def _in_rules(judgement: Judgement) -> Iterator[tuple[RankingDesign, Grouping]]:
     """A condition on each group or pair is as good as its worst value."""
     written = {expression: expression for expression in judgement.policy.definitions.values()}
-    results = sorted(judgement.rulings, key=lambda result: result.rule.level != "require")
-    for rule, grouping in dict.fromkeys((result.rule, result.grouping) for result in results):
+    rulings = sorted(judgement.rulings, key=lambda ruling: ruling.rule.level != "require")
+    for rule, grouping in dict.fromkeys((ruling.rule, ruling.grouping) for ruling in rulings):
         for node in typed.walk(rule.condition):
             if not isinstance(node, typed.Inequality):
                 continue
             smaller, larger = node.sides
             if smaller.metrics and larger.metrics:
                 continue
-            lower = bool(smaller.metrics)
-            side = smaller if lower else larger
+            lower_is_better = bool(smaller.metrics)
+            side = smaller if lower_is_better else larger
             side = written.get(side, side)
             if side.shape is not Shape.NUMBER:
-                kind = "max" if lower else "min"
+                kind = "max" if lower_is_better else "min"
                 side = Aggregation(kind, (side,), text=f"{kind}({side.text})")
-            yield Design(side, lower, (rule.name,)), grouping
+            yield RankingDesign(side, lower_is_better, (rule.name,)), grouping
+
+
+def _in_scores(
+    check: Check, in_rules: list[RankingDesign]
+) -> tuple[list[tuple[RankingDesign, Grouping]], list[str]]:
+    """The designs of the policy's definitions, and the names of those that have no direction."""
+    directions = {design.expression: design.lower_is_better for design in in_rules}
+    layout = check.judgement.layout
+    groupings = {tuple(grouping_names(grouping)): grouping for grouping in layout.groupings}
+    scored = dict.fromkeys((score.name, tuple(score.grouping)) for score in check.outcome.scores)
+    designs = []
+    undirected = []
+    for name, attributes in scored:
+        expression = check.judgement.policy.definitions[name]
+        lower_is_better = directions.get(expression, _lower_is_better(expression))
+        if lower_is_better is not None:
+            design = RankingDesign(expression, lower_is_better, (name,))
+            designs.append((design, groupings.get(attributes, attributes)))
+        elif _subjects(expression) and name not in undirected:
+            undirected.append(name)
+    return designs, undirected
 
 
 def _lower_is_better(expression: Expression) -> bool | None:
@@ -144,8 +157,9 @@ def _subjects(expression: Expression) -> list[Expression]:
     return [subject for subject in dict.fromkeys(subjects) if not subject.reads_only_counts]
 
 
-def _merged(designs: list[Design]) -> list[Design]:
-    merged: dict[tuple[Expression, bool], Design] = {}
+def _merged(designs: list[RankingDesign]) -> list[RankingDesign]:
+    """Each design once, with all the names under which the policy uses it."""
+    merged: dict[tuple[Expression, bool], RankingDesign] = {}
     for design in designs:
         key = design.expression, design.lower_is_better
         first = merged.setdefault(key, design)

@@ -48,11 +48,13 @@ def frame(study: Study, name: str) -> pd.DataFrame:
     if name == "scores":
         rows = [row | {"stratum": stratum_text(row["stratum"])} for row in _scores(study)]
     else:
-        rows = [own | row for own in map(_ranking, study.rankings) for row in own[name]]
+        rows = [ranking | row for ranking in map(_ranking, study.rankings) for row in ranking[name]]
     rows = [row | {"grouping": grouping_text(row["grouping"])} for row in rows]
     columns = _COLUMNS[name].split()
-    columns += ["cutoff"] if any(row.get("cutoff") is not None for row in rows) else []
-    return pd.DataFrame(rows, columns=columns).astype({c: float for c in columns if c in _NUMBERS})
+    if any(row.get("cutoff") is not None for row in rows):
+        columns.append("cutoff")
+    types = {column: float for column in columns if column in _NUMBERS}
+    return pd.DataFrame(rows, columns=columns).astype(types)
 
 
 def _scores(study: Study) -> list[json.Plain]:
@@ -74,19 +76,20 @@ def _scores(study: Study) -> list[json.Plain]:
 
 
 def _ranking(ranking: Ranking) -> json.Plain:
-    contest, models = ranking.contest, ranking.models
+    contest = ranking.contest
+    models = ranking.models
     texts = [design.expression.text for design in contest.designs]
     return {
         "measure": contest.subject.text,
         "grouping": list(contest.grouping),
         "designs": [
             {
-                "design": texts[at],
+                "design": texts[number],
                 "better": "lower" if design.lower_is_better else "higher",
                 "used_by": list(design.names),
-                "winners": list(ranking.winners.get(at, [])),
+                "winners": list(ranking.winners.get(number, [])),
             }
-            for at, design in enumerate(contest.designs)
+            for number, design in enumerate(contest.designs)
         ],
         "ranks": [
             {"design": text, "in_policy": bool(design.names), "model": model}
@@ -101,15 +104,21 @@ def _ranking(ranking: Ranking) -> json.Plain:
             for a, b in combinations(range(len(texts)), 2)
         ],
         "reversals": [
-            dict(zip(("model", "other"), reversal.models, strict=True))
-            | {"ahead_under": [texts[at] for at in reversal.ahead_under[0]]}
-            | {"behind_under": [texts[at] for at in reversal.ahead_under[1]]}
+            {
+                "model": reversal.models[0],
+                "other": reversal.models[1],
+                "ahead_under": [texts[design] for design in reversal.ahead_under[0]],
+                "behind_under": [texts[design] for design in reversal.ahead_under[1]],
+            }
             for reversal in ranking.reversals
         ],
         "undefined": [
-            {"cause": cause, "models": [models[at] for at in sorted(whose)]}
-            | {"designs": [texts[at] for at in sorted(under)]}
-            for cause, (whose, under) in ranking.undefined.items()
+            {
+                "cause": cause,
+                "models": [models[model] for model in sorted(unranked)],
+                "designs": [texts[design] for design in sorted(designs)],
+            }
+            for cause, (unranked, designs) in ranking.undefined.items()
         ],
         "winner_depends_on_design": ranking.winner_depends_on_design,
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from fairpolicy.cells.dataset import Cutoff
 from fairpolicy.errors import DataError, listing, quoted
@@ -33,8 +34,8 @@ class Line:
     has_pass_mark: bool = True
 
     def change(self, model: str, baseline: str) -> float | None:
-        own, base = self.values.get(model), self.values.get(baseline)
-        return None if own is None or base is None else own - base
+        value, base = self.values.get(model), self.values.get(baseline)
+        return None if value is None or base is None else value - base
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Study:
     rankings: list[Ranking]
     notes: list[str]
 
-    @property
+    @cached_property
     def outcomes(self) -> dict[str, Outcome]:
         return {name: check.outcome for name, check in self.checks.items()}
 
@@ -62,37 +63,30 @@ class Study:
 
 def study_of(checks: Mapping[str, Check], baseline: str) -> Study:
     outcomes = {name: check.outcome for name, check in checks.items()}
+    policy = checks[baseline].judgement.policy
+    _refuse_other_groupings(outcomes, baseline)
+    ranked, undirected = contests(checks[baseline])
+    notes = [
+        *_notes_on_models(outcomes, baseline),
+        *_notes_on_ranks(policy, outcomes[baseline], undirected),
+    ]
+    rankings = [rank(contest, checks) for contest in ranked]
+    return Study(checks, baseline, _lines(policy, outcomes), rankings, notes)
+
+
+def _refuse_other_groupings(outcomes: Mapping[str, Outcome], baseline: str) -> None:
     base = outcomes[baseline]
     for name, outcome in outcomes.items():
         if _groupings(outcome) != _groupings(base):
-            ours, theirs = (
-                listing([grouping_text(own.grouping) for own in one.unknown])
-                for one in (outcome, base)
-            )
             raise DataError(
-                f"{quoted([name])} is grouped by {ours}, but {quoted([baseline])} by {theirs}",
+                f"{quoted([name])} is grouped by {_groupings_text(outcome)}, "
+                f"but {quoted([baseline])} by {_groupings_text(base)}",
                 "build every frame with the same sensitive features, under the same names",
             )
-    found, undirected = contests(checks[baseline])
-    notes = list(_notes(outcomes, baseline))
-    if checks[baseline].judgement.policy.estimate:
-        notes.append(
-            "For estimated groups, values and ranks are those of the linear estimate. Verdicts "
-            "rest on both estimates, and both can be wrong."
-        )
-    if undirected:
-        notes.append(
-            f"Models are not ranked by {listing(undirected)}: no rule says which way is better."
-        )
-    notes += [
-        f"Models are not ranked on {own}: chance decides the widest gap among so many subgroups. "
-        "Their verdicts allow for that."
-        for (own,) in base.about.overlapping
-    ]
-    rankings = [rank(contest, checks) for contest in found]
-    return Study(
-        checks, baseline, _lines(checks[baseline].judgement.policy, outcomes), rankings, notes
-    )
+
+
+def _groupings_text(outcome: Outcome) -> str:
+    return listing([grouping_text(unknown.grouping) for unknown in outcome.unknown])
 
 
 def _groupings(outcome: Outcome) -> set[frozenset[str]]:
@@ -102,49 +96,71 @@ def _groupings(outcome: Outcome) -> set[frozenset[str]]:
 def _lines(policy: TypedPolicy, outcomes: Mapping[str, Outcome]) -> list[Line]:
     lines: dict[object, Line] = {}
 
-    def line(kind: str, of: RuleResult | Score, rule: int | None = None) -> Line:
-        where = frozenset((match_key(k), match_key(value)) for k, value in of.stratum.items())
-        key = kind, of.name, rule, grouping_key(of.grouping), where, of.cutoff
+    def line_of(kind: str, entry: RuleResult | Score, rule: int | None = None) -> Line:
+        stratum = frozenset((match_key(k), match_key(v)) for k, v in entry.stratum.items())
+        key = kind, entry.name, rule, grouping_key(entry.grouping), stratum, entry.cutoff
         if key not in lines:
-            lines[key] = Line(kind, of.name, of.grouping, of.stratum, of.cutoff, {}, {})
-            if isinstance(of, Score):
-                lines[key].unit = unit_of(policy.definitions[of.name])
-            elif isinstance(
-                condition := required_part(policy.rules[of.number].condition), Inequality
-            ):
-                lines[key].unit, lines[key].limit = unit_of(condition.left), of.limit
+            lines[key] = _empty_line(policy, kind, entry)
         return lines[key]
 
     for model, outcome in outcomes.items():
         for result in outcome.rules:
-            own = line(result.level, result, result.number)
-            own.verdicts[model] = result.verdict
-            own.has_pass_mark = result.number not in outcome.about.no_pass_mark
+            line = line_of(result.level, result, result.number)
+            line.verdicts[model] = result.verdict
+            line.has_pass_mark = result.number not in outcome.about.no_pass_mark
             if not result.parts or result.value is not None:
-                own.values[model] = result.value
+                line.values[model] = result.value
         for score in outcome.scores:
-            line("score", score).values[model] = score.value
+            line_of("score", score).values[model] = score.value
     return list(lines.values())
 
 
-def _notes(outcomes: Mapping[str, Outcome], baseline: str) -> Iterator[str]:
+def _empty_line(policy: TypedPolicy, kind: str, entry: RuleResult | Score) -> Line:
+    line = Line(kind, entry.name, entry.grouping, entry.stratum, entry.cutoff, {}, {})
+    if isinstance(entry, Score):
+        line.unit = unit_of(policy.definitions[entry.name])
+        return line
+    condition = required_part(policy.rules[entry.number].condition)
+    if isinstance(condition, Inequality):
+        line.unit = unit_of(condition.left)
+        line.limit = entry.limit
+    return line
+
+
+def _notes_on_ranks(policy: TypedPolicy, base: Outcome, undirected: list[str]) -> Iterator[str]:
+    if policy.estimate:
+        yield (
+            "For estimated groups, values and ranks are those of the linear estimate. Verdicts "
+            "rest on both estimates, and both can be wrong."
+        )
+    if undirected:
+        yield f"Models are not ranked by {listing(undirected)}: no rule says which way is better."
+    for (subgroups,) in base.about.overlapping:
+        yield (
+            f"Models are not ranked on {subgroups}: chance decides the widest gap among so many "
+            "subgroups. Their verdicts allow for that."
+        )
+
+
+def _notes_on_models(outcomes: Mapping[str, Outcome], baseline: str) -> Iterator[str]:
     base = _people(outcomes[baseline])
     if others := [name for name, outcome in outcomes.items() if _people(outcome) != base]:
         yield (
             f"The groups or their sizes differ between {quoted([baseline])} and {quoted(others)}, "
             "so a change may come from the people and not from the model."
         )
-    said_by: dict[str, list[str]] = {}
+    models_by_note: dict[str, list[str]] = {}
     for name, outcome in outcomes.items():
         for note in (*outcome.notes, *_left_out(outcome)):
-            said_by.setdefault(note, []).append(name)
-    for note, names in said_by.items():
+            models_by_note.setdefault(note, []).append(name)
+    for note, names in models_by_note.items():
         yield note if len(names) == len(outcomes) else f"For {quoted(names)}: {note}"
 
 
 def _people(outcome: Outcome) -> set[object]:
     return {
-        (frozenset(map(match_key, (*g.stratum.values(), *g.group))), g.size) for g in outcome.groups
+        (frozenset(map(match_key, (*group.stratum.values(), *group.group))), group.size)
+        for group in outcome.groups
     }
 
 
@@ -153,5 +169,5 @@ def _left_out(outcome: Outcome) -> Iterator[str]:
     yield from words.unknown_sentences(outcome)
     for table in outcome.tables:
         for because, groups in table.ignored_by_reason().items():
-            names = listing([group_text(own.group) for own in groups])
+            names = listing([group_text(group.group) for group in groups])
             yield f"Ignored in {place_text(table)}: {names}. Reason: {because}"
