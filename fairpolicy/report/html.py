@@ -9,12 +9,13 @@ for the policy's first three metrics.
 
 from typing import NamedTuple
 
-from fairpolicy.report import group_tables, sections, words
+from fairpolicy.report import words
 from fairpolicy.report.axis import Axis
-from fairpolicy.report.heat_maps import heat_maps
+from fairpolicy.report.check import group_tables, sections
+from fairpolicy.report.check.heat_maps import heat_maps
+from fairpolicy.report.check.rules import Rule, as_written, rules
 from fairpolicy.report.opening import opening
 from fairpolicy.report.pages import fill
-from fairpolicy.report.rules import Rule, as_written, rules
 from fairpolicy.report.table import cut_short
 from fairpolicy.results import wording
 from fairpolicy.results.curves import RATES

@@ -9,7 +9,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from fairpolicy.errors import printable
-from fairpolicy.report import group_tables, rules, sections, words
+from fairpolicy.report import words
+from fairpolicy.report.check import group_tables, rules, sections
 from fairpolicy.report.opening import opening
 from fairpolicy.report.table import Table, cut_short
 from fairpolicy.results.outcome import Outcome

@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator
 import click
 
 from fairpolicy.errors import counted, printable
-from fairpolicy.report import group_tables, sections, words
+from fairpolicy.report import words
+from fairpolicy.report.check import group_tables, sections
+from fairpolicy.report.check.rules import by_rule, tally
 from fairpolicy.report.opening import QUALIFIED, Opening, is_formality, opening
-from fairpolicy.report.rules import by_rule, tally
 from fairpolicy.report.table import SEE_JSON, align, lines
 from fairpolicy.results.outcome import (
     FAIL,

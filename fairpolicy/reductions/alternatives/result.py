@@ -11,7 +11,8 @@ import pandas as pd
 
 from fairpolicy._files import write_atomically
 from fairpolicy.errors import DataError, FairPolicyError, printable, quoted
-from fairpolicy.reductions.alternatives import page, record, words
+from fairpolicy.reductions.alternatives import outline as page
+from fairpolicy.reductions.alternatives import record, words
 from fairpolicy.report import json, table
 from fairpolicy.result import Result, result_of
 

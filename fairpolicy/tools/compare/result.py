@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from fairpolicy.errors import FairPolicyError
 from fairpolicy.result import Result
-from fairpolicy.tools.compare import records, reports
+from fairpolicy.tools.compare import outline as reports
+from fairpolicy.tools.compare import records
 from fairpolicy.tools.compare.study import Study
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import Any
 
 from fairpolicy.errors import VerdictError
 from fairpolicy.report.json import Reader, as_dict, render, showing
-from fairpolicy.tools.monitor import text
+from fairpolicy.tools.monitor import outline as text
 from fairpolicy.tools.monitor.opening import data_line, opening, result_text, rule_title
 from fairpolicy.tools.monitor.outcome import SCHEMA, Monitored, verdict_of_period, verdict_of_span
 

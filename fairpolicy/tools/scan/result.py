@@ -6,7 +6,8 @@ import msgspec
 
 from fairpolicy.errors import FairPolicyError
 from fairpolicy.report import json
-from fairpolicy.tools.scan import reports, sentences
+from fairpolicy.tools.scan import outline as reports
+from fairpolicy.tools.scan import sentences
 from fairpolicy.tools.scan.records import Record
 
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from fairpolicy.cells.subgroups import name_of
 from fairpolicy.errors import counted, listing, printable
-from fairpolicy.report import sections, words
+from fairpolicy.report import words
 from fairpolicy.report.axis import Axis
+from fairpolicy.report.check import sections
 from fairpolicy.report.opening import MEASURED, QUALIFIED, Opening, Told
 from fairpolicy.report.pages import fill
 from fairpolicy.report.table import cut_short

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from msgspec.structs import asdict, astuple
 
 from fairpolicy.governance.approval import ApprovalRecord
-from fairpolicy.report import group_tables, words
+from fairpolicy.report import words
+from fairpolicy.report.check import group_tables
 from fairpolicy.report.table import Table, cut_short
 from fairpolicy.results.outcome import Evidenced, Outcome
 from fairpolicy.results.wording import capitalised, figure, group_text, place_text, plain_place
