@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import copy
-import importlib
 import os
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fairpolicy.errors import FairPolicyError, VerdictError
-from fairpolicy.report import json, words
+from fairpolicy.errors import FairPolicyError
+from fairpolicy.report import formats, json, words
+from fairpolicy.report.document import Medium, Report
+from fairpolicy.report.reportable import ReportableVerdict
 from fairpolicy.results.check import Check
 from fairpolicy.results.outcome import Outcome
 
@@ -45,7 +47,7 @@ def result_of(outcome: Outcome) -> Result:
     return Result(_Stored(outcome, json.as_dict(outcome)))
 
 
-class Result:
+class Result(ReportableVerdict):
     """What `Policy.check` found. `print(result)` shows it as the command line does.
 
     Attributes
@@ -65,15 +67,12 @@ class Result:
 
     def __init__(self, source: Check | _Stored) -> None:
         self._source = source
+        self._file = source.file if isinstance(source, _Stored) else None
 
     @property
     def verdict(self) -> str:
         source = self._source
         return source.judgement.verdict if isinstance(source, Check) else source.outcome.verdict
-
-    @property
-    def passed(self) -> bool:
-        return self.verdict == "pass"
 
     @property
     def notes(self) -> list[str]:
@@ -83,22 +82,22 @@ class Result:
     @property
     def cautions(self) -> list[dict[str, str]]:
         """The notes that weaken the verdict, each as its `kind` and its `text`."""
-        return [{"kind": own.kind, "text": own.text} for own in self._outcome.cautions]
+        return [{"kind": caution.kind, "text": caution.text} for caution in self._outcome.cautions]
 
     @property
     def rules(self) -> pd.DataFrame:
         """One row for each rule on each grouping and stratum."""
-        return self._report("dataframes", "rules", self._outcome)
+        return self._frame("rules")
 
     @property
     def scores(self) -> pd.DataFrame:
         """One row for each one-number definition on each grouping and stratum."""
-        return self._report("dataframes", "scores", self._outcome)
+        return self._frame("scores")
 
     @property
     def groups(self) -> pd.DataFrame:
         """One row a group, ignored ones included, with its metrics."""
-        return self._report("dataframes", "groups", self._outcome)
+        return self._frame("groups")
 
     def to_dict(self) -> dict[str, Any]:
         """The result as `--format json` gives it. Undefined values are None."""
@@ -116,26 +115,13 @@ class Result:
 
     def plot(self) -> Figure:
         """The groups' values against the policy's limits."""
-        figure: Figure = self._report("charts", "plot", self._charted)
-        return figure
+        from fairpolicy.report import charts
 
-    def raise_for_verdict(self) -> None:
-        """Raise `VerdictError`, which is an `AssertionError`, unless the policy passed."""
-        __tracebackhide__ = True  # pytest then shows the caller's line
-        if not self.passed:
-            raise VerdictError(self._report("text", "render_failures", self._outcome))
-
-    def __bool__(self) -> bool:
-        return self.passed
-
-    def __str__(self) -> str:
-        return self._render("text").rstrip("\n")
+        with json.showing(self._file):
+            return charts.plot(self._charted)
 
     def __repr__(self) -> str:
         return f"<Result {self.verdict}: {words.summary(self._outcome)}>"
-
-    def _repr_html_(self) -> str:
-        return self._render("html", whole=False)
 
     @property
     def _outcome(self) -> Outcome:
@@ -145,14 +131,29 @@ class Result:
     def _charted(self) -> Outcome:
         return self._source.charted if isinstance(self._source, Check) else self._outcome
 
-    def _render(self, form: str, **style: bool) -> str:
-        if form == "json":
-            return json.render(self.to_dict())
-        outcome = self._charted if form in ("html", "markdown") else self._outcome
-        return str(self._report(form, "render", outcome, **style))
+    # Each report is imported when it is asked for, since some load a large library.
 
-    def _report(self, name: str, function: str, outcome: Outcome, **style: bool) -> Any:
-        """Reports load their libraries only when they are asked for."""
-        make = getattr(importlib.import_module(f"fairpolicy.report.{name}"), function)
-        with json.showing(self._source.file if isinstance(self._source, _Stored) else None):
-            return make(outcome, **style)
+    def _outline(self, medium: Medium) -> Report:
+        from fairpolicy.report.check.outline import outline
+
+        return outline(self._outcome if medium.is_terminal else self._charted, medium)
+
+    def _render(self, form: str, colour: bool = False) -> str:
+        if form != "junit":
+            return super()._render(form, colour)
+        from fairpolicy.report import junit
+
+        with json.showing(self._file):
+            return junit.render(self._outcome)
+
+    def _failure_text(self) -> str:
+        from fairpolicy.report.check.outline import failures
+
+        with json.showing(self._file):
+            return formats.render(partial(failures, self._outcome), "text").rstrip("\n")
+
+    def _frame(self, name: str) -> pd.DataFrame:
+        from fairpolicy.report import dataframes
+
+        with json.showing(self._file):
+            return getattr(dataframes, name)(self._outcome)

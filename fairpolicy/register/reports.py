@@ -1,40 +1,31 @@
-"""Standings as JSON, text, Markdown and a page, and what a member reads before signing."""
+"""Standings as JSON and as reports, and what a member reads before signing."""
 
 import datetime
 import json
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import msgspec
 
-from fairpolicy.errors import counted, listing, printable, quoted
+from fairpolicy.errors import counted, printable, quoted
 from fairpolicy.governance.approval import signer
 from fairpolicy.governance.board import Board
+from fairpolicy.register import status
 from fairpolicy.register.ballot import ModelBallot
 from fairpolicy.register.standing import Standing
-from fairpolicy.register.submissions import Excepted
-from fairpolicy.report import markdown, text
-from fairpolicy.report.table import Table, align
+from fairpolicy.register.status import all_notes, latest_monitoring
+from fairpolicy.register.status import exception_text as exception_text
+from fairpolicy.report import formats
+from fairpolicy.report.check.outline import outline as check_outline
+from fairpolicy.report.table import align
 
 SCHEMA = 1
-# The report's colour for each state.
-_TONES = {"accepted": "pass", "awaiting": "waived", "unchecked": "inconclusive"}
-
-
-class _Status(NamedTuple):
-    """What every format shows. `details` has each model about which there is more to say."""
-
-    title: str
-    summary: str
-    overview: Table
-    details: list[tuple[Standing, list[tuple[str, str]]]]
 
 
 def as_dict(standing: Standing) -> dict[str, Any]:
-    model, submission, due = standing.model, standing.submission, standing.due
-    record = submission.record if submission else None
+    model = standing.model
+    due = standing.due
     plain = {
         "name": model.name,
         "state": standing.state,
@@ -44,23 +35,40 @@ def as_dict(standing: Standing) -> dict[str, Any]:
         "exceptions": standing.exceptions,
         "next_date": due.day if due else None,
         "next": due.what if due else None,
-        "submission": record
-        and {"number": record.number, "day": record.day, "artifact": record.artifact}
-        | {"identity": record.identity},
+        "submission": _submission_as_dict(standing),
         "approvers": [signer(*vote) for vote in standing.votes.approvals.items()],
         "rejecters": [signer(*vote) for vote in standing.votes.rejections.items()],
-        "monitoring": [
-            {"policy": own.policy, "day": last.day, "period": own.period, "verdict": own.verdict}
-            for last in standing.watching.filed[-1:]
-            for own in last.results
-        ],
+        "monitoring": _monitoring_as_dicts(standing),
         "alarms": [
-            {"policy": own.seen.policy, "period": own.period} for own in standing.watching.alarms
+            {"policy": alarm.seen.policy, "period": alarm.period}
+            for alarm in standing.watching.alarms
         ],
         "problems": standing.problems,
-        "notes": _notes(standing),
+        "notes": all_notes(standing),
     }
     return dict(msgspec.to_builtins(plain))
+
+
+def _submission_as_dict(standing: Standing) -> dict[str, Any] | None:
+    if not standing.submission:
+        return None
+    record = standing.submission.record
+    return {
+        "number": record.number,
+        "day": record.day,
+        "artifact": record.artifact,
+        "identity": record.identity,
+    }
+
+
+def _monitoring_as_dicts(standing: Standing) -> list[dict[str, Any]]:
+    if not standing.watching.filed:
+        return []
+    latest = standing.watching.filed[-1]
+    return [
+        {"policy": seen.policy, "day": latest.day, "period": seen.period, "verdict": seen.verdict}
+        for seen in latest.results
+    ]
 
 
 def render_status(
@@ -68,126 +76,66 @@ def render_status(
 ) -> str:
     if form == "json":
         return _json(board, day, models=list(map(as_dict, standings)))
-    status = _status(standings, board, day)
-    if form == "html":
-        from fairpolicy.report.pages import fill
-
-        return fill(
-            "status.html",
-            Path(__file__).parent / "templates",
-            whole=True,
-            status=status,
-            tones=_TONES,
-        )
-    return markdown.document(_blocks(status)) if form == "markdown" else "\n".join(_lines(status))
+    return formats.render(partial(status.outline, standings, board, day), form)
 
 
 def render_verdict(standing: Standing, board: Board, day: datetime.date, form: str) -> str:
     accepted = standing.state == "accepted"
     if form == "json":
         return _json(board, day, accepted=accepted, **as_dict(standing))
-    name, due = quoted([standing.model.name]), standing.due
-    if accepted and due:
-        lines = [f"{name} is accepted by {board.name} through {due.day}"]
+    name = quoted([standing.model.name])
+    if accepted and standing.due:
+        lines = [f"{name} is accepted by {board.name} through {standing.due.day}"]
     else:
         lines = [f"{name} is not accepted by {board.name}: it is {standing.state}"]
     lines += [f"  problem: {problem}" for problem in standing.problems]
-    lines += [f"  exception: {exception_text(own)}" for own in standing.exceptions]
-    lines += [f"  monitoring: {said}" for said in _monitoring(standing)]
+    lines += [f"  exception: {exception_text(exception)}" for exception in standing.exceptions]
+    lines += [f"  monitoring: {result}" for result in latest_monitoring(standing)]
     lines += [f"  approved by {signer(*vote)}" for vote in standing.votes.approvals.items()]
     lines += [f"  rejected by {signer(*vote)}" for vote in standing.votes.rejections.items()]
-    lines += [f"  note: {note}" for note in _notes(standing)]
+    lines += [f"  note: {note}" for note in all_notes(standing)]
     return "\n".join(map(printable, lines))
 
 
 def ballot_text(ballot: ModelBallot) -> str:
-    record, member, standing = ballot.submission.record, ballot.member, ballot.standing
-    alarms = []
-    if ballot.ends:
-        alarms = [["alarm", f"with a quorum, this approval ends {standing.ending}"]]
-    elif standing.watching.alarms:
-        alarms = [["alarm", "it stands, and this decision does not end it"]]
-    facts = [
-        ["decision", ballot.decision],
-        ["model", f"{record.model.name}, owned by {record.model.owner}"],
-        ["submission", f"{record.number} of {record.day}, {record.identity}"],
-        ["review by", f"{record.review_day}, after {counted(record.model.review_every, 'day')}"],
-        *(["policy", f"{own.policy}, {own.digest}"] for own in record.evidence),
-        ["artifact", record.artifact or "(none, so the decision is tied to no file)"],
-        *(["exception", exception_text(own)] for own in record.exceptions),
-        *alarms,
-        ["board", ballot.board.name],
-        ["member", f"{member.name} ({member.role})" if member.role else member.name],
-        ["key", member.key.fingerprint],
-        ["comment", ballot.comment or "(none)"],
+    standing = ballot.standing
+    lines = [
+        formats.render(partial(check_outline, outcome), "text")
+        for outcome in ballot.outcomes.values()
     ]
-    lines = [text.render(outcome).rstrip("\n") + "\n" for outcome in ballot.outcomes.values()]
-    if others := [own for own in standing.problems if own not in standing.votes.missing]:
-        lines += [f"The model is {standing.state}:", *(printable(f"  - {o}") for o in others), ""]
-    lines += [printable(f"Monitoring: {said}") + "\n" for said in _monitoring(standing)]
-    lines += ["You are signing:", *align(facts)]
-    if member.key.kind.startswith("sk-"):
+    if problems := [text for text in standing.problems if text not in standing.votes.missing]:
+        lines.append(f"The model is {standing.state}:")
+        lines += [printable(f"  - {problem}") for problem in problems]
+        lines.append("")
+    for result in latest_monitoring(standing):
+        lines += [printable(f"Monitoring: {result}"), ""]
+    lines += ["You are signing:", *align(list(_signed_facts(ballot)))]
+    if ballot.member.key.kind.startswith("sk-"):
         lines.append("Touch your security key when it blinks.")
     return "\n".join(lines)
 
 
-def exception_text(own: Excepted) -> str:
-    return f"`{own.rule}` of {own.policy}, through {own.until}: {own.because}"
-
-
-def _notes(standing: Standing) -> list[str]:
-    return [*standing.reservations, *standing.watching.reservations, *standing.notes]
-
-
-def _monitoring(standing: Standing) -> Iterator[str]:
-    for last in standing.watching.filed[-1:]:
-        for own in last.results:
-            period = f" in {own.period}" if own.period else ""
-            yield f"{own.verdict}{period} under {own.policy}, as of {last.day}"
+def _signed_facts(ballot: ModelBallot) -> Iterator[tuple[str, str]]:
+    record = ballot.submission.record
+    member = ballot.member
+    yield "decision", ballot.decision
+    yield "model", f"{record.model.name}, owned by {record.model.owner}"
+    yield "submission", f"{record.number} of {record.day}, {record.identity}"
+    yield "review by", f"{record.review_day}, after {counted(record.model.review_every, 'day')}"
+    for evidence in record.evidence:
+        yield "policy", f"{evidence.policy}, {evidence.digest}"
+    yield "artifact", record.artifact or "(none, so the decision is tied to no file)"
+    for exception in record.exceptions:
+        yield "exception", exception_text(exception)
+    if ballot.ends:
+        yield "alarm", f"with a quorum, this approval ends {ballot.standing.ending}"
+    elif ballot.standing.watching.alarms:
+        yield "alarm", "it stands, and this decision does not end it"
+    yield "board", ballot.board.name
+    yield "member", f"{member.name} ({member.role})" if member.role else member.name
+    yield "key", member.key.fingerprint
+    yield "comment", ballot.comment or "(none)"
 
 
 def _json(board: Board, day: datetime.date, **more: object) -> str:
     return json.dumps({"schema": SCHEMA, "board": board.name, "day": str(day), **more}, indent=2)
-
-
-def _status(standings: Sequence[Standing], board: Board, day: datetime.date) -> _Status:
-    states = [f"{count:,} {state}" for state, count in Counter(s.state for s in standings).items()]
-    summary = f"{counted(len(standings), 'model')}: {listing(states)}."
-    rows = [
-        [own.model.name, own.state, own.model.owner, *map(str, own.due or ("", ""))]
-        for own in standings
-    ]
-    return _Status(
-        f"Models before {board.name}, as of {day}",
-        summary if standings else "The register lists no model.",
-        Table("Every model", ["Model", "State", "Owner", "Next date", "For"], rows),
-        [(own, said) for own in standings if (said := list(_details(own)))],
-    )
-
-
-def _details(standing: Standing) -> Iterator[tuple[str, str]]:
-    finding = standing.worst_finding
-    if finding and not any(own.endswith(finding) for own in standing.reservations):
-        yield "Worst finding", finding
-    yield from (("Exception", exception_text(own)) for own in standing.exceptions)
-    yield from (("Monitoring", said) for said in _monitoring(standing))
-    yield from (("Problem", problem) for problem in standing.problems)
-    yield from (("Rejected by", str(signer(*vote))) for vote in standing.votes.rejections.items())
-    yield from (("Note", note) for note in _notes(standing))
-
-
-def _lines(status: _Status) -> Iterator[str]:
-    yield from (printable(status.title), status.summary)
-    if status.overview.rows:
-        yield from ("", *align([status.overview.header, *status.overview.rows], ""))
-    for standing, details in status.details:
-        yield from ("", f"{printable(standing.model.name)}: {standing.state}")
-        yield from (printable(f"  {label}: {said}") for label, said in details)
-
-
-def _blocks(status: _Status) -> Iterator[str]:
-    yield from (f"# {markdown.escaped(status.title)}", markdown.paragraph(status.summary))
-    yield markdown.table(status.overview, level=2) if status.overview.rows else ""
-    for standing, details in status.details:
-        yield f"## {markdown.escaped(standing.model.name)}: {standing.state}"
-        yield markdown.bullets(f"{label}: {said}" for label, said in details)

@@ -14,8 +14,8 @@ from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
 from fairpolicy.errors import printable
-from fairpolicy.report.axis import Axis
-from fairpolicy.report.opening import is_formality, standing
+from fairpolicy.report.axis import Axis, axes_by_title
+from fairpolicy.report.opening import is_formality, verdict_badge
 from fairpolicy.report.words import cautions, interval_caveat
 from fairpolicy.results.figures import Style
 from fairpolicy.results.outcome import Gauge, Outcome
@@ -34,9 +34,11 @@ def plot(outcome: Outcome) -> Figure:
     plots = list(islice(_plots(outcome), _MOST_PLOTS + 1))
     shown = plots[:_MOST_PLOTS]
     heights = [1.15 + 0.24 * len(gauge.marks) for _, gauge in shown]
-    longest = max((len(_clipped(mark.name)) for _, own in shown for mark in own.marks), default=0)
+    longest = max(
+        (len(_clipped(mark.name)) for _, gauge in shown for mark in gauge.marks), default=0
+    )
     drawing = plt.figure(figsize=(7 + 0.11 * longest, 1.2 + sum(heights)), layout="constrained")
-    title = f"{standing(outcome)[1]}: {outcome.title}"
+    title = f"{verdict_badge(outcome).label}: {outcome.title}"
     drawing.suptitle(textwrap.fill(title, 70), fontweight="bold")
     footer = interval_caveat(outcome) if plots else "There are no groups' values to draw."
     footer = " ".join([*cautions(outcome), footer])
@@ -45,27 +47,29 @@ def plot(outcome: Outcome) -> Figure:
     drawing.supxlabel(textwrap.fill(footer, 115), fontsize=8)
     if shown:
         grid = drawing.subplots(len(shown), squeeze=False, height_ratios=heights)
+        scales = axes_by_title(gauge for _, gauge in shown)
         for axes, (heading, gauge) in zip(grid[:, 0], shown, strict=True):
-            scale = Axis(other for _, other in shown if other.title == gauge.title)
-            _draw(axes, heading, gauge, scale)
+            _draw(axes, heading, gauge, scales[gauge.title])
     _keep_as_text(drawing)
     return drawing
 
 
 def _plots(outcome: Outcome) -> Iterator[tuple[str, Gauge]]:
-    results, gauges = outcome.rules, outcome.charts.gauges
-    if len(results) > _MOST_PLOTS // 4:
-        gauges = sorted(gauges, key=lambda own: WORST_FIRST.index(results[own.result or 0].verdict))
-    else:
-        gauges = sorted(gauges, key=lambda own: own.result or 0)
-    for gauge in gauges:
-        own = None if gauge.result is None else results[gauge.result]
-        lead = (
-            f"{own.verdict.upper()}: {own.name}, by"
-            if own and not is_formality(outcome, own)
-            else "By"
-        )
-        yield f"{lead} {place_text(own or gauge)}", gauge
+    """Gives each gauge with its heading. If some may not fit, the worst come first."""
+    results = outcome.rules
+    may_overflow = len(results) > _MOST_PLOTS // 4
+
+    def order(gauge: Gauge) -> int:
+        index = gauge.result or 0
+        return WORST_FIRST.index(results[index].verdict) if may_overflow else index
+
+    for gauge in sorted(outcome.charts.gauges, key=order):
+        result = None if gauge.result is None else results[gauge.result]
+        place = place_text(result or gauge)
+        if result and not is_formality(outcome, result):
+            yield f"{result.verdict.upper()}: {result.name}, by {place}", gauge
+        else:
+            yield f"By {place}", gauge
 
 
 def _draw(axes: Axes, heading: str, gauge: Gauge, scale: Axis) -> None:
@@ -83,7 +87,8 @@ def _draw(axes: Axes, heading: str, gauge: Gauge, scale: Axis) -> None:
             axes.plot(mark.value, row, shape, markerfacecolor=fill, markeredgecolor=edge)
         label = "undefined" if mark.value is None else f"{style(mark.value)} {mark.state}".strip()
         axes.text(1.01, row, label, transform=axes.get_yaxis_transform(), va="center", fontsize=8)
-    axes.set_yticks(range(len(gauge.marks)), [_clipped(m.name) for m in gauge.marks], fontsize=9)
+    names = [_clipped(mark.name) for mark in gauge.marks]
+    axes.set_yticks(range(len(names)), names, fontsize=9)
     axes.set_xticks(scale.ticks, map(style.tick, scale.ticks), fontsize=9)
     axes.set(xlim=(scale.low, scale.high), ylim=(len(gauge.marks) - 0.5, -0.5))
     axes.set_title(_clipped(printable(heading), 64), loc="left", fontsize=10)
@@ -107,10 +112,13 @@ def _keep_as_text(drawing: Figure) -> None:
 
 @cache
 def _family_with(char: str) -> str | None:
+    """Names an installed font for a character that the default font lacks."""
     default = font_manager.findfont(font_manager.FontProperties())
-    if char.isascii() or _characters(default).issuperset([ord(char)]):
+    if char.isascii() or ord(char) in _characters(default):
         return None
-    fonts = sorted(font_manager.fontManager.ttflist, key=lambda f: ("Sans" not in f.name, f.name))
+    fonts = sorted(
+        font_manager.fontManager.ttflist, key=lambda font: ("Sans" not in font.name, font.name)
+    )
     regular = (font for font in fonts if font.weight == 400 and "Last Resort" not in font.name)
     return next((font.name for font in regular if ord(char) in _characters(font.fname)), None)
 

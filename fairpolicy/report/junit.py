@@ -8,11 +8,13 @@ inconclusive one has only that line. A policy with no `require` gets one `error`
 property and a line in `system-err`. The file is valid under Jenkins's `junit-10.xsd`.
 """
 
+from functools import partial
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from fairpolicy.errors import printable
-from fairpolicy.report import text, words
+from fairpolicy.report import formats, words
+from fairpolicy.report.check.outline import outline
 from fairpolicy.results.outcome import FAIL, INCONCLUSIVE, PASS, WAIVED, Outcome, RuleResult
 from fairpolicy.results.wording import place_text
 
@@ -22,36 +24,13 @@ _NOT_IN_XML = str.maketrans({"\ufffe": "\\ufffe", "\uffff": "\\uffff"})
 
 
 def render(outcome: Outcome) -> str:
-    title = _clean(outcome.title)
     root = Element("testsuites", name="fairpolicy")
-    suite = SubElement(root, "testsuite", name=title)
-    properties = SubElement(suite, "properties")
-    facts = {
-        "verdict": outcome.verdict,
-        "digest": outcome.policy.digest,
-        "as_of": outcome.evidence.as_of,
-    }
-    for name, value in facts.items():
-        SubElement(properties, "property", name=name, value=_clean(value))
-    for own in outcome.cautions:
-        SubElement(
-            properties, "property", name=f"caution.{_clean(own.kind)}", value=_clean(own.text)
-        )
-    warnings = words.cautions(outcome)
-    for result in outcome.rules:
-        name = f"{result.name} across {place_text(result)}"
-        if result.level == "warn" and result.verdict != PASS:
-            warnings.append(f"WARNING, {result.verdict}: {name}: {result.reason}")
-            if result.verdict == INCONCLUSIVE:
-                continue  # as a case it would turn a build red, or look passed or skipped
-        classname = f"{title}.{result.level}"
-        _judge(SubElement(suite, "testcase", classname=classname, name=_clean(name)), result)
-    if not any(result.level == "require" for result in outcome.rules):
-        case = SubElement(suite, "testcase", classname=title, name="the policy")
-        message = "INCONCLUSIVE: the policy has no `require`, so it decides nothing."
-        SubElement(case, "error", type=INCONCLUSIVE, message=message)
-    SubElement(suite, "system-out").text = "\n".join(map(_clean, text.render(outcome).split("\n")))
-    SubElement(suite, "system-err").text = "\n".join(map(_clean, warnings))
+    suite = SubElement(root, "testsuite", name=_clean(outcome.title))
+    _add_properties(suite, outcome)
+    _add_cases(suite, outcome)
+    report = formats.render(partial(outline, outcome), "text")
+    SubElement(suite, "system-out").text = "\n".join(map(_clean, report.split("\n")))
+    SubElement(suite, "system-err").text = "\n".join(map(_clean, _warnings(outcome)))
     counts = {name: len(suite.findall(f"testcase/{tag}")) for name, tag in _COUNTS.items()}
     for name, count in {"tests": len(suite.findall("testcase")), **counts}.items():
         suite.set(name, str(count))
@@ -61,14 +40,54 @@ def render(outcome: Outcome) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 
 
-def _judge(case: Element, result: RuleResult) -> None:
+def _add_properties(suite: Element, outcome: Outcome) -> None:
+    facts = [
+        ("verdict", outcome.verdict),
+        ("digest", outcome.policy.digest),
+        ("as_of", outcome.evidence.as_of),
+        *((f"caution.{caution.kind}", caution.text) for caution in outcome.cautions),
+    ]
+    properties = SubElement(suite, "properties")
+    for name, value in facts:
+        SubElement(properties, "property", name=_clean(name), value=_clean(value))
+
+
+def _add_cases(suite: Element, outcome: Outcome) -> None:
+    title = _clean(outcome.title)
+    for result in outcome.rules:
+        if result.level == "warn" and result.verdict == INCONCLUSIVE:
+            continue  # as a case it would turn a build red, or look passed or skipped
+        classname = f"{title}.{result.level}"
+        case = SubElement(suite, "testcase", classname=classname, name=_clean(_name(result)))
+        _add_verdict(case, result)
+    if not any(result.level == "require" for result in outcome.rules):
+        case = SubElement(suite, "testcase", classname=title, name="the policy")
+        message = "INCONCLUSIVE: the policy has no `require`, so it decides nothing."
+        SubElement(case, "error", type=INCONCLUSIVE, message=message)
+
+
+def _warnings(outcome: Outcome) -> list[str]:
+    return words.cautions(outcome) + [
+        f"WARNING, {result.verdict}: {_name(result)}: {result.reason}"
+        for result in outcome.rules
+        if result.level == "warn" and result.verdict != PASS
+    ]
+
+
+def _name(result: RuleResult) -> str:
+    return f"{result.name} across {place_text(result)}"
+
+
+def _add_verdict(case: Element, result: RuleResult) -> None:
     reason = _clean(result.reason)
     if result.verdict == PASS:
         SubElement(case, "system-out").text = reason
         return
-    warns = result.level == "warn"
-    message = f"{'WARNING, ' * warns}{result.verdict.upper()}: {reason}"
-    element = SubElement(case, "skipped" if warns else _TAGS[result.verdict], message=message)
+    message = f"{result.verdict.upper()}: {reason}"
+    if result.level == "warn":
+        element = SubElement(case, "skipped", message=f"WARNING, {message}")
+    else:
+        element = SubElement(case, _TAGS[result.verdict], message=message)
     if element.tag != "skipped":
         element.set("type", result.verdict)
     element.text = "\n".join(filter(None, [reason, _clean(result.because or "")]))

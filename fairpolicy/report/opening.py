@@ -1,14 +1,13 @@
-"""What every report opens with: the verdict, who is worse off, by how much, and what to do next."""
+"""What a report opens with: the verdict, who is worse off, by how much, and what to do next."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from fairpolicy.errors import counted, listing, printable
 from fairpolicy.language.metrics import OF_BASELINE
 from fairpolicy.report import words
+from fairpolicy.report.document import Badge
 from fairpolicy.results.outcome import (
     FAIL,
     INCONCLUSIVE,
@@ -23,10 +22,12 @@ from fairpolicy.results.outcome import (
 from fairpolicy.results.shown import MOST_OPENING
 from fairpolicy.results.wording import WORST_FIRST, group_text, plain_place
 
-MEASURED, QUALIFIED = "measured", "qualified"  # a pass with no pass mark, and one that is not clean
+# Beside the verdicts, these are the tones that a badge can have.
+MEASURED = "measured"  # a pass with no pass mark to meet
+QUALIFIED = "qualified"  # a pass with a blemish, such as a waiver
 _SEE_CAUTION = "It cannot pass while the caution above stands."
 _LEADS = {FAIL: "Fails", INCONCLUSIVE: "Not settled", WAIVED: "Waived", PASS: "Within the limit"}
-_NEXT = {
+_NEXT_STEPS = {
     FAIL: "Ask the model's owner to change it and check again. To accept the gap for a time, the "
     "board signs a waiver or an exception, with a reason and an end date.",
     INCONCLUSIVE: "Do not take this for a pass. Ask for what is missing, and check again.",
@@ -37,13 +38,15 @@ _NEXT = {
 }
 
 
-class Told(NamedTuple):
+class Highlight(NamedTuple):
+    """A finding in people's terms. `lead` says in a few words how it stands, and for whom."""
+
     lead: str
     text: str
 
 
 class Opening(NamedTuple):
-    """`tone` is the verdict, or what a pass amounts to. The first of `findings` matters most.
+    """`tone` and `label` are those of the verdict's badge. The first of `findings` matters most.
 
     `reservations` say who was not judged, and what no signature covers.
     """
@@ -52,172 +55,192 @@ class Opening(NamedTuple):
     label: str
     verdict: str
     cautions: list[str]
-    findings: list[Told]
+    findings: list[Highlight]
     next_step: str
     reservations: list[str]
 
 
 def opening(outcome: Outcome) -> Opening:
-    tone, label = standing(outcome)
+    badge = verdict_badge(outcome)
     return Opening(
-        tone,
-        label,
-        _verdict(outcome),
-        [words.plainly(outcome, own.text) for own in outcome.cautions],
-        list(_findings(outcome)),
-        _NEXT[tone if has_mark(outcome) else MEASURED],
-        list(map(printable, _reservations(outcome))),
+        tone=badge.tone,
+        label=badge.label,
+        verdict=_verdict_text(outcome),
+        cautions=[words.plainly(outcome, caution.text) for caution in outcome.cautions],
+        findings=list(_highlights(outcome)),
+        next_step=_NEXT_STEPS[badge.tone if has_pass_mark(outcome) else MEASURED],
+        reservations=list(map(printable, _reservations(outcome))),
     )
 
 
-def standing(outcome: Outcome) -> tuple[str, str]:
-    """The tone and the label. Only a clean pass of a real limit is a plain PASS."""
+def verdict_badge(outcome: Outcome) -> Badge:
     if outcome.verdict != PASS:
-        return outcome.verdict, outcome.verdict.upper()
-    marks = {
-        "WAIVERS": any(own.waiver for own in outcome.rules),
-        "WARNINGS": any(own.level == "warn" and own.verdict != PASS for own in outcome.rules),
+        return Badge(outcome.verdict, outcome.verdict.upper())
+    blemishes = {
+        "WAIVERS": any(result.waiver for result in outcome.rules),
+        "WARNINGS": words.warning_count(outcome) > 0,
         "CAUTIONS": bool(outcome.cautions),
     }
-    return standing_of_pass(marks, has_mark(outcome))
+    return pass_badge(blemishes, has_pass_mark(outcome))
 
 
-def standing_of_pass(marks: Mapping[str, bool], had_limit: bool) -> tuple[str, str]:
-    """`marks` name what may blemish it, and say whether each does."""
-    blemishes = listing([name for name, applies in marks.items() if applies], last="AND")
-    tone = QUALIFIED if blemishes else PASS if had_limit else MEASURED
-    return tone, ("PASS" if had_limit else "MEASURED") + (f" WITH {blemishes}" if blemishes else "")
+def pass_badge(blemishes: Mapping[str, bool], had_pass_mark: bool) -> Badge:
+    """Only a pass of a real limit, to which none of the blemishes applies, is a plain PASS."""
+    label = "PASS" if had_pass_mark else "MEASURED"
+    if present := [name for name, applies in blemishes.items() if applies]:
+        return Badge(QUALIFIED, f"{label} WITH {listing(present, last='AND')}")
+    return Badge(PASS if had_pass_mark else MEASURED, label)
 
 
 def is_formality(outcome: Outcome, result: RuleResult) -> bool:
-    """Whether its pass says only that there was a value."""
+    """Whether the result's pass says only that there was a value."""
     return result.verdict == PASS and result.number in outcome.about.no_pass_mark
 
 
-def _judged(outcome: Outcome) -> Iterator[RuleResult]:
-    return (own for own in outcome.rules if not is_formality(outcome, own))
+def has_pass_mark(outcome: Outcome) -> bool:
+    return bool(_required_verdicts(outcome))
 
 
-def has_mark(outcome: Outcome) -> bool:
-    return any(own.level == "require" for own in _judged(outcome))
+def _required_verdicts(outcome: Outcome) -> Counter[RuleVerdict]:
+    return Counter(
+        result.verdict
+        for result in outcome.rules
+        if result.level == "require" and not is_formality(outcome, result)
+    )
 
 
-def _verdict(outcome: Outcome) -> str:
-    required = Counter(own.verdict for own in _judged(outcome) if own.level == "require")
+def _verdict_text(outcome: Outcome) -> str:
+    required = _required_verdicts(outcome)
     total = required.total()
 
-    def some(count: int, one: str, many: str) -> str:
+    def checks(verdict: RuleVerdict, singular: str, plural: str) -> str:
+        count = required[verdict]
         every = {1: "its one check", 2: "both of its checks"}.get(total, f"all {total:,} checks")
         which = every if count == total else f"{count:,} of its {total:,} checks"
-        return f"{which} {one if count == 1 else many}"
+        return f"{which} {singular if count == 1 else plural}"
 
     if not total and outcome.verdict == PASS:
-        said = "This policy sets no pass mark, so these figures neither pass nor fail the model."
+        text = "This policy sets no pass mark, so these figures neither pass nor fail the model."
     elif not total:
-        said = "This policy requires nothing, so it cannot pass or fail the model."
+        text = "This policy requires nothing, so it cannot pass or fail the model."
     elif outcome.verdict == FAIL:
-        said = f"The model does not meet this policy: {some(required[FAIL], 'fails', 'fail')}."
+        text = f"The model does not meet this policy: {checks(FAIL, 'fails', 'fail')}."
     elif outcome.verdict == INCONCLUSIVE:
-        unsettled = some(required[INCONCLUSIVE], "is", "are")
-        said = f"These data cannot show that the model meets this policy: {unsettled} left open."
+        unsettled = checks(INCONCLUSIVE, "is", "are")
+        text = f"These data cannot show that the model meets this policy: {unsettled} left open."
     elif required[WAIVED]:
-        said = f"The model passes only because {some(required[WAIVED], 'is', 'are')} waived."
+        text = f"The model passes only because {checks(WAIVED, 'is', 'are')} waived."
     else:
-        said = "On these data, the model meets what this policy requires."
-    warnings = sum(own.level == "warn" and own.verdict != PASS for own in outcome.rules)
-    return f"{said} The policy raises {counted(warnings, 'warning')}." if warnings else said
+        text = "On these data, the model meets what this policy requires."
+    if warnings := words.warning_count(outcome):
+        text += f" The policy raises {counted(warnings, 'warning')}."
+    return text
 
 
-def _findings(outcome: Outcome) -> Iterator[Told]:
-    """Those that do not pass, one for each rule before any rule's second; or else one that does."""
-    seen: Counter[tuple[int, str]] = Counter()
-    each: Counter[int] = Counter()
+def _highlights(outcome: Outcome) -> Iterator[Highlight]:
+    """Tells of the first few results that do not pass, or else of one that does."""
+    stories = _ranked_stories(outcome)
+    unmet = [story for story in stories if outcome.rules[story.result].verdict != PASS]
+    worded = [story for story in stories if story.sentences]
+    for story in unmet[:MOST_OPENING] or worded[:1]:
+        sentences = [*story.sentences, *_missing_without_cautions(outcome, story)]
+        yield _highlight(outcome.rules[story.result], sentences, story.worse_off)
+    unpassed = [result for result in outcome.rules if result.verdict != PASS]
+    if not outcome.stories:  # a result of the first release has only its reasons
+        for result in unpassed[:MOST_OPENING]:
+            yield _highlight(result, [result.reason], None)
+    if len(unpassed) > MOST_OPENING:
+        yield more_below(len(unpassed) - MOST_OPENING)
+
+
+def _ranked_stories(outcome: Outcome) -> list[Story]:
+    """Puts the worst first. Among equals, each rule has its turn before any has a second."""
+    per_rule: Counter[int] = Counter()
+    per_verdict: Counter[tuple[int, str]] = Counter()
     ranked = []
     for story in outcome.stories:
         result = outcome.rules[story.result]
-        each[result.number] += 1
-        if each[result.number] <= MOST_OPENING and not is_formality(outcome, result):
-            seen[result.number, result.verdict] += 1
-            rank = result.level != "require", WORST_FIRST.index(result.verdict)
-            ranked.append(
-                ((result.verdict == PASS, *rank, seen[result.number, result.verdict]), story)
-            )
-    ranked.sort(key=lambda own: own[0])
-    unmet = [story for rank, story in ranked if not rank[0]][:MOST_OPENING]
-    for story in unmet or [story for _, story in ranked if story.sentences][:1]:
-        yield _told(outcome.rules[story.result], _without_cautions(outcome, story))
-    unpassed = [own for own in outcome.rules if own.verdict != PASS]
-    if not outcome.stories:  # the first release kept no more than the reasons
-        for result in unpassed[:MOST_OPENING]:
-            yield _told(result, Story(0, None, [result.reason], [], []))
-    if (more := len(unpassed) - MOST_OPENING) > 0:
-        yield Told("Below:", f"{counted(more, 'more check')} that did not pass.")
+        per_rule[result.number] += 1
+        if per_rule[result.number] > MOST_OPENING or is_formality(outcome, result):
+            continue
+        per_verdict[result.number, result.verdict] += 1
+        rank = (
+            result.verdict == PASS,
+            result.level != "require",
+            WORST_FIRST.index(result.verdict),
+            per_verdict[result.number, result.verdict],
+        )
+        ranked.append((rank, story))
+    return [story for _, story in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def _without_cautions(outcome: Outcome, story: Story) -> Story:
-    """They stand right above it."""
-    above = tuple(caution.text for caution in outcome.cautions)
-    said = (_SEE_CAUTION if text.endswith(above) else text for text in story.missing)
-    return replace(story, missing=[*dict.fromkeys(said)])
+def _missing_without_cautions(outcome: Outcome, story: Story) -> list[str]:
+    """The cautions stand right above the findings, so a finding only points to them.
+
+    A stored story quotes a caution and does not name its kind, so it is known by its text.
+    """
+    cautions = tuple(caution.text for caution in outcome.cautions)
+    sentences = (_SEE_CAUTION if text.endswith(cautions) else text for text in story.missing)
+    return list(dict.fromkeys(sentences))
 
 
-def _told(result: RuleResult, story: Story) -> Told:
-    said = printable(" ".join([*story.sentences, *story.missing]))
-    return Told(lead(result.level, result.verdict, words.place(result), story.worse_off), said)
+def _highlight(result: RuleResult, sentences: list[str], worse_off: str | None) -> Highlight:
+    lead = lead_text(result.level, result.verdict, words.place(result), worse_off)
+    return Highlight(lead, printable(" ".join(sentences)))
 
 
-def lead(level: str, verdict: RuleVerdict, place: str, worse_off: str | None) -> str:
+def more_below(count: int) -> Highlight:
+    return Highlight("Below:", f"{counted(count, 'more check')} that did not pass.")
+
+
+def lead_text(level: str, verdict: RuleVerdict, place: str, worse_off: str | None) -> str:
     state = _LEADS[verdict]
     if level == "warn" and verdict in (FAIL, INCONCLUSIVE):
         state = "Warning" if verdict == FAIL else "Warning not settled"
-    return f"{state}, by {place}." + (f" Worse off: {worse_off}." if worse_off else "")
+    lead = f"{state}, by {place}."
+    return f"{lead} Worse off: {worse_off}." if worse_off else lead
 
 
 def _reservations(outcome: Outcome) -> Iterator[str]:
     yield from dict.fromkeys(
-        f"{words.rule_title(outcome, own)} is waived until {waiver.until}. Reason: {waiver.because}"
-        for own in outcome.rules
-        if (waiver := own.waiver)
+        f"{words.rule_title(outcome, result)} is waived until {result.waiver.until}. "
+        f"Reason: {result.waiver.because}"
+        for result in outcome.rules
+        if result.waiver
     )
-    for own in outcome.excluded:
-        share = words.share(own.rows, (outcome.people or 0) + outcome.excluded_rows)
-        yield f"Excluded: {counted(own.rows, 'row')} ({share}). Reason: {own.because}"
-    yield from _of_the_design(outcome)
-    yield from _ignored(outcome)
-    if ignored := [
-        f"{own.ignored:,} ({words.share(own.ignored, outcome.people or 0)}) by "
-        f"{plain_place(own.grouping, {})}"
-        for own in outcome.accounts
-        if own.ignored
-    ]:
-        yield f"People in the groups that are not judged: {listing(ignored)}."
-    if unknown := [
-        f"{own.rows:,} ({words.unknown_share(outcome, own)}) by {plain_place(own.grouping, {})}"
-        for own in outcome.unknown
-        if own.rows
-    ]:
-        yield f"Not judged, as their group is unknown or their row incomplete: {listing(unknown)}."
-    yield from filter(None, [words.reading_text(outcome.evidence)])
+    for excluded in outcome.excluded:
+        share = words.excluded_share(outcome, excluded)
+        yield f"Excluded: {counted(excluded.rows, 'row')} ({share}). Reason: {excluded.because}"
+    yield from _design_reservations(outcome)
+    yield from _ignored_groups(outcome)
+    yield from _people_not_judged(outcome)
+    if settings := words.reading_text(outcome.evidence):
+        yield settings
 
 
-def _of_the_design(outcome: Outcome) -> Iterator[str]:
-    """What the figures rest on, and whoever made the table could choose."""
-    if estimated := next((own for own in outcome.groups if own.estimates), None):
+def _design_reservations(outcome: Outcome) -> Iterator[str]:
+    """Says what the figures rest on, where whoever made the table could choose it."""
+    if estimated := next((group for group in outcome.groups if group.estimates), None):
         yield (
             f"The groups by {plain_place(estimated.grouping, {})} are estimated, in two ways. Both "
             "can be wrong, for instance if the chances that they rest on are not calibrated."
         )
-    if compared := [own for result in outcome.rules for own in result.compared]:
-        controls = listing([*dict.fromkeys(name for own in compared for name in own.controls)])
-        sides = (side for own in compared for side in zip(own.people, own.of, strict=True))
-        least = words.share(*min(sides, key=lambda side: side[0] / side[1] if side[1] else 1))
+    if comparisons := [compared for result in outcome.rules for compared in result.compared]:
+        controls = dict.fromkeys(name for compared in comparisons for name in compared.controls)
+        sides = [
+            side
+            for compared in comparisons
+            for side in zip(compared.people, compared.of, strict=True)
+        ]
+        people, total = min(sides, key=lambda side: side[0] / side[1] if side[1] else 1)
         yield (
-            f"Controlled for {controls}: people are compared only with others alike in that, so a "
-            f"gap that comes with it does not show. This takes in at least {least} of each side."
+            f"Controlled for {listing(list(controls))}: people are compared only with others alike "
+            "in that, so a gap that comes with it does not show. This takes in at least "
+            f"{words.share(people, total)} of each side."
         )
-    if any(own.name in outcome.about.columns for own in OF_BASELINE.values()):
+    if any(metric.name in outcome.about.columns for metric in OF_BASELINE.values()):
         yield "The baseline's decisions come with the data: no signature says whose they are."
-    if sizes := [(own.size or 0) / own.clusters for own in outcome.groups if own.clusters]:
+    if sizes := [(group.size or 0) / group.clusters for group in outcome.groups if group.clusters]:
         yield (
             "The limits allow for clusters. On average, a group has up to "
             f"{max(sizes):,.2f} people in each."
@@ -225,7 +248,7 @@ def _of_the_design(outcome: Outcome) -> Iterator[str]:
 
 
 def not_judged(groups: Iterable[tuple[str, list[str], Stratum]], when: str = "") -> Iterator[str]:
-    """A sentence for each reason, from each group with its reason and its stratum."""
+    """Gives one sentence a reason. Each of `groups` is a reason, a group and its stratum."""
     by_reason: dict[str, dict[str, None]] = {}
     for because, group, stratum in groups:
         where = f" ({listing([*stratum.values()])})" if stratum else ""
@@ -234,14 +257,29 @@ def not_judged(groups: Iterable[tuple[str, list[str], Stratum]], when: str = "")
         yield f"Not judged{when}: {listing([*names], 4)}. Reason: {because}"
 
 
-def _ignored(outcome: Outcome) -> Iterator[str]:
+def _ignored_groups(outcome: Outcome) -> Iterator[str]:
+    """Groups are named. Subgroups are too many, so they are counted, at the first cut-off."""
     named = []
     subgroups: Counter[str] = Counter()
-    for own in outcome.groups:
-        if own.ignored and own.grouping in outcome.about.overlapping:
-            subgroups[own.because or ""] += own.cutoff == outcome.groups[0].cutoff
-        elif own.ignored:
-            named.append((own.because or "", own.group, own.stratum))
+    for group in outcome.groups:
+        if not group.ignored:
+            continue
+        if group.grouping in outcome.about.overlapping:
+            subgroups[group.because or ""] += int(group.cutoff == outcome.groups[0].cutoff)
+        else:
+            named.append((group.because or "", group.group, group.stratum))
     yield from not_judged(named)
     for because, count in subgroups.items():
         yield f"Not judged: {counted(count, 'subgroup')}. Reason: {because}"
+
+
+def _people_not_judged(outcome: Outcome) -> Iterator[str]:
+    def people(rows: int, grouping: list[str]) -> str:
+        return f"{rows:,} ({words.share_of_people(outcome, rows)}) by {plain_place(grouping, {})}"
+
+    ignored = [people(entry.ignored, entry.grouping) for entry in outcome.accounts if entry.ignored]
+    if ignored:
+        yield f"People in the groups that are not judged: {listing(ignored)}."
+    unknown = [people(entry.rows, entry.grouping) for entry in outcome.unknown if entry.rows]
+    if unknown:
+        yield f"Not judged, as their group is unknown or their row incomplete: {listing(unknown)}."

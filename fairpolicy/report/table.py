@@ -1,78 +1,54 @@
-"""A table of plain text, which each format escapes and lays out in its own way."""
+"""Fits the columns of a table to a terminal, and to a sheet of paper."""
 
-from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 from fairpolicy.errors import display_width, printable
+from fairpolicy.report.document import Table
 
-SEE_JSON = "--format json lists them all"
-# In characters of a printed table. A4 is the narrower paper.
-_SHEET, _LEAST_LEAD, _LONGEST_WHOLE, _PADDING = 94, 16, 30, 1
-
-
-@dataclass(frozen=True)
-class Table:
-    """A row's first cell names it. `figures` are the columns that are aligned to the right.
-
-    `names` are those that a user's name heads. The `lead` columns together name a row.
-    """
-
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    figures: Container[int] = ()
-    notes: Sequence[str] = ()
-    names: Container[int] = ()
-    lead: int = 1
-
-    def in_parts(self) -> Iterator["Table"]:
-        """Each repeats the lead columns, and fits on paper with no figure or name broken."""
-        if not self.rows:
-            return
-        widths = list(map(self._width, range(len(self.header))))
-        parts: list[list[int]] = [[]]
-        for at in range(self.lead, len(widths)):
-            used = sum(widths[: self.lead]) + sum(widths[own] for own in parts[-1])
-            if parts[-1] and used + widths[at] > _SHEET:
-                parts.append([])
-            parts[-1].append(at)
-        for part in parts:
-            columns = [*range(self.lead), *part]
-            header, *rows = ([row[at] for at in columns] for row in (self.header, *self.rows))
-            figures, names = (
-                [place for place, at in enumerate(columns) if at in own]
-                for own in (self.figures, self.names)
-            )
-            yield Table(self.title, header, rows, figures, (), names)
-
-    def _width(self, at: int) -> int:
-        """In characters, of what may not be broken."""
-        heading = [self.header[at]] if at in self.names else self.header[at].split()
-        cells = {row[at] for row in self.rows}
-        pieces = cells if at in self.figures else {word for own in cells for word in own.split()}
-        widest = max(map(display_width, [*heading, *pieces]), default=0)
-        return min(max(widest, _LEAST_LEAD if at == 0 else 0), _LONGEST_WHOLE) + _PADDING
-
-
-def cut_short(total: int, shown: int, what: str) -> list[str]:
-    """The note that a table owes its reader when it leaves rows out."""
-    return [f"Only {shown:,} of {total:,} {what} are shown; {SEE_JSON}."] * (total > shown)
+# These widths are in characters of a printed table. A4 is the narrower paper.
+LONGEST_UNBROKEN = 30
+_SHEET = 94
+_LEAST_FIRST_COLUMN = 16
+_PADDING = 1
 
 
 def align(rows: Sequence[Sequence[str]], indent: str = "  ") -> Iterator[str]:
-    """Rows of cells as lines with even columns."""
+    """Turns rows of cells into lines with even columns."""
     rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(display_width, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = (
-            cell + " " * (w - display_width(cell)) for cell, w in zip(row, widths, strict=True)
+            cell + " " * (width - display_width(cell))
+            for cell, width in zip(row, widths, strict=True)
         )
         yield (indent + "  ".join(cells)).rstrip()
 
 
-def lines(table: Table) -> Iterator[str]:
-    """For a terminal."""
-    yield printable(table.title)
-    if table.rows:
-        yield from align([table.header, *table.rows])
-    yield from (f"  {printable(note)}" for note in table.notes)
+def split_for_paper(table: Table) -> list[list[int]]:
+    """Splits the columns into parts that each fit on paper with no figure or name broken.
+
+    Every part repeats the lead columns.
+    """
+    if not table.rows:
+        return []
+    widths = [_least_width(table, column) for column in range(len(table.header))]
+    lead = list(range(table.lead))
+    parts = [list(lead)]
+    for column in range(table.lead, len(widths)):
+        used = sum(widths[placed] for placed in parts[-1])
+        if parts[-1] != lead and used + widths[column] > _SHEET:
+            parts.append(list(lead))
+        parts[-1].append(column)
+    return parts
+
+
+def _least_width(table: Table, column: int) -> int:
+    """A line may break between words, but not within a figure or a user's name."""
+    heading = table.header[column]
+    pieces = {heading} if column in table.names else set(heading.split())
+    for cell in {row[column] for row in table.rows}:
+        pieces.update([cell] if column in table.figures else cell.split())
+    width = max(map(display_width, pieces), default=0)
+    if column == 0:
+        width = max(width, _LEAST_FIRST_COLUMN)
+    return min(width, LONGEST_UNBROKEN) + _PADDING

@@ -1,4 +1,4 @@
-"""Sentences that every report shares."""
+"""Sentences that several reports share."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -18,6 +18,7 @@ from fairpolicy.results.outcome import (
     PASS,
     WAIVED,
     Evidence,
+    Excluded,
     Outcome,
     Placed,
     RuleResult,
@@ -25,10 +26,10 @@ from fairpolicy.results.outcome import (
 )
 from fairpolicy.results.wording import capitalised, group_text, plain_place, scope_text, spoken
 
-SIGNS = {PASS: "✓", FAIL: "✗", INCONCLUSIVE: "?", WAIVED: "~", "qualified": "!", "measured": ""}
 DISCLAIMER = (
     "A pass says that these data meet this policy. It does not make a model fair or lawful."
 )
+SEE_JSON = "--format json lists them all"
 _SETTINGS = {
     "y_true": "outcomes from",
     "y_pred": "decisions from",
@@ -49,15 +50,26 @@ _SETTINGS = {
     "sheet": "the sheet",
 }
 _STATES = {FAIL: "failed", INCONCLUSIVE: "inconclusive", WAIVED: "waived", PASS: "passed"}
+_MOST_ABSENT = 8
 
 
-def place(own: Placed | RuleResult) -> str:
-    return plain_place(own.grouping, own.stratum, own.cutoff)
+def cut_short(total: int, shown: int, what: str) -> list[str]:
+    """The note that a report owes its reader when it leaves something out, or else no note."""
+    if total <= shown:
+        return []
+    return [f"Only {shown:,} of {total:,} {what} are shown; {SEE_JSON}."]
+
+
+def place(placed: Placed | RuleResult) -> str:
+    return plain_place(placed.grouping, placed.stratum, placed.cutoff)
 
 
 def source_text(evidence: Evidence, path: bool) -> str:
+    """Names the data. Without `path`, a file's folders are left out."""
     source = printable(str(evidence.data.get("source", "the data")))
-    return source if path else PureWindowsPath(source).name or source  # it knows both separators
+    if path:
+        return source
+    return PureWindowsPath(source).name or source  # a Windows path knows both separators
 
 
 def data_text(outcome: Outcome, path: bool = True) -> str:
@@ -65,51 +77,62 @@ def data_text(outcome: Outcome, path: bool = True) -> str:
     if outcome.people is None:
         return source
     people = counted(outcome.people + outcome.excluded_rows, "person", "people")
-    return (
-        f"{source} ({people}, {outcome.excluded_rows:,} of them excluded)"
-        if outcome.excluded
-        else f"{source} ({people})"
-    )
+    if outcome.excluded:
+        return f"{source} ({people}, {outcome.excluded_rows:,} of them excluded)"
+    return f"{source} ({people})"
 
 
 def reading_text(evidence: Evidence) -> str | None:
-    """The settings that can turn a verdict, and that no signature covers."""
+    """Lists the settings that can turn a verdict, and that no signature covers."""
     settings = evidence.data.get("settings") or evidence.settings
-    renamed, said = settings.get("columns"), []
-    for name, column in renamed.items() if isinstance(renamed, dict) else ():
-        said.append(f"{printable(name)} from {quoted([column])}")
+    phrases = []
+    renamed = settings.get("columns")
+    if isinstance(renamed, dict):
+        phrases = [f"{printable(name)} from {quoted([column])}" for name, column in renamed.items()]
     for name, meaning in _SETTINGS.items():
         value = settings.get(name)
-        if (name, value) == ("count", ONE_EACH):
-            said.append("one person a row")
+        if name == "count" and value == ONE_EACH:
+            phrases.append("one person a row")
         elif value is True:
-            said.append(meaning)
+            phrases.append(meaning)
         elif value is not None and value is not False and value != []:
-            said.append(f"{meaning} {quoted(value if isinstance(value, list) else [value])}")
-    lead = "Set by the caller, and not covered by the policy:"
-    return f"{lead} {listing(said, len(said))}." if said else None
+            phrases.append(f"{meaning} {quoted(value if isinstance(value, list) else [value])}")
+    if not phrases:
+        return None
+    return f"Set by the caller, and not covered by the policy: {listing(phrases, len(phrases))}."
+
+
+def warning_count(outcome: Outcome) -> int:
+    return sum(result.level == "warn" and result.verdict != PASS for result in outcome.rules)
 
 
 def summary(outcome: Outcome) -> str:
-    """Such as: 6 required checks: 2 failed and 4 passed. 1 warning."""
+    """Counts the results, as in "6 required checks: 2 failed and 4 passed. 1 warning."."""
     required = Counter(result.verdict for result in outcome.rules if result.level == "require")
-    states = [f"{required[own]:,} {word}" for own, word in _STATES.items() if required[own]]
-    text = f"{counted(required.total(), 'required check')}: {listing(states)}."
-    warnings = sum(result.level == "warn" and result.verdict != PASS for result in outcome.rules)
-    text = text if required else "Nothing is required."
-    counts = {"warning": warnings, "caution": len(outcome.cautions)}
-    return " ".join(
-        [text, *(f"{counted(count, noun)}." for noun, count in counts.items() if count)]
-    )
+    if required:
+        states = [
+            f"{required[verdict]:,} {state}"
+            for verdict, state in _STATES.items()
+            if required[verdict]
+        ]
+        sentences = [f"{counted(required.total(), 'required check')}: {listing(states)}."]
+    else:
+        sentences = ["Nothing is required."]
+    if warnings := warning_count(outcome):
+        sentences.append(f"{counted(warnings, 'warning')}.")
+    if outcome.cautions:
+        sentences.append(f"{counted(len(outcome.cautions), 'caution')}.")
+    return " ".join(sentences)
 
 
 def cautions(outcome: Outcome) -> list[str]:
-    return [f"Caution: {printable(own.text)}" for own in outcome.cautions]
+    return [f"Caution: {printable(caution.text)}" for caution in outcome.cautions]
 
 
 def confidence_text(outcome: Outcome) -> str | None:
-    own = outcome.confidence
-    return f"Judged at {own.level * 100:g}% confidence: {own.method}." if own else None
+    if not (confidence := outcome.confidence):
+        return None
+    return f"Judged at {confidence.level * 100:g}% confidence: {confidence.method}."
 
 
 def approval_text(record: ApprovalRecord | None) -> str:
@@ -132,53 +155,60 @@ def interval_caveat(outcome: Outcome) -> str:
 
 
 def unknowns(outcome: Outcome) -> Iterator[tuple[Unknown, bool | None]]:
-    """Each with whether it is allowed, which the first release did not store."""
+    """Pairs each count of unknown people with whether it is allowed, or None if not stored."""
     return zip(outcome.unknown, chain(outcome.about.unknown_allowed, repeat(None)), strict=False)
 
 
-def unknown_share(outcome: Outcome, unknown: Unknown) -> str:
-    return share(unknown.rows, outcome.people or 0)
+def share(rows: int, total: int) -> str:
+    return Style(Unit.PERCENT)(rows / (total or 1))
 
 
-def share(rows: int, of: int) -> str:
-    return Style(Unit.PERCENT)(rows / (of or 1))
+def share_of_people(outcome: Outcome, rows: int) -> str:
+    """The share is of the people who are not excluded."""
+    return share(rows, outcome.people or 0)
+
+
+def excluded_share(outcome: Outcome, excluded: Excluded) -> str:
+    return share(excluded.rows, (outcome.people or 0) + outcome.excluded_rows)
 
 
 def rule_title(outcome: Outcome, result: RuleResult) -> str:
-    """An unnamed rule goes by its formula, which is not for people."""
+    """The name of an unnamed rule is its formula, so people are shown its number instead."""
     if result.name.isidentifier():
         return capitalised(spoken(result.name))
     return f"Rule {result.number + 1}" if outcome.about.rules else result.name
 
 
 def plainly(outcome: Outcome, note: str) -> str:
-    """With each `sex * age` in words."""
-    for grouping in sorted((own.grouping for own in outcome.unknown), key=len, reverse=True):
+    """Puts each intersection that a stored note names, such as `sex * age`, into words."""
+    groupings = [unknown.grouping for unknown in outcome.unknown]
+    for grouping in sorted(groupings, key=len, reverse=True):
         if len(grouping) > 1:
             note = note.replace(scope_text(grouping, {}), plain_place(grouping, {}))
     return printable(note)
 
 
 def excluded_sentences(outcome: Outcome) -> Iterator[str]:
-    for own in outcome.excluded:
-        lost = share(own.rows, (outcome.people or 0) + outcome.excluded_rows)
-        rows = f"{counted(own.rows, 'row')} ({lost}, of {percent(own.cap)} allowed)"
-        yield f"Excluded where {own.condition}: {rows}. Reason: {own.because}"
+    for excluded in outcome.excluded:
+        shares = f"{excluded_share(outcome, excluded)}, of {percent(excluded.cap)} allowed"
+        rows = f"{counted(excluded.rows, 'row')} ({shares})"
+        yield f"Excluded where {excluded.condition}: {rows}. Reason: {excluded.because}"
 
 
 def unknown_sentences(outcome: Outcome) -> Iterator[str]:
-    whys = {True: f" Allowed: {outcome.about.unknown_because}", False: " Not allowed.", None: ""}
+    effects = {True: f" Allowed: {outcome.about.unknown_because}", False: " Not allowed.", None: ""}
     for unknown, allowed in unknowns(outcome):
         if unknown.rows:
-            rows = f"{counted(unknown.rows, 'row')} ({unknown_share(outcome, unknown)})"
+            rows = f"{counted(unknown.rows, 'row')} ({share_of_people(outcome, unknown.rows)})"
             if outcome.about.dropped:
                 rows += f", {outcome.about.dropped:,} of them dropped for another blank value"
-            yield f"Unknown {scope_text(unknown.grouping, {})}: {rows}.{whys[allowed]}"
+            yield f"Unknown {scope_text(unknown.grouping, {})}: {rows}.{effects[allowed]}"
 
 
 def absent_sentences(outcome: Outcome) -> Iterator[str]:
     for absent in outcome.absent:
-        names = [group_text(group) for group in absent.groups[:8]]
+        names = [group_text(group) for group in absent.groups[:_MOST_ABSENT]]
         if more := absent.count - len(names):
             names.append(f"{more:,} more")
-        yield f"No rows in {scope_text(absent.grouping, absent.stratum)}: {listing(names, 9)}."
+        scope = scope_text(absent.grouping, absent.stratum)
+        yield f"No rows in {scope}: {listing(names, _MOST_ABSENT + 1)}."

@@ -10,14 +10,17 @@ import msgspec
 import pandas as pd
 
 from fairpolicy._files import write_atomically
-from fairpolicy.errors import DataError, FairPolicyError, printable, quoted
-from fairpolicy.reductions.alternatives import outline as page
-from fairpolicy.reductions.alternatives import record, words
-from fairpolicy.report import json, table
+from fairpolicy.errors import DataError, printable, quoted
+from fairpolicy.reductions.alternatives import words
+from fairpolicy.reductions.alternatives.outline import outline
+from fairpolicy.reductions.alternatives.record import Record, read
+from fairpolicy.report import json
+from fairpolicy.report.document import Medium, Report
+from fairpolicy.report.reportable import Reportable
 from fairpolicy.result import Result, result_of
 
 
-class Alternatives:
+class Alternatives(Reportable):
     """What `search_alternatives` found. `print` shows the finding and the front.
 
     Attributes
@@ -47,20 +50,29 @@ class Alternatives:
     True
     """
 
-    def __init__(self, own: record.Record, model: Any, result: Result | None) -> None:
-        self._record, self.status_, self.result_ = own, own.status, result
-        self.best_estimator_ = model if own.confirmation else None
-        self.nearest_estimator_ = None if own.confirmation else model
+    _noun = "a search"
+    _answer = "status_"
+
+    def __init__(self, record: Record, model: Any, result: Result | None) -> None:
+        self._record = record
+        self.status_ = record.status
+        self.result_ = result
+        self.best_estimator_ = model if record.confirmation else None
+        self.nearest_estimator_ = None if record.confirmation else model
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Alternatives:
         """Read a record that `write` stored, in any release so far. It holds no models."""
-        own = record.read(_path(path))
-        return cls(own, None, result_of(own.confirmation.result) if own.confirmation else None)
+        record = read(_path(path))
+        result = result_of(record.confirmation.result) if record.confirmation else None
+        return cls(record, None, result)
 
     @property
     def candidates_(self) -> pd.DataFrame:
-        rows = [{"change": c.change} | msgspec.structs.asdict(c) for c in self._record.candidates]
+        rows = [
+            {"change": candidate.change} | msgspec.structs.asdict(candidate)
+            for candidate in self._record.candidates
+        ]
         frame = pd.DataFrame(rows).set_index("number")
         return frame.assign(chosen=frame.index == self._record.chosen)
 
@@ -70,7 +82,7 @@ class Alternatives:
 
     def to_html(self) -> str:
         """One self-contained page."""
-        return page.render(self._record)
+        return self._render("html")
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Write the record to a `.json` file, or the page to an `.html` one."""
@@ -80,22 +92,14 @@ class Alternatives:
                 f"it is not clear what to write to {quoted([path])}",
                 "end the name in .json for the record, or in .html for the page",
             )
-        text = json.render(self.to_dict()) + "\n" if suffix == ".json" else self.to_html()
+        text = self._render("json") + "\n" if suffix == ".json" else self.to_html()
         write_atomically(path, text.encode())
-
-    def __bool__(self) -> bool:
-        """Refused, so that `if search_alternatives(…)` cannot be taken for a find."""
-        raise FairPolicyError("a search is neither true nor false", "read its `status_`")
-
-    def __str__(self) -> str:
-        said = map(printable, [*words.findings(self._record), *words.reservations(self._record)])
-        return "\n".join([*said, "", *table.lines(words.front(self._record, costly=False))])
 
     def __repr__(self) -> str:
         return f"<Alternatives {self.status_}: {printable(next(words.findings(self._record)))}>"
 
-    def _repr_html_(self) -> str:
-        return page.render(self._record, whole=False)
+    def _outline(self, medium: Medium) -> Report:
+        return outline(self._record, medium)
 
 
 def _path(path: Any) -> Path:

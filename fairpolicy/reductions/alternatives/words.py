@@ -10,22 +10,18 @@ from fairpolicy.reductions.alternatives.record import (
     Standing,
     is_within,
 )
-from fairpolicy.report.opening import opening, standing
-from fairpolicy.report.table import Table
+from fairpolicy.report.document import Badge, Table
+from fairpolicy.report.opening import opening, verdict_badge
 from fairpolicy.results.wording import figure
 
-# Each status has the colour of a verdict, and a label.
 _BADGES = {
-    "found": ("pass", "ALTERNATIVE FOUND"),
-    "no_gain": ("measured", "NO GAIN SHOWN"),
-    "not_confirmed": ("fail", "NOT CONFIRMED"),
-    "not_found": ("fail", "NONE FOUND"),
+    "found": Badge("pass", "ALTERNATIVE FOUND"),
+    "no_gain": Badge("measured", "NO GAIN SHOWN"),
+    "not_confirmed": Badge("fail", "NOT CONFIRMED"),
+    "not_found": Badge("fail", "NONE FOUND"),
 }
-DISPARITY = (
-    "Disparity is how far the worst required rule is past its limit, in that rule's own units. "
-    "Below 0, every rule that is not waived is inside its limit."
-)
-_HEADER, _FIGURES = ["Candidate", "Score", "Disparity", "Worst rule", "Value", "Verdict"], (1, 2, 4)
+_HEADER = ["Candidate", "Score", "Disparity", "Worst rule", "Value", "Verdict"]
+_FIGURES = (1, 2, 4)
 _MOST_PROXIES = 10
 _VERBS = {"pass": "passes", "fail": "fails", "inconclusive": "is inconclusive"}
 
@@ -45,15 +41,20 @@ def findings(record: Record) -> Iterator[str]:
         f"The nearest is {_named(nearest)}, which {_VERBS[nearest.verdict]}: "
         f"{_figures(nearest, design.scoring)}."
     )
-    passing = [own for own in record.candidates if own.verdict == "pass" and own.score is not None]
+    passing = [
+        candidate
+        for candidate in record.candidates
+        if candidate.verdict == "pass" and candidate.score is not None
+    ]
     if passing:
-        best = max(passing, key=lambda own: own.score or 0.0)
+        best = max(passing, key=lambda candidate: candidate.score or 0.0)
         yield f"The best that passes is {_named(best)}: {_figures(best, design.scoring)}."
     yield "A wider search may still find one."
 
 
-def _confirmed(record: Record, chosen: Candidate, own: Confirmation) -> Iterator[str]:
-    scoring, rows = record.design.scoring, counted(record.design.confirmation_rows, "row")
+def _confirmed(record: Record, chosen: Candidate, confirmation: Confirmation) -> Iterator[str]:
+    scoring = record.design.scoring
+    rows = counted(record.design.confirmation_rows, "row")
     if record.status == "found":
         yield f"A less discriminatory alternative was found: {_named(chosen)}."
     elif record.status == "not_confirmed":
@@ -63,35 +64,45 @@ def _confirmed(record: Record, chosen: Candidate, own: Confirmation) -> Iterator
     else:
         yield "The original passes the policy, and no candidate that passes scores better."
     yield (
-        f"On {rows} that took no part in the choice, it {_VERBS[own.chosen.verdict]}: "
-        f"{_figures(own.chosen, scoring)}."
+        f"On {rows} that took no part in the choice, it {_VERBS[confirmation.chosen.verdict]}: "
+        f"{_figures(confirmation.chosen, scoring)}."
     )
-    if (check := opening(own.result)).tone != own.result.verdict:  # a pass that is not clean
+    if (
+        check := opening(confirmation.result)
+    ).tone != confirmation.result.verdict:  # a pass that is not clean
         yield f"That check reads {check.label}. {check.verdict}"
     if chosen.number:
-        verb = _VERBS[own.original.verdict]
-        yield f"There the original {verb}: {_figures(own.original, scoring)}."
-    if not is_within(own.chosen.score, own.original.score, record.design.tolerance):
+        verb = _VERBS[confirmation.original.verdict]
+        yield f"There the original {verb}: {_figures(confirmation.original, scoring)}."
+    if not is_within(
+        confirmation.chosen.score, confirmation.original.score, record.design.tolerance
+    ):
         yield f"The loss of {scoring} is beyond the tolerance, {figure(record.design.tolerance)}."
 
 
-def badge(record: Record) -> tuple[str, str]:
-    tone, label = _BADGES[record.status]
-    if tone == "pass" and record.confirmation:
-        tone = standing(record.confirmation.result)[0]
-    return tone, label
+def badge(record: Record) -> Badge:
+    """A find takes the colour of its confirming check, whose pass may not be clean."""
+    badge = _BADGES[record.status]
+    if record.status == "found" and record.confirmation:
+        return Badge(verdict_badge(record.confirmation.result).tone, badge.label)
+    return badge
 
 
 def reservations(record: Record) -> list[str]:
-    """The search's own, then what stands beside the verdict of the confirming check."""
+    """Gives the search's notes, and then what stands beside the verdict of the confirming check."""
     if not record.confirmation:
         return record.notes
     check = opening(record.confirmation.result)
-    return [*record.notes, *(f"Caution: {own}" for own in check.cautions), *check.reservations]
+    return [
+        *record.notes,
+        *(f"Caution: {caution}" for caution in check.cautions),
+        *check.reservations,
+    ]
 
 
 def method(record: Record) -> Iterator[str]:
-    design, failed = record.design, sum(own.error is not None for own in record.candidates)
+    design = record.design
+    failed = sum(candidate.error is not None for candidate in record.candidates)
     yield f"The original is {design.estimator}."
     yield (
         f"Each candidate was fitted in {design.folds} folds of {design.search_rows:,} rows, and "
@@ -116,36 +127,48 @@ def method(record: Record) -> Iterator[str]:
 
 
 def candidates(record: Record, title: str, shown: list[Candidate]) -> Table:
-    rows = [[f"{own.number}. {own.change}", *_cells(own), _remark(record, own)] for own in shown]
-    notes = [f"Candidate {own.number} was not measured: {own.error}" for own in shown if own.error]
-    if not all(own.within_tolerance or own.error for own in shown):
+    rows = [
+        [f"{candidate.number}. {candidate.change}", *_cells(candidate), _remark(record, candidate)]
+        for candidate in shown
+    ]
+    notes = [
+        f"Candidate {candidate.number} was not measured: {candidate.error}"
+        for candidate in shown
+        if candidate.error
+    ]
+    if not all(candidate.within_tolerance or candidate.error for candidate in shown):
         notes.insert(0, "A costly one scores further below the original than the tolerance allows.")
     return Table(title, [*_HEADER, "Note"], rows, _FIGURES, notes)
 
 
 def front(record: Record, costly: bool = True) -> Table:
-    """With the original, and the one that the search gives."""
+    """Lists the front, with the original and with the candidate that the search gives."""
     marked = {0, record.chosen, record.nearest}
     shown = [
-        own
-        for own in record.candidates
-        if (own.on_front and (costly or own.within_tolerance)) or own.number in marked
+        candidate
+        for candidate in record.candidates
+        if (candidate.on_front and (costly or candidate.within_tolerance))
+        or candidate.number in marked
     ]
     title = "The front" if costly else "The front, within the tolerance"
-    return candidates(record, title, sorted(shown, key=lambda own: -(own.score or 0.0)))
+    return candidates(record, title, sorted(shown, key=lambda candidate: -(candidate.score or 0.0)))
 
 
 def confirmation(record: Record) -> Table | None:
-    if not (own := record.confirmation) or record.chosen is None:
+    check = record.confirmation
+    if not check or record.chosen is None:
         return None
-    standings = {0: own.original, record.chosen: own.chosen}
-    rows = [[f"{n}. {record.candidates[n].change}", *_cells(s)] for n, s in standings.items()]
+    standings = {0: check.original, record.chosen: check.chosen}
+    rows = [
+        [f"{number}. {record.candidates[number].change}", *_cells(standing)]
+        for number, standing in standings.items()
+    ]
     notes = []
-    if own.error and own.original.disparity is not None and own.chosen.disparity is not None:
-        fall = own.original.disparity - own.chosen.disparity
+    if check.error and check.original.disparity is not None and check.chosen.disparity is not None:
+        fall = check.original.disparity - check.chosen.disparity
         notes = [
             f"The disparity {'falls' if fall > 0 else 'rises'} by {figure(abs(fall))}, with a "
-            f"standard error of {own.error:.2g}."
+            f"standard error of {check.error:.2g}."
         ]
     return Table("The confirming check", _HEADER, rows, _FIGURES, notes)
 
@@ -155,7 +178,7 @@ def proxies(record: Record) -> Table:
     notes = ["Strength is Cramér's V: 0 tells nothing about the attribute, and 1 tells it all."]
     if len(record.proxies) > len(shown):
         notes.append(f"The record lists all {len(record.proxies):,} features.")
-    rows = [[own.feature, own.attribute, f"{own.strength:.2f}"] for own in shown]
+    rows = [[proxy.feature, proxy.attribute, f"{proxy.strength:.2f}"] for proxy in shown]
     return Table("The strongest proxies", ["Feature", "Tells about", "Strength"], rows, (2,), notes)
 
 
@@ -163,28 +186,32 @@ def _named(candidate: Candidate) -> str:
     return f"candidate {candidate.number} ({candidate.change})"
 
 
-def _figures(own: Standing, scoring: str) -> str:
+def _figures(standing: Standing, scoring: str) -> str:
     rule = "a rule is undefined"
-    if own.rule is not None:
-        rule = (
-            f"{own.rule} is {figure(own.value, own.limit)} against a limit of {figure(own.limit)}"
-        )
-    return f"{scoring} is {figure(own.score)}, and {rule}"
+    if standing.rule is not None:
+        rule = f"{standing.rule} is {figure(standing.value, standing.limit)} against a limit of {figure(standing.limit)}"
+    return f"{scoring} is {figure(standing.score)}, and {rule}"
 
 
-def _cells(own: Standing) -> list[str]:
-    disparity = "undefined" if own.disparity is None else f"{own.disparity:+.4f}"
-    score = "undefined" if own.score is None else f"{own.score:,.4f}"
-    return [score, disparity, own.rule or "", figure(own.value, own.limit), own.verdict]
+def _cells(standing: Standing) -> list[str]:
+    disparity = "undefined" if standing.disparity is None else f"{standing.disparity:+.4f}"
+    score = "undefined" if standing.score is None else f"{standing.score:,.4f}"
+    return [
+        score,
+        disparity,
+        standing.rule or "",
+        figure(standing.value, standing.limit),
+        standing.verdict,
+    ]
 
 
-def _remark(record: Record, own: Candidate) -> str:
-    if own.error is not None:
+def _remark(record: Record, candidate: Candidate) -> str:
+    if candidate.error is not None:
         return "not measured"
     remarks = {
-        "chosen": own.number == record.chosen,
-        "nearest": own.number == record.nearest,
-        "front": own.on_front and own.number not in (record.chosen, record.nearest),
-        "costly": not own.within_tolerance,
+        "chosen": candidate.number == record.chosen,
+        "nearest": candidate.number == record.nearest,
+        "front": candidate.on_front and candidate.number not in (record.chosen, record.nearest),
+        "costly": not candidate.within_tolerance,
     }
     return ", ".join(remark for remark, holds in remarks.items() if holds)

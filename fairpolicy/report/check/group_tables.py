@@ -1,155 +1,206 @@
-"""Each group's counts and values as tables, and the groups that are ignored."""
+"""Tables in plain words of the groups, of those that are ignored, and of the worst subgroups."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from fairpolicy.cells.subgroups import name_of
 from fairpolicy.errors import printable
 from fairpolicy.language.names import grouping_key
 from fairpolicy.language.units import Unit
-from fairpolicy.report.table import Table, cut_short
-from fairpolicy.report.words import interval_title, place, rule_title
+from fairpolicy.report.document import Table
+from fairpolicy.report.words import cut_short, interval_title, place, rule_title
 from fairpolicy.results.figures import Style
-from fairpolicy.results.outcome import Group, GroupTable, Outcome
-from fairpolicy.results.wording import (
-    figure,
-    group_text,
-    searched_text,
-    worst_first,
-)
+from fairpolicy.results.outcome import Group, GroupTable, Outcome, Searched
+from fairpolicy.results.wording import figure, group_text, searched_text, worst_first
 
-_WORST = (
+_ON_WORST = (
     "They are in the order of their limits, which allow for the number judged. Near copies of one "
     "another are listed once; --format json lists every subgroup."
 )
-_Column = tuple[str, list[str]]
-_Intervals = Mapping[str, Sequence[Sequence[float | None] | None]]
+_Intervals = Mapping[str, Sequence[Sequence[float | None] | None]]  # by metric, one a group
+
+
+class _TextColumn(NamedTuple):
+    heading: str
+    cells: list[str]
 
 
 def groups(outcome: Outcome, table: GroupTable, most: int) -> Table:
-    shown, notes = table.groups[:most], cut_short(len(table.groups), most, "groups")
-    intervals: _Intervals = next(
-        (own.intervals for own in outcome.charts.spreads if own.place == table.place),
-        {name: [g.intervals.get(name) for g in shown] for own in shown for name in own.intervals},
-    )
-    for unknown in outcome.unknown if outcome.people is not None else ():
-        if grouping_key(unknown.grouping) == grouping_key(table.grouping):
-            where = ", in all strata" if table.stratum else ""
-            notes.append(f"People of unknown group{where}: {unknown.rows:,}.")
+    shown = table.groups[:most]
+    labels = [group_text(group.group) + (" (ignored)" if group.ignored else "") for group in shown]
+    intervals = _intervals(outcome, table, shown)
+    columns = list(_columns(outcome, table, shown, outcome.shown_in(table), intervals))
+    notes = [*cut_short(len(table.groups), most, "groups"), *_notes(outcome, table)]
+    return _table(f"By {place(table)}", labels, columns, notes)
+
+
+def _intervals(outcome: Outcome, table: GroupTable, shown: list[Group]) -> _Intervals:
+    """The groups have intervals under `confidence`. Otherwise the charts may have some."""
+    for spread in outcome.charts.spreads:
+        if spread.place == table.place:
+            return spread.intervals
+    names = dict.fromkeys(name for group in shown for name in group.intervals)
+    return {name: [group.intervals.get(name) for group in shown] for name in names}
+
+
+def _notes(outcome: Outcome, table: GroupTable) -> Iterator[str]:
+    if outcome.people is not None:
+        for unknown in outcome.unknown:
+            if grouping_key(unknown.grouping) == grouping_key(table.grouping):
+                where = ", in all strata" if table.stratum else ""
+                yield f"People of unknown group{where}: {unknown.rows:,}."
     for name, value in table.overall.items():
         if (column := outcome.column(name)).kind == "metric":
-            notes.append(f"{column.title} for everyone together: {Style(column.unit)(value)}.")
-    notes += [
-        f"{own.title}: {own.meaning}."
-        for own in map(outcome.column, outcome.shown_in(table))
-        if own.meaning
-    ]
-    names = [group_text(own.group) + (" (ignored)" if own.ignored else "") for own in shown]
-    columns = list(_columns(outcome, table, shown, intervals))
-    return _table(f"By {place(table)}", names, columns, notes)
+            yield f"{column.title} for everyone together: {Style(column.unit)(value)}."
+    for column in map(outcome.column, outcome.shown_in(table)):
+        if column.meaning:
+            yield f"{column.title}: {column.meaning}."
 
 
 def ignored(outcome: Outcome) -> Iterator[Table]:
-    """Never cut short: these are the groups that no rule speaks for."""
+    """These are never cut short, since they are the groups that no rule speaks for."""
     for table in outcome.tables:
         for because, shown in table.ignored_by_reason().items():
-            names = [group_text(own.group) for own in shown]
-            columns = [
-                own for own in _columns(outcome, table, shown, {}) if set(own[1]) != {"left out"}
+            labels = [group_text(group.group) for group in shown]
+            names = [
+                name
+                for name in outcome.shown_in(table)
+                if outcome.column(name).kind != "definition"
+                or any(group.metrics.get(name) is not None for group in shown)
             ]
-            yield _table(f"Ignored, by {place(table)}", names, columns, [f"Reason: {because}"])
+            columns = list(_columns(outcome, table, shown, names, {}))
+            yield _table(f"Ignored, by {place(table)}", labels, columns, [f"Reason: {because}"])
 
 
 def worst_subgroups(outcome: Outcome, most: int) -> Iterator[Table]:
-    """One table for each result on `any … of`, the worst results first."""
-    results = [own for own in outcome.rules if own.subgroups]
+    """Gives one table for each result on `any … of`, the worst results first."""
+    results = [result for result in outcome.rules if result.subgroups]
     for result in worst_first(results, most)[:most]:
         assert result.subgroups is not None
-        worst, notes = result.subgroups.worst, [searched_text(result.subgroups)]
-        measures = list(dict.fromkeys(own.measure for own in worst))
-        columns: list[_Column] = [
-            ("People", [f"{own.size:,}" for own in worst]),
-            ("Measure", [str(measures.index(own.measure) + 1) for own in worst]),
-            ("Value", [Style(own.unit)(own.value) for own in worst]),
-            ("Limits", [span_text(own.interval, own.unit) for own in worst]),
-            ("Verdict", [own.verdict or "" for own in worst]),
-            ("Near copies", [f"{own.copies:,}" if own.copies else "" for own in worst]),
-        ]
-        unused = {"Measure"} if len(measures) < 2 else set()
-        for at, measure in enumerate(measures, 1):
-            notes.append(f"{'Value' if unused else f'Measure {at}'}: {measure}.")
-        notes += [_WORST] if worst else []
-        names = [printable(name_of(own.group)) for own in worst]
-        columns = [own for own in columns if any(own[1]) and own[0] not in unused]
         title = f"Worst subgroups for {rule_title(outcome, result)}, by {place(result)}"
-        yield _table(title, names, columns, notes)
+        yield _subgroup_table(title, result.subgroups)
     if len(results) > most:
         yield Table("Other results", [], [], notes=cut_short(len(results), most, "such tables"))
 
 
+def _subgroup_table(title: str, searched: Searched) -> Table:
+    worst = searched.worst
+    measures = list(dict.fromkeys(group.measure for group in worst))
+    notes = [searched_text(searched)]
+    columns = [_TextColumn("People", [f"{group.size:,}" for group in worst])]
+    if len(measures) > 1:
+        numbers = [str(measures.index(group.measure) + 1) for group in worst]
+        columns.append(_TextColumn("Measure", numbers))
+        notes += [f"Measure {number}: {measure}." for number, measure in enumerate(measures, 1)]
+    elif measures:
+        notes.append(f"Value: {measures[0]}.")
+    columns += [
+        _TextColumn("Value", [Style(group.unit)(group.value) for group in worst]),
+        _TextColumn("Limits", [span_text(group.interval, group.unit) for group in worst]),
+        _TextColumn("Verdict", [group.verdict or "" for group in worst]),
+        _TextColumn(
+            "Near copies", [f"{group.copies:,}" if group.copies else "" for group in worst]
+        ),
+    ]
+    if worst:
+        notes.append(_ON_WORST)
+    labels = [printable(name_of(group.group)) for group in worst]
+    return _table(title, labels, [column for column in columns if any(column.cells)], notes)
+
+
 def span_text(ends: Sequence[float | None] | None, unit: Unit) -> str:
+    """Gives an interval as "low to high", or nothing if either end is open."""
     known = [end for end in ends or () if end is not None]
     if unit is Unit.PLAIN:
         known = [float(f"{end:.3g}") if abs(end) < 100 else end for end in known]
     return " to ".join(map(Style(unit), known)) if len(known) == 2 else ""
 
 
-def _value(outcome: Outcome, group: Group, name: str, style: Style) -> str:
-    """Says why a definition has no value for a group, where that is by design."""
-    value, column = group.metrics.get(name), outcome.column(name)
-    if value is not None or column.kind != "definition":
-        return style(value)
-    # The reference group has no value against itself, and other groupings have none at all.
-    return "left out" if group.ignored else "none" if column.names_a_group else "undefined"
-
-
-def _style(outcome: Outcome, table: GroupTable, name: str) -> Style:
-    """No value is rounded onto a limit."""
-    unit = outcome.column(name).unit
-    limits = [outcome.rules[own.result].limit for own in outcome.stories]
-    values = [group.metrics.get(name) for group in table.groups]
-    near = [(v, at) for at in set(limits) if at for v in values if v and abs(v - at) < 0.001]
-    return Style(unit).telling_apart(near)
-
-
-def _table(title: str, names: list[str], columns: list[_Column], notes: list[str]) -> Table:
-    rows = list(zip(names, *(cells for _, cells in columns), strict=True))
-    header = ["Group", *(name for name, _ in columns)]
-    return Table(title, header, rows, range(1, len(header)), notes)
+def _table(title: str, labels: list[str], columns: list[_TextColumn], notes: list[str]) -> Table:
+    rows = list(zip(labels, *(column.cells for column in columns), strict=True))
+    header = ["Group", *(column.heading for column in columns)]
+    return Table(title, header, rows, figures=range(1, len(header)), notes=notes)
 
 
 def _columns(
-    outcome: Outcome, table: GroupTable, shown: Sequence[Group], intervals: _Intervals
-) -> Iterator[_Column]:
+    outcome: Outcome, table: GroupTable, shown: list[Group], names: list[str], intervals: _Intervals
+) -> Iterator[_TextColumn]:
+    """Gives the sizes of the `shown` groups, and then the columns of each of the `names`."""
     if any(group.size is not None for group in shown):
-        yield "People", [f"{group.size or 0:,}" for group in shown]
+        yield _TextColumn("People", [f"{group.size or 0:,}" for group in shown])
     if any(group.clusters for group in shown):
-        yield "Clusters", [f"{group.clusters or 0:,}" for group in shown]
-    kinds = {name: outcome.column(name).kind for name in outcome.shown_in(table) if name != "size"}
+        yield _TextColumn("Clusters", [f"{group.clusters or 0:,}" for group in shown])
+    kinds = {name: outcome.column(name).kind for name in names if name != "size"}
     # On a phone only the first columns show, so a lone rate's definitions stand right beside it.
-    is_lone = [*kinds.values()].count("metric") == 1 and "definition" in kinds.values()
-    last: list[_Column] = []
+    intervals_go_last = [*kinds.values()].count("metric") == 1 and "definition" in kinds.values()
+    last = []
     for name in sorted(kinds, key=lambda name: kinds[name] == "count"):
-        column = outcome.column(name)
         if shown and all(name in group.counts for group in table.groups):
-            of_all = all(group.counts[name][1] == group.size for group in table.groups)
-            counts = (group.counts[name][: 1 if of_all else 2] for group in shown)
-            title = column.events + (" (weighted)" if outcome.about.weighted else "")
-            yield title, [" of ".join(map(figure, own)) for own in counts]
-        style = _style(outcome, table, name)
-        weighted = [own.estimates["weighted"] for own in shown if own.estimates]
-        is_twofold = weighted and column.kind == "metric"
-        if is_twofold:
-            yield f"{column.title}, weighted", [style(own[name]) for own in weighted]
-        title = f"{column.title}, linear" if is_twofold else column.title
-        yield title, [_value(outcome, group, name, style) for group in shown]
-        if name in intervals:
-            pairs = zip(shown, intervals[name], strict=False)
-            spans = [
-                "" if own.metrics.get(name) is None else span_text(ends, column.unit)
-                for own, ends in pairs
-            ]
-            if is_lone:
-                last.append((f"{column.title}: {interval_title(outcome)}", spans))
-            else:
-                yield interval_title(outcome), spans
+            yield _events_column(outcome, table, shown, name)
+        yield from _value_columns(outcome, table, shown, name)
+        if name not in intervals:
+            continue
+        column = outcome.column(name)
+        spans = [
+            "" if group.metrics.get(name) is None else span_text(ends, column.unit)
+            for group, ends in zip(shown, intervals[name], strict=False)
+        ]
+        if intervals_go_last:
+            last.append(_TextColumn(f"{column.title}: {interval_title(outcome)}", spans))
+        else:
+            yield _TextColumn(interval_title(outcome), spans)
     yield from last
+
+
+def _events_column(
+    outcome: Outcome, table: GroupTable, shown: list[Group], name: str
+) -> _TextColumn:
+    """Gives the counts behind a rate. A denominator that is the whole group is left out."""
+    is_of_everyone = all(group.counts[name][1] == group.size for group in table.groups)
+    cells = []
+    for group in shown:
+        events, total = group.counts[name]
+        cells.append(figure(events) if is_of_everyone else f"{figure(events)} of {figure(total)}")
+    heading = outcome.column(name).events
+    return _TextColumn(f"{heading} (weighted)" if outcome.about.weighted else heading, cells)
+
+
+def _value_columns(
+    outcome: Outcome, table: GroupTable, shown: list[Group], name: str
+) -> Iterator[_TextColumn]:
+    """A metric of estimated groups has two values, and anything else has one."""
+    column = outcome.column(name)
+    style = _style(outcome, table, name)
+    values = [_value_text(outcome, group, name, style) for group in shown]
+    weighted = [group.estimates["weighted"] for group in shown if group.estimates]
+    if weighted and column.kind == "metric":
+        cells = [style(metrics[name]) for metrics in weighted]
+        yield _TextColumn(f"{column.title}, weighted", cells)
+        yield _TextColumn(f"{column.title}, linear", values)
+    else:
+        yield _TextColumn(column.title, values)
+
+
+def _value_text(outcome: Outcome, group: Group, name: str, style: Style) -> str:
+    """Says why a definition has no value for a group, where that is by design."""
+    value = group.metrics.get(name)
+    column = outcome.column(name)
+    if value is not None or column.kind != "definition":
+        return style(value)
+    if group.ignored:
+        return "left out"
+    # The reference group has no value against itself, and other groupings have none at all.
+    return "none" if column.names_a_group else "undefined"
+
+
+def _style(outcome: Outcome, table: GroupTable, name: str) -> Style:
+    """Chooses enough digits that no value is rounded onto a limit."""
+    limits = {outcome.rules[story.result].limit for story in outcome.stories}
+    values = [group.metrics.get(name) for group in table.groups]
+    near = [
+        (value, limit)
+        for limit in limits
+        for value in values
+        if limit and value and abs(value - limit) < 0.001
+    ]
+    return Style(outcome.column(name).unit).telling_apart(near)

@@ -1,15 +1,12 @@
-"""What the reports have in common, as sentences and tables of plain text."""
+"""The smaller parts of a check's report: scores, who is left out, terms, waivers and approval."""
 
-import json
-from collections.abc import Iterator, Mapping
-
-from msgspec.structs import asdict, astuple
+from collections.abc import Iterator
 
 from fairpolicy.governance.approval import ApprovalRecord
 from fairpolicy.report import words
 from fairpolicy.report.check import group_tables
-from fairpolicy.report.table import Table, cut_short
-from fairpolicy.results.outcome import Evidenced, Outcome
+from fairpolicy.report.document import Table
+from fairpolicy.results.outcome import Excluded, Outcome
 from fairpolicy.results.wording import capitalised, figure, group_text, place_text, plain_place
 
 _EFFECTS = {True: "Allowed", False: "Not allowed: no rule on these groups can pass", None: ""}
@@ -20,86 +17,103 @@ def data_line(outcome: Outcome) -> str:
     return f"{checked} {words.approval_text(outcome.approval)}"
 
 
-def scores(outcome: Outcome, most: int) -> Table:
-    width = 4 if any(score.unweighted is not None for score in outcome.scores) else 3
+def scores_table(outcome: Outcome, most: int) -> Table:
+    header = ["Score", "Groups", "Value"]
+    is_weighted = any(score.unweighted is not None for score in outcome.scores)
+    if is_weighted:
+        header.append("Without weights")
     rows = []
     for score in outcome.scores[:most]:
         value = f"undefined. {score.reason}" if score.reason else figure(score.value)
         if score.estimates and not score.reason:
             value += f" linear, {figure(score.estimates['weighted'])} weighted"
-        plain = "" if score.unweighted is None else figure(score.unweighted)
-        rows.append([score.name, place_text(score), value, plain][:width])
+        row = [score.name, place_text(score), value]
+        if is_weighted:
+            row.append("" if score.unweighted is None else figure(score.unweighted))
+        rows.append(row)
     meanings = {score.name: outcome.column(score.name).meaning for score in outcome.scores}
     notes = [f"{name} is {meaning}." for name, meaning in meanings.items() if meaning]
-    notes += cut_short(len(outcome.scores), most, "scores")
-    return Table(
-        "Scores", ["Score", "Groups", "Value", "Without weights"][:width], rows, (2, 3), notes
-    )
+    notes += words.cut_short(len(outcome.scores), most, "scores")
+    return Table("Scores", header, rows, figures=(2, 3), notes=notes)
 
 
-def left_out(outcome: Outcome, most: int) -> list[Table]:
-    return [*excluded(outcome, most), *group_tables.ignored(outcome), *_unknown(outcome)]
+def left_out_tables(outcome: Outcome, most: int) -> list[Table]:
+    tables = [*excluded_tables(outcome, most), *group_tables.ignored(outcome)]
+    if (unknown := _unknown_table(outcome)).rows:
+        tables.append(unknown)
+    if absent := [words.plainly(outcome, text) for text in words.absent_sentences(outcome)]:
+        tables.append(Table("Groups with nobody in them", [], [], notes=absent))
+    return tables
 
 
-def _unknown(outcome: Outcome) -> Iterator[Table]:
+def _unknown_table(outcome: Outcome) -> Table:
     rows = []
-    for own, allowed in words.unknowns(outcome):
-        figures = [f"{own.rows:,}", words.unknown_share(outcome, own), _EFFECTS[allowed]]
-        if outcome.people is None and not own.rows:
-            figures = ["not recorded", "", "A frame without sizes cannot tell"]
-        if own.rows or outcome.people is None:
-            rows.append([capitalised(plain_place(own.grouping, {})), *figures])
-    if rows:
-        header, notes = ["By", "Unknown", "Share", "Effect"], [outcome.about.on_unknown]
-        yield Table("People whose group is unknown", header, rows, (1, 2), [*filter(None, notes)])
-    if absent := [words.plainly(outcome, own) for own in words.absent_sentences(outcome)]:
-        yield Table("Groups with nobody in them", [], [], notes=absent)
+    for unknown, allowed in words.unknowns(outcome):
+        grouping = capitalised(plain_place(unknown.grouping, {}))
+        if unknown.rows:
+            share = words.share_of_people(outcome, unknown.rows)
+            rows.append([grouping, f"{unknown.rows:,}", share, _EFFECTS[allowed]])
+        elif outcome.people is None:
+            rows.append([grouping, "not recorded", "", "A frame without sizes cannot tell"])
+    header = ["By", "Unknown", "Share", "Effect"]
+    notes = [outcome.about.on_unknown] if outcome.about.on_unknown else []
+    return Table("People whose group is unknown", header, rows, figures=(1, 2), notes=notes)
 
 
-def excluded(outcome: Outcome, most: int) -> Iterator[Table]:
-    """Each `exclude` by group, the greatest shares first; then where every row went."""
-    for own, said in zip(outcome.excluded, words.excluded_sentences(outcome), strict=True):
-        shares = sorted(own.groups, key=lambda share: -share.rows / (share.of or 1))
-        rows = [
-            [
-                group_text(s.group or ["(unknown)"]),
-                plain_place(s.grouping, {}),
-                f"{s.rows:,} of {s.of:,}",
-                words.share(s.rows, s.of),
-            ]
-            for s in shares[:most]
+def excluded_tables(outcome: Outcome, most: int) -> Iterator[Table]:
+    """Gives a table for each `exclude`, and then one that accounts for every row."""
+    sentences = words.excluded_sentences(outcome)
+    for excluded, sentence in zip(outcome.excluded, sentences, strict=True):
+        yield _excluded_table(excluded, sentence, most)
+    if any(account.judged < account.read for account in outcome.accounts):
+        yield _accounts_table(outcome)
+
+
+def _excluded_table(excluded: Excluded, sentence: str, most: int) -> Table:
+    """The groups that lose the greatest share of their rows come first."""
+    shares = sorted(excluded.groups, key=lambda share: -share.rows / (share.of or 1))
+    rows = [
+        [
+            group_text(share.group or ["(unknown)"]),
+            plain_place(share.grouping, {}),
+            f"{share.rows:,} of {share.of:,}",
+            words.share(share.rows, share.of),
         ]
-        notes = [said, *cut_short(len(shares), most, "groups")]
-        yield Table(
-            f"Excluded where {own.condition}", ["Group", "By", "Rows", "Share"], rows, (2, 3), notes
-        )
-    if any(own.judged < own.read for own in outcome.accounts):
-        counts = ((own.grouping, astuple(own)[1:]) for own in outcome.accounts)
-        rows = [
-            [capitalised(plain_place(grouping, {})), *(f"{n:,}" for n in own)]
-            for grouping, own in counts
-        ]
-        yield Table(
-            "All rows",
-            ["By", "Read", "Excluded", "Unknown", "Ignored", "Judged"],
-            rows,
-            range(1, 6),
-        )
+        for share in shares[:most]
+    ]
+    header = ["Group", "By", "Rows", "Share"]
+    notes = [sentence, *words.cut_short(len(shares), most, "groups")]
+    return Table(f"Excluded where {excluded.condition}", header, rows, figures=(2, 3), notes=notes)
+
+
+def _accounts_table(outcome: Outcome) -> Table:
+    rows = []
+    for account in outcome.accounts:
+        counts = account.read, account.excluded, account.unknown, account.ignored, account.judged
+        grouping = capitalised(plain_place(account.grouping, {}))
+        rows.append([grouping, *(f"{count:,}" for count in counts)])
+    header = ["By", "Read", "Excluded", "Unknown", "Ignored", "Judged"]
+    return Table("All rows", header, rows, figures=range(1, len(header)))
 
 
 def terms(outcome: Outcome) -> list[str]:
-    """The policy's statements that shape every verdict."""
+    """Gives the policy's statements that shape every verdict."""
     stated = outcome.about.terms or ["This result was stored without the policy's text."]
-    return [*stated, *filter(None, [words.confidence_text(outcome)])]
+    confidence = words.confidence_text(outcome)
+    return [*stated, confidence] if confidence else stated
 
 
 def waivers(outcome: Outcome) -> list[str]:
-    used = ((own.name, own.waiver) for own in outcome.rules if own.waiver)
-    said = (f"{name} is waived until {own.until}: {own.because}" for name, own in used)
-    return outcome.about.waivers or list(dict.fromkeys(said))
+    """A result that was stored without the policy's text knows only the waivers that it used."""
+    used = dict.fromkeys(
+        f"{result.name} is waived until {result.waiver.until}: {result.waiver.because}"
+        for result in outcome.rules
+        if result.waiver
+    )
+    return outcome.about.waivers or list(used)
 
 
-def approval(record: ApprovalRecord) -> Table:
+def approval_table(record: ApprovalRecord) -> Table:
     rows = [
         [seat.name, seat.role or "", verb, seat.time, seat.comment, seat.key]
         for verb, members in (("approved", record.approvers), ("rejected", record.rejecters))
@@ -107,22 +121,3 @@ def approval(record: ApprovalRecord) -> Table:
     ]
     header = ["Member", "Role", "Decision", "Time", "Comment", "Key"]
     return Table("Approval", header, rows, notes=[f"Approved by {record.board}.", *record.notes])
-
-
-def evidence(outcome: Evidenced) -> Table:
-    rows = [["policy", outcome.policy.digest], *_flattened(asdict(outcome.evidence))]
-    return Table("Evidence record", ["Item", "Value"], rows)
-
-
-def _flattened(record: Mapping[str, object], prefix: str = "") -> Iterator[list[str]]:
-    """Settings that were left at their default are not listed."""
-    for name, value in record.items():
-        if value is None or value is False or value in ([], {}):
-            continue
-        if isinstance(value, dict) and (prefix or name == "software"):
-            yield [prefix + name, ", ".join(f"{key}: {item}" for key, item in value.items())]
-        elif isinstance(value, dict):
-            yield from _flattened(value, f"{name} ")
-        else:
-            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            yield [prefix + name, text]

@@ -1,21 +1,39 @@
-"""A comparison as text, as Markdown and as a page."""
+"""What the report of a comparison holds, and in which order.
 
-from collections import Counter
+A page puts the rules and designs into English, and the other media give them as formulas.
+"""
+
+from collections.abc import Iterator
 from pathlib import Path
 from string import ascii_uppercase
 from typing import NamedTuple
 
 import numpy as np
 
-from fairpolicy.errors import listing, printable
-from fairpolicy.report import markdown, words
-from fairpolicy.report.opening import MEASURED, has_mark, standing
-from fairpolicy.report.table import Table, lines
+from fairpolicy.report import parts, words
+from fairpolicy.report.document import (
+    Block,
+    Box,
+    Figure,
+    Heading,
+    Medium,
+    Paragraph,
+    Report,
+    Together,
+    UserText,
+)
+from fairpolicy.report.opening import verdict_badge
 from fairpolicy.tools.compare import sections
 from fairpolicy.tools.compare.ranks import Ranking
 from fairpolicy.tools.compare.study import Study
 
+_TEMPLATES = Path(__file__).parent / "templates"
 _MOST_CHARTED = 12
+_ON_DESIGNS = "A design is a way to compare the groups and to combine their gaps into one number."
+_CAVEAT = (
+    "Ranks are of the values as measured, with no margin for chance. A model can treat all groups "
+    "alike by serving all of them badly."
+)
 
 
 class _Track(NamedTuple):
@@ -26,90 +44,62 @@ class _Track(NamedTuple):
     stops: list[tuple[int, int]]
 
 
-class _Chart(NamedTuple):
-    """`own` marks the policy's designs. A tie is a design, its first row and how many rows."""
+class _RankChart(NamedTuple):
+    """`in_policy` flags each design. A tie is a design, its first row and how many rows."""
 
-    own: list[bool]
+    in_policy: list[bool]
     ties: list[tuple[int, int, int]]
     hidden: int
     models: list[_Track]
 
 
-def headline(study: Study) -> str:
-    counts = Counter(
-        MEASURED if own.verdict == "pass" and not has_mark(own) else own.verdict
-        for own in study.outcomes.values()
-    )
-    tally = listing([f"{count} {verdict}" for verdict, count in sorted(counts.items())])
-    firsts = (ranking.undisputed for ranking in study.rankings if ranking.winners)
-    everywhere = set(study.outcomes).intersection(*firsts)
-    winner = {
-        True: "The winner depends on the design.",
-        False: "The winner does not depend on the design"
-        + ("." if everywhere else ", but differs between measures or groupings."),
-        None: "They could not be ranked.",
-    }[study.winner_depends_on_design]
-    return f"{len(study.outcomes)} models: {tally}. {winner}"
+def outline(study: Study, medium: Medium) -> Report:
+    title = f"Models compared: {study.first.title}"
+    return Report(title, list(_blocks(study, medium)), words.DISCLAIMER)
 
 
-def as_text(study: Study) -> str:
-    blocks = [[study.first.title, headline(study)]]
-    blocks += [list(lines(table)) for table in (sections.verdicts(study), sections.changes(study))]
+def _blocks(study: Study, medium: Medium) -> Iterator[Block]:
+    policy = UserText(study.first.title)
+    title = Heading(1, policy if medium.is_terminal else ("Models compared: ", policy))
+    yield Box("head", [Together([title, Paragraph(sections.headline(study), "key")])])
+    yield from _overview(study, medium)
     for ranking in study.rankings:
-        title = sections.title(ranking)
-        blocks.append([title, "=" * min(len(title), 100), sections.winner(ranking)])
-        blocks += [list(lines(table)) for table in _tables(study, ranking)]
-    blocks.append([f"Note: {note}" for note in (*study.notes, sections.CAVEAT)])
-    blocks.append([words.stamp(study.first)])
-    return "\n\n".join("\n".join(map(printable, block)) for block in blocks)
+        yield from _ranking(study, ranking, medium)
+    if medium.is_terminal:
+        yield parts.notes_chapter([*study.notes, _CAVEAT])
+        yield Paragraph(words.stamp(study.first))
+    else:
+        yield parts.notes_chapter([*study.notes, _CAVEAT, words.stamp(study.first)])
 
 
-def as_markdown(study: Study) -> str:
-    blocks = [
-        f"# Models compared: {markdown.escaped(study.first.title)}",
-        markdown.paragraph(headline(study)),
-        *(markdown.table(own, 2) for own in (sections.verdicts(study), sections.changes(study))),
-    ]
-    for ranking in study.rankings:
-        blocks.append(f"## {markdown.escaped(sections.title(ranking))}")
-        blocks.append(markdown.paragraph(sections.winner(ranking)))
-        blocks += map(markdown.table, _tables(study, ranking))
-    notes = markdown.bullets([*study.notes, sections.CAVEAT, words.stamp(study.first)])
-    return markdown.document([*blocks, "## Notes", notes])
+def _overview(study: Study, medium: Medium) -> Iterator[Block]:
+    verdicts = sections.verdicts(study)
+    changes = sections.changes(study, english=medium.is_page)
+    if medium.is_page:
+        badges = [verdict_badge(outcome) for outcome in study.outcomes.values()]
+        yield Figure(_TEMPLATES / "verdicts.html", {"verdicts": verdicts, "badges": badges})
+        yield from (Paragraph(caution, "caution") for caution in verdicts.notes)
+    else:
+        yield verdicts if medium.is_terminal else parts.table_chapter(verdicts)
+    yield changes if medium.is_terminal else parts.table_chapter(changes)
 
 
-def as_html(study: Study, whole: bool) -> str:
-    from fairpolicy.report.pages import fill
-
-    return fill(
-        "comparison.html",
-        Path(__file__).parent / "templates",
-        whole=whole,
-        title=study.first.title,
-        headline=headline(study),
-        verdicts=sections.verdicts(study),
-        changes=sections.changes(study, english=True),
-        tones=[standing(own)[0] for own in study.outcomes.values()],
-        sections=sections,
-        rankings=[
-            (own, _rank_chart(own), _tables(study, own, english=True)) for own in study.rankings
-        ],
-        notes=[*study.notes, sections.CAVEAT, words.stamp(study.first)],
-    )
+def _ranking(study: Study, ranking: Ranking, medium: Medium) -> Iterator[Block]:
+    title = sections.title(ranking, english=medium.is_page)
+    head: list[Block] = [Heading(2, title)]
+    if medium.is_page and ranking is study.rankings[0]:
+        head.append(Paragraph(_ON_DESIGNS, "note"))
+    yield Together([*head, Paragraph(sections.winner(ranking), "key")])
+    if medium.is_page and ranking.winners:
+        chart = _rank_chart(ranking)
+        yield Figure(_TEMPLATES / "rank_chart.html", {"chart": chart, "title": title})
+    yield sections.ranks(study, ranking, english=medium.is_page)
+    yield sections.agreement(ranking)
+    yield sections.reversals(ranking)
 
 
-def _tables(study: Study, ranking: Ranking, english: bool = False) -> list[Table]:
-    return [
-        sections.ranks(study, ranking, english),
-        sections.agreement(ranking),
-        sections.reversals(ranking),
-    ]
-
-
-def _rank_chart(ranking: Ranking) -> _Chart | None:
-    """A line a model, from design to design. Tied models stand one below the other, bracketed."""
-    if not ranking.winners:
-        return None
+def _rank_chart(ranking: Ranking) -> _RankChart:
+    """Each model is a line from design to design. Tied models stand one below the other."""
     mean_rank = np.nan_to_num(ranking.ranks, nan=len(ranking.models)).mean(axis=0)
     charted = np.sort(np.argsort(mean_rank, kind="stable")[:_MOST_CHARTED])
     rows = np.full((len(ranking.ranks), len(charted)), np.nan)
@@ -120,14 +110,12 @@ def _rank_chart(ranking: Ranking) -> _Chart | None:
         order = np.lexsort([before, ranks])[: (~np.isnan(ranks)).sum()]
         rows[design, order] = np.arange(len(order))
         _, starts, counts = np.unique(ranks[order], return_index=True, return_counts=True)
-        ties += [(design, at, count) for at, count in zip(starts, counts, strict=True) if count > 1]
-    tracks = [
-        _Track(
-            letter,
-            ranking.models[model],
-            [(at, int(row)) for at, row in enumerate(own) if not np.isnan(row)],
-        )
-        for letter, model, own in zip(ascii_uppercase, charted, rows.T, strict=False)
-    ]
+        for start, count in zip(starts, counts, strict=True):
+            if count > 1:
+                ties.append((design, start, count))
+    tracks = []
+    for letter, model, model_rows in zip(ascii_uppercase, charted, rows.T, strict=False):
+        stops = [(design, int(row)) for design, row in enumerate(model_rows) if not np.isnan(row)]
+        tracks.append(_Track(letter, ranking.models[model], stops))
     in_policy = [bool(design.names) for design in ranking.contest.designs]
-    return _Chart(in_policy, ties, len(ranking.models) - len(charted), tracks)
+    return _RankChart(in_policy, ties, len(ranking.models) - len(charted), tracks)

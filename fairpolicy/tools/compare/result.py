@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from fairpolicy.errors import FairPolicyError
+from fairpolicy.report.document import Medium, Report
+from fairpolicy.report.reportable import Reportable
 from fairpolicy.result import Result
-from fairpolicy.tools.compare import outline as reports
-from fairpolicy.tools.compare import records
+from fairpolicy.tools.compare import records, sections
+from fairpolicy.tools.compare.outline import outline
 from fairpolicy.tools.compare.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Comparison:
+class Comparison(Reportable):
     """What `fairpolicy.compare` found. `print(comparison)` shows it as the command line does.
 
     Attributes
@@ -34,8 +35,12 @@ class Comparison:
     {'y_pred': 'fail', 'lenient': 'fail'}
     """
 
+    _noun = "a comparison"
+    _answer = "verdicts"
+
     def __init__(self, study: Study, results: dict[str, Result]) -> None:
-        self._study, self._results = study, results
+        self._study = study
+        self._results = results
 
     @property
     def results(self) -> dict[str, Result]:
@@ -75,21 +80,14 @@ class Comparison:
 
     def to_markdown(self) -> str:
         """A summary for a pull request."""
-        return reports.as_markdown(self._study)
+        return self._render("markdown")
 
     def to_html(self) -> str:
         """One self-contained page, with a rank chart."""
-        return reports.as_html(self._study, whole=True)
-
-    def __bool__(self) -> bool:
-        """Refused, so that `assert compare(…)` cannot pass by accident."""
-        raise FairPolicyError("a comparison is neither true nor false", "read its `verdicts`")
-
-    def __str__(self) -> str:
-        return reports.as_text(self._study)
+        return self._render("html")
 
     def __repr__(self) -> str:
-        return f"<Comparison: {reports.headline(self._study)}>"
+        return f"<Comparison: {sections.headline(self._study)}>"
 
-    def _repr_html_(self) -> str:
-        return reports.as_html(self._study, whole=False)
+    def _outline(self, medium: Medium) -> Report:
+        return outline(self._study, medium)

@@ -3,17 +3,18 @@
 from dataclasses import asdict
 from typing import Any
 
-from fairpolicy.errors import FairPolicyError
 from fairpolicy.governance.digest import digest_of
 from fairpolicy.language.model import TypedPolicy
+from fairpolicy.report.document import Medium, Report
+from fairpolicy.report.reportable import Reportable
 from fairpolicy.tools.diff.changes import changes_between
-from fairpolicy.tools.diff.records import Counterexample, Identity, OnData, Record
-from fairpolicy.tools.diff.reports import difference_markdown, difference_text
+from fairpolicy.tools.diff.records import Identity, OnData, Record
+from fairpolicy.tools.diff.reports import outline
 from fairpolicy.tools.diff.strictness import is_as_strict
 
 
-class Difference:
-    """How a new policy differs from an old one, from `fairpolicy.tools.diff`. Prints as a report.
+class Difference(Reportable):
+    """How a new policy differs from an old one, from `fairpolicy.diff`. Prints as a report.
 
     Attributes
     ----------
@@ -32,6 +33,10 @@ class Difference:
     'stricter'
     """
 
+    _noun = "a difference"
+    _answer = "change"
+    _has_page = False
+
     def __init__(self, record: Record) -> None:
         self._record = record
 
@@ -45,47 +50,55 @@ class Difference:
 
     def to_dict(self) -> dict[str, Any]:
         """The difference as plain values, as `fairpolicy diff --format json` prints it."""
-        return asdict(self._record) | {"changes": [one._asdict() for one in self._record.changes]}
+        changes = [change._asdict() for change in self._record.changes]
+        return asdict(self._record) | {"changes": changes}
 
     def to_markdown(self) -> str:
         """The report, for a pull request."""
-        return difference_markdown(self._record)
-
-    def __bool__(self) -> bool:
-        """Refused, so that `assert diff(…)` cannot pass by accident."""
-        raise FairPolicyError("a difference is neither true nor false", "read its `change`")
-
-    def __str__(self) -> str:
-        return difference_text(self._record)
+        return self._render("markdown").rstrip("\n")
 
     def __repr__(self) -> str:
         return f"<Difference: {self.change}>"
+
+    def _outline(self, medium: Medium) -> Report:
+        return outline(self._record, medium)
 
 
 def difference_between(
     old: TypedPolicy, new: TypedPolicy, data: OnData | None = None
 ) -> Difference:
-    """`data` is from `changed_verdicts`. That nothing more passes is proved by reasoning, and
-    that something more passes by an example."""
+    """Compares two policies. `data` is from `changed_verdicts`.
+
+    That nothing more passes is proved by reasoning, and that something more passes by an example.
+    """
     never_looser, never_stricter = is_as_strict(new, old), is_as_strict(old, new)
-    examples: dict[str, Counterexample] = {}
+    passes_only_new = passes_only_old = None
     # A policy that requires nothing passes nothing, and it would mislead to call that stricter.
     if old.requirements and new.requirements and not (never_looser and never_stricter):
         from fairpolicy.tools.diff.counterexamples import counterexample
 
-        sides = (("new", new, old, never_looser), ("old", old, new, never_stricter))
-        for side, passing, other, impossible in sides:
-            if not impossible and (example := counterexample(side, passing, other)):
-                examples[side] = example
-    findings = {
-        "equivalent": never_looser and never_stricter,
-        "stricter": never_looser and "old" in examples,
-        "looser": never_stricter and "new" in examples,
-        "mixed": len(examples) == 2,
-    }
-    change = next((word for word, holds in findings.items() if holds), "unknown")
-    was, now = (Identity(p.name, p.version, digest_of(p.document)) for p in (old, new))
-    changes, shown = changes_between(old, new), list(examples.values())
+        if not never_looser:
+            passes_only_new = counterexample("new", new, old)
+        if not never_stricter:
+            passes_only_old = counterexample("old", old, new)
+
+    if never_looser and never_stricter:
+        change = "equivalent"
+    elif never_looser and passes_only_old:
+        change = "stricter"
+    elif never_stricter and passes_only_new:
+        change = "looser"
+    elif passes_only_new and passes_only_old:
+        change = "mixed"
+    else:
+        change = "unknown"
+    examples = [example for example in (passes_only_new, passes_only_old) if example]
+    was, now = _identity(old), _identity(new)
+    changes = changes_between(old, new)
     return Difference(
-        Record(1, change, never_looser, never_stricter, was, now, changes, shown, data)
+        Record(1, change, never_looser, never_stricter, was, now, changes, examples, data)
     )
+
+
+def _identity(policy: TypedPolicy) -> Identity:
+    return Identity(policy.name, policy.version, digest_of(policy.document))

@@ -1,12 +1,9 @@
-"""The difference between two policies, as text and as Markdown."""
+"""What the report of the difference between two policies holds, and in which order."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from fairpolicy.errors import printable
 from fairpolicy.language.names import grouping_text
-from fairpolicy.report.markdown import bullets, escaped, paragraph
-from fairpolicy.report.table import align
+from fairpolicy.report.document import Block, Bullets, Heading, Medium, Paragraph, Report, Table
 from fairpolicy.results.wording import capitalised, cutoff_text
 from fairpolicy.tools.diff.records import Counterexample, OnData, Record, RuleOnData, Standing
 
@@ -26,40 +23,19 @@ _VERBS = {
 _MOST_VERDICTS = 50
 
 
-class _Items(NamedTuple):
-    items: list[str]
-
-
-class _Table(NamedTuple):
-    """The first row is the heading."""
-
-    rows: list[list[str]]
-
-
-def difference_text(difference: Record) -> str:
-    parts = []
-    for block in _blocks(difference):
-        if isinstance(block, _Table):
-            parts.append("\n".join(align([list(map(printable, row)) for row in block.rows])))
-        elif isinstance(block, _Items):
-            parts.append("\n".join(f"  - {printable(item)}" for item in block.items))
-        else:
-            parts.append(printable(block))
-    return "\n\n".join(parts)
-
-
-def difference_markdown(difference: Record) -> str:
-    parts = [f"### Policy change: {difference.change}"]
-    for block in _blocks(difference):
-        if isinstance(block, _Table):
-            head, *body = [[escaped(cell) for cell in row] for row in block.rows]
-            rows = [head, ["---"] * len(head), *body]
-            parts.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
-        elif isinstance(block, _Items):
-            parts.append(bullets(block.items))
-        else:
-            parts.append(paragraph(block))
-    return "\n\n".join(parts)
+def outline(difference: Record, medium: Medium) -> Report:
+    title = f"Policy change: {difference.change}"
+    blocks: list[Block] = [] if medium.is_terminal else [Heading(3, title)]
+    blocks.append(Paragraph(headline(difference)))
+    if difference.changes:
+        blocks.append(Bullets([change.sentence for change in difference.changes], marker="  - "))
+    else:
+        blocks.append(Paragraph("No statement has changed its meaning."))
+    for example in difference.counterexamples:
+        blocks += _counterexample(example)
+    if difference.data:
+        blocks += _on_data(difference.data)
+    return Report(title, blocks)
 
 
 def headline(difference: Record) -> str:
@@ -79,20 +55,12 @@ def _other(example: Counterexample) -> str:
     return "old" if example.passes == "new" else "new"
 
 
-def _blocks(difference: Record) -> Iterator[str | _Items | _Table]:
-    yield headline(difference)
-    sentences = [change.sentence for change in difference.changes]
-    yield _Items(sentences) if sentences else "No statement has changed its meaning."
-    for example in difference.counterexamples:
-        yield from _counterexample(example)
-    if difference.data:
-        yield from _on_data(difference.data)
-
-
 def _names(difference: Record) -> dict[str, str]:
+    """Calls the policies by name and version, if those tell them apart."""
     sides = {"old": difference.old, "new": difference.new}
-    names = {side: f'"{p.name}" {p.version}' for side, p in sides.items()}
-    if names["old"] != names["new"] and all(p.name and p.version for p in sides.values()):
+    names = {side: f'"{policy.name}" {policy.version}' for side, policy in sides.items()}
+    are_named = all(policy.name and policy.version for policy in sides.values())
+    if are_named and names["old"] != names["new"]:
         return names
     return {side: f"the {side} policy" for side in sides}
 
@@ -107,38 +75,36 @@ def _what_is_known(difference: Record) -> str:
     return " Treat it as a change that may let more pass."
 
 
-def _counterexample(example: Counterexample) -> Iterator[str | _Table]:
-    yield introduction(example)
-    groups = example.groups
-    yield _Table(
-        [[*example.attributes, "people", *groups[0].metrics]]
-        + [
-            [
-                *(value or "(unknown)" for value in group.group),
-                f"{group.size:,}",
-                *("undefined" if v is None else f"{v:.6g}" for v in group.metrics.values()),
-            ]
-            for group in groups
+def _counterexample(example: Counterexample) -> Iterator[Block]:
+    yield Paragraph(introduction(example))
+    header = [*example.attributes, "people", *example.groups[0].metrics]
+    rows = []
+    for group in example.groups:
+        labels = [label or "(unknown)" for label in group.group]
+        values = [
+            "undefined" if value is None else f"{value:.6g}" for value in group.metrics.values()
         ]
-    )
-    yield f"Under the {_other(example)} policy: {example.reason}"
+        rows.append([*labels, f"{group.size:,}", *values])
+    yield Table("The made-up model", header, rows, shows_title=False)
+    yield Paragraph(f"Under the {_other(example)} policy: {example.reason}")
 
 
-def _on_data(data: OnData) -> Iterator[str | _Table]:
+def _on_data(data: OnData) -> Iterator[Block]:
     if data.old == data.new:
-        yield f"On the data, the verdict stays {data.old}."
+        yield Paragraph(f"On the data, the verdict stays {data.old}.")
     else:
-        yield f"On the data, the verdict changes from {data.old} to {data.new}."
-    yield from (f"Caution: {own['text']}" for own in data.cautions)
+        yield Paragraph(f"On the data, the verdict changes from {data.old} to {data.new}.")
+    yield from (Paragraph(f"Caution: {caution['text']}") for caution in data.cautions)
     rows = [
         [rule.name, _place(rule), _outcome(rule.old), _outcome(rule.new)]
         for rule in data.rules[:_MOST_VERDICTS]
     ]
-    yield (
-        _Table([["rule", "groups", "old", "new"], *rows]) if rows else "No rule's verdict changes."
-    )
+    if rows:
+        yield Table("Changed verdicts", ["rule", "groups", "old", "new"], rows, shows_title=False)
+    else:
+        yield Paragraph("No rule's verdict changes.")
     if hidden := len(data.rules) - len(rows):
-        yield f"Another {hidden:,} changed verdicts are in the JSON form."
+        yield Paragraph(f"Another {hidden:,} changed verdicts are in the JSON form.")
 
 
 def _place(rule: RuleOnData) -> str:

@@ -1,4 +1,7 @@
-"""Each rule and each group's rate over time, as shapes in a box of 100 by 100."""
+"""Each rule and each group's rate over time, as shapes in a box of 100 by 100.
+
+A place is one grouping in one stratum at one cut-off. Periods go by their index.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,32 +13,32 @@ from fairpolicy.errors import counted
 from fairpolicy.language.english import LIMITS
 from fairpolicy.language.units import Unit
 from fairpolicy.report import words
-from fairpolicy.report.axis import Axis
-from fairpolicy.report.pages import LINES
+from fairpolicy.report.axis import LINE_STYLES, Axis
 from fairpolicy.results.figures import Style
 from fairpolicy.results.outcome import FAIL
 from fairpolicy.results.wording import WORST_FIRST, group_text
 from fairpolicy.tools.monitor.outcome import Monitored, Rates, Rule, Watched
 
 MOST_PLACES = 12  # for one rule, and for the groups
-_Values = Sequence[float | None]
+_RECENT_PERIODS = 4  # these say which groups are the lowest and the highest
+_Series = list[float | None]  # a value for each period
 _Place = tuple[tuple[str, ...], tuple[str, ...], Cutoff]
 
 
-class Line(NamedTuple):
-    """`dots` are the values with no neighbour, which a path would not show."""
+class Trace(NamedTuple):
+    """One line of a chart. `dots` are the values with no neighbour, which a path would not show."""
 
     name: str
     path: str
     dots: list[tuple[float, float]]
 
 
-class Chart(NamedTuple):
+class TimeChart(NamedTuple):
     """`alarms` and `gaps` are bands, each a start and a width. `summary` says it all in words."""
 
     title: str
     summary: str
-    lines: list[Line]
+    lines: list[Trace]
     limit: str
     ticks: list[tuple[float, str]]
     dates: list[tuple[float, str]]
@@ -44,156 +47,194 @@ class Chart(NamedTuple):
     note: str = ""
 
 
-class Drawn(NamedTuple):
-    """A rule in one place, as it stands in the last period."""
+class ChartedPlace(NamedTuple):
+    """A rule in one place. `last` is its result in the last period, if it has one."""
 
-    place: str
+    name: str
     last: Watched | None
-    charts: list[Chart]
+    charts: list[TimeChart]
 
 
-def of_rule(outcome: Monitored, rule: Rule) -> tuple[list[Drawn], int]:
-    """The worst places first, and how many there are in all."""
-    places: dict[_Place, dict[int, Watched]] = defaultdict(dict)
-    for at, period in enumerate(outcome.periods):
-        for own in period.rules:
-            if own.number == rule.number:
-                places[own.place][at] = own
+def of_rule(outcome: Monitored, rule: Rule) -> tuple[list[ChartedPlace], int]:
+    """Charts the rule in its worst places, and counts all of its places."""
+    by_place: dict[_Place, dict[int, Watched]] = defaultdict(dict)
+    for index, period in enumerate(outcome.periods):
+        for result in period.rules:
+            if result.number == rule.number:
+                by_place[result.place][index] = result
     last = len(outcome.periods) - 1
     # A period with no rows has one entry, for no stratum. That needs no chart of its own.
-    shown = [own for own in places.values() if last in own or any(w.parts for w in own.values())]
+    histories = [
+        results
+        for results in by_place.values()
+        if last in results or any(result.parts for result in results.values())
+    ]
 
-    def standing(own: dict[int, Watched]) -> tuple[int, int]:
-        rank = WORST_FIRST.index(own[last].verdict) if last in own else len(WORST_FIRST)
-        return rank, -sum(map(_is_alarm, own.values()))
+    def worst_first(results: dict[int, Watched]) -> tuple[int, int]:
+        rank = WORST_FIRST.index(results[last].verdict) if last in results else len(WORST_FIRST)
+        return rank, -sum(map(_is_alarm, results.values()))
 
-    drawn = []
-    for results in sorted(shown, key=standing)[:MOST_PLACES]:
-        place = words.place(next(iter(results.values())))
-        drawn.append(Drawn(place, results.get(last), list(_of_parts(outcome, rule, results))))
-    return drawn, len(shown)
-
-
-def _of_parts(outcome: Monitored, rule: Rule, results: dict[int, Watched]) -> Iterator[Chart]:
-    periods = [results.get(at) for at in range(len(outcome.periods))]
-    alarms = [own is not None and _is_alarm(own) for own in periods]
-    for at, part in enumerate(rule.parts):
-        readings = [own.parts[at] if own and own.parts else None for own in periods]
-        values = [own.value if own else None for own in readings]
-        limits = [own.limit if own else None for own in readings]
-        if len(fixed := set(limits) - {None}) == 1:
-            limits = [*fixed] * len(limits)
-        if any(own is not None for own in values):
-            limit = limits[0] if len(fixed) == 1 else None
-            bound = "the dashed line" if limit is None else Style(part.unit).exactly(limit)
-            chart = _chart(outcome, part.subject, part.unit, {"": values}, alarms, limits)
-            yield chart._replace(note=f"Limit: {LIMITS[part.operator]} {bound}")
+    charted = []
+    for results in sorted(histories, key=worst_first)[:MOST_PLACES]:
+        name = words.place(next(iter(results.values())))
+        charts = list(_part_charts(outcome, rule, results))
+        charted.append(ChartedPlace(name, results.get(last), charts))
+    return charted, len(histories)
 
 
-def of_groups(outcome: Monitored) -> tuple[list[Chart], int]:
-    """Likewise for each metric that a rule reads."""
-    places: dict[_Place, dict[str, dict[int, Rates]]] = defaultdict(lambda: defaultdict(dict))
-    alarms: dict[tuple[object, ...], set[int]] = defaultdict(set)
-    read = {own.number: own.metrics for own in outcome.monitored}
-    for at, period in enumerate(outcome.periods):
+def _part_charts(
+    outcome: Monitored, rule: Rule, by_period: dict[int, Watched]
+) -> Iterator[TimeChart]:
+    """Gives a chart for each inequality of the rule that ever has a value."""
+    results = [by_period.get(index) for index in range(len(outcome.periods))]
+    alarms = [result is not None and _is_alarm(result) for result in results]
+    for number, part in enumerate(rule.parts):
+        readings = [result.parts[number] if result and result.parts else None for result in results]
+        values = [reading.value if reading else None for reading in readings]
+        if all(value is None for value in values):
+            continue
+        limits = [reading.limit if reading else None for reading in readings]
+        bound = "the dashed line"
+        if len(distinct := set(_known(limits))) == 1:  # a fixed limit is drawn across the gaps too
+            fixed = distinct.pop()
+            limits = [fixed for _ in limits]
+            bound = Style(part.unit).exactly(fixed)
+        chart = _chart(outcome, part.subject, part.unit, {"": values}, alarms, limits)
+        yield chart._replace(note=f"Limit: {LIMITS[part.operator]} {bound}")
+
+
+def of_groups(outcome: Monitored) -> tuple[list[TimeChart], int]:
+    """Charts each metric in the places with the most alarms, and counts all the places."""
+    by_place: dict[_Place, dict[str, dict[int, Rates]]] = defaultdict(lambda: defaultdict(dict))
+    names: dict[_Place, str] = {}
+    alarms: dict[tuple[_Place, str], set[int]] = defaultdict(set)
+    metrics_read = {rule.number: rule.metrics for rule in outcome.monitored}
+    for index, period in enumerate(outcome.periods):
         for rates in period.groups:
-            places[rates.place][group_text(rates.group)][at] = rates
+            place = rates.place
+            by_place[place][group_text(rates.group)][index] = rates
+            if place not in names:
+                names[place] = words.place(rates)
         for result in filter(_is_alarm, period.rules):
-            for name in read[result.number]:
-                alarms[*result.place, name].add(at)
+            for metric in metrics_read[result.number]:
+                alarms[result.place, metric].add(index)
 
-    def alarms_at(place: _Place, *names: str) -> set[int]:
-        cutoffs = (place[2], None)  # some rules read none
-        return {at for name in names for own in cutoffs for at in alarms[*place[:2], own, name]}
+    def alarmed(place: _Place, metric: str) -> set[int]:
+        grouping, stratum, _ = place  # a rule that reads no decisions has no cut-off
+        return alarms[place, metric] | alarms[(grouping, stratum, None), metric]
 
-    charts, periods = [], range(len(outcome.periods))
-    for place in sorted(places, key=lambda own: -len(alarms_at(own, *outcome.columns)))[
-        :MOST_PLACES
-    ]:
-        any_one = next(iter(next(iter(places[place].values())).values()))
-        where = words.place(any_one)
-        for name, column in outcome.columns.items():
-            lines = {
-                group: [own[at].metrics.get(name) if at in own else None for at in periods]
-                for group, own in places[place].items()
-            }
-            lines = {group: own for group, own in lines.items() if set(own) != {None}}
-            if lines:
-                marked, kept = (
-                    [*map(alarms_at(place, name).__contains__, periods)],
-                    _outermost(lines),
-                )
-                chart = _chart(outcome, f"{column.title}, by {where}", column.unit, kept, marked)
-                note = f"Shown: the {len(kept)} lowest and highest of {len(lines):,} groups."
-                charts.append(chart._replace(note=note if len(kept) < len(lines) else ""))
-    return charts, len(places)
+    def alarm_count(place: _Place) -> int:
+        return len({index for metric in outcome.columns for index in alarmed(place, metric)})
+
+    charts = []
+    for place in sorted(by_place, key=alarm_count, reverse=True)[:MOST_PLACES]:
+        for metric, column in outcome.columns.items():
+            lines = _group_series(by_place[place], metric, len(outcome.periods))
+            if not lines:
+                continue
+            shown = _outermost(lines)
+            periods = alarmed(place, metric)
+            is_alarm = [index in periods for index in range(len(outcome.periods))]
+            title = f"{column.title}, by {names[place]}"
+            chart = _chart(outcome, title, column.unit, shown, is_alarm)
+            if len(shown) < len(lines):
+                note = f"Shown: the {len(shown)} lowest and highest of {len(lines):,} groups."
+                chart = chart._replace(note=note)
+            charts.append(chart)
+    return charts, len(by_place)
+
+
+def _group_series(
+    groups: dict[str, dict[int, Rates]], metric: str, periods: int
+) -> dict[str, _Series]:
+    """Leaves out the groups that never have a value."""
+    lines = {}
+    for group, rates in groups.items():
+        series = [
+            rates[index].metrics.get(metric) if index in rates else None for index in range(periods)
+        ]
+        if _known(series):
+            lines[group] = series
+    return lines
 
 
 def _is_alarm(result: Watched) -> bool:
     return (result.waiver.would_be if result.waiver else result.verdict) == FAIL
 
 
-def _outermost(lines: dict[str, list[float | None]]) -> dict[str, list[float | None]]:
-    def lately(name: str) -> float:
-        known = [own for own in lines[name] if own is not None][-4:]
-        return sum(known) / len(known)
+def _known(series: Sequence[float | None]) -> list[float]:
+    return [value for value in series if value is not None]
 
-    order, half = sorted(lines, key=lately), len(LINES) // 2
-    return {name: own for name, own in lines.items() if name in order[:half] + order[-half:]}
+
+def _outermost(lines: dict[str, _Series]) -> dict[str, _Series]:
+    """Keeps the lines that were lately lowest and highest, as many as there are styles."""
+
+    def recent_mean(name: str) -> float:
+        recent = _known(lines[name])[-_RECENT_PERIODS:]
+        return sum(recent) / len(recent)
+
+    order = sorted(lines, key=recent_mean)
+    half = len(LINE_STYLES) // 2
+    kept = {*order[:half], *order[-half:]}
+    return {name: series for name, series in lines.items() if name in kept}
 
 
 def _chart(
     outcome: Monitored,
     title: str,
     unit: Unit,
-    lines: dict[str, list[float | None]],
+    lines: dict[str, _Series],
     alarms: Sequence[bool],
-    limits: _Values = (),
-) -> Chart:
-    axis = Axis(others=(value for own in (*lines.values(), limits) for value in own))
-    style, labels = Style(unit), [own.period for own in outcome.periods]
-    gaps = [all(own[at] is None for own in lines.values()) for at in range(len(labels))]
-    said = [
-        f"{name or 'It'} went from {style(known[0])} to {style(known[-1])}."
-        for name, own in lines.items()
-        for known in [[value for value in own if value is not None]]
-    ]
-    counts = (
-        f"{counted(sum(alarms), 'alarm')}, and {counted(sum(gaps), outcome.span.unit)} with no data"
-    )
-    dated = dict.fromkeys([0, len(labels) // 2, len(labels) - 1])
-    limit = _line("", limits, axis).path
-    if limits and len(set(limits)) == 1 and limits[0] is not None:
+    limits: Sequence[float | None] = (),
+) -> TimeChart:
+    axis = Axis(value for series in (*lines.values(), limits) for value in series)
+    style = Style(unit)
+    labels = [period.period for period in outcome.periods]
+    gaps = [all(value is None for value in values) for values in zip(*lines.values(), strict=True)]
+
+    summary = [f"{title}, from {labels[0]} to {labels[-1]}."]
+    for name, series in lines.items():
+        known = _known(series)
+        summary.append(f"{name or 'It'} went from {style(known[0])} to {style(known[-1])}.")
+    missing = counted(sum(gaps), outcome.span.unit)
+    summary.append(f"In all: {counted(sum(alarms), 'alarm')}, and {missing} with no data.")
+
+    if len(set(limits)) == 1 and limits[0] is not None:
         limit = f"M0 {_height(limits[0], axis)}H100"
-    return Chart(
-        title + (", in points" if unit is Unit.POINTS else ""),
-        f"{title}, from {labels[0]} to {labels[-1]}. {' '.join(said)} In all: {counts}.",
-        [_line(name, own, axis) for name, own in lines.items()],
-        limit,
-        [(_height(own, axis), style.tick(own)) for own in axis.ticks],
-        [(_across(at + 0.5, len(labels)), labels[at]) for at in dated],
-        _bands(alarms),
-        _bands(gaps),
+    else:
+        limit = _trace("", limits, axis).path
+    dated = dict.fromkeys([0, len(labels) // 2, len(labels) - 1])
+    return TimeChart(
+        title=f"{title}, in points" if unit is Unit.POINTS else title,
+        summary=" ".join(summary),
+        lines=[_trace(name, series, axis) for name, series in lines.items()],
+        limit=limit,
+        ticks=[(_height(tick, axis), style.tick(tick)) for tick in axis.ticks],
+        dates=[(_width(index + 0.5, len(labels)), labels[index]) for index in dated],
+        alarms=_bands(alarms),
+        gaps=_bands(gaps),
     )
 
 
-def _line(name: str, values: _Values, axis: Axis) -> Line:
+def _trace(name: str, series: Sequence[float | None], axis: Axis) -> Trace:
     points = [
-        None if own is None else (_across(at + 0.5, len(values)), _height(own, axis))
-        for at, own in enumerate(values)
+        None if value is None else (_width(index + 0.5, len(series)), _height(value, axis))
+        for index, value in enumerate(series)
     ]
     runs = [[*filter(None, run)] for is_known, run in groupby(points, key=bool) if is_known]
     path = "".join("M" + "L".join(f"{x:g} {y:g}" for x, y in run) for run in runs)
-    return Line(name, path, [run[0] for run in runs if len(run) == 1])
+    return Trace(name, path, [run[0] for run in runs if len(run) == 1])
 
 
 def _bands(marked: Sequence[bool]) -> list[tuple[float, float]]:
-    runs = (list(run) for is_on, run in groupby(range(len(marked)), marked.__getitem__) if is_on)
-    return [(_across(run[0], len(marked)), _across(len(run), len(marked))) for run in runs]
+    """Gives the start and the width of each run of marked periods."""
+    total = len(marked)
+    runs = (list(run) for is_on, run in groupby(range(total), marked.__getitem__) if is_on)
+    return [(_width(run[0], total), _width(len(run), total)) for run in runs]
 
 
-def _across(periods: float, of: int) -> float:
-    return round(100 * periods / of, 3)
+def _width(periods: float, total: int) -> float:
+    return round(100 * periods / total, 3)
 
 
 def _height(value: float, axis: Axis) -> float:

@@ -3,25 +3,25 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from fairpolicy.errors import counted, listing, printable
-from fairpolicy.language.english import percent
+from fairpolicy.errors import printable
 from fairpolicy.report import words
+from fairpolicy.report.document import Badge
 from fairpolicy.report.opening import (
     MEASURED,
     QUALIFIED,
+    Highlight,
     Opening,
-    Told,
-    lead,
+    lead_text,
+    more_below,
     not_judged,
-    standing_of_pass,
+    pass_badge,
 )
-from fairpolicy.results.figures import Style
 from fairpolicy.results.outcome import FAIL, INCONCLUSIVE, PASS
 from fairpolicy.results.wording import capitalised, spoken
 from fairpolicy.tools.monitor.entries import window_text
-from fairpolicy.tools.monitor.outcome import LEFT_OUT, Monitored, Period, Rule, Story, Watched
+from fairpolicy.tools.monitor.outcome import LEFT_OUT, Monitored, Period, Rule, Story
 
-_NEXT = {
+_NEXT_STEPS = {
     FAIL: "Ask the model's owner what changed at that time, and to put it right.",
     INCONCLUSIVE: "Do not take this for a pass. Ask for what is missing, and monitor again.",
     QUALIFIED: "Weigh what is noted here before you rely on this pass, and keep monitoring.",
@@ -32,23 +32,36 @@ _RENEW = "Renew the policy with a new span, and have it approved again."
 
 
 def opening(outcome: Monitored) -> Opening:
-    tone, label = _standing(outcome)
-    advice = _NEXT[MEASURED if outcome.verdict == PASS and not outcome.has_mark else tone]
+    badge = _verdict_badge(outcome)
+    is_only_measured = outcome.verdict == PASS and not outcome.has_mark
+    next_step = _NEXT_STEPS[MEASURED if is_only_measured else badge.tone]
     return Opening(
-        tone,
-        label,
-        " ".join([_verdict(outcome), *_history(outcome)]),
-        [printable(own.text) for own in outcome.cautions],
-        list(_findings(outcome)),
-        _RENEW if outcome.has_ended else advice,
-        list(map(printable, _reservations(outcome))),
+        tone=badge.tone,
+        label=badge.label,
+        verdict=" ".join([_verdict_text(outcome), *_alarm_history(outcome)]),
+        cautions=[printable(caution.text) for caution in outcome.cautions],
+        findings=list(_highlights(outcome)),
+        next_step=_RENEW if outcome.has_ended else next_step,
+        reservations=list(map(printable, _reservations(outcome))),
     )
 
 
+def other_notes(outcome: Monitored) -> list[str]:
+    """Gives the notes that the opening does not."""
+    in_opening = {*(caution.text for caution in outcome.cautions), *_notes_on_left_out(outcome)}
+    return [note for note in outcome.notes if note not in in_opening]
+
+
+def _notes_on_left_out(outcome: Monitored) -> list[str]:
+    """The stored format gives a note no kind, so these are known by their fixed first words."""
+    return [note for note in outcome.notes if note.startswith(LEFT_OUT)]
+
+
 def alarm_text(outcome: Monitored) -> str | None:
-    """The worst finding of the latest alarm."""
-    told = (own for last in outcome.alarms[-1:] for own in _of_period(outcome, last))
-    return next((f"{own.lead} {own.text}" for own in told), None)
+    """Gives the worst finding of the latest alarm."""
+    alarms = outcome.alarms
+    highlights = _period_highlights(outcome, alarms[-1]) if alarms else []
+    return f"{highlights[0].lead} {highlights[0].text}" if highlights else None
 
 
 def rule_title(rule: Rule) -> str:
@@ -56,44 +69,21 @@ def rule_title(rule: Rule) -> str:
     return capitalised(spoken(rule.name)) if is_named else f"Rule {rule.number + 1}"
 
 
-def result_text(outcome: Monitored, result: Watched, rule: Rule) -> str:
-    """Its window's figures in people's units, or else its reason."""
-    if not result.window:
-        return result.reason
-    pairs = zip(rule.parts, result.window.parts, strict=False)
-    values = [
-        Style(part.unit).telling_apart([(own.value, own.limit)])(own.value) for part, own in pairs
-    ]
-    return f"{window_text(result.window, outcome.span.unit)}: {listing(values, len(values))}."
-
-
-def data_line(outcome: Monitored) -> str:
-    span, source = outcome.span, words.source_text(outcome.evidence, path=False)
-    people = counted(sum(own.people for own in outcome.periods), "person", "people")
-    risk = percent(round(1 - outcome.confidence.level, 12))
-    return printable(
-        f"As of {outcome.as_of}, on {source}: {people} in "
-        f"{len(outcome.periods):,} of {counted(span.periods, span.unit)}. For a rule that the "
-        f"model meets, the chance of any false alarm from {span.start} until {span.until} is at "
-        f"most {risk}. {words.approval_text(outcome.approval)}"
-    )
-
-
-def _standing(outcome: Monitored) -> tuple[str, str]:
+def _verdict_badge(outcome: Monitored) -> Badge:
     if outcome.verdict != PASS:
-        return outcome.verdict, outcome.verdict.upper()
-    rules = outcome.periods[-1].rules
-    marks = {
+        return Badge(outcome.verdict, outcome.verdict.upper())
+    results = outcome.periods[-1].rules
+    blemishes = {
         "EARLIER ALARMS": bool(outcome.first_alarm),
-        "WAIVERS": any(own.waiver for own in rules),
-        "WARNINGS": any(own.level == "warn" and own.verdict != PASS for own in rules),
+        "WAIVERS": any(result.waiver for result in results),
+        "WARNINGS": any(result.level == "warn" and result.verdict != PASS for result in results),
         "CAUTIONS": bool(outcome.cautions),
-        "RULES NOT MONITORED": any(own.level == "require" for own in outcome.not_monitored),
+        "RULES NOT MONITORED": any(rule.level == "require" for rule in outcome.not_monitored),
     }
-    return standing_of_pass(marks, outcome.has_mark)
+    return pass_badge(blemishes, outcome.has_mark)
 
 
-def _verdict(outcome: Monitored) -> str:
+def _verdict_text(outcome: Monitored) -> str:
     span = outcome.span
     if outcome.has_ended:
         return (
@@ -101,43 +91,37 @@ def _verdict(outcome: Monitored) -> str:
         )
     if not outcome.periods:
         return f"The first {span.unit} of the span, which starts on {span.start}, has not finished."
-    if not any(own.level == "require" for own in outcome.monitored):
+    if not any(rule.level == "require" for rule in outcome.monitored):
         return "No required rule can be monitored, so the model can neither pass nor fail."
-    last = f"{when(outcome.periods[-1])}, the last finished {span.unit}"
+    last = f"{_period_text(outcome.periods[-1], span.unit)}, the last finished {span.unit}"
     if outcome.verdict == FAIL:
         return f"The model does not meet this policy in {last}."
     if outcome.verdict == INCONCLUSIVE:
         return f"These data cannot show that the model meets this policy in {last}."
     if not outcome.has_mark:
         return "No required rule that is monitored sets a pass mark, so no alarm can be raised."
-    if any(own.waiver and own.level == "require" for own in outcome.periods[-1].rules):
+    if any(result.waiver and result.level == "require" for result in outcome.periods[-1].rules):
         return f"In {last}, the model passes only by a waiver."
     return f"In {last}, the model meets the rules that are monitored."
 
 
-def when(period: Period) -> str:
-    """Few people know when a numbered week was."""
-    day = period.first_day
-    return period.period + (f" (from {day.day} {day:%B %Y})" if "W" in period.period else "")
+def _period_text(period: Period, unit: str) -> str:
+    """A week comes with its first day, as few people know when a numbered week was."""
+    if unit != "week":
+        return period.period
+    return f"{period.period} (from {period.first_day.day} {period.first_day:%B %Y})"
 
 
-def _history(outcome: Monitored) -> Iterator[str]:
+def _alarm_history(outcome: Monitored) -> Iterator[str]:
     """An alarm lasts until a period passes."""
-    alarms, unit = outcome.alarms, outcome.span.unit
-    unpassed = takewhile(lambda own: own.verdict != PASS, reversed(outcome.periods))
-    standing = [own for own in unpassed if own.verdict == FAIL]
-    if standing:
-        began = standing[-1]
-        windows = [r.window for r in began.rules if r.verdict == FAIL and r.level == "require"]
-        longest = max(filter(None, windows), key=lambda own: own.periods)
-        since = (
-            f", on the {longest.periods} {unit}s from {longest.first}"
-            if longest.periods > 1
-            else ""
-        )
-        yield f"The alarm began in {when(began)}{since}."
-    if earlier := alarms[: len(alarms) - len(standing)]:
-        first, last = when(earlier[0]), earlier[-1].period
+    alarms = outcome.alarms
+    unit = outcome.span.unit
+    since_last_pass = takewhile(lambda period: period.verdict != PASS, reversed(outcome.periods))
+    lasting = [period for period in since_last_pass if period.verdict == FAIL]
+    if lasting:
+        yield _alarm_start(lasting[-1], unit)
+    if earlier := alarms[: len(alarms) - len(lasting)]:
+        first, last = _period_text(earlier[0], unit), earlier[-1].period
         if len(earlier) == 1:
             yield f"There was an earlier alarm, in {first}."
         else:
@@ -146,54 +130,79 @@ def _history(outcome: Monitored) -> Iterator[str]:
         yield "There has been no alarm."
 
 
-def _findings(outcome: Monitored) -> Iterator[Told]:
-    for last in outcome.periods[-1:]:
-        yield from _of_period(outcome, last)
-        unpassed = sum(own.verdict != PASS for own in last.rules)
-        if (more := unpassed - sum(own.period == last.period for own in outcome.stories)) > 0:
-            yield Told("Below:", f"{counted(more, 'more check')} that did not pass.")
-        if last.verdict != FAIL and (alarm := alarm_text(outcome)):
-            yield Told("The latest alarm:", alarm)
+def _alarm_start(period: Period, unit: str) -> str:
+    windows = [
+        result.window
+        for result in period.rules
+        if result.verdict == FAIL and result.level == "require" and result.window
+    ]
+    longest = max(windows, key=lambda window: window.periods)
+    began = f"The alarm began in {_period_text(period, unit)}"
+    if longest.periods > 1:
+        return f"{began}, on the {longest.periods} {unit}s from {longest.first}."
+    return f"{began}."
 
 
-def _of_period(outcome: Monitored, period: Period) -> Iterator[Told]:
-    """Those that do not pass, or else one that does. A stopped feed is said once."""
-    stories = [own for own in outcome.stories if own.period == period.period]
-    unmet = [own for own in stories if period.rules[own.result].verdict != PASS]
-    by_text: dict[str, Told] = {}
-    judged = [own for own in stories if not outcome.is_formality(period.rules[own.result])]
+def _highlights(outcome: Monitored) -> Iterator[Highlight]:
+    if not outcome.periods:
+        return
+    last = outcome.periods[-1]
+    yield from _period_highlights(outcome, last)
+    unpassed = sum(result.verdict != PASS for result in last.rules)
+    told = sum(story.period == last.period for story in outcome.stories)
+    if unpassed > told:
+        yield more_below(unpassed - told)
+    if last.verdict != FAIL and (alarm := alarm_text(outcome)):
+        yield Highlight("The latest alarm:", alarm)
+
+
+def _period_highlights(outcome: Monitored, period: Period) -> list[Highlight]:
+    """Tells of the results that do not pass, or else of one that does.
+
+    When the data stops, every rule has the same to say, and it is said once.
+    """
+    stories = [story for story in outcome.stories if story.period == period.period]
+    unmet = [story for story in stories if period.rules[story.result].verdict != PASS]
+    judged = [story for story in stories if not outcome.is_formality(period.rules[story.result])]
+    by_text: dict[str, Highlight] = {}
     for story in unmet or judged[:1]:
-        told = _told(outcome, period, story)
-        by_text.setdefault(told.text, told)
-    return iter(by_text.values())
+        highlight = _highlight(outcome, period, story)
+        by_text.setdefault(highlight.text, highlight)
+    return list(by_text.values())
 
 
-def _told(outcome: Monitored, period: Period, story: Story) -> Told:
+def _highlight(outcome: Monitored, period: Period, story: Story) -> Highlight:
     result = period.rules[story.result]
-    place = words.place(result)
-    said = " ".join(story.sentences)
-    over = window_text(result.window, outcome.span.unit) if result.window else f"In {period.period}"
-    said = f"{over}: {said[0].lower()}{said[1:]}" if said else ""
-    text = said if result.window and said else f"{result.reason} {said}".strip()
-    return Told(
-        printable(lead(result.level, result.verdict, place, story.worse_off)), printable(text)
-    )
+    text = " ".join(story.sentences)
+    if not text:
+        text = result.reason.strip()
+    elif result.window:
+        text = f"{window_text(result.window, outcome.span.unit)}: {text[0].lower()}{text[1:]}"
+    else:
+        text = f"{result.reason} In {period.period}: {text[0].lower()}{text[1:]}".strip()
+    lead = lead_text(result.level, result.verdict, words.place(result), story.worse_off)
+    return Highlight(printable(lead), printable(text))
 
 
 def _reservations(outcome: Monitored) -> Iterator[str]:
-    titles = {own.number: rule_title(own) for own in outcome.monitored}
     if unwatched := [
-        own.name if own.name == own.condition else f"{own.condition}, in {own.name}"
-        for own in outcome.not_monitored
+        rule.name if rule.name == rule.condition else f"{rule.condition}, in {rule.name}"
+        for rule in outcome.not_monitored
     ]:
         yield f"Counts and tests are not monitored, so check these apart: {'; '.join(unwatched)}."
-    for last in outcome.periods[-1:]:
+    if outcome.periods:
+        last = outcome.periods[-1]
+        titles = {rule.number: rule_title(rule) for rule in outcome.monitored}
         yield from dict.fromkeys(
-            f"{titles[own.number]} is waived until {waiver.until}. Reason: {waiver.because}"
-            for own in last.rules
-            if (waiver := own.waiver)
+            f"{titles[result.number]} is waived until {result.waiver.until}. "
+            f"Reason: {result.waiver.because}"
+            for result in last.rules
+            if result.waiver
         )
-        ignored = ((own.because, own.group, own.stratum) for own in last.groups if own.because)
+        ignored = [
+            (rates.because, rates.group, rates.stratum) for rates in last.groups if rates.because
+        ]
         yield from not_judged(ignored, f" on {last.period} alone")
-    yield from (note for note in outcome.notes if note.startswith(LEFT_OUT))
-    yield from filter(None, [words.reading_text(outcome.evidence)])
+    yield from _notes_on_left_out(outcome)
+    if settings := words.reading_text(outcome.evidence):
+        yield settings

@@ -1,18 +1,39 @@
-"""The result of monitoring for a terminal, and the table of periods that the page has too."""
+"""What the report of monitoring holds, and in which order.
+
+A terminal lists the last period's results. A page draws each rule and each group over time instead.
+"""
 
 from collections.abc import Iterator
 from itertools import groupby
+from pathlib import Path
 
-from fairpolicy.errors import printable
-from fairpolicy.report import words
-from fairpolicy.report.table import SEE_JSON, Table, align
-from fairpolicy.report.text import opening_blocks
+from fairpolicy.errors import counted, listing
+from fairpolicy.language.english import percent
+from fairpolicy.report import parts, words
+from fairpolicy.report.document import (
+    Badge,
+    Block,
+    Bullets,
+    Chapter,
+    Figure,
+    Medium,
+    Paragraph,
+    Report,
+    Table,
+    UserText,
+)
+from fairpolicy.report.words import SEE_JSON
+from fairpolicy.results.figures import Style
 from fairpolicy.results.outcome import FAIL, PASS, WAIVED
 from fairpolicy.results.wording import WORST_FIRST, place_text
-from fairpolicy.tools.monitor.opening import data_line, opening
-from fairpolicy.tools.monitor.outcome import LEFT_OUT, Cause, Monitored, Period
+from fairpolicy.tools.monitor import charts
+from fairpolicy.tools.monitor.entries import window_text
+from fairpolicy.tools.monitor.opening import opening, other_notes, rule_title
+from fairpolicy.tools.monitor.outcome import Cause, Monitored, Period, Rule, Watched
 
-_MOST_RUNS, _MOST_RESULTS = 30, 20
+_TEMPLATES = Path(__file__).parent / "templates"
+_MOST_RUNS = 30
+_MOST_RESULTS = 20
 _CAUSES: dict[Cause, str] = {
     "no_rows": "no rows",
     "outcomes_pending": "outcomes have not arrived",
@@ -24,53 +45,138 @@ _CAUSES: dict[Cause, str] = {
 }
 
 
-def render(outcome: Monitored, colour: bool = False) -> str:
-    table = history(outcome)
-    blocks = [
-        *opening_blocks(opening(outcome), outcome.title, colour),
-        *(list(_results(outcome, last)) for last in outcome.periods[-1:]),
-        list(align([table.header, *table.rows[-_MOST_RUNS:]])) if table.rows else [],
-        [f"Earlier periods are left out; {SEE_JSON}."] if len(table.rows) > _MOST_RUNS else [],
-        [f"Note: {printable(note)}" for note in plain_notes(outcome)],
-        [data_line(outcome), words.DISCLAIMER],
+def outline(outcome: Monitored, medium: Medium) -> Report:
+    start = opening(outcome)
+    blocks: list[Block]
+    if medium.is_terminal:
+        blocks = [
+            parts.opening_box(start, outcome.title),
+            Bullets(list(_last_results(outcome))),
+            *_history(outcome, most=_MOST_RUNS),
+            parts.notes_chapter(other_notes(outcome)),
+            Bullets([_data_line(outcome), words.DISCLAIMER]),
+        ]
+    else:
+        fingerprint = outcome.evidence.data["fingerprint"]
+        blocks = [
+            Figure(_TEMPLATES / "styles.html"),
+            parts.opening_box(start, ("Monitoring of ", UserText(outcome.title))),
+            Paragraph(_data_line(outcome), "note"),
+            Chapter("The rules over time", list(_rules_over_time(outcome))),
+            Chapter("The groups over time", list(_groups_over_time(outcome))),
+            *_history(outcome, most=len(outcome.periods)),
+            Chapter("How this was judged", [Bullets([*outcome.terms, *other_notes(outcome)])]),
+            Paragraph(f"Policy: {outcome.policy.digest}. Data: {fingerprint}.", "note"),
+        ]
+    return Report(f"{start.label}: monitoring of {outcome.title}", blocks, words.DISCLAIMER)
+
+
+def _data_line(outcome: Monitored) -> str:
+    span = outcome.span
+    source = words.source_text(outcome.evidence, path=False)
+    people = counted(sum(period.people for period in outcome.periods), "person", "people")
+    risk = percent(round(1 - outcome.confidence.level, 12))
+    return (
+        f"As of {outcome.as_of}, on {source}: {people} in "
+        f"{len(outcome.periods):,} of {counted(span.periods, span.unit)}. For a rule that the "
+        f"model meets, the chance of any false alarm from {span.start} until {span.until} is at "
+        f"most {risk}. {words.approval_text(outcome.approval)}"
+    )
+
+
+def _last_results(outcome: Monitored) -> Iterator[str]:
+    if not outcome.periods:
+        return
+    results = sorted(outcome.periods[-1].rules, key=lambda rule: WORST_FIRST.index(rule.verdict))
+    for result in results[:_MOST_RESULTS]:
+        sign = "computed:" if outcome.is_formality(result) else _badge(result).sign
+        yield f"{sign} {result.level} {result.name}, {place_text(result)}: {result.reason}"
+    if hidden := results[_MOST_RESULTS:]:
+        yield f"and {len(hidden):,} more; {SEE_JSON}"
+
+
+def _badge(result: Watched) -> Badge:
+    return Badge(result.verdict, result.verdict.upper())
+
+
+def _rules_over_time(outcome: Monitored) -> Iterator[Block]:
+    if not (outcome.monitored and outcome.periods):
+        return
+    yield Paragraph(
+        f"One {outcome.span.unit} can cross a limit by chance. There is an alarm only when it, or "
+        "an average that ends with it, is too far out for that.",
+        "note",
+    )
+    for rule in outcome.monitored:
+        places, count = charts.of_rule(outcome, rule)
+        results = [*(_rule_in_place(outcome, rule, place) for place in places), *_more(count)]
+        level = "required" if rule.level == "require" else "a warning"
+        yield parts.rule_box(rule_title(rule), level, rule.english, rule.because, results)
+
+
+def _rule_in_place(outcome: Monitored, rule: Rule, place: charts.ChartedPlace) -> Block:
+    last = place.last
+    badge = _badge(last) if last and not outcome.is_formality(last) else None
+    text = _result_text(outcome, last, rule) if last else ""
+    return parts.result_box(badge, place.name, text, _figures(outcome, place.charts))
+
+
+def _result_text(outcome: Monitored, result: Watched, rule: Rule) -> str:
+    """Gives the figures of the result's window in people's units, or else its reason."""
+    if not result.window:
+        return result.reason
+    values = [
+        Style(part.unit).telling_apart([(reading.value, reading.limit)])(reading.value)
+        for part, reading in zip(rule.parts, result.window.parts, strict=False)
     ]
-    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+    return f"{window_text(result.window, outcome.span.unit)}: {listing(values, len(values))}."
 
 
-def plain_notes(outcome: Monitored) -> list[str]:
-    """Those that the opening does not give."""
-    cautions = {own.text for own in outcome.cautions}
-    return [
-        note for note in outcome.notes if note not in cautions and not note.startswith(LEFT_OUT)
-    ]
+def _groups_over_time(outcome: Monitored) -> Iterator[Block]:
+    drawn, count = charts.of_groups(outcome)
+    if drawn:
+        yield from _figures(outcome, drawn)
+        yield from _more(count)
 
 
-def history(outcome: Monitored) -> Table:
-    """A row for each run of periods that fared alike."""
-    rows, states = [], {FAIL: "alarm"} | ({} if outcome.has_mark else {PASS: "measured"})
-    for (verdict, why), run in groupby(outcome.periods, key=lambda own: (own.verdict, _why(own))):
-        first, *rest = periods = list(run)
-        name = f"{first.period} to {rest[-1].period}" if rest else first.period
-        people = sum(own.people for own in periods)
+def _figures(outcome: Monitored, drawn: list[charts.TimeChart]) -> Iterator[Figure]:
+    for chart in drawn:
+        yield Figure(_TEMPLATES / "time_chart.html", {"chart": chart, "period": outcome.span.unit})
+
+
+def _more(places: int) -> Iterator[Block]:
+    if places > charts.MOST_PLACES:
+        shown = f"Shown: the worst {charts.MOST_PLACES} of {places:,} places."
+        yield Paragraph(f"{shown} The JSON has them all.", "note")
+
+
+def _history(outcome: Monitored, most: int) -> Iterator[Block]:
+    """Gives a row for each run of periods that fared alike, up to the last `most` runs."""
+    states = {FAIL: "alarm"}
+    if not outcome.has_mark:
+        states[PASS] = "measured"
+    rows = []
+    runs = groupby(outcome.periods, key=lambda period: (period.verdict, _why(period)))
+    for (verdict, why), run in runs:
+        periods = list(run)
+        name = periods[0].period
+        if len(periods) > 1:
+            name += f" to {periods[-1].period}"
+        people = sum(period.people for period in periods)
         rows.append([name, states.get(verdict, verdict), f"{people:,}", why])
-    return Table("The periods", ["Period", "Verdict", "People", "Why"], rows, figures=[2])
+    if rows:
+        header = ["Period", "Verdict", "People", "Why"]
+        yield parts.table_chapter(Table("The periods", header, rows[-most:], figures=[2]))
+    if len(rows) > most:
+        yield Paragraph(f"Earlier periods are left out; {SEE_JSON}.")
 
 
 def _why(period: Period) -> str:
-    worst = [
-        own for own in period.rules if own.level == "require" and own.verdict == period.verdict
-    ]
     if period.verdict == PASS:
-        return "by a waiver" if any(own.verdict == WAIVED for own in period.rules) else ""
+        return "by a waiver" if any(rule.verdict == WAIVED for rule in period.rules) else ""
+    deciding = [
+        rule for rule in period.rules if rule.level == "require" and rule.verdict == period.verdict
+    ]
     if period.verdict == FAIL:
-        return ", ".join(dict.fromkeys(own.name for own in worst))
-    return "; ".join(dict.fromkeys(_CAUSES[cause] for own in worst for cause in own.causes))
-
-
-def _results(outcome: Monitored, period: Period) -> Iterator[str]:
-    rules = sorted(period.rules, key=lambda own: WORST_FIRST.index(own.verdict))
-    for own in rules[:_MOST_RESULTS]:
-        sign = "computed:" if outcome.is_formality(own) else words.SIGNS[own.verdict]
-        yield printable(f"{sign} {own.level} {own.name}, {place_text(own)}: {own.reason}")
-    if hidden := rules[_MOST_RESULTS:]:
-        yield f"and {len(hidden):,} more; {SEE_JSON}"
+        return ", ".join(dict.fromkeys(rule.name for rule in deciding))
+    return "; ".join(dict.fromkeys(_CAUSES[cause] for rule in deciding for cause in rule.causes))

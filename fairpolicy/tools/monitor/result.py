@@ -1,19 +1,19 @@
 """The result of monitoring, as users hold it and as it is stored."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from fairpolicy.errors import VerdictError
-from fairpolicy.report.json import Reader, as_dict, render, showing
-from fairpolicy.tools.monitor import outline as text
-from fairpolicy.tools.monitor.opening import data_line, opening, result_text, rule_title
+from fairpolicy.report import formats
+from fairpolicy.report.document import Medium, Report
+from fairpolicy.report.json import Reader, as_dict
+from fairpolicy.report.reportable import ReportableVerdict
 from fairpolicy.tools.monitor.outcome import SCHEMA, Monitored, verdict_of_period, verdict_of_span
+from fairpolicy.tools.monitor.outline import outline
 
 FORMATS = ("text", "json", "html")
 
 
-class Monitoring:
+class Monitoring(ReportableVerdict):
     """What `Policy.monitor` found. `print(monitoring)` shows it as the command line does.
 
     Attributes
@@ -37,15 +37,12 @@ class Monitoring:
     """
 
     def __init__(self, outcome: Monitored, file: str | None = None) -> None:
-        self._outcome, self._file = outcome, file
+        self._outcome = outcome
+        self._file = file
 
     @property
     def verdict(self) -> str:
         return self._outcome.verdict
-
-    @property
-    def passed(self) -> bool:
-        return self.verdict == "pass"
 
     @property
     def first_alarm(self) -> str | None:
@@ -59,69 +56,48 @@ class Monitoring:
         """One self-contained page."""
         return self._render("html")
 
-    def raise_for_verdict(self) -> None:
-        """Raise `VerdictError`, which is an `AssertionError`, unless the last period passed."""
-        __tracebackhide__ = True
-        if not self.passed:
-            raise VerdictError(str(self))
-
-    def __bool__(self) -> bool:
-        return self.passed
-
-    def __str__(self) -> str:
-        return self._render("text").rstrip("\n")
-
     def __repr__(self) -> str:
         return f"<Monitoring {self.verdict}: first alarm {self.first_alarm}>"
 
-    def _repr_html_(self) -> str:
-        return page(self._outcome, whole=False)
-
-    def _render(self, form: str, colour: bool = False) -> str:
-        with showing(self._file):
-            if form == "json":
-                return render(self.to_dict())
-            return page(self._outcome) if form == "html" else text.render(self._outcome, colour)
+    def _outline(self, medium: Medium) -> Report:
+        return outline(self._outcome, medium)
 
 
-def page(outcome: Monitored, whole: bool = True) -> str:
-    from fairpolicy.report.pages import fill
-    from fairpolicy.tools.monitor import charts
-
-    return fill(
-        "monitoring.html",
-        Path(__file__).parent / "templates",
-        whole=whole,
-        outcome=outcome,
-        opening=opening(outcome),
-        data_line=data_line(outcome),
-        rules=[(own, rule_title(own), *charts.of_rule(outcome, own)) for own in outcome.monitored],
-        said=partial(result_text, outcome),
-        groups=charts.of_groups(outcome),
-        most=charts.MOST_PLACES,
-        history=text.history(outcome),
-        notes=text.plain_notes(outcome),
-    )
+def page(outcome: Monitored) -> str:
+    return formats.render(partial(outline, outcome), "html")
 
 
 def restored(stored: bytes, name: str) -> Monitored:
-    """From what `--format json` wrote."""
-    what, writer = "a result of monitoring", "`fairpolicy monitor --format json`"
-    return Reader(Monitored, SCHEMA, {"periods"}, _check_whole, what, writer).parse(stored, name)[0]
+    """Reads what `--format json` wrote."""
+    reader = Reader(
+        Monitored,
+        SCHEMA,
+        {"periods"},
+        _check_whole,
+        what="a result of monitoring",
+        writer="`fairpolicy monitor --format json`",
+    )
+    outcome, _ = reader.parse(stored, name)
+    return outcome
 
 
 def _check_whole(outcome: Monitored) -> None:
-    periods, parts = outcome.periods, {own.number: len(own.parts) for own in outcome.monitored}
+    """Raises ValueError if the parts of a stored result contradict one another."""
+    periods = outcome.periods
     if (
         outcome.verdict != verdict_of_span(periods, outcome.span, outcome.as_of)
-        or outcome.first_alarm != next((own.period for own in outcome.alarms), None)
-        or any(own.verdict != verdict_of_period(own.rules) for own in periods)
+        or outcome.first_alarm != next((alarm.period for alarm in outcome.alarms), None)
+        or any(period.verdict != verdict_of_period(period.rules) for period in periods)
     ):
         raise ValueError("it has a verdict that its rules do not give")
-    for own in (rule for period in periods for rule in period.rules):
-        fits = own.number in parts and len(own.parts) in (0, parts[own.number])
-        if not fits or (own.verdict == "fail" and not own.window):
-            raise ValueError("a result does not fit its rule")
-    results = {own.period: len(own.rules) for own in periods}
-    if any(not 0 <= own.result < results.get(own.period, 0) for own in outcome.stories):
-        raise ValueError("a story belongs to no result")
+    part_counts = {rule.number: len(rule.parts) for rule in outcome.monitored}
+    for period in periods:
+        for result in period.rules:
+            expected = part_counts.get(result.number)
+            fits = expected is not None and len(result.parts) in (0, expected)
+            if not fits or (result.verdict == "fail" and not result.window):
+                raise ValueError("a result does not fit its rule")
+    result_counts = {period.period: len(period.rules) for period in periods}
+    for story in outcome.stories:
+        if not 0 <= story.result < result_counts.get(story.period, 0):
+            raise ValueError("a story belongs to no result")

@@ -1,23 +1,39 @@
-"""A scan as text and as a page."""
+"""What the report of a scan holds, and in which order."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from fairpolicy.cells.subgroups import name_of
-from fairpolicy.errors import counted, listing, printable
-from fairpolicy.report import words
+from fairpolicy.errors import counted, listing
+from fairpolicy.report import parts, words
 from fairpolicy.report.axis import Axis
-from fairpolicy.report.check import sections
-from fairpolicy.report.opening import MEASURED, QUALIFIED, Opening, Told
-from fairpolicy.report.pages import fill
-from fairpolicy.report.table import cut_short
+from fairpolicy.report.document import (
+    Badge,
+    Block,
+    Box,
+    Bullets,
+    Chapter,
+    Code,
+    Figure,
+    Heading,
+    Medium,
+    Paragraph,
+    Report,
+    Together,
+    UserText,
+)
+from fairpolicy.report.opening import MEASURED, QUALIFIED, Highlight, Opening
 from fairpolicy.results.figures import Style
 from fairpolicy.tools.scan import sentences
 from fairpolicy.tools.scan.records import Finding, Record
 
-_MOST_TOLD = 30
+_GAPS = Path(__file__).parent / "templates" / "gaps.html"
+_MOST_FINDINGS = 30
 _MOST_COPIES = 3
+_ON_CHARTS = (
+    "A dot is a group's gap to everyone else. Its line shows how wide the gap could be, allowing "
+    "for chance and for the search. The dashes mark no gap."
+)
 _ON_LINES = (
     "Each limit is a round number below the gap that is shown, so the model fails it. Choose your "
     "own. Each rule holds every group of its attributes."
@@ -25,95 +41,97 @@ _ON_LINES = (
 _NO_GATE = "A scan passes and fails nothing. To find nothing does not make a model fair or lawful."
 
 
-class _Chart(NamedTuple):
-    title: str
-    style: Style
-    axis: Axis
-    rows: list[tuple[int, Finding]]
+def outline(record: Record, medium: Medium) -> Report:
+    title = f"{sentences.label(record)}: a scan for {record.title}"
+    return Report(title, list(_blocks(record, medium)), _NO_GATE)
 
 
-def text(record: Record) -> str:
-    blocks = [
-        [
-            f"{sentences.label(record)}  {record.title}, on {_data(record, path=True)}",
-            sentences.summary(record),
-            *(f"Caution: {own}" for own in record.cautions),
+def _blocks(record: Record, medium: Medium) -> Iterator[Block]:
+    yield from _head(record, medium)
+    if record.findings:
+        yield Chapter("Findings, the widest gap first", list(_findings(record, medium)))
+    if record.findings or medium.is_terminal:  # otherwise the opening has them
+        yield Chapter("What could have been missed", [Bullets(_blind_spots(record))])
+    if medium.is_terminal:
+        yield Paragraph(sentences.next_step(record), "next_step", "What next:")
+        if record.lines:
+            yield from (Code(record.lines), Paragraph(_ON_LINES))
+    elif record.findings:
+        yield Chapter("Lines for the policy", [Paragraph(_ON_LINES), Code(record.lines)])
+    settings = words.reading_text(record.evidence)
+    yield parts.notes_chapter([*record.notes, settings] if settings else record.notes)
+    if medium.is_terminal:
+        yield Bullets([sentences.method(record), _NO_GATE])
+    else:
+        method = f"{record.confidence.method}. All comparisons share the risk equally."
+        details: list[Block] = [Paragraph(method, "note"), parts.evidence_table(record)]
+        yield Box("technical", [Chapter("Technical details", details)])
+
+
+def _head(record: Record, medium: Medium) -> Iterator[Block]:
+    badge = Badge(QUALIFIED if record.findings else MEASURED, sentences.label(record))
+    source = words.source_text(record.evidence, path=medium.is_terminal)
+    data = f"{source} ({counted(record.people, 'person', 'people')})"
+    if medium.is_terminal:
+        title = Heading(1, f"{record.title}, on {data}", badge)
+        cautions = Bullets(record.cautions, marker="Caution: ")
+        yield Together([title, Paragraph(sentences.summary(record)), cautions])
+        return
+    opening = Opening(
+        tone=badge.tone,
+        label=badge.label,
+        verdict=sentences.summary(record),
+        cautions=record.cautions,
+        findings=[
+            Highlight(sentences.lead(finding), " ".join(finding.sentences))
+            for finding in record.findings[:1]
         ],
-        *(
-            [f"{at}. {sentences.lead(own)}", " ".join(own.sentences), *_copies(own)]
-            for at, own in enumerate(record.findings[:_MOST_TOLD], 1)
-        ),
-        cut_short(len(record.findings), _MOST_TOLD, "findings"),
-        _blind_spots(record),
-        [f"What next: {sentences.next_step(record)}"],
-        [f"    {line}" for line in record.lines],
-        [_ON_LINES] if record.lines else [],
-        [f"Note: {own}" for own in _notes(record)],
-        [sentences.method(record), _NO_GATE],
-    ]
-    return "\n\n".join("\n".join(map(printable, block)) for block in blocks if block) + "\n"
-
-
-def page(record: Record, whole: bool = True) -> str:
-    return fill(
-        "scan.html",
-        Path(__file__).parent / "templates",
-        whole=whole,
-        record=record,
-        opening=_opening(record),
-        data=_data(record, path=False),
-        told=record.findings[:_MOST_TOLD],
-        untold=cut_short(len(record.findings), _MOST_TOLD, "findings"),
-        charts=list(_charts(record)),
-        blind_spots=_blind_spots(record),
-        notes=_notes(record),
-        evidence=sections.evidence(record),
-        copies=_copies,
-        name_of=name_of,
-        sentences=sentences,
-        ON_LINES=_ON_LINES,
-        DISCLAIMER=_NO_GATE,
+        next_step=sentences.next_step(record),
+        # With no finding, what could have been missed is the news.
+        reservations=[] if record.findings else _blind_spots(record),
     )
+    yield parts.opening_box(opening, ("A scan for ", UserText(record.title)))
+    scanned = f"Scanned on {data}, as of {record.evidence.as_of}."
+    yield Paragraph(f"{scanned} {sentences.method(record)}", "note")
 
 
-def _opening(record: Record) -> Opening:
-    """With no finding, what could have been missed is the news."""
-    return Opening(
-        QUALIFIED if record.findings else MEASURED,
-        sentences.label(record),
-        sentences.summary(record),
-        record.cautions,
-        [Told(sentences.lead(own), " ".join(own.sentences)) for own in record.findings[:1]],
-        sentences.next_step(record),
-        [] if record.findings else _blind_spots(record),
-    )
+def _findings(record: Record, medium: Medium) -> Iterator[Block]:
+    numbered = list(enumerate(record.findings[:_MOST_FINDINGS], 1))
+    if medium.is_page:
+        yield Paragraph(_ON_CHARTS, "note")
+        yield from _charts(record, numbered)
+    for number, finding in numbered:
+        blocks: list[Block] = [
+            Heading(3, f"{number}. {sentences.lead(finding)}"),
+            Paragraph(" ".join(finding.sentences)),
+        ]
+        if names := [f"“{name_of(group)}”" for group in finding.copies]:
+            copies = listing(names, _MOST_COPIES)
+            note = f"Folded into it, as the findings account for their gaps: {copies}."
+            blocks.append(Paragraph(note, "note"))
+        yield Box("finding", [Together(blocks)])
+    yield from parts.small_print(words.cut_short(len(record.findings), _MOST_FINDINGS, "findings"))
 
 
-def _data(record: Record, path: bool) -> str:
-    people = counted(record.people, "person", "people")
-    return f"{words.source_text(record.evidence, path)} ({people})"
-
-
-def _notes(record: Record) -> list[str]:
-    return [*record.notes, *filter(None, [words.reading_text(record.evidence)])]
+def _charts(record: Record, numbered: list[tuple[int, Finding]]) -> Iterator[Figure]:
+    """Gives one chart for each metric that has a finding."""
+    for metric in record.metrics:
+        rows = [
+            (number, finding) for number, finding in numbered if finding.metric == metric.metric
+        ]
+        if not rows:
+            continue
+        gaps = [gap for _, finding in rows for gap in (finding.difference, *finding.interval)]
+        values = {
+            "title": metric.title,
+            "rows": rows,
+            "axis": Axis([0.0, *gaps]),
+            "style": Style(metric.unit),
+            "gap_style": sentences.gap_style(metric.unit),
+            "name_of": name_of,
+        }
+        yield Figure(_GAPS, values)
 
 
 def _blind_spots(record: Record) -> list[str]:
-    return [said for own in record.metrics for said in sentences.blind_spots(own)]
-
-
-def _copies(finding: Finding) -> list[str]:
-    names = [f"“{name_of(own)}”" for own in finding.copies]
-    return (
-        [f"Folded into it, as the findings account for their gaps: {listing(names, _MOST_COPIES)}."]
-        if names
-        else []
-    )
-
-
-def _charts(record: Record) -> Iterator[_Chart]:
-    told = list(enumerate(record.findings[:_MOST_TOLD], 1))
-    for own in record.metrics:
-        if rows := [(at, finding) for at, finding in told if finding.metric == own.metric]:
-            axis = Axis(others=[0.0, *(n for _, f in rows for n in (f.difference, *f.interval))])
-            yield _Chart(own.title, Style(own.unit), axis, rows)
+    return [sentence for metric in record.metrics for sentence in sentences.blind_spots(metric)]

@@ -4,14 +4,15 @@ from typing import Any
 
 import msgspec
 
-from fairpolicy.errors import FairPolicyError
 from fairpolicy.report import json
-from fairpolicy.tools.scan import outline as reports
+from fairpolicy.report.document import Medium, Report
+from fairpolicy.report.reportable import Reportable
 from fairpolicy.tools.scan import sentences
+from fairpolicy.tools.scan.outline import outline
 from fairpolicy.tools.scan.records import Record
 
 
-class Scan:
+class Scan(Reportable):
     """What `Policy.scan` found. It has no verdict. `print(scan)` shows it as the command does.
 
     Examples
@@ -21,6 +22,9 @@ class Scan:
     >>> scan.findings[0]["group"]
     {'age': 'under 25'}
     """
+
+    _noun = "a scan"
+    _answer = "findings"
 
     def __init__(self, record: Record) -> None:
         self._record = record
@@ -36,22 +40,10 @@ class Scan:
 
     def to_html(self) -> str:
         """One self-contained page."""
-        return reports.page(self._record)
-
-    def __bool__(self) -> bool:
-        """Refused, so that `assert policy.scan(…)` cannot pass by accident."""
-        raise FairPolicyError("a scan is neither true nor false", "read its `findings`")
-
-    def __str__(self) -> str:
-        return reports.text(self._record).rstrip("\n")
+        return self._render("html")
 
     def __repr__(self) -> str:
         return f"<Scan: {sentences.label(self._record).lower()}>"
 
-    def _repr_html_(self) -> str:
-        return reports.page(self._record, whole=False)
-
-    def _render(self, form: str) -> str:
-        if form == "json":
-            return json.render(self.to_dict())
-        return self.to_html() if form == "html" else str(self)
+    def _outline(self, medium: Medium) -> Report:
+        return outline(self._record, medium)
