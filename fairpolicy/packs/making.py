@@ -33,7 +33,7 @@ A pack does not prove that the sums came from the real model, or that they count
 
 
 def make_pack(result: Result, policy_path: Path | None, name: str) -> tuple[bytes, Pack]:
-    """Returns its bytes, and the pack as read back from them: none is made that would not verify."""
+    """Returns its bytes and the pack read back from them, so none is made that would not verify."""
     check = result._source
     assert isinstance(check, Check)
     content = zipped(_parts(check, policy_path), this_build())

@@ -10,14 +10,14 @@ from fairpolicy.cells.stated import StatedByExample
 from fairpolicy.errors import DataError, quoted
 from fairpolicy.inputs.tabulate.groups import GroupCoder, Treatment
 from fairpolicy.inputs.values import BadValues
-from fairpolicy.judge.causes import first_causes
-from fairpolicy.judge.findings import find
 from fairpolicy.judge.logic import Logic
 from fairpolicy.judge.scope import Scope
 from fairpolicy.language.expressions import Metric
 from fairpolicy.language.model import Example, Rule, TypedPolicy
 from fairpolicy.language.names import AnyOf, grouping_key
 from fairpolicy.measures.sums import SIZE, Statistic, squares, total
+from fairpolicy.results.findings import find
+from fairpolicy.results.reasons import first_causes
 from fairpolicy.results.wording import reason_text
 
 DEFAULT_SIZE = 1000

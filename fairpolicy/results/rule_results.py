@@ -8,9 +8,7 @@ from fairpolicy.cells.panel import Panel
 from fairpolicy.cells.pools import BUILD_FRAME
 from fairpolicy.errors import counted, listing, printable
 from fairpolicy.judge import reasons
-from fairpolicy.judge.causes import cause_text, named_groups, side_names
 from fairpolicy.judge.controls import MatchedRates
-from fairpolicy.judge.findings import FindingWriter, witness_texts
 from fairpolicy.judge.reasons import Reason, StratumFinding, explain
 from fairpolicy.judge.ruling import Ruling
 from fairpolicy.judge.shortfall import GrowsWithRows, NoRowsWouldSettle, RowsNeeded
@@ -24,6 +22,7 @@ from fairpolicy.language.units import unit_of
 from fairpolicy.measures.sums import SIZE
 from fairpolicy.results.cautions import obstacle_text
 from fairpolicy.results.figures import Style
+from fairpolicy.results.findings import FindingWriter, witness_texts
 from fairpolicy.results.outcome import (
     ComparedSides,
     RuleResult,
@@ -32,6 +31,7 @@ from fairpolicy.results.outcome import (
     level_of,
     waived_record,
 )
+from fairpolicy.results.reasons import cause_text, named_groups, side_names
 from fairpolicy.results.wording import figure, reason_text, title_of
 
 _VERBS = {PASS: "passes", FAIL: "fails", INCONCLUSIVE: "is not settled"}

@@ -8,7 +8,6 @@ from msgspec import UNSET
 
 from fairpolicy.cells.panel import Panel
 from fairpolicy.cells.pools import Pools
-from fairpolicy.judge.causes import cause_texts
 from fairpolicy.judge.judgement import Judgement
 from fairpolicy.judge.measurements import Measurements
 from fairpolicy.judge.numbers import listed
@@ -19,6 +18,7 @@ from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import grouping_names
 from fairpolicy.measures.sums import CLUSTERS
 from fairpolicy.results.outcome import Absent, Everyone, Group, Score
+from fairpolicy.results.reasons import cause_texts
 
 _MOST_ABSENT = 1000
 

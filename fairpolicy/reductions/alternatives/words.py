@@ -189,7 +189,8 @@ def _named(candidate: Candidate) -> str:
 def _figures(standing: Standing, scoring: str) -> str:
     rule = "a rule is undefined"
     if standing.rule is not None:
-        rule = f"{standing.rule} is {figure(standing.value, standing.limit)} against a limit of {figure(standing.limit)}"
+        value = figure(standing.value, standing.limit)
+        rule = f"{standing.rule} is {value} against a limit of {figure(standing.limit)}"
     return f"{scoring} is {figure(standing.score)}, and {rule}"
 
 

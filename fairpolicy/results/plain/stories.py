@@ -5,7 +5,6 @@ from itertools import islice
 
 from fairpolicy.cells import doubts
 from fairpolicy.cells.panel import Panel
-from fairpolicy.judge.causes import cause_text, remedy_of, undefined_metric_text
 from fairpolicy.judge.conditions import ConditionFinding
 from fairpolicy.judge.evaluator import Evaluator
 from fairpolicy.judge.reasons import Reason, StratumFinding
@@ -17,6 +16,7 @@ from fairpolicy.language.model import TypedPolicy
 from fairpolicy.results.outcome import RuleResult, Story
 from fairpolicy.results.plain.demands import Demand
 from fairpolicy.results.plain.phrases import Phrases, those
+from fairpolicy.results.reasons import cause_text, remedy_of, undefined_metric_text
 from fairpolicy.results.rule_results import ExplainedResult, RuleWriter
 from fairpolicy.results.wording import capitalised, finding_text, searched_text
 

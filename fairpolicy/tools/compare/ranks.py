@@ -13,10 +13,10 @@ import numpy as np
 
 from fairpolicy._arrays import Floats, Mask
 from fairpolicy.errors import DataError
-from fairpolicy.judge.causes import causes
 from fairpolicy.judge.scope import Scope
 from fairpolicy.language.expressions import TOLERANCE
 from fairpolicy.results.check import Check
+from fairpolicy.results.reasons import causes
 from fairpolicy.results.wording import capitalised
 from fairpolicy.tools.compare.designs import Contest, RankingDesign
 

@@ -11,12 +11,12 @@ from fairpolicy.cells.doubts import Obstacle, Place
 from fairpolicy.errors import counted, listing
 from fairpolicy.judge.conditions import ConditionFinding, find_worst
 from fairpolicy.judge.evaluator import Evaluator
-from fairpolicy.judge.findings import FindingWriter
 from fairpolicy.judge.logic import FAILS, HOLDS, UNSETTLED, Logic
 from fairpolicy.judge.undefined import causes_in_row
 from fairpolicy.judge.verdicts import VERDICTS, apply_waiver, latest_waiver
 from fairpolicy.language.model import Grouping
 from fairpolicy.results.cautions import obstacle_text
+from fairpolicy.results.findings import FindingWriter
 from fairpolicy.results.outcome import Stratum, level_of, waived_record
 from fairpolicy.results.plain.phrases import Phrases, those
 from fairpolicy.results.plain.stories import plain_cause
