@@ -9,13 +9,14 @@ import datetime
 import os
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fairpolicy.cells.dataset import Dataset
 from fairpolicy.cells.layout import Layout
 from fairpolicy.errors import FairPolicyError
-from fairpolicy.inputs.reading import read
+from fairpolicy.inputs.reading import Curves, read
 from fairpolicy.inputs.roles import refuse_unsigned_weights
 from fairpolicy.inputs.settings import FLAGS, Settings
 from fairpolicy.judge.judgement import Judgement
@@ -57,15 +58,19 @@ def check_data(
     *,
     sizes: Any = None,
     curves: bool = False,
+    default_curves: Curves = "for a small file",
     as_of: AnyDay = None,
     board: AnyPath | None = None,
     **keywords: Any,
 ) -> Result:
-    """Checks a table, a file, a database or a MetricFrame, with the keywords of `Policy.check`."""
+    """Checks a table, a file, a database or a MetricFrame, with the keywords of `Policy.check`.
+
+    A caller that will show no ROC curves saves a query with `default_curves`.
+    """
     settings = settings_from("Policy.check", keywords)
-    return run_check(
-        policy, lambda: read(data, policy.typed, settings, sizes, curves), settings, as_of, board
-    )
+    when_curves: Curves = "always" if curves else default_curves
+    read_dataset = partial(read, data, policy.typed, settings, sizes, when_curves)
+    return run_check(policy, read_dataset, settings, as_of, board)
 
 
 def run_check(

@@ -37,7 +37,8 @@ class CompiledDefinition:
         dataset = frame_dataset(frame, policy, definition.metrics, settings, sizes)
         by_cutoff = dataset.has_several_cutoffs and reads(definition, "y_pred")
         entries = []
-        for cells in dataset.by_cutoff if by_cutoff else [dataset.cells]:
+        judged = dataset.by_cutoff if by_cutoff else [dataset.cells]
+        for cells in judged:
             scope = Scope(policy, cells, tuple(sensitive), control)
             cutoff = [cells.cutoff] if by_cutoff else []
             for stratum, names, value in sorted(_entries(scope, definition), key=itemgetter(0)):

@@ -315,12 +315,12 @@ class Policy:
         **settings
             The keywords of `check` that say how to read a table, such as `y_score` or `count`.
         """
-        from fairpolicy.tools.scan.plan import Plan
+        from fairpolicy.tools.scan.plan import ScanPlan
         from fairpolicy.tools.scan.result import Scan
         from fairpolicy.tools.scan.run import scan
 
         given = settings_from("scan", settings, without=("sensitive_features", "control_features"))
-        plan = Plan(self._typed, features, depth)
+        plan = ScanPlan(self._typed, features, depth)
         return Scan(scan(plan, plan.read(data, given), given))
 
     def scorer(

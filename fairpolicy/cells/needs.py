@@ -43,7 +43,7 @@ class Needs:
         return [metric for metric in self.metrics if not metric.kind.is_regression]
 
     @property
-    def own(self) -> tuple[str, ...]:
+    def own_metrics(self) -> tuple[str, ...]:
         """The names of the policy's own metrics, each of which is a column."""
         return tuple(metric.name for metric in self.metrics if metric.is_own)
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-import fairpolicy
 from fairpolicy.cli._data_options import data_options
 from fairpolicy.cli._exits import Exit
 from fairpolicy.cli._options import (
@@ -52,12 +51,17 @@ def command(
     settings["curves"] |= form == "html"
     if pack and output and os.path.realpath(pack) == os.path.realpath(output):
         raise click.UsageError("--pack would overwrite --output; name two files")
-    loaded = fairpolicy.load(policy)
-    result = loaded.check(data, **settings)
+    from fairpolicy.checking import check_data, load_policy
+
+    loaded = load_policy(policy)
+    may_be_stored = pack is not None or form == "json"
+    result = check_data(
+        loaded, data, default_curves="for a small file" if may_be_stored else "never", **settings
+    )
     if pack:
         from fairpolicy.packs.making import make_pack
 
-        content, made = make_pack(result, loaded._path, str(pack))
+        content, made = make_pack(result, loaded.path, str(pack))
         emit(content, pack)
         tell(f"wrote {pack} ({made.archive.digest}).", made.disclosure())
     return print_result(result, form, output)

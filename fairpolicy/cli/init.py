@@ -94,7 +94,7 @@ def command(file: Path, no_input: bool, force: bool, data: str | None, **given: 
             raise FairPolicyError(f"{_flag(name)} describes a table", "name that with --data")
     given["groups"] = ",".join(given["groups"]) or None
     asks = not no_input and data != "-" and (sys.stdin.isatty() or not given["harm"])
-    asker = _Terminal(asks, given)
+    asker = _TerminalAsker(asks, given)
 
     def save(text: str) -> None:
         if prints:
@@ -116,7 +116,7 @@ def command(file: Path, no_input: bool, force: bool, data: str | None, **given: 
         click.echo(f"judge the data with: fairpolicy check {printable(words)}")
 
 
-class _Terminal:
+class _TerminalAsker:
     """The `Asker` of the command line. A question that a flag has answered is not asked."""
 
     def __init__(self, asks: bool, given: Mapping[str, Any]) -> None:

@@ -40,15 +40,15 @@ class Combined(NamedTuple):
     `unexplained` is the share of the event's variance that lies within those layers.
     """
 
-    own: Adjusted
-    other: Adjusted
+    first: Adjusted
+    second: Adjusted
     layers: Floats
     z: Floats
     unexplained: Floats
 
     @property
     def sides(self) -> tuple[Adjusted, Adjusted]:
-        return self.own, self.other
+        return self.first, self.second
 
 
 def combined_layers(a: Counts, b: Counts, index: Ints, shape: tuple[int, ...]) -> Combined:

@@ -1,19 +1,13 @@
-"""Finds the columns that a policy and the settings name.
+"""Finds the column for each thing that a policy and the settings name."""
 
-A heading matches whatever its letter case and outer spaces. If none has the name, a space, a hyphen
-or a point may stand for an underscore, as in `Y True`. A repeated heading is an error only if the
-column is read and its copies differ in some row.
-"""
-
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fairpolicy.cells.needs import Needs
-from fairpolicy.errors import DataError, did_you_mean, option, quoted
+from fairpolicy.errors import DataError, option, quoted
+from fairpolicy.inputs.headings import find_heading
 from fairpolicy.inputs.roles import Roles
 from fairpolicy.inputs.settings import ONE_EACH, ROLES, Settings
-from fairpolicy.language.names import match_key
 
 _MEANINGS = {
     "y_true": "the true labels",
@@ -21,7 +15,6 @@ _MEANINGS = {
     "y_score": "the scores",
     "y_baseline": "the baseline model's decisions",
 }
-_BETWEEN_WORDS = re.compile(r"[\s.-](?<=\w.)\s*(?=\w)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -43,14 +36,9 @@ class Columns:
         return [*(self.roles[r] for r in _MEANINGS if r in self.roles), *self.own_metrics.values()]
 
 
-def heading_key(name: str) -> str:
-    """Equal for `Y True`, `y-true` and `y_true`, and for a line break and a space."""
-    return _BETWEEN_WORDS.sub("_", " ".join(match_key(name).split()))
-
-
 def wanted_columns(attributes: Sequence[str], needs: Needs, roles: Roles) -> list[str]:
     """The names to look for, before the data's own are known."""
-    named = map(roles.settings.renamed, (*attributes, *needs.own, *roles.named))
+    named = map(roles.settings.renamed, (*attributes, *needs.own_metrics, *roles.named))
     wanted = [
         *named,
         *(getattr(roles.settings, role) or role for role in _needed_roles(needs, roles)),
@@ -78,7 +66,9 @@ def find_columns(
         for attribute in attributes
     }
     _refuse_shared_attributes(grouped, roles.get("y_pred"), stated.controls)
-    own_metrics = {metric: find_named(metric, "the policy's own metric") for metric in needs.own}
+    own_metrics = {
+        metric: find_named(metric, "the policy's own metric") for metric in needs.own_metrics
+    }
     named = {
         column: find_named(column, f"the policy's {statement}")
         for column, statement in stated.named.items()
@@ -142,35 +132,6 @@ def _refuse_shared_attributes(
                 f"the column {quoted([column])} would stand for both {quoted(sharing)}",
                 "give each attribute its own column",
             )
-
-
-def find_heading(available: Sequence[str], wanted: str, table: str, purpose: str, fix: str) -> str:
-    key = match_key if match_key(wanted) in map(match_key, available) else heading_key
-    return find_column(available, wanted, f"{table} has no column", purpose, fix, key)
-
-
-def find_column(
-    available: Sequence[str],
-    wanted: str,
-    lacks: str,
-    purpose: str,
-    fix: str,
-    key: Callable[[str], str] = match_key,
-) -> str:
-    wanted_key = key(wanted)
-    matches = [column for column in available if key(column) == wanted_key]
-    if len(matches) > 1:
-        raise DataError(
-            f"{quoted(matches)} all match the name {quoted([wanted])}",
-            "rename or remove all but one; letter case and outer spaces make no difference",
-        )
-    if not matches:
-        guess = did_you_mean(wanted, available)
-        raise DataError(
-            f"{lacks} {quoted([wanted])} for {purpose}; it has {quoted(available, 20)}",
-            f"{guess} Otherwise {fix}" if guess else fix,
-        )
-    return matches[0]
 
 
 def _needed_roles(needs: Needs, roles: Roles) -> list[str]:

@@ -10,6 +10,18 @@ EPOCH = "%s"
 _DAY_UNITS = ("year", "quarter", "month", "week", "day")
 _MONTH_UNITS, _YEAR_UNITS = _DAY_UNITS[:3], _DAY_UNITS[:1]
 
+# Patterns that an engine can match, which saves handing each text to Python.
+_DAY = (
+    r"[1-9][0-9]{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)"
+    r"|(?:0[13578]|1[02])-31)"
+)
+_TIME = r"[T ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]+)?)?"
+# Text that is sure to be a valid day, and in UTC. Python reads all other text.
+PLAIN_DAY = rf"^{_DAY}(?:{_TIME}(?:Z| UTC|[+]00(?::?00)?)?)?$"
+# A time that cannot move its date to another day.
+IDLE_TIME = r" (?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]+)?)?(?: [AP]M)?(?: UTC)?$"
+ZONED = rf"{_DAY}{_TIME}[+-][0-9]{{2}}(?::?[0-9]{{2}})?"
+
 _CLEAR_FORMATS = (
     *(mark.join(("%Y", "%m", "%d")) for mark in "-/."),
     *(

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from narwhals.dependencies import is_ibis_table
 
@@ -13,7 +13,8 @@ from fairpolicy.cells.dataset import Dataset
 from fairpolicy.cells.layout import Layout, layout_of, recorded, unused_features
 from fairpolicy.cells.needs import Needs
 from fairpolicy.errors import DataError, UnreachableError, listing, option, quoted
-from fairpolicy.inputs.columns import heading_key, wanted_columns
+from fairpolicy.inputs.columns import wanted_columns
+from fairpolicy.inputs.headings import heading_key
 from fairpolicy.inputs.roles import refuse_overriding, roles_of
 from fairpolicy.inputs.settings import FLAGS, Settings
 from fairpolicy.inputs.sources.databases import is_database, open_database
@@ -24,6 +25,9 @@ from fairpolicy.language.expressions import metric_named
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import grouping_key, match_key
 
+# When a table is read once more, for the scores of ROC curves. For a small file that costs little,
+# and it lets a stored result be shown as a whole page.
+Curves = Literal["always", "for a small file", "never"]
 _FOR_FRAMES = {"columns", "sensitive_features"}
 _FOR_FILES = {"sheet", "encoding", "decimal"}
 
@@ -39,10 +43,10 @@ def read(
     policy: TypedPolicy,
     settings: Settings,
     sizes: Any = None,
-    curves: bool = False,
+    curves: Curves = "never",
     prepare: Callable[[Source], TypedPolicy] | None = None,
 ) -> tuple[Dataset, Layout]:
-    """`prepare` sees a table first, and gives the policy with bands added. It gets no curves."""
+    """`prepare` sees a table first, and gives the policy with bands added."""
     if is_metric_frame(data):
         from fairpolicy.inputs.adapters.frames import read_frame
 
@@ -61,12 +65,12 @@ def read(
         policy = prepare(source) if prepare else policy
         dataset = tabulate(source, policy, layout, needs, roles)
         cells = dataset.cells
-        # For a small file they cost little, and let a stored result be shown as a whole page.
         is_small = source.is_file and (cells.people or 0) + cells.excluded <= MAX_EXACT_ROWS
-        if (curves or is_small) and not prepare and cells.scores is None and not policy.estimate:
+        wants_curves = curves == "always" or (curves == "for a small file" and is_small)
+        if wants_curves and cells.scores is None and not policy.estimate:
             dataset = _with_curves(dataset, source, policy, layout, settings)
     stated = [policy.weight or "", *(when.column for when in policy.whens.values())]
-    named = [*layout.attributes, *needs.own, *roles.named, *stated]
+    named = [*layout.attributes, *needs.own_metrics, *roles.named, *stated]
     notes = [*unused_features(layout, features), *_unused_renames(named, settings)]
     return dataset.with_notes(*notes), layout
 
@@ -131,10 +135,11 @@ def open_source(data: Any, wanted: Sequence[str], settings: Settings) -> Iterato
 
 def _refuse_settings(settings: Settings, names: set[str], kind: str) -> None:
     if given := sorted(names.intersection(settings.given())):
-        raise DataError(
-            f"{listing([f'{name}=' for name in given])} would have no effect on a {kind}",
-            "leave it out" + ", or pass it to policy.frame(…)" * (kind == "MetricFrame"),
-        )
+        hint = "leave it out"
+        if kind == "MetricFrame":
+            hint += ", or pass it to policy.frame(…)"
+        keywords = listing([f"{name}=" for name in given])
+        raise DataError(f"{keywords} would have no effect on a {kind}", hint)
 
 
 def _unused_renames(named: Sequence[str], settings: Settings) -> Iterator[str]:

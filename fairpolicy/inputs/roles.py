@@ -5,14 +5,14 @@ from typing import Any
 
 from fairpolicy.cells.needs import Needs
 from fairpolicy.errors import DataError, option, printable
-from fairpolicy.inputs.settings import Settings
-from fairpolicy.inputs.tabulate.criteria import (
+from fairpolicy.inputs.criteria import (
     KEY_NAMES,
     ByCutoffs,
     BySelected,
     Criterion,
     criterion_of,
 )
+from fairpolicy.inputs.settings import Settings
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.rows import Cutoffs, tests_in
 from fairpolicy.syntax.formatter import format_span

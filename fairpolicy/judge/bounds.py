@@ -25,7 +25,7 @@ from fairpolicy.language.expressions import Expression, Shape
 from fairpolicy.measures.aggregations import aggregator_of
 from fairpolicy.measures.comparisons import Comparer, Pool, comparer_of
 from fairpolicy.measures.metrics import Sampling, measure_of
-from fairpolicy.measures.modes import Contrast, Sides, StandardizedGap, Test, mode_of
+from fairpolicy.measures.modes import Contrast, Sides, SignificanceTest, StandardizedGap, mode_of
 from fairpolicy.measures.pairs import pair_count, pairs_among
 from fairpolicy.measures.sums import SIZE, tally
 from fairpolicy.measures.values import TRANSFORMS
@@ -41,7 +41,7 @@ def is_exact(node: typed.Node) -> bool:
 
 
 def _is_no_test(node: typed.Node) -> bool:
-    return not (isinstance(node, typed.Comparison) and isinstance(mode_of(node), Test))
+    return not (isinstance(node, typed.Comparison) and isinstance(mode_of(node), SignificanceTest))
 
 
 class Bounds:

@@ -19,8 +19,7 @@ from fairpolicy.judge.risk import Risk
 from fairpolicy.judge.verdicts import FAIL, INCONCLUSIVE, PASS
 from fairpolicy.judge.witnesses import Witness
 from fairpolicy.language import expressions as typed
-from fairpolicy.language.english import MIRRORED
-from fairpolicy.language.expressions import Condition, Inequality, Junction, Shape
+from fairpolicy.language.expressions import MIRRORED, Condition, Inequality, Junction, Shape
 from fairpolicy.measures.sums import SIZE
 
 MOST_WORST = 8

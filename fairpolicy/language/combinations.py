@@ -85,7 +85,7 @@ _NEEDS_CONFIDENCE = {
 }
 
 
-class Refusal(NamedTuple):
+class RefusedWord(NamedTuple):
     """A word that a method refuses, and the place where the policy has it."""
 
     word: str
@@ -97,18 +97,18 @@ def refuses(method: str, row: str, fallback: str = "") -> bool:
     return method in REFUSED_BY.get(row, REFUSED_BY.get(fallback, ()))
 
 
-def refusals(method: str, policy: TypedPolicy, read: Iterable[typed.Node]) -> list[Refusal]:
+def refusals(method: str, policy: TypedPolicy, read: Iterable[typed.Node]) -> list[RefusedWord]:
     """All that the method refuses among the statements, and in the expressions that it reads."""
-    words = [Refusal(word, node.span) for node, word in refused_words(method, read)]
+    words = [RefusedWord(word, node.span) for node, word in refused_words(method, read)]
     return refused_statements(method, policy) + words
 
 
-def refused_statements(method: str, policy: TypedPolicy) -> list[Refusal]:
+def refused_statements(method: str, policy: TypedPolicy) -> list[RefusedWord]:
     """The policy's statements that the method refuses, in the order of the table."""
     refused = []
     for row in REFUSED_BY:
         if refuses(method, row):
-            refused += [Refusal(row, span) for span in _places_of_statement(row, policy)]
+            refused += [RefusedWord(row, span) for span in _places_of_statement(row, policy)]
     return refused
 
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 from fairpolicy.errors import listing, quoted
 from fairpolicy.language import expressions as typed
 from fairpolicy.language.baselines import changed
-from fairpolicy.language.expressions import Condition, Expression, Node, Shape
+from fairpolicy.language.expressions import MIRRORED, Condition, Expression, Node, Shape
 from fairpolicy.language.model import Grouping, Rule, TypedPolicy
 from fairpolicy.language.names import AnyOf
 from fairpolicy.language.units import Unit, complement_title, is_never_negative, unit_of
@@ -32,7 +32,6 @@ _MOST_ITEMS = 8
 _LONGEST_QUOTE = 60
 
 LIMITS = {"<": "below", "<=": "at most", ">": "above", ">=": "at least"}
-MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _OPERATORS = {"+": "plus", "-": "minus", "*": "times", "/": "divided by"}
 _EACH = {Shape.GROUP: "for each group, ", Shape.PAIR: "for each pair of groups, "}
 _OPEN_ENDED = typed.Arithmetic | typed.Absolute | typed.Transform | typed.Aggregation

@@ -23,6 +23,8 @@ from fairpolicy.syntax.source import Span
 
 TOLERANCE = 1e-12
 ROUNDING = 1e-14  # that of `_arrays.subtract`, which needs numpy
+# The operator that says the same when the two sides of an inequality change places.
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 

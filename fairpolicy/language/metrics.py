@@ -28,7 +28,7 @@ _FACTS = {
 _OF_A_MODEL = {"decision", "correct"}
 
 
-class Tally(NamedTuple):
+class RowClass(NamedTuple):
     """The rows of which `facts` are true or false as stated."""
 
     title: str
@@ -50,35 +50,35 @@ class Tally(NamedTuple):
 
 
 TALLIES = {
-    "selected": Tally("Selected", {"decision": True}),
-    "rejected": Tally("Rejected", {"decision": False}),
-    "positive": Tally("Positive outcomes", {"label": True}),
-    "negative": Tally("Negative outcomes", {"label": False}),
-    "tp": Tally("True positives", {"label": True, "decision": True}),
-    "fp": Tally("False positives", {"label": False, "decision": True}),
-    "fn": Tally("False negatives", {"label": True, "decision": False}),
-    "tn": Tally("True negatives", {"label": False, "decision": False}),
-    "correct": Tally("Correct", {"correct": True}),
-    "wrong": Tally("Wrong", {"correct": False}),
-    "above_median": Tally("Above the median", {"above_median": True}),
-    "not_above_median": Tally("Not above the median", {"above_median": False}),
+    "selected": RowClass("Selected", {"decision": True}),
+    "rejected": RowClass("Rejected", {"decision": False}),
+    "positive": RowClass("Positive outcomes", {"label": True}),
+    "negative": RowClass("Negative outcomes", {"label": False}),
+    "tp": RowClass("True positives", {"label": True, "decision": True}),
+    "fp": RowClass("False positives", {"label": False, "decision": True}),
+    "fn": RowClass("False negatives", {"label": True, "decision": False}),
+    "tn": RowClass("True negatives", {"label": False, "decision": False}),
+    "correct": RowClass("Correct", {"correct": True}),
+    "wrong": RowClass("Wrong", {"correct": False}),
+    "above_median": RowClass("Above the median", {"above_median": True}),
+    "not_above_median": RowClass("Not above the median", {"above_median": False}),
 }
 
 
-def _on_baseline(tally: Tally) -> Tally:
+def _on_baseline(tally: RowClass) -> RowClass:
     facts = {
         f"baseline_{fact}" if fact in _OF_A_MODEL else fact: truth
         for fact, truth in tally.facts.items()
     }
-    return Tally(f"{tally.title} (baseline)", facts)
+    return RowClass(f"{tally.title} (baseline)", facts)
 
 
-def _joint_tallies(*facts: str) -> dict[str, Tally]:
+def _joint_tallies(*facts: str) -> dict[str, RowClass]:
     """A tally for each way in which the facts can be true or false, named as in `joint_101`."""
     tallies = {}
     for digits in product("01", repeat=len(facts)):
         truths = [digit == "1" for digit in digits]
-        tallies["joint_" + "".join(digits)] = Tally("", dict(zip(facts, truths, strict=True)))
+        tallies["joint_" + "".join(digits)] = RowClass("", dict(zip(facts, truths, strict=True)))
     return tallies
 
 

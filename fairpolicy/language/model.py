@@ -89,7 +89,7 @@ class Positive:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class EstimatedAttribute:
     """`columns` hold each row's chance of being in each of `groups`."""
 
     attribute: str
@@ -224,7 +224,7 @@ class TypedPolicy:
     weight: str | None = None
     baseline: Positive | None = None
     cluster: str | None = None
-    estimate: Estimate | None = None
+    estimate: EstimatedAttribute | None = None
     allowances: tuple[Allowance, ...] = ()
 
     @property

@@ -12,7 +12,7 @@ from fairpolicy.inference.layers import Combined
 from fairpolicy.inference.means import HIGH, LOW
 from fairpolicy.inference.standardized import Counts, Sample
 from fairpolicy.language.expressions import Comparison
-from fairpolicy.measures.modes import Contrast, Sides, Test, mode_of
+from fairpolicy.measures.modes import Contrast, Sides, SignificanceTest, mode_of
 from fairpolicy.measures.pairs import Pairs
 from fairpolicy.measures.values import NOBODY, Values
 
@@ -66,7 +66,7 @@ class Comparer(ABC):
         """Compares the values of the `groups` with those of the `pool` that they face."""
         node, mode, sides = self.node, self.mode, self.sides()
         if node.controls:
-            assert isinstance(mode, Contrast | Test)
+            assert isinstance(mode, Contrast | SignificanceTest)
             return Values(mode.of_layers(self.lineup.combined(node)))
         if isinstance(mode, Contrast):
             faced = pool()
@@ -77,7 +77,7 @@ class Comparer(ABC):
             return Values(contrasts)
         if node.reads_spread:
             return Values(mode.of_means(*self.samples()))
-        assert isinstance(mode, Test)
+        assert isinstance(mode, SignificanceTest)
         ours = self.lineup.counts_of(node, "groups")
         others = self.lineup.counts_of(node, self.pool)
         return Values(mode.of_pairs(ours, others, sides))

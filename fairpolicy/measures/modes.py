@@ -61,7 +61,7 @@ class Contrast(Mode):
         """A limit of the form that grows with `a` and falls with `b`."""
 
     def of_layers(self, combined: Combined) -> Floats:
-        return self.value(combined.own.rate, combined.other.rate)
+        return self.value(combined.first.rate, combined.second.rate)
 
     def limit(self, sides: Sides, risk: float, side: int) -> Floats:
         return self.directed(*sides(risk), side)
@@ -189,7 +189,7 @@ class StandardizedGap(Standardized):
         return contrasts.ratio(Estimate(gap.value(a.point, b.point), low, high), deviation, side)
 
 
-class Test(Standardized):
+class SignificanceTest(Standardized):
     """It measures the evidence itself, so it is judged as it stands and has no limits."""
 
     @abstractmethod
@@ -203,7 +203,7 @@ class Test(Standardized):
         return pairs.in_chunks(lambda some: self.of_counts(a.take(some.first), b.take(some.second)))
 
 
-class Z(Test):
+class Z(SignificanceTest):
     def of_counts(self, a: Counts, b: Counts) -> Floats:
         return standardized.pooled_z(a, b)
 
@@ -214,7 +214,7 @@ class Z(Test):
         return combined.z
 
 
-class PValue(Test):
+class PValue(SignificanceTest):
     def of_counts(self, a: Counts, b: Counts) -> Floats:
         return fisher(*a, *b)
 

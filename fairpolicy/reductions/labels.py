@@ -13,9 +13,9 @@ from fairpolicy.cells.needs import Needs
 from fairpolicy.errors import DataError, quoted
 from fairpolicy.inputs.adapters.arrays import Arrays
 from fairpolicy.inputs.adapters.row_by_row import excluded_rows, sides_of
+from fairpolicy.inputs.labels import class_key, positive_key
 from fairpolicy.inputs.roles import refuse_overriding, statement_text, tested_columns
 from fairpolicy.inputs.settings import Settings
-from fairpolicy.inputs.tabulate.labels import class_key, positive_key
 from fairpolicy.inputs.values import as_text
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key

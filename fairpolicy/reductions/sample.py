@@ -249,7 +249,7 @@ class TrainingSample:
         table = table[counts > 0].reset_index(drop=True)
         arrays = Arrays(table, replace(self._given.settings, count="_count"))
         needs = Needs(self.policy.metrics, self.policy.reads_spread)
-        dataset = arrays._dataset(self._encoded, self.layout, needs, whole)
+        dataset = arrays.dataset(self._encoded, self.layout, needs, whole)
         return Judgement(self.policy, dataset, self.layout, days.today()).verdict
 
     def check_numbers(self, predictions: Floats) -> Result:

@@ -4,6 +4,7 @@ import datetime
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -72,13 +73,13 @@ class Alarm(NamedTuple):
     """The first `period` that is not answered, and the latest `filed` result that has a new one."""
 
     period: str
-    seen: MonitoringSummary
+    summary: MonitoringSummary
     filed: FiledMonitoring
 
     @property
     def problem(self) -> str:
         return (
-            f"monitoring under {self.seen.policy} raised an alarm in {self.period}; it stands "
+            f"monitoring under {self.summary.policy} raised an alarm in {self.period}; it stands "
             f"until the board accepts a submission made after the result of {self.filed.day}, with "
             "approvals that name the alarm"
         )
@@ -108,16 +109,21 @@ def watching(
 ) -> tuple[Watching, History]:
     filed, history = filed_results(register, model)
     reservations: list[str] = []
-    for record in filed:  # each is opened, since damage to any may hide an alarm
+    for record in filed:  # Each is opened, since damage to any may hide an alarm.
         reservations = list(_reservations(register, model, record, forces, history))
-    raised, submissions = _raised(filed), list[Submission]()
+    raised = _raised(filed)
+    submissions: list[Submission] = []
     if raised:
-        submissions, read = all_submissions(register, model)
-        history.damage += read.damage  # it may hide that an approval was withdrawn
+        submissions, their_history = all_submissions(register, model)
+        history.damage += their_history.damage  # It may hide that an approval was withdrawn.
     standing: dict[str, Alarm] = {}
     unanswered = {}
     for name, alarm in raised.items():
-        ending = [each for each in submissions if _ends(each, name, alarm.filed, board, day)]
+        ending = [
+            submission
+            for submission in submissions
+            if _ends(submission, name, alarm.filed, board, day)
+        ]
         if not ending:
             standing[name.policy] = alarm._replace(period=standing.get(name.policy, alarm).period)
         if ending in ([], [latest]):
@@ -134,24 +140,24 @@ def _reservations(
     forces: Mapping[str, Force],
     history: History,
 ) -> Iterator[str]:
-    for at, seen in enumerate(record.results):
-        is_current = seen.policy in forces and forces[seen.policy].digest == seen.digest
-        said = [] if is_current else [_OF_ANOTHER_POLICY]
+    for index, summary in enumerate(record.results):
+        is_current = summary.policy in forces and forces[summary.policy].digest == summary.digest
+        sentences = [] if is_current else [_OF_ANOTHER_POLICY]
         with (
             histories.reading(history, history.folder),
-            opened(register, model, record, at) as result,
+            opened(register, model, record, index) as result,
         ):
-            said += beside_verdict(opening(result))
-        yield from (f"Monitoring under {seen.policy}: {each}" for each in said)
+            sentences += beside_verdict(opening(result))
+        yield from (f"Monitoring under {summary.policy}: {sentence}" for sentence in sentences)
 
 
 def _raised(filed: Sequence[FiledMonitoring]) -> dict[NamedAlarm, Alarm]:
     """Every result repeats the alarms before it, so an alarm dates from the first that has it."""
     first: dict[tuple[str, str], Alarm] = {}
     for record in filed:
-        for seen in record.results:
-            for period in seen.alarms:
-                first.setdefault((seen.policy, period), Alarm(period, seen, record))
+        for summary in record.results:
+            for period in summary.alarms:
+                first.setdefault((summary.policy, period), Alarm(period, summary, record))
     return {NamedAlarm(*key, alarm.filed.identity): alarm for key, alarm in first.items()}
 
 
@@ -176,18 +182,19 @@ def _ends(
 
 def filed_results(register: Register, model: Model) -> tuple[list[FiledMonitoring], History]:
     history = History(register.folder_of(model) / MONITORING)
-    return sorted(_records(history), key=lambda own: (own.after, own.day, own.time)), history
+    return sorted(_records(history), key=attrgetter("after", "day", "time")), history
 
 
 @contextmanager
 def opened(
-    register: Register, model: Model, record: FiledMonitoring, at: int
+    register: Register, model: Model, record: FiledMonitoring, index: int
 ) -> Iterator[Monitored]:
     """A filed result. Parts of it that do not fit one another raise as damage when it is shown."""
-    path = register.folder_of(model) / MONITORING / record.folder_name / _result_name(at)
-    content, seen = path.read_bytes() if path.is_file() else b"", record.results[at]
-    result = restored(content, str(path)) if checksum(content) == seen.result else None
-    if result is None or tuple(period.period for period in result.alarms) != seen.alarms:
+    path = register.folder_of(model) / MONITORING / record.folder_name / _result_name(index)
+    content = path.read_bytes() if path.is_file() else b""
+    summary = record.results[index]
+    result = restored(content, str(path)) if checksum(content) == summary.result else None
+    if result is None or tuple(period.period for period in result.alarms) != summary.alarms:
         raise FairPolicyError(f"{path} is not the result that was filed", "restore it from git")
     with showing(str(path)):
         yield result
@@ -197,7 +204,7 @@ def file_results(
     register: Register, model: Model, record: FiledMonitoring, results: Sequence[bytes]
 ) -> Path:
     folder = register.folder_of(model) / MONITORING / record.folder_name
-    named = {_result_name(at): content for at, content in enumerate(results)}
+    named = {_result_name(index): content for index, content in enumerate(results)}
     histories.add(folder, {_RECORD: record, **named}, "filed the same result")
     return folder
 
@@ -207,8 +214,8 @@ def checksum(result: bytes) -> str:
     return archive.checksum(result.translate(None, b"\r\n"))
 
 
-def _result_name(at: int) -> str:
-    return f"result-{at + 1}.json"
+def _result_name(index: int) -> str:
+    return f"result-{index + 1}.json"
 
 
 def _records(history: History) -> Iterator[FiledMonitoring]:

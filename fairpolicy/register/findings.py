@@ -1,39 +1,65 @@
 """What the register repeats of a report: the worst finding, and what stands by the verdict."""
 
 from collections.abc import Container, Iterator, Mapping
+from typing import NamedTuple
 
 from fairpolicy.report import words
 from fairpolicy.report.opening import Opening
-from fairpolicy.results.outcome import FAIL, INCONCLUSIVE, PASS, WAIVED, Outcome
+from fairpolicy.results.outcome import FAIL, INCONCLUSIVE, PASS, WAIVED, Outcome, RuleResult
 from fairpolicy.results.wording import finding_text, plain_place
 
 _WORST_FIRST = {FAIL: "fails", INCONCLUSIVE: "is inconclusive", WAIVED: "is waived"}
 
 
-def beside_verdict(told: Opening) -> Iterator[str]:
-    """Nothing for a clean pass that the policy alone decided."""
-    if told.tone != PASS:
-        yield f"{told.label}. {told.verdict}"
-    yield from (f"Caution: {own}" for own in told.cautions)
-    yield from told.reservations
+def beside_verdict(opening: Opening) -> Iterator[str]:
+    """Gives nothing for a clean pass that the policy alone decided."""
+    if opening.tone != PASS:
+        yield f"{opening.label}. {opening.verdict}"
+    for caution in opening.cautions:
+        yield f"Caution: {caution}"
+    yield from opening.reservations
+
+
+class _Unmet(NamedTuple):
+    policy: str
+    result: RuleResult
+    story: str
 
 
 def worst_finding(
     outcomes: Mapping[str, Outcome], excepted: Container[tuple[str, str]]
 ) -> str | None:
-    """A rule with no exception, then one that has one, then a warning, then a caution."""
-    unmet = []
+    """Prefers a rule with no exception, then one that has one, then a warning, then a caution."""
+
+    def rank(unmet: _Unmet) -> tuple[bool, bool, int, bool]:
+        result = unmet.result
+        return (
+            result.level != "require",
+            (unmet.policy, result.name) in excepted,
+            list(_WORST_FIRST).index(result.verdict),
+            not unmet.story,
+        )
+
+    worst = min(_unmet_results(outcomes), key=rank, default=None)
+    if worst is None:
+        return next(_cautions(outcomes), None)
+    policy, result, story = worst
+    how = _WORST_FIRST[result.verdict] if result.level == "require" else "warns"
+    place = plain_place(result.grouping, result.stratum, result.cutoff)
+    return f"`{result.name}` of {policy} {how}, by {place}. {story or finding_text(result) + '.'}"
+
+
+def _unmet_results(outcomes: Mapping[str, Outcome]) -> Iterator[_Unmet]:
     for policy, outcome in outcomes.items():
-        told = {own.result: " ".join([*own.sentences, *own.missing]) for own in outcome.stories}
-        for at, own in enumerate(outcome.rules):
-            if own.verdict != PASS:
-                rank = own.level != "require", (policy, own.name) in excepted
-                gravity = [*_WORST_FIRST].index(own.verdict), not told.get(at)
-                unmet.append(((*rank, *gravity), policy, own, told.get(at)))
-    if not unmet:
-        cautions = (words.plainly(own, c.text) for own in outcomes.values() for c in own.cautions)
-        return next((f"Caution: {text}" for text in cautions), None)
-    _, policy, worst, story = min(unmet, key=lambda own: own[0])
-    how = _WORST_FIRST[worst.verdict] if worst.level == "require" else "warns"
-    place = plain_place(worst.grouping, worst.stratum, worst.cutoff)
-    return f"`{worst.name}` of {policy} {how}, by {place}. {story or finding_text(worst) + '.'}"
+        stories = {
+            story.result: " ".join([*story.sentences, *story.missing]) for story in outcome.stories
+        }
+        for index, result in enumerate(outcome.rules):
+            if result.verdict != PASS:
+                yield _Unmet(policy, result, stories.get(index, ""))
+
+
+def _cautions(outcomes: Mapping[str, Outcome]) -> Iterator[str]:
+    for outcome in outcomes.values():
+        for caution in outcome.cautions:
+            yield f"Caution: {words.plainly(outcome, caution.text)}"

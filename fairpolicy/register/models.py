@@ -71,13 +71,13 @@ class Register:
 
     @cached_property
     def namesakes(self) -> Namesakes:
-        """Of the histories under its folder, and of its policies wherever they lie."""
+        """Searches the histories under its folder, and those of its policies anywhere."""
         written = sorted({policy for model in self.models for policy in model.policies})
         listed = (history_folder(self.policy_path(policy)) for policy in written)
         return Namesakes([*histories_under(self.path.parent), *listed])
 
     def folder_of(self, model: Model) -> Path:
-        """Of its submissions. Any name gives a folder that every system can hold."""
+        """The folder of its submissions. Any name gives one that every system can hold."""
         key = match_key(model.name)
         stem = "-".join(re.findall("[a-z0-9]+", key))[:40].rstrip("-") or "model"
         mark = hashlib.sha256(key.encode()).hexdigest()[:8]
@@ -90,7 +90,7 @@ def read_register(path: str | os.PathLike[str] | None = None) -> Register:
     table = read_toml(file, "the register", MAX_BYTES, hint)
     with placed(printable(str(file))):
         sections = settings_of(table, _File, "the register", _EXPECTED).models
-        models = tuple(_model(own, at) for at, own in enumerate(sections, 1))
+        models = tuple(_model(section, number) for number, section in enumerate(sections, 1))
         seen: set[str] = set()
         for model in models:
             if match_key(model.name) in seen:
@@ -103,8 +103,9 @@ def _model(section: Table, number: int) -> Model:
     name = section.get("name")
     who = f"the model {quoted([name])}" if name and isinstance(name, str) else f"model {number}"
     entry = settings_of(section, Model, who, _EXPECTED)
-    policies = tuple(plain_name(own, f"a policy of {who}") for own in entry.policies)
+    policies = tuple(plain_name(policy, f"a policy of {who}") for policy in entry.policies)
     if len(set(map(os.path.normpath, policies))) < len(policies):
         raise FairPolicyError(f"{who} lists a policy twice", "delete one")
-    name, owner = (plain_name(getattr(entry, s), f"the `{s}` of {who}") for s in ("name", "owner"))
+    name = plain_name(entry.name, f"the `name` of {who}")
+    owner = plain_name(entry.owner, f"the `owner` of {who}")
     return Model(name, owner, policies, entry.review_every)

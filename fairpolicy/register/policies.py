@@ -45,8 +45,8 @@ def force_of(register: Register, written: str, board: Board, day: datetime.date)
     history.proposals = [replace(p, decisions=as_of(p.decisions, day)) for p in history.proposals]
     approval = verify_in(policy, history, board, day)
     force = unfit._replace(
-        problems=[f"{written} is not in force: {own}" for own in approval.problems],
-        notes=tuple(f"{written}: {own}" for own in approval._record.notes),
+        problems=[f"{written} is not in force: {problem}" for problem in approval.problems],
+        notes=tuple(f"{written}: {note}" for note in approval._record.notes),
     )
     if approval:
         return force._replace(standing="in force")

@@ -40,7 +40,7 @@ def as_dict(standing: Standing) -> dict[str, Any]:
         "rejecters": [signer(*vote) for vote in standing.votes.rejections.items()],
         "monitoring": _monitoring_as_dicts(standing),
         "alarms": [
-            {"policy": alarm.seen.policy, "period": alarm.period}
+            {"policy": alarm.summary.policy, "period": alarm.period}
             for alarm in standing.watching.alarms
         ],
         "problems": standing.problems,

@@ -33,7 +33,9 @@ from fairpolicy.results.outcome import FAIL, INCONCLUSIVE, PASS, WAIVED, Outcome
 State = Literal["failing", "lapsed", "rejected", "unchecked", "awaiting", "accepted"]
 STATES: tuple[State, ...] = get_args(State)
 _AGAIN = "submit it again"
-_MOST_PROCESSES, _MODELS_A_PROCESS = 8, 50  # for fewer models, its start costs more than it saves
+_MOST_PROCESSES = 8
+_MODELS_A_PROCESS = 50  # For fewer models, starting a process costs more than it saves.
+_RuleOfPolicy = tuple[str, str]  # the policy as the register writes it, and the rule's name
 
 
 class Due(NamedTuple):
@@ -48,7 +50,7 @@ class Standing:
     """`problems` is empty only if the model is accepted.
 
     `is_open` says whether the latest submission is sound and current, so that it can be approved.
-    It `is_acceptable` if, alarms apart, it lacks at most its own signatures.
+    It `is_acceptable` if nothing but signatures and alarms stands in the way of an acceptance.
     `reservations` repeat what stands beside the verdicts of the submission.
     """
 
@@ -76,7 +78,7 @@ class Standing:
 
     @property
     def answers_alarms(self) -> bool:
-        """Whether signatures are all that it lacks to end those that stand."""
+        """Whether signatures are all that it lacks to end the alarms that stand."""
         return bool(self.watching.alarms and self.alarms_to_end)
 
     @property
@@ -85,8 +87,8 @@ class Standing:
         periods: dict[str, list[str]] = {}
         for alarm in self.alarms_to_end:
             periods.setdefault(alarm.policy, []).append(alarm.period)
-        each = (f"in {', '.join(failed)} under {policy}" for policy, failed in periods.items())
-        return f"the alarm {' and '.join(each)}"
+        places = (f"in {', '.join(failed)} under {policy}" for policy, failed in periods.items())
+        return f"the alarm {' and '.join(places)}"
 
     def deploying(self, artifact: str | None) -> "Standing":
         """An acceptance is of the artifact that was submitted, or of none."""
@@ -112,30 +114,32 @@ def standings(
     in_processes: bool = False,
     only: Sequence[Model] | None = None,
 ) -> list[Standing]:
-    """The urgent first. One model's damage hides no other.
+    """Returns the most urgent first. Damage to one model's records hides no other model.
 
-    Judging holds the interpreter's lock, so only processes share the work out. They are not for a
-    caller that has threads.
+    Judging holds the interpreter's lock, so only processes can share the work out. A caller that
+    has threads must not ask for them.
     """
     models = register.models if only is None else only
-    written = {own for model in models for own in model.policies}
-    forces = {own: force_of(register, own, board, day) for own in written}
-    standing = partial(_standing, register, forces, board, day)
-    count = min(os.cpu_count() or 1, _MOST_PROCESSES, len(models) // _MODELS_A_PROCESS)
-    if in_processes and count > 1:
-        # Ctrl+C is left to this process, which ends the others.
-        with multiprocessing.Pool(count, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
-            found = pool.map(standing, models)
-    else:
-        found = list(map(standing, models))
-    never = Due(datetime.date.max, "")
-    return sorted(found, key=lambda s: (STATES.index(s.state), (s.due or never).day, s.model.name))
+    policies = {policy for model in models for policy in model.policies}
+    forces = {policy: force_of(register, policy, board, day) for policy in policies}
+    judge = partial(_standing, register, forces, board, day)
+    processes = min(os.cpu_count() or 1, _MOST_PROCESSES, len(models) // _MODELS_A_PROCESS)
+    if not in_processes or processes <= 1:
+        return sorted(map(judge, models), key=_urgency)
+    # Ctrl+C is left to this process, which ends the others.
+    with multiprocessing.Pool(processes, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+        return sorted(pool.map(judge, models), key=_urgency)
+
+
+def _urgency(standing: Standing) -> tuple[int, datetime.date, str]:
+    due = standing.due.day if standing.due else datetime.date.max
+    return STATES.index(standing.state), due, standing.model.name
 
 
 def _standing(
     register: Register, known: Mapping[str, Force], board: Board, day: datetime.date, model: Model
 ) -> Standing:
-    forces = {own: known[own] for own in model.policies}
+    forces = {policy: known[policy] for policy in model.policies}
     latest, history = latest_submission(register, model)
     standing = _as_submitted(model, latest, history, forces, board, day)
     return _with_alarms(standing, *watching(register, model, latest, forces, board, day))
@@ -149,84 +153,121 @@ def _as_submitted(
     board: Board,
     day: datetime.date,
 ) -> Standing:
+    """The standing that the latest submission gives, before any alarm is considered."""
     notes = [note for force in forces.values() for note in force.notes]
-    of_policies = [problem for force in forces.values() for problem in force.problems]
-    unsound = [*history.damage, *([] if model.policies else ["it has no policy"])]
+    policy_problems = [problem for force in forces.values() for problem in force.problems]
+    unsound = list(history.damage)
+    if not model.policies:
+        unsound.append("it has no policy")
     if submission is None:
         unsound = unsound or ["it has never been submitted; run `fairpolicy submit`"]
-        return Standing(model, "unchecked", [*unsound, *of_policies], notes=notes)
-    # A copy, so that five hundred standings do not keep five hundred packs in memory.
-    then = replace(submission, decisions=as_of(submission.decisions, day))
-    record, votes = submission.record, tally(then, board, day)
-    unsound += _outdated(record, model, forces, day)
-    try:
-        outcomes = {
-            written: pack.judged(day, charted=False, for_board=True)
-            for written, pack in then.packs.items()
-        }
-        withheld = list(_withheld(then, outcomes))
-    except FairPolicyError as error:
-        outcomes, withheld, unsound = {}, [], [*unsound, error.message]
+        return Standing(model, "unchecked", [*unsound, *policy_problems], notes=notes)
+
+    # Only this copy opens its packs, so that 500 standings do not keep 500 packs in memory.
+    on_the_day = replace(submission, decisions=as_of(submission.decisions, day))
+    record = submission.record
+    votes = tally(on_the_day, board, day)
     notes = [*uncounted(votes), *notes]
+    unsound += _outdated(record, model, forces, day)
+    outcomes: dict[str, Outcome] = {}
+    withheld: list[str] = []
+    try:
+        for policy, pack in on_the_day.packs.items():
+            outcomes[policy] = pack.judged(day, charted=False, for_board=True)
+        withheld += _withheld(on_the_day, outcomes)
+    except FairPolicyError as error:
+        unsound.append(error.message)
     if unsound or not all(force.digest for force in forces.values()):
-        return Standing(
-            model, "unchecked", [*unsound, *of_policies], submission, votes, notes=notes
-        )
+        problems = [*unsound, *policy_problems]
+        return Standing(model, "unchecked", problems, submission, votes, notes=notes)
 
     unmet = dict(_unmet(outcomes))
-    excepted = {(own.policy, own.rule) for own in record.exceptions}
+    excepted = {(exception.policy, exception.rule) for exception in record.exceptions}
     broken = [problem for rule, problem in unmet.items() if rule not in excepted]
     if broken:
         broken += withheld
-    dues = [Due(record.review_day, "its review")]
-    dues += [Due(own.until, f"the exception for `{own.rule}`") for own in record.exceptions]
-    overdue = [f"{own.what} was due by {own.day}; {_AGAIN}" for own in dues[:1] if own.day < day]
-    ended = [f"{own.what} ran out on {own.day}" for own in dues[1:] if own.day < day]
-    rejections = [f"{member.name} has rejected it" for member in votes.rejections]
-    problems = [*broken, *overdue, *ended, *of_policies, *(rejections if votes.missing else [])]
-    standings_of_policies = {force.standing for force in forces.values()}
+    expired = list(_expired(record, day))
+    problems = [*broken, *expired, *policy_problems]
+    is_acceptable = not problems
+    if votes.missing:
+        problems += [f"{member.name} has rejected it" for member in votes.rejections]
+        problems += votes.missing
+
+    lost_its_exception = any(
+        exception.until < day and (exception.policy, exception.rule) in unmet
+        for exception in record.exceptions
+    )
+    policy_states = {force.standing for force in forces.values()}
     state: State
     if broken:
         state = "failing"
-    elif not votes.missing and (overdue or ended or "ended" in standings_of_policies):
+    elif not votes.missing and (expired or "ended" in policy_states):
         state = "lapsed"
-    elif any(own.until < day and (own.policy, own.rule) in unmet for own in record.exceptions):
+    elif lost_its_exception:
         state = "failing"
     elif votes.missing and votes.rejections:
         state = "rejected"
-    elif overdue or ended or not standings_of_policies <= {"in force", "unsigned"}:
+    elif expired or not policy_states <= {"in force", "unsigned"}:
         state = "unchecked"
     else:
-        state = "awaiting" if votes.missing or problems else "accepted"
-    dues += [Due(f.review_by, f"the review of {n}") for n, f in forces.items() if f.review_by]
-    finding = worst_finding(outcomes, excepted)
-    problems += votes.missing
-    own = Standing(model, state, problems, submission, votes, True, finding, min(dues), notes)
-    beside = [f"Under {n}: {s}" for n, o in outcomes.items() for s in beside_verdict(opening(o))]
-    is_acceptable = not (broken or overdue or ended or of_policies)
-    return replace(own, reservations=beside, is_acceptable=is_acceptable)
+        state = "awaiting" if problems else "accepted"
+    return Standing(
+        model,
+        state,
+        problems,
+        submission,
+        votes,
+        is_open=True,
+        worst_finding=worst_finding(outcomes, excepted),
+        due=min(_dues(record, forces)),
+        notes=notes,
+        is_acceptable=is_acceptable,
+        reservations=[
+            f"Under {policy}: {sentence}"
+            for policy, outcome in outcomes.items()
+            for sentence in beside_verdict(opening(outcome))
+        ],
+    )
+
+
+def _dues(record: Submitted, forces: Mapping[str, Force]) -> Iterator[Due]:
+    yield Due(record.review_day, "its review")
+    for exception in record.exceptions:
+        yield Due(exception.until, f"the exception for `{exception.rule}`")
+    for policy, force in forces.items():
+        if force.review_by:
+            yield Due(force.review_by, f"the review of {policy}")
+
+
+def _expired(record: Submitted, day: datetime.date) -> Iterator[str]:
+    if record.review_day < day:
+        yield f"its review was due by {record.review_day}; {_AGAIN}"
+    for exception in record.exceptions:
+        if exception.until < day:
+            yield f"the exception for `{exception.rule}` ran out on {exception.until}"
 
 
 def _withheld(submission: Submission, outcomes: Mapping[str, Outcome]) -> Iterator[str]:
-    """Where the board signed for a result that this release no longer gives."""
-    for written, pack in submission.packs.items():
-        if any(rule.verdict == INCONCLUSIVE for rule in outcomes[written].rules):
-            then = pack.judged(pack.day, charted=False, for_board=True)
-            if said := pack.withheld_in(then):
-                yield f"the evidence under {written} is whole, but its verdict is withheld. {said}"
+    """Says where the board signed for a result that this release no longer gives."""
+    for policy, pack in submission.packs.items():
+        if any(rule.verdict == INCONCLUSIVE for rule in outcomes[policy].rules):
+            as_packed = pack.judged(pack.day, charted=False, for_board=True)
+            if why := pack.withheld_in(as_packed):
+                yield f"the evidence under {policy} is whole, but its verdict is withheld. {why}"
 
 
 def _with_alarms(standing: Standing, watched: Watching, history: History) -> Standing:
     """A damaged result may have held an alarm, so the model is not accepted."""
-    alarms, state = watched.alarms, standing.state
-    damage = [said for said in history.damage if said not in standing.problems]
+    alarms = watched.alarms
+    state = standing.state
+    damage = [problem for problem in history.damage if problem not in standing.problems]
     if history.damage:
         state = min(state, "unchecked", key=STATES.index)
     return replace(
         standing,
         state="failing" if alarms else state,
-        problems=[*(own.problem for own in alarms), *damage, *standing.problems],
-        worst_finding=alarms[0].seen.finding if alarms else standing.worst_finding,
+        problems=[*(alarm.problem for alarm in alarms), *damage, *standing.problems],
+        worst_finding=alarms[0].summary.finding if alarms else standing.worst_finding,
         watching=watched,
         is_acceptable=standing.is_acceptable and not history.damage,
     )
@@ -235,8 +276,12 @@ def _with_alarms(standing: Standing, watched: Watching, history: History) -> Sta
 def _outdated(
     record: Submitted, model: Model, forces: Mapping[str, Force], day: datetime.date
 ) -> Iterator[str]:
-    settings = Model.__struct_fields__
-    if changed := [f"`{s}`" for s in settings if getattr(record.model, s) != getattr(model, s)]:
+    changed = [
+        f"`{setting}`"
+        for setting in Model.__struct_fields__
+        if getattr(record.model, setting) != getattr(model, setting)
+    ]
+    if changed:
         yield f"its {listing(changed)} in the register changed after it was submitted; {_AGAIN}"
     for filed in record.evidence:
         if filed.policy in forces and forces[filed.policy].digest not in (None, filed.digest):
@@ -245,14 +290,16 @@ def _outdated(
         yield f"its latest submission is dated {record.day}, which is after {day}"
 
 
-def _unmet(outcomes: Mapping[str, Outcome]) -> Iterator[tuple[tuple[str, str], str]]:
-    """Each required rule that needs an exception, by its policy and name, with the reason."""
+def _unmet(outcomes: Mapping[str, Outcome]) -> Iterator[tuple[_RuleOfPolicy, str]]:
+    """Gives each required rule that needs an exception, with the reason."""
     for policy, outcome in outcomes.items():
-        verdicts: dict[str, set[str]] = {}
+        verdicts_by_rule: dict[str, set[str]] = {}
         for result in outcome.rules:
             if result.level == "require" and result.verdict != PASS:
-                verdicts.setdefault(result.name, set()).add(result.verdict)
-        for name, own in verdicts.items():
-            how = "fails" if FAIL in own else "is inconclusive"
-            how = "passes only by the policy's `waive`" if own == {WAIVED} else how
+                verdicts_by_rule.setdefault(result.name, set()).add(result.verdict)
+        for name, verdicts in verdicts_by_rule.items():
+            if verdicts == {WAIVED}:
+                how = "passes only by the policy's `waive`"
+            else:
+                how = "fails" if FAIL in verdicts else "is inconclusive"
             yield (policy, name), f"`{name}` of {policy} {how}, and has no exception"

@@ -22,10 +22,10 @@ from fairpolicy.report.document import (
     Inline,
     Medium,
     Paragraph,
+    PolicyWord,
     Report,
     Strong,
     Table,
-    Term,
     Together,
     UserText,
 )
@@ -129,4 +129,4 @@ def _badge(state: str) -> Badge:
 def _with_terms(text: str) -> Inline:
     """Marks what stands between backquotes as a term."""
     pieces = enumerate(text.split("`"))
-    return tuple(Term(piece) if index % 2 else piece for index, piece in pieces)
+    return tuple(PolicyWord(piece) if index % 2 else piece for index, piece in pieces)

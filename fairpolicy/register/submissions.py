@@ -200,6 +200,6 @@ def _record(folder: Path) -> Submitted:
         record = read_record(folder / _RECORD, Submitted)
     if record.folder_name != folder.name:
         raise FairPolicyError(f"{_RECORD} is not the one that was submitted")
-    if tuple(own.policy for own in record.evidence) != record.model.policies:
+    if tuple(filed.policy for filed in record.evidence) != record.model.policies:
         raise FairPolicyError("it does not have one pack for each policy")
     return record

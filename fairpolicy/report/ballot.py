@@ -26,9 +26,9 @@ def ballot_text(ballot: Ballot, difference: str | None, advice: Sequence[Diagnos
     lines += ["", difference or "This is the first version.", ""]
     if advice:
         lines.append("Before you sign, ask the author about these:")
-        for own in advice:
-            about = own.source_line[own.column - 1 :][: own.length]
-            lines.append(printable(f"  - `{about}`: {own.message}"))
+        for remark in advice:
+            about = remark.source_line[remark.column - 1 :][: remark.length]
+            lines.append(printable(f"  - `{about}`: {remark.message}"))
         lines.append("")
     lines.append("You are signing:")
     lines += [f"  {label:<9}{value}" for label, value in facts.items()]

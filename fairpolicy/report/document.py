@@ -68,7 +68,7 @@ class UserText:
 
 
 @dataclass(frozen=True)
-class Term:
+class PolicyWord:
     """A word of a policy within a sentence, such as the name of a rule."""
 
     text: str
@@ -81,7 +81,7 @@ class Aside:
     text: str
 
 
-Inline = str | Badge | Strong | UserText | Term | Aside | tuple["Inline", ...]
+Inline = str | Badge | Strong | UserText | PolicyWord | Aside | tuple["Inline", ...]
 
 
 # The blocks, which stand one below the other.

@@ -121,9 +121,9 @@ def check_whole(outcome: Outcome) -> None:
         raise ValueError("it does not have results for each of its policy's rules")
     if not charted <= set(range(len(outcome.rules))):
         raise ValueError("a chart belongs to no rule")
-    if any(not 0 <= own.result < len(outcome.rules) for own in outcome.stories):
+    if any(not 0 <= story.result < len(outcome.rules) for story in outcome.stories):
         raise ValueError("a story belongs to no rule")
-    if any(len(own.group) != len(own.grouping) for own in outcome.groups):
+    if any(len(entry.group) != len(entry.grouping) for entry in outcome.groups):
         raise ValueError("a group does not fit its grouping")
 
 

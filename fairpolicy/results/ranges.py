@@ -18,8 +18,8 @@ from fairpolicy.inference.means import Range
 from fairpolicy.judge.conditions import ConditionFinding
 from fairpolicy.judge.scope import EVERYONE, Scope
 from fairpolicy.language import expressions as typed
-from fairpolicy.language.english import LIMITS, MIRRORED, percent
-from fairpolicy.language.expressions import Expression, Inequality, Shape
+from fairpolicy.language.english import LIMITS, percent
+from fairpolicy.language.expressions import MIRRORED, Expression, Inequality, Shape
 from fairpolicy.language.metrics import HIGHER, LOWER
 from fairpolicy.language.units import better_way, sets_no_mark, unit_of
 from fairpolicy.language.vocabulary import MODES

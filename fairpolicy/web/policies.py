@@ -15,13 +15,13 @@ from fairpolicy.governance.versions import parse_version
 from fairpolicy.syntax.formatter import format_document
 from fairpolicy.tools.diff.changes import Change, changes_between
 from fairpolicy.tools.diff.difference import difference_between
-from fairpolicy.tools.diff.records import Record
+from fairpolicy.tools.diff.records import DiffRecord
 from fairpolicy.web import shelf
 from fairpolicy.web.matters import Matter
 from fairpolicy.web.site import visit
 
 # Each difference is kept by its two digests, since the search for an example can take seconds.
-_differences: dict[tuple[str, str], Record] = {}
+_differences: dict[tuple[str, str], DiffRecord] = {}
 
 
 @dataclass
@@ -74,7 +74,7 @@ class PolicyVersion(Matter):
         return baseline_of(self.proposal, self.history, visit().board, visit().day)
 
     @property
-    def difference(self) -> Record | None:
+    def difference(self) -> DiffRecord | None:
         if self.baseline is None:
             return None
         pair = (self.baseline.digest, self.proposal.digest)

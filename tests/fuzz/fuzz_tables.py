@@ -22,7 +22,7 @@ import atheris
 import pandas as pd
 
 import fairpolicy
-from fairpolicy.inputs.columns import find_column, heading_key
+from fairpolicy.inputs.headings import find_column, heading_key
 from fairpolicy.inputs.settings import Settings
 from fairpolicy.inputs.sources.source import Selection
 from tests.inputs.files.open_document import ods_parts

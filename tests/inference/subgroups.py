@@ -17,7 +17,7 @@ from fairpolicy.cells.dataset import Dataset
 from fairpolicy.inputs.settings import Settings
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.measures.sums import SIZE, tally
-from fairpolicy.tools.scan.plan import Plan
+from fairpolicy.tools.scan.plan import ScanPlan
 from fairpolicy.tools.scan.run import scan
 
 POLICY = "require max(one_vs_all(selection_rate)) <= 0.1"
@@ -38,7 +38,7 @@ def table(rows, seed=0, group=None, gap=0.0):
 class People:
     def __init__(self):
         self.plan, self.rng = (
-            Plan(compile_policy(POLICY), list(VALUES), 3),
+            ScanPlan(compile_policy(POLICY), list(VALUES), 3),
             np.random.default_rng(1),
         )
         self.cells = self.plan.read(table(50_000), Settings()).cells

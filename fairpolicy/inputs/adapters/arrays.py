@@ -13,7 +13,8 @@ from fairpolicy.cells.dataset import Cells, Dataset
 from fairpolicy.cells.layout import Layout, layout_of, recorded, unused_features
 from fairpolicy.cells.needs import Needs
 from fairpolicy.errors import DataError, quoted
-from fairpolicy.inputs.columns import find_column, find_heading, heading_key, purpose_of
+from fairpolicy.inputs.columns import purpose_of
+from fairpolicy.inputs.headings import find_column, find_heading, heading_key
 from fairpolicy.inputs.roles import named_columns, roles_of, stated_columns, tested_columns
 from fairpolicy.inputs.settings import Settings
 from fairpolicy.inputs.sources.source import FrameSource
@@ -41,9 +42,36 @@ class Arrays:
     def layout(self, policy: TypedPolicy) -> Layout:
         return layout_of(policy, self.settings.sensitive_features, self.settings.control_features)
 
-    def dataset(self, policy: TypedPolicy, layout: Layout, needs: Needs | None = None) -> Dataset:
+    def dataset(
+        self,
+        policy: TypedPolicy,
+        layout: Layout,
+        needs: Needs | None = None,
+        whole_counts: bool = True,
+    ) -> Dataset:
+        """Without `whole_counts`, a row may stand for a fraction of a person."""
         needs = needs or Needs(policy.metrics, policy.reads_spread)
-        return self._dataset(policy, layout, needs, whole_counts=True)
+        for attribute in recorded(policy, layout):
+            self._feature(attribute, policy.controls)
+        arrays = self.with_tested(policy)
+        source = FrameSource(arrays.table)
+        source.name = "the input"
+        source.needs_screening = False
+        # The vectors stand for the columns that the policy names.
+        stated = stated_columns(policy)
+        given: Any = {role: role for role in stated if role in self.table}
+        roles = roles_of(policy, needs, replace(self.settings, **given))
+        for name, statement in roles.named.items():
+            arrays.column(name, statement)
+        if needs.reader_of("y_baseline") and "y_baseline" not in stated:
+            arrays.column("y_baseline", "`baseline`")
+        for role, name in stated.items():
+            if role not in given and getattr(roles.settings, role):
+                arrays.column(name, _STATEMENTS[role])
+        dataset = tabulate(source, policy, layout, needs, roles, whole_counts)
+        read = dataset.provenance["columns"].values()
+        unused = unused_features(layout, [name for name in self._features if name not in read])
+        return dataset.with_notes(*unused)
 
     def expected_dataset(
         self, policy: TypedPolicy, layout: Layout, needs: Needs, chance: Floats
@@ -52,11 +80,12 @@ class Arrays:
 
         The table's labels must be 0 and 1.
         """
-        halves = [(1, chance), (0, 1 - chance)]
-        table = pd.concat([self.table.assign(y_pred=d, _count=share) for d, share in halves])
+        selected = self.table.assign(y_pred=1, _count=chance)
+        rejected = self.table.assign(y_pred=0, _count=1 - chance)
+        table = pd.concat([selected, rejected])
         table = table[table["_count"] > 0].reset_index(drop=True)
         both = Arrays(table, replace(self.settings, count="_count"))
-        return both._dataset(policy, layout, needs, whole_counts=False)
+        return both.dataset(policy, layout, needs, whole_counts=False)
 
     def row_cells(self, policy: TypedPolicy, cells: Cells) -> Ints:
         """Numbers each row's combination of groups, in the order of `cells`.
@@ -92,7 +121,11 @@ class Arrays:
 
     def found_in(self, X: Any, policy: TypedPolicy) -> dict[str, Any]:
         """Those of X's columns that the policy's statements read, and that nothing else gives."""
-        inputs = {r: n for r, n in stated_columns(policy).items() if r not in {"y_pred", "y_score"}}
+        inputs = {
+            role: name
+            for role, name in stated_columns(policy).items()
+            if role not in {"y_pred", "y_score"}
+        }
         if any(metric.kind.of_model for metric in policy.metrics):
             inputs.setdefault("y_baseline", "y_baseline")
         given = grouping_key([name for role, name in inputs.items() if role in self.table])
@@ -101,49 +134,36 @@ class Arrays:
             for name in (*named_columns(policy), *inputs.values())
             if match_key(name) not in given and self._lacks(name)
         }
-        if wanted and isinstance(X, pd.DataFrame):
-            return {str(n): own for n, own in X.items() if heading_key(str(n)) in wanted}
-        frame = nw.from_native(X, eager_only=True, pass_through=True) if wanted else None
-        columns = frame.iter_columns() if isinstance(frame, nw.DataFrame) else ()
-        return {own.name: own.to_numpy() for own in columns if heading_key(own.name) in wanted}
+        if not wanted:
+            return {}
+        if isinstance(X, pd.DataFrame):
+            return {
+                str(name): column for name, column in X.items() if heading_key(str(name)) in wanted
+            }
+        frame = nw.from_native(X, eager_only=True, pass_through=True)
+        if not isinstance(frame, nw.DataFrame):
+            return {}
+        return {
+            column.name: column.to_numpy()
+            for column in frame.iter_columns()
+            if heading_key(column.name) in wanted
+        }
 
     def with_columns(self, columns: Mapping[str, Any], rows: Ints | None = None) -> "Arrays":
-        """They have a value for each of `rows`, by default all, and are blank in the others."""
+        """Adds columns that have a value for each of `rows`, by default all, and no other."""
         _refuse_repeats([*self.table, *columns])
         index = self.table.index if rows is None else pd.Index(rows)
         added = {name: _column(name, values) for name, values in columns.items()}
         _check_lengths({"the others": index.to_series(), **added})
-        placed = {name: own.set_axis(index) for name, own in added.items()}
+        placed = {name: column.set_axis(index) for name, column in added.items()}
         return replace(self, table=self.table.assign(**placed)) if placed else self
 
     def features_among(self, columns: Iterable[object]) -> list[int]:
         """The positions of the columns that are named as a sensitive feature is."""
         keys = set(map(match_key, self.settings.sensitive_features))
-        return [at for at, column in enumerate(columns) if match_key(str(column)) in keys]
-
-    def _dataset(
-        self, policy: TypedPolicy, layout: Layout, needs: Needs, whole_counts: bool
-    ) -> Dataset:
-        for attribute in recorded(policy, layout):
-            self._feature(attribute, policy.controls)
-        arrays = self.with_tested(policy)
-        source = FrameSource(arrays.table)
-        source.name, source.needs_screening = "the input", False
-        # The vectors stand for the columns that the policy names.
-        stated = stated_columns(policy)
-        given: Any = {role: role for role in stated if role in self.table}
-        roles = roles_of(policy, needs, replace(self.settings, **given))
-        for name, statement in roles.named.items():
-            arrays.column(name, statement)
-        if needs.reader_of("y_baseline") and "y_baseline" not in stated:
-            arrays.column("y_baseline", "`baseline`")
-        for role, name in stated.items():
-            if role not in given and getattr(roles.settings, role):
-                arrays.column(name, _STATEMENTS[role])
-        dataset = tabulate(source, policy, layout, needs, roles, whole_counts)
-        read = dataset.provenance["columns"].values()
-        unused = unused_features(layout, [name for name in self._features if name not in read])
-        return dataset.with_notes(*unused)
+        return [
+            position for position, column in enumerate(columns) if match_key(str(column)) in keys
+        ]
 
     @property
     def _features(self) -> tuple[str, ...]:
@@ -173,10 +193,10 @@ def gather(
     sensitive = _features(sensitive_features, "sensitive_feature")
     control = _features(control_features, "control_feature")
     given = [*vectors.items(), *_features(values, "value")]
-    others = [(name, own) for name, own in given if own is not None]
+    others = [(name, vector) for name, vector in given if vector is not None]
     named = [*sensitive, *control, *others]
     _refuse_repeats([name for name, _ in named])
-    columns = {name: _column(name, own) for name, own in named}
+    columns = {name: _column(name, vector) for name, vector in named}
     _check_lengths(columns)
     check_indexes(dict(named))
     return Arrays(
@@ -196,13 +216,13 @@ def _refuse_repeats(names: list[str]) -> None:
 
 
 def _features(features: Any, prefix: str) -> list[tuple[str, Any]]:
-    """Named as MetricFrame names them."""
+    """Gives each feature the name that MetricFrame would give it."""
     if features is None:
         return []
     if isinstance(features, Mapping | pd.DataFrame):
         return [
-            (name if isinstance(name, str) else f"{prefix}_{at}", values)
-            for at, (name, values) in enumerate(features.items())
+            (name if isinstance(name, str) else f"{prefix}_{position}", values)
+            for position, (name, values) in enumerate(features.items())
         ]
     other = nw.from_native(features, eager_only=True, pass_through=True)
     if isinstance(other, nw.DataFrame):
@@ -212,7 +232,7 @@ def _features(features: Any, prefix: str) -> list[tuple[str, Any]]:
         return [(name, features)]
     array = features if hasattr(features, "ndim") else np.array(features, dtype=object)
     if array.ndim == 2:
-        return [(f"{prefix}_{at}", column) for at, column in enumerate(array.T)]
+        return [(f"{prefix}_{position}", column) for position, column in enumerate(array.T)]
     return [(f"{prefix}_0", features)]
 
 
@@ -244,11 +264,16 @@ def is_by_name(data: object) -> bool:
 
 
 def check_indexes(inputs: Mapping[str, Any]) -> None:
-    """Those of a dict's values too."""
-    each = dict(inputs)
-    for name, own in inputs.items():
-        each |= {f"{name}[{key}]": own[key] for key in own} if is_by_name(own) else {}
-    indexes = {n: v.index for n, v in each.items() if isinstance(v, pd.Series | pd.DataFrame)}
+    """Refuses pandas inputs whose indexes differ, also where they are the values of a dict."""
+    flat = dict(inputs)
+    for name, data in inputs.items():
+        if is_by_name(data):
+            flat |= {f"{name}[{key}]": data[key] for key in data}
+    indexes = {
+        name: data.index
+        for name, data in flat.items()
+        if isinstance(data, pd.Series | pd.DataFrame)
+    }
     names = list(indexes)
     for name in names[1:]:
         if not indexes[name].equals(indexes[names[0]]):

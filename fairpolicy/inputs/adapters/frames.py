@@ -26,7 +26,8 @@ from fairpolicy.cells.panel import Panel
 from fairpolicy.cells.pools import BUILD_FRAME, cannot_give, derived
 from fairpolicy.cells.stated import FrameOverall, StatedByFrame
 from fairpolicy.errors import DataError, quoted
-from fairpolicy.inputs.columns import find_column, heading_key, purpose_of
+from fairpolicy.inputs.columns import purpose_of
+from fairpolicy.inputs.headings import find_column, heading_key
 from fairpolicy.inputs.roles import statement_text
 from fairpolicy.inputs.settings import Settings
 from fairpolicy.inputs.tabulate.census import census_of, idle_notes

@@ -20,9 +20,9 @@ from fairpolicy.inputs.adapters.arrays import check_indexes, gather, is_by_name
 from fairpolicy.inputs.adapters.fitted_groups import fitted_groups
 from fairpolicy.inputs.adapters.parts import PREDICTIONS, parameters_of, parts_of, with_method
 from fairpolicy.inputs.adapters.row_by_row import excluded_rows, sides_of
+from fairpolicy.inputs.labels import class_key, class_keys
 from fairpolicy.inputs.roles import takes_pos_label
 from fairpolicy.inputs.settings import Settings
-from fairpolicy.inputs.tabulate.labels import class_key, class_keys
 from fairpolicy.inputs.values import as_text, factorize
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.rows import Classes, Cutoffs, Rank
@@ -48,7 +48,7 @@ def read_model(
     """`features` are the sensitive features and the control features. `vectors` go by role."""
     named = {"sensitive_features": features[0], "control_features": features[1]}
     check_indexes({"X": X, "y": y, **named, "values": values, **vectors})
-    # Before the model sees them, and fails in words of its own.
+    # The inputs are checked before the model sees them, as its errors would be less clear.
     arrays = gather(*features, settings, values, y_true=y, **vectors)
     if (given := len(arrays.table)) and hasattr(X, "shape") and X.shape[0] != given:
         raise DataError(
@@ -56,28 +56,31 @@ def read_model(
             "pass one value a row in each",
         )
     needs = Needs(policy.metrics, policy.reads_spread)
-    found = arrays.found_in(X, policy)
-    arrays, rows = arrays.with_columns(found), None
+    in_x = arrays.found_in(X, policy)
+    arrays = arrays.with_columns(in_x)
+    rows = None
     if (excluded := excluded_rows(policy, arrays)).any():
         if excluded.all():
             raise DataError("the policy excludes every row", "check that they are those you meant")
         rows = np.flatnonzero(~excluded)
-        X, named = rows_of(X, rows), rows_of(named, rows)
+        X = rows_of(X, rows)
+        named = rows_of(named, rows)
     model = _Model(estimator, named, random_state)
     predicted, pos_label = _predictions(policy, model, X, needs, settings)
     arrays = replace(arrays, settings=replace(arrays.settings, pos_label=pos_label))
     layout = arrays.layout(policy)
     dataset = arrays.with_columns(predicted, rows).dataset(policy, layout, needs)
     origin = {"source": type(estimator).__name__, "random_state": random_state}
-    from_x = [f"The policy's statements read {quoted(found)} from X."] if found else []
-    dataset = dataset.with_notes(*from_x, *dict.fromkeys(model.notes))
+    if in_x:
+        dataset = dataset.with_notes(f"The policy's statements read {quoted(in_x)} from X.")
+    dataset = dataset.with_notes(*dict.fromkeys(model.notes))
     return dataset.with_provenance(**origin), layout
 
 
 def rows_of(data: Any, rows: Ints) -> Any:
-    """Of X, or of features in any of their forms."""
+    """Takes those rows of X, or of features in any of their forms."""
     if is_by_name(data):
-        return {name: rows_of(own, rows) for name, own in data.items()}
+        return {name: rows_of(column, rows) for name, column in data.items()}
     return None if data is None else _safe_indexing(indexable(data)[0], rows)
 
 
@@ -85,9 +88,11 @@ def _predictions(
     policy: TypedPolicy, model: "_Model", X: Any, needs: Needs, settings: Settings
 ) -> tuple[dict[str, Any], object]:
     """The decisions and scores that are needed, and the `pos_label` to read the table with."""
-    decision, pos_label = policy.whens.get("y_pred"), settings.pos_label
+    decision = policy.whens.get("y_pred")
+    pos_label = settings.pos_label
     by_score = settings.threshold is not None or isinstance(decision, Cutoffs | Rank)
-    thresholded, vectors = by_score and "y_pred" in needs.classes, {}
+    thresholded = by_score and "y_pred" in needs.classes
+    vectors = {}
     if "y_pred" in needs.numbers or ("y_pred" in needs.classes and not thresholded):
         vectors["y_pred"] = predicted = model.call("predict", X)
         if not decision and pos_label is None and "y_pred" not in needs.numbers:
@@ -95,10 +100,11 @@ def _predictions(
             known = [*getattr(model.estimator, "classes_", ()), *classes]
             if (sides := _stated_sides(policy, known)) is not None:
                 model.notes.append(_AS_OUTCOMES)
-                vectors["y_pred"], pos_label = sides[len(known) - len(classes) :][index], 1
+                vectors["y_pred"] = sides[len(known) - len(classes) :][index]
+                pos_label = 1
     if thresholded or needs.reader_of("y_score"):
         vectors["y_score"] = _scores(policy, model, X, settings.pos_label)
-        # It may name a model's class, which a policy that does not list those cannot.
+        # `pos_label` may serve only to pick the model's class, and then the table must not get it.
         is_open = _stated_sides(policy, _classes(model.estimator)) is None
         if is_open and not takes_pos_label(policy, needs, settings):
             pos_label = None
@@ -125,22 +131,25 @@ class _Model:
     """
 
     def __init__(self, estimator: Any, features: Mapping[str, Any], seed: int) -> None:
-        self.estimator, self._features, self._seed = estimator, features, seed
+        self.estimator = estimator
+        self._features = features
+        self._seed = seed
         self._seeded = 0
         self.notes: list[str] = []
 
     def call(self, method: str, X: Any) -> Any:
-        model, name = self.estimator, type(self.estimator).__name__
+        model = self.estimator
+        name = type(model).__name__
         if not hasattr(model, method):
             raise DataError(
                 f"a {name} has no {method} method", "pass a fitted estimator; a search must refit"
             )
         wanted = {*self._features, "random_state"}
         for part in reversed(parts_of(model)[1:]):
-            for each in PREDICTIONS:
-                if part.decides and wanted & parameters_of(part.model, each).keys():
-                    supply = functools.partial(self._supplied, part.model, each, method)
-                    model = with_method(model, part.route, each, supply)
+            for step_method in PREDICTIONS:
+                if part.decides and wanted & parameters_of(part.model, step_method).keys():
+                    supply = functools.partial(self._supplied, part.model, step_method, method)
+                    model = with_method(model, part.route, step_method, supply)
         self._seeded = 0
         try:
             return np.asarray(self._supplied(model, method, method, getattr(model, method))(X))
@@ -150,13 +159,13 @@ class _Model:
     def _supplied(
         self, step: Any, method: str, asked: str, function: Callable[..., Any]
     ) -> Callable[..., Any]:
-        """What a wrapper passes to the step itself stands."""
+        """Wraps a step's method, to fill in the groups and the seed where its caller gave none."""
         accepted = parameters_of(step, method)
 
         @functools.wraps(function)
         def call(*values: Any, **named: Any) -> Any:
             lacking = {key for key in list(accepted)[len(values) :] if named.get(key) is None}
-            named |= {k: v for k, v in self._features.items() if k in lacking}
+            named |= {key: value for key, value in self._features.items() if key in lacking}
             if "random_state" in lacking:
                 # Two steps with one seed would draw alike, as they never do in use.
                 named["random_state"] = self._seed + self._seeded if self._seeded else self._seed
@@ -175,11 +184,12 @@ class _Model:
 
 
 def _scores(policy: TypedPolicy, model: _Model, X: Any, pos_label: object) -> Any:
-    """They speak for the positive classes; or where a low score is positive, for the others."""
-    estimator, decision = model.estimator, policy.whens.get("y_pred")
+    """The scores of the positive classes, or of the others where a low score is positive."""
+    estimator = model.estimator
+    decision = policy.whens.get("y_pred")
     when = decision if isinstance(decision, Cutoffs | Rank) else None
     method = next(
-        (m for m in ("predict_proba", "decision_function") if hasattr(estimator, m)), None
+        (name for name in ("predict_proba", "decision_function") if hasattr(estimator, name)), None
     )
     if method is None and when and isinstance(estimator, BaseEstimator) and is_regressor(estimator):
         return model.call("predict", X)
@@ -189,7 +199,8 @@ def _scores(policy: TypedPolicy, model: _Model, X: Any, pos_label: object) -> An
             "nor decision_function",
             "pass your own scores to policy.frame(y_score=…)",
         )
-    scores, classes = model.call(method, X), _classes(estimator)
+    scores = model.call(method, X)
+    classes = _classes(estimator)
     is_turned = bool(when and when.low_is_good)
     chosen = _positive_classes(policy, classes, pos_label, is_turned) != is_turned
     names = quoted(map(as_text, compress(classes, chosen)))
@@ -197,7 +208,7 @@ def _scores(policy: TypedPolicy, model: _Model, X: Any, pos_label: object) -> An
         model.notes.append(f"The scores are the model's {method} for {names}.")
     if scores.ndim != 2:
         turned = 1 - scores if method == "predict_proba" else -scores
-        return scores if chosen[1] else turned  # they speak for the second class
+        return scores if chosen[1] else turned  # A single column is that of the second class.
     if method != "predict_proba" and chosen.sum() > 1:
         raise DataError(
             f"the policy needs one score for {names}, and decision_function gives one for each",
@@ -210,7 +221,8 @@ def _scores(policy: TypedPolicy, model: _Model, X: Any, pos_label: object) -> An
 def _positive_classes(
     policy: TypedPolicy, classes: list[Any], pos_label: object, is_turned: bool
 ) -> Mask:
-    chosen, outcome = _stated_sides(policy, classes), policy.whens.get("y_true")
+    chosen = _stated_sides(policy, classes)
+    outcome = policy.whens.get("y_true")
     if chosen is None or pos_label is not None:
         key = "1" if pos_label is None else class_key(pos_label)
         chosen = class_keys(classes) == key
@@ -218,9 +230,11 @@ def _positive_classes(
         is_doubtful = isinstance(outcome, Classes) and (sides_of(outcome, [1]) == 0).all()
         chosen &= pos_label is not None or not (is_turned or is_doubtful)
     if not chosen.any() or (policy.whens and chosen.all()):
-        turned = "; a low score is positive, so the scores are those of the other" * is_turned
+        hint = f"name the positive one with {option('pos_label')}"
+        if is_turned:
+            hint += "; a low score is positive, so the scores are those of the other"
         raise DataError(
             f"it is not clear whose scores to take: the model's classes are {quoted(classes)}",
-            f"name the positive one with {option('pos_label')}{turned}",
+            hint,
         )
     return chosen

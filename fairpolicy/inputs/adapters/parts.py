@@ -95,7 +95,8 @@ def _held(container: Any, route: _Route, depth: int = 4) -> Iterator[tuple[_Rout
     models = {kind for kind in kinds if _offers(kind, _METHODS)}
     nested = {kind for kind in kinds - models if depth and issubclass(kind, _CONTAINERS)}
     if models or nested:
-        for key, value in container.items() if is_dict else enumerate(container):
+        items = container.items() if is_dict else enumerate(container)
+        for key, value in items:
             if type(value) in models:
                 yield (*route, key), value
             elif type(value) in nested:

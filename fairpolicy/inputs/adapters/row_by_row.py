@@ -7,10 +7,10 @@ import pandas as pd
 
 from fairpolicy._arrays import Floats, Mask
 from fairpolicy.inputs.adapters.arrays import Arrays
+from fairpolicy.inputs.buckets import Buckets, numbers_of_column
+from fairpolicy.inputs.criteria import criterion_of
 from fairpolicy.inputs.roles import tested_columns
 from fairpolicy.inputs.sources.source import FrameSource
-from fairpolicy.inputs.tabulate.buckets import Buckets, numbers_of_column
-from fairpolicy.inputs.tabulate.criteria import criterion_of
 from fairpolicy.inputs.tabulate.exclusions import Exclusions, date_aliases, select_tested
 from fairpolicy.inputs.tabulate.unknowns import Unknowns
 from fairpolicy.language.model import TypedPolicy

@@ -365,7 +365,7 @@ def _with_distinct_names(native: Any) -> tuple[list[str] | None, Any]:
     is_arrow, is_duckdb = libraries.is_pyarrow_table(native), libraries.is_duckdb_relation(native)
     if not (is_spark or is_arrow or is_duckdb or libraries.is_pandas_like_dataframe(native)):
         return None, native
-    headings = [str(name) for name in (native.column_names if is_arrow else native.columns)]
+    headings = list(map(str, native.column_names if is_arrow else native.columns))
     if not is_spark and len(set(map(match_key, headings))) == len(headings):
         return None, native
     names = [f"column{number}" for number in range(1, len(headings) + 1)]

@@ -15,8 +15,7 @@ import numpy as np
 
 from fairpolicy._arrays import Mask
 from fairpolicy.errors import DataError, counted, quoted
-from fairpolicy.inputs.sources.source import Source
-from fairpolicy.inputs.tabulate.buckets import (
+from fairpolicy.inputs.buckets import (
     FINITE,
     NOBODY,
     TOTAL_MARK,
@@ -25,6 +24,7 @@ from fairpolicy.inputs.tabulate.buckets import (
     count_met,
     state_of,
 )
+from fairpolicy.inputs.sources.source import Source
 from fairpolicy.inputs.tabulate.plan import TablePlan
 from fairpolicy.inputs.tabulate.query import Query, build_query
 from fairpolicy.inputs.tabulate.terms import SELECTED_PREFIX, row_extremes, row_sums

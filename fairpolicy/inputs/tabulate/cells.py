@@ -8,10 +8,10 @@ import numpy as np
 
 from fairpolicy._arrays import Floats, Mask
 from fairpolicy.cells.dataset import DROPPED, EXCLUDED, WEIGHTLESS, Cells, Dataset, excluded_by
-from fairpolicy.inputs.tabulate.buckets import Buckets
+from fairpolicy.inputs.buckets import Buckets
+from fairpolicy.inputs.criteria import Cut
 from fairpolicy.inputs.tabulate.census import census_of, dropped_notes, idle_notes, uncounted_notes
 from fairpolicy.inputs.tabulate.classify import Classified
-from fairpolicy.inputs.tabulate.criteria import Cut
 from fairpolicy.inputs.tabulate.symptoms import constant_inputs, table_symptoms
 from fairpolicy.inputs.tabulate.terms import term_totals
 from fairpolicy.inputs.tabulate.validate import is_measurable

@@ -8,7 +8,7 @@ import numpy as np
 from fairpolicy._arrays import Floats, Mask, add_up, combinations
 from fairpolicy.cells.dataset import DROPPED, Cells, excluded_by
 from fairpolicy.errors import counted, listing, printable, quoted
-from fairpolicy.inputs.tabulate.buckets import FINITE, NOBODY, ZERO_WEIGHT, Buckets
+from fairpolicy.inputs.buckets import FINITE, NOBODY, ZERO_WEIGHT, Buckets
 from fairpolicy.inputs.tabulate.groups import GroupCoder, Treatment
 from fairpolicy.inputs.values import as_text
 from fairpolicy.language.catalog import is_built_in

@@ -9,9 +9,9 @@ from operator import add, and_, or_
 import narwhals as nw
 import numpy as np
 
+from fairpolicy.inputs.buckets import NOBODY, Buckets, flag, number
 from fairpolicy.inputs.sources.source import Frame
-from fairpolicy.inputs.tabulate.buckets import NOBODY, Buckets, flag, number
-from fairpolicy.language.model import Estimate
+from fairpolicy.language.model import EstimatedAttribute
 
 ESTIMATED = "estimated"  # the alias of the attribute
 CHANCES_STATE = "chances_state"  # the key that is SOUND, UNSOUND, or 0 where all chances are blank
@@ -23,7 +23,7 @@ _ROUNDING = 1e-6  # 1 - 0.9 - 0.1 is a little below 0, and more so with 32 bits.
 class Chances:
     """`named` has the data's name for each column that the statement reads."""
 
-    def __init__(self, estimate: Estimate, named: Mapping[str, str]) -> None:
+    def __init__(self, estimate: EstimatedAttribute, named: Mapping[str, str]) -> None:
         self.groups = estimate.groups
         self.columns = {
             f"chance{group}": named[name] for group, name in enumerate(estimate.columns)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairpolicy._arrays import Ints, Mask, add_up, combinations
+from fairpolicy.inputs.buckets import Buckets
+from fairpolicy.inputs.criteria import Cut
 from fairpolicy.inputs.tabulate.aggregate import Aggregated
-from fairpolicy.inputs.tabulate.buckets import Buckets
-from fairpolicy.inputs.tabulate.criteria import Cut
 from fairpolicy.inputs.tabulate.groups import GroupCoder
 from fairpolicy.inputs.tabulate.plan import TablePlan
 from fairpolicy.inputs.tabulate.positives import Positives, learn_positives

@@ -16,10 +16,10 @@ import numpy as np
 from fairpolicy._arrays import Floats, Ints, Mask, add_up
 from fairpolicy.cells.dataset import Cells
 from fairpolicy.cells.panel import Panel
+from fairpolicy.inputs.buckets import Buckets, flag, number
+from fairpolicy.inputs.criteria import Cut
 from fairpolicy.inputs.sources.source import Frame
-from fairpolicy.inputs.tabulate.buckets import Buckets, flag, number
 from fairpolicy.inputs.tabulate.classify import Classified
-from fairpolicy.inputs.tabulate.criteria import Cut
 from fairpolicy.inputs.tabulate.lookups import as_one_number, looked_up
 from fairpolicy.inputs.tabulate.plan import TablePlan
 from fairpolicy.inputs.tabulate.query import CLUSTER

@@ -16,8 +16,11 @@ from typing import Any
 import narwhals as nw
 
 from fairpolicy.errors import DataError, option, quoted
+from fairpolicy.inputs.buckets import among, flag
 from fairpolicy.inputs.date_text import (
     EPOCH,
+    IDLE_TIME,
+    PLAIN_DAY,
     UnclearDate,
     clear_day,
     day_format,
@@ -26,20 +29,9 @@ from fairpolicy.inputs.date_text import (
     units_of,
 )
 from fairpolicy.inputs.sources.source import Selection, Source
-from fairpolicy.inputs.tabulate.buckets import among, flag
 from fairpolicy.inputs.values import BadValues, as_text
 from fairpolicy.language.periods import period_label
 
-_DAY = (
-    r"[1-9][0-9]{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)"
-    r"|(?:0[13578]|1[02])-31)"
-)
-_TIME = r"[T ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]+)?)?"
-# Text that is sure to be a valid day, and in UTC. Python reads all other text.
-_PLAIN = rf"^{_DAY}(?:{_TIME}(?:Z| UTC|[+]00(?::?00)?)?)?$"
-# A time that cannot move its date to another day.
-_IDLE_TIME = r" (?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]+)?)?(?: [AP]M)?(?: UTC)?$"
-ZONED = rf"{_DAY}{_TIME}[+-][0-9]{{2}}(?::?[0-9]{{2}})?"
 _SUGGESTED = (
     *(
         mark.join((*order, year))
@@ -86,12 +78,16 @@ class Dates:
         return self._if_plain(first if unit in _MONTHS else whole, other)
 
     def by_side(self, limit: datetime.date) -> nw.Expr:
-        own: nw.Expr = self._number if self._is_native else self._column.str.slice(0, 10)
-        low, at, high = (
+        cell: nw.Expr = self._number if self._is_native else self._column.str.slice(0, 10)
+        low, edge, high = (
             nw.lit(float(day.isoformat().replace("-", "")) if self._is_native else day.isoformat())
             for day in (datetime.date.min, limit, datetime.date.max)
         )
-        side = nw.when(own < at).then(low).otherwise(nw.when(own > at).then(high).otherwise(own))
+        side = (
+            nw.when(cell < edge)
+            .then(low)
+            .otherwise(nw.when(cell > edge).then(high).otherwise(cell))
+        )
         return side if self._is_native else self._if_plain(side, self._without_time)
 
     def value(self, key: Any) -> Any:
@@ -140,7 +136,7 @@ class Dates:
         if not self._is_text or re.search("%[HIcX]", day_format(self._form or "")):
             return self._column
         # Without its leading space, a time that has no date stays, and is not taken for a blank.
-        return self._column.str.strip_chars().str.replace_all(_IDLE_TIME, "")
+        return self._column.str.strip_chars().str.replace_all(IDLE_TIME, "")
 
     @property
     def _midnight(self) -> nw.Expr:
@@ -167,7 +163,7 @@ class Dates:
     def _if_plain(self, stand_in: nw.Expr, other: nw.Expr) -> nw.Expr:
         if not self._is_text:
             return other
-        is_plain = self._column.str.contains(_PLAIN).fill_null(False)
+        is_plain = self._column.str.contains(PLAIN_DAY).fill_null(False)
         return nw.when(is_plain).then(stand_in).otherwise(other)
 
 
@@ -218,8 +214,10 @@ def _no_date(value: Any, form: str | None, unit: str) -> BadValues:
         return BadValues(
             [value], f"no date of the form {form}", f"correct it, or {option('date_format')}"
         )
-    text, readings = as_text(value), {}
-    for candidate in (EPOCH,) if re.fullmatch(r"\d{9,10}(\.\d*)?", text) else _SUGGESTED:
+    text = as_text(value)
+    candidates = (EPOCH,) if re.fullmatch(r"\d{9,10}(\.\d*)?", text) else _SUGGESTED
+    readings = {}
+    for candidate in candidates:
         with suppress(UnclearDate):
             if unit in units_of(candidate) and (day := formatted_day(text, candidate)):
                 month = f"{day:%B %Y}"

@@ -14,8 +14,7 @@ import numpy as np
 
 from fairpolicy._arrays import Mask
 from fairpolicy.errors import printable
-from fairpolicy.inputs.sources.source import Selection, Source
-from fairpolicy.inputs.tabulate.buckets import (
+from fairpolicy.inputs.buckets import (
     COMPARISONS,
     NOT_A_NUMBER,
     Buckets,
@@ -24,6 +23,7 @@ from fairpolicy.inputs.tabulate.buckets import (
     first_met,
     is_text,
 )
+from fairpolicy.inputs.sources.source import Selection, Source
 from fairpolicy.inputs.tabulate.dates import Dates, day_of
 from fairpolicy.inputs.values import BadValues, as_text, factorize
 from fairpolicy.language.model import Exclusion

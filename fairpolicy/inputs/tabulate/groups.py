@@ -92,9 +92,9 @@ class GroupCoder:
             )
         names = {key: _commonest(counts).strip() for key, counts in spellings.items()}
         names |= {
-            match_key(own): own
-            for own in treatment.merged.values()
-            if own and match_key(own) in names
+            match_key(target): target
+            for target in treatment.merged.values()
+            if target and match_key(target) in names
         }
         bands = {match_key(label): label for label in split.groups} if split else {}
         names |= {key: label for key, label in bands.items() if key in names} | listed

@@ -13,7 +13,7 @@ import narwhals as nw
 import numpy as np
 
 from fairpolicy._arrays import Ints, Mask, combinations
-from fairpolicy.inputs.tabulate.buckets import Buckets, flag
+from fairpolicy.inputs.buckets import Buckets, flag
 from fairpolicy.inputs.values import as_text, factorize
 
 

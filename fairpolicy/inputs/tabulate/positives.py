@@ -11,10 +11,10 @@ import numpy as np
 
 from fairpolicy._arrays import Mask
 from fairpolicy.errors import DataError, option, printable, quoted
+from fairpolicy.inputs.buckets import FINITE, Buckets
+from fairpolicy.inputs.criteria import Cut
+from fairpolicy.inputs.labels import ClassesSeen, class_key, classes_in, positive_key
 from fairpolicy.inputs.tabulate.aggregate import Aggregated
-from fairpolicy.inputs.tabulate.buckets import FINITE, Buckets
-from fairpolicy.inputs.tabulate.criteria import Cut
-from fairpolicy.inputs.tabulate.labels import ClassesSeen, class_key, classes_in, positive_key
 from fairpolicy.inputs.tabulate.plan import TablePlan
 from fairpolicy.inputs.values import BadValues, as_text
 from fairpolicy.language.names import is_no_class

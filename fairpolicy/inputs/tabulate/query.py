@@ -17,8 +17,7 @@ from typing import Any
 import narwhals as nw
 
 from fairpolicy.errors import DataError
-from fairpolicy.inputs.sources.source import Frame, Selection, Source
-from fairpolicy.inputs.tabulate.buckets import (
+from fairpolicy.inputs.buckets import (
     BLANK,
     NOBODY,
     TOO_MANY_SELECTED,
@@ -30,6 +29,7 @@ from fairpolicy.inputs.tabulate.buckets import (
     number,
     state_of,
 )
+from fairpolicy.inputs.sources.source import Frame, Selection, Source
 from fairpolicy.inputs.tabulate.chances import CHANCES_STATE
 from fairpolicy.inputs.tabulate.dates import Dates
 from fairpolicy.inputs.tabulate.exclusions import Exclusions, date_aliases, select_tested

@@ -13,7 +13,7 @@ import narwhals as nw
 import numpy as np
 
 from fairpolicy._arrays import Ints, Mask, add_up, combinations
-from fairpolicy.inputs.tabulate.buckets import FINITE, Buckets, state_of
+from fairpolicy.inputs.buckets import FINITE, Buckets, state_of
 from fairpolicy.inputs.tabulate.query import Query
 from fairpolicy.inputs.tabulate.terms import people_of_row, row_weights, score_of_row
 from fairpolicy.measures.ranks import ScoreCounts

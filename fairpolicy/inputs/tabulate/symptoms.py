@@ -15,9 +15,9 @@ from fairpolicy.cells.doubts import (
     ScoresReversed,
     ZeroWeights,
 )
-from fairpolicy.inputs.tabulate.buckets import ZERO_WEIGHT, Buckets
+from fairpolicy.inputs.buckets import ZERO_WEIGHT, Buckets
+from fairpolicy.inputs.criteria import Cut
 from fairpolicy.inputs.tabulate.classify import Classified
-from fairpolicy.inputs.tabulate.criteria import Cut
 from fairpolicy.inputs.tabulate.plan import TablePlan
 from fairpolicy.inputs.tabulate.terms import MISTAKEN
 

@@ -4,7 +4,7 @@ import narwhals as nw
 import numpy as np
 
 from fairpolicy._arrays import Floats, Mask, without_residue
-from fairpolicy.inputs.tabulate.buckets import (
+from fairpolicy.inputs.buckets import (
     FINITE,
     WEIGHTS,
     Buckets,

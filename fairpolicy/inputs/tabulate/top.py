@@ -10,7 +10,7 @@ import numpy as np
 
 from fairpolicy._arrays import Floats, Ints, add_up
 from fairpolicy.inference.means import EDGE_ERRORS
-from fairpolicy.inputs.tabulate.criteria import Cut
+from fairpolicy.inputs.criteria import Cut
 from fairpolicy.language.english import amount, percent
 from fairpolicy.language.rows import Rank
 from fairpolicy.measures.ranks import ScoreCounts

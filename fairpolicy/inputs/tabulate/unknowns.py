@@ -11,9 +11,9 @@ from dataclasses import replace
 import narwhals as nw
 
 from fairpolicy.errors import printable
+from fairpolicy.inputs.buckets import Buckets, flag, number
+from fairpolicy.inputs.labels import class_key
 from fairpolicy.inputs.sources.source import Frame, Selection, Source
-from fairpolicy.inputs.tabulate.buckets import Buckets, flag, number
-from fairpolicy.inputs.tabulate.labels import class_key
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
 

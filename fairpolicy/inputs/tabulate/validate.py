@@ -11,8 +11,7 @@ import numpy as np
 
 from fairpolicy._arrays import Mask
 from fairpolicy.errors import DataError, counted, option, quoted
-from fairpolicy.inputs.tabulate.aggregate import Aggregated
-from fairpolicy.inputs.tabulate.buckets import (
+from fairpolicy.inputs.buckets import (
     BLANK,
     FINITE,
     NOBODY,
@@ -26,6 +25,7 @@ from fairpolicy.inputs.tabulate.buckets import (
     number,
     state_of,
 )
+from fairpolicy.inputs.tabulate.aggregate import Aggregated
 from fairpolicy.inputs.tabulate.chances import CHANCES_STATE, UNSOUND
 from fairpolicy.inputs.tabulate.plan import TablePlan
 from fairpolicy.inputs.tabulate.shapes.count_tables import refuse_summary

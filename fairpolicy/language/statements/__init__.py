@@ -12,52 +12,70 @@ from typing import Any
 
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.statements import settings
-from fairpolicy.language.statements.allowing import Allowance
+from fairpolicy.language.statements.allowing import AllowanceStatement
 from fairpolicy.language.statements.base import Day, Section, Statement
-from fairpolicy.language.statements.definitions import Definition, Objective, OwnMetric
-from fairpolicy.language.statements.examples import Example
-from fairpolicy.language.statements.excluding import Exclude
-from fairpolicy.language.statements.groups import Groups, Within
-from fairpolicy.language.statements.ignoring import IgnoreGroups, IgnoreStrata, IgnoreUnknown
-from fairpolicy.language.statements.inputs import Baseline, Decision, Outcome, Weigh
-from fairpolicy.language.statements.monitoring import Monitor
-from fairpolicy.language.statements.rules import Rule
-from fairpolicy.language.statements.sampling import Cluster, Estimate
-from fairpolicy.language.statements.values import Expect, Merge, Period, Split
-from fairpolicy.language.statements.waivers import Waiver
+from fairpolicy.language.statements.definitions import (
+    DefinitionStatement,
+    ObjectiveStatement,
+    OwnMetricStatement,
+)
+from fairpolicy.language.statements.examples import ExampleStatement
+from fairpolicy.language.statements.excluding import ExcludeStatement
+from fairpolicy.language.statements.groups import GroupsStatement, WithinStatement
+from fairpolicy.language.statements.ignoring import (
+    IgnoreGroupsStatement,
+    IgnoreStrataStatement,
+    IgnoreUnknownStatement,
+)
+from fairpolicy.language.statements.inputs import (
+    BaselineStatement,
+    DecisionStatement,
+    OutcomeStatement,
+    WeighStatement,
+)
+from fairpolicy.language.statements.monitoring import MonitorStatement
+from fairpolicy.language.statements.rules import RuleStatement
+from fairpolicy.language.statements.sampling import ClusterStatement, EstimateStatement
+from fairpolicy.language.statements.values import (
+    ExpectStatement,
+    MergeStatement,
+    PeriodStatement,
+    SplitStatement,
+)
+from fairpolicy.language.statements.waivers import WaiverStatement
 
 # They compile in this order, so each can read those before it, and are explained in it.
 _TABLE: list[Statement[Any]] = [
-    settings.Syntax(),
-    Groups(),
-    Within(),
-    Merge(),
-    Split(),
-    Period(),
-    Rule(),
-    Expect(),
-    Exclude(),
-    IgnoreGroups(),
-    IgnoreStrata(),
-    IgnoreUnknown(),
-    settings.Confidence(),
-    Definition(),
-    OwnMetric(),
-    Objective(),
-    Outcome(),
-    Decision(),
-    Baseline(),
-    Weigh(),
-    Cluster(),
-    Estimate(),
-    Waiver(),
-    Allowance(),
-    settings.Title(),
-    settings.Version(),
-    settings.Owner(),
-    settings.Review(),
-    Example(),
-    Monitor(),
+    settings.SyntaxStatement(),
+    GroupsStatement(),
+    WithinStatement(),
+    MergeStatement(),
+    SplitStatement(),
+    PeriodStatement(),
+    RuleStatement(),
+    ExpectStatement(),
+    ExcludeStatement(),
+    IgnoreGroupsStatement(),
+    IgnoreStrataStatement(),
+    IgnoreUnknownStatement(),
+    settings.ConfidenceStatement(),
+    DefinitionStatement(),
+    OwnMetricStatement(),
+    ObjectiveStatement(),
+    OutcomeStatement(),
+    DecisionStatement(),
+    BaselineStatement(),
+    WeighStatement(),
+    ClusterStatement(),
+    EstimateStatement(),
+    WaiverStatement(),
+    AllowanceStatement(),
+    settings.TitleStatement(),
+    settings.VersionStatement(),
+    settings.OwnerStatement(),
+    settings.ReviewStatement(),
+    ExampleStatement(),
+    MonitorStatement(),
 ]
 STATEMENTS = {statement.rule: statement for statement in _TABLE}
 

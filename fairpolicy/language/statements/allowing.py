@@ -26,7 +26,7 @@ ALLOWABLE = {
 }
 
 
-class Allowance(Statement[model.Allowance]):
+class AllowanceStatement(Statement[model.Allowance]):
     rule = "allowance"
     field = "allowances"
     kind = "allow"

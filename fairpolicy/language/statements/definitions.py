@@ -14,7 +14,7 @@ from fairpolicy.language.vocabulary import BUILT_IN
 from fairpolicy.syntax import tree
 
 
-class Definition(Statement[tuple[str, Expression]]):
+class DefinitionStatement(Statement[tuple[str, Expression]]):
     rule = "definition"
     field = "definitions"
     kind = "definition"
@@ -51,7 +51,7 @@ class Definition(Statement[tuple[str, Expression]]):
                 yield f"`{name}` is now defined and reported: {describe(after)}."
 
 
-class OwnMetric(Statement[Metric]):
+class OwnMetricStatement(Statement[Metric]):
     rule = "metric"
     field = "own_metrics"
     kind = "definition"
@@ -91,7 +91,7 @@ class OwnMetric(Statement[Metric]):
                     yield f"The policy {verb} declares its own metric `{metric.name}`."
 
 
-class Objective(Statement[model.Objective]):
+class ObjectiveStatement(Statement[model.Objective]):
     rule = "objective"
     field = "objective"
     kind = "objective"

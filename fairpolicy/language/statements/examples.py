@@ -20,7 +20,7 @@ _Names = dict[str, tuple[str, ...]]
 _Numbers = dict[Metric, tuple[float, ...]]
 
 
-class Example(Statement[model.Example]):
+class ExampleStatement(Statement[model.Example]):
     rule = "example"
     field = "examples"
     kind = "example"

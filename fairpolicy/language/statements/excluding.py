@@ -23,7 +23,7 @@ _ROLES = {
 }
 
 
-class Exclude(Statement[model.Exclusion]):
+class ExcludeStatement(Statement[model.Exclusion]):
     rule = "exclude"
     field = "exclusions"
     kind = "exclude"

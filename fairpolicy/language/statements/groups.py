@@ -11,7 +11,7 @@ from fairpolicy.language.statements.base import Day, Section, Sentences, Stateme
 from fairpolicy.syntax import tree
 
 
-class Groups(Statement[tuple[model.Grouping, ...]]):
+class GroupsStatement(Statement[tuple[model.Grouping, ...]]):
     rule = "groups"
     field = "groupings"
     kind = "groups"
@@ -45,7 +45,7 @@ class Groups(Statement[tuple[model.Grouping, ...]]):
             yield "Whoever runs the check no longer chooses the groups."
 
 
-class Within(Statement[tuple[str, ...]]):
+class WithinStatement(Statement[tuple[str, ...]]):
     rule = "within"
     field = "within"
     kind = "within"

@@ -15,7 +15,7 @@ from fairpolicy.syntax import tree
 _MAY_READ = ("size", "share", "positives", "negatives")
 
 
-class IgnoreStrata(Statement[model.Ignore]):
+class IgnoreStrataStatement(Statement[model.Ignore]):
     rule = "ignore_strata"
     field = "ignore_strata"
     kind = "ignore"
@@ -63,7 +63,7 @@ class IgnoreStrata(Statement[model.Ignore]):
             yield sentence(f"{subject} are now left out: those where {now}; before, where {was}")
 
 
-class IgnoreGroups(IgnoreStrata):
+class IgnoreGroupsStatement(IgnoreStrataStatement):
     rule = "ignore_groups"
     field = "ignore_groups"
     target = "groups"
@@ -85,7 +85,7 @@ def _where(ignores: Sequence[model.Ignore]) -> str:
     return ", or where ".join(clauses)
 
 
-class IgnoreUnknown(Statement[model.IgnoreUnknown]):
+class IgnoreUnknownStatement(Statement[model.IgnoreUnknown]):
     rule = "ignore_unknown"
     field = "ignore_unknown"
     kind = "ignore"

@@ -19,7 +19,7 @@ from fairpolicy.syntax.formatter import format_span
 from fairpolicy.syntax.source import Span
 
 
-class Outcome(Statement[model.Positive]):
+class OutcomeStatement(Statement[model.Positive]):
     rule = "outcome"
     field = "outcome"
     kind = "positive"
@@ -98,14 +98,14 @@ class Outcome(Statement[model.Positive]):
         return positive.words, positive.when and positive.when.key
 
 
-class Decision(Outcome):
+class DecisionStatement(OutcomeStatement):
     rule = "decision"
     field = "decision"
     once = "positive decision"
     role = "y_pred"
 
 
-class Baseline(Outcome):
+class BaselineStatement(OutcomeStatement):
     rule = "baseline"
     field = "baseline"
     once = "positive baseline"
@@ -117,7 +117,7 @@ class Baseline(Outcome):
         return f"The baseline model's decision is positive for {who}."
 
 
-class Weigh(Statement[str]):
+class WeighStatement(Statement[str]):
     rule = "weigh"
     field = "weight"
     kind = "weigh"

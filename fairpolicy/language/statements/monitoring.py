@@ -60,7 +60,7 @@ def unwatched_parts(condition: Condition) -> Iterator[Condition]:
             yield from unwatched_parts(part)
 
 
-class Monitor(Statement[model.Monitor]):
+class MonitorStatement(Statement[model.Monitor]):
     rule = "monitor"
     field = "monitor"
     kind = "monitor"

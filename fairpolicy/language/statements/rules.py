@@ -32,7 +32,7 @@ _NEED_BACKING = {
 }
 
 
-class Rule(Statement[model.Rule]):
+class RuleStatement(Statement[model.Rule]):
     rule = "rule"
     field = "rules"
     kind = "rule"

@@ -15,7 +15,7 @@ from fairpolicy.syntax.source import Span
 MAX_ESTIMATED_GROUPS = 16  # the query has a sum for each pair of them
 
 
-class Cluster(Statement[str]):
+class ClusterStatement(Statement[str]):
     rule = "cluster"
     field = "cluster"
     kind = "cluster"
@@ -50,7 +50,7 @@ class Cluster(Statement[str]):
         return match_key(column)
 
 
-class Estimate(Statement[model.Estimate]):
+class EstimateStatement(Statement[model.EstimatedAttribute]):
     rule = "estimate"
     field = "estimate"
     kind = "estimate"
@@ -59,7 +59,7 @@ class Estimate(Statement[model.Estimate]):
     on_columns = True
     is_term = True
 
-    def compile(self, written: tree.Clause, context: Context) -> model.Estimate:
+    def compile(self, written: tree.Clause, context: Context) -> model.EstimatedAttribute:
         faults = context.faults
         attribute = context.attribute(written.first(tree.Name))
         chances = written.clauses("chance")
@@ -79,9 +79,11 @@ class Estimate(Statement[model.Estimate]):
         _refuse_readers(attribute, written.span, context)
         _refuse_combinations(attribute, written.span, context)
         columns = tuple(map(context.attribute, named))
-        return model.Estimate(attribute, groups, columns, context.because(written), written.span)
+        return model.EstimatedAttribute(
+            attribute, groups, columns, context.because(written), written.span
+        )
 
-    def say(self, estimate: model.Estimate, today: Day) -> str:
+    def say(self, estimate: model.EstimatedAttribute, today: Day) -> str:
         groups, columns = estimate.groups, estimate.columns
         return (
             f"Nobody's {estimate.attribute} is known. Each row has a chance of being "
@@ -99,7 +101,7 @@ class Estimate(Statement[model.Estimate]):
             hint = "add it to `groups`, or delete this"
             yield estimate.span, f"nothing is grouped by `{estimate.attribute}`", hint
 
-    def key(self, estimate: model.Estimate) -> Hashable:
+    def key(self, estimate: model.EstimatedAttribute) -> Hashable:
         return estimate.key, estimate.because
 
 

@@ -8,7 +8,7 @@ from fairpolicy.language.statements.base import Advice, Day, Section, Sentences,
 from fairpolicy.syntax import tree
 
 
-class Syntax(Statement[int]):
+class SyntaxStatement(Statement[int]):
     rule = "syntax"
     field = "syntax"
     kind = "syntax"
@@ -46,7 +46,7 @@ class _Label(Statement[str]):
         return reworded(self.subject, getattr(old, self.field), getattr(new, self.field))
 
 
-class Title(_Label):
+class TitleStatement(_Label):
     rule = "title"
     field = "name"
     kind = "policy"
@@ -54,7 +54,7 @@ class Title(_Label):
     subject = "The policy's name"
 
 
-class Owner(_Label):
+class OwnerStatement(_Label):
     rule = "owner"
     field = "owner"
     kind = "owner"
@@ -69,7 +69,7 @@ class Owner(_Label):
         return (f"Owner: {owner}" for owner in self.parts(policy))
 
 
-class Version(_Label):
+class VersionStatement(_Label):
     rule = "version"
     field = "version"
     kind = "version"
@@ -82,7 +82,7 @@ class Version(_Label):
         yield from ()  # Every new version has a new number, so that is no news.
 
 
-class Review(Statement[Day]):
+class ReviewStatement(Statement[Day]):
     rule = "review"
     field = "review_by"
     kind = "review"
@@ -111,7 +111,7 @@ class Review(Statement[Day]):
             yield f"An approval now holds {now}; before, {was}."
 
 
-class Confidence(Statement[float]):
+class ConfidenceStatement(Statement[float]):
     rule = "confidence"
     field = "confidence"
     kind = "confidence"

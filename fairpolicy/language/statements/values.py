@@ -26,7 +26,7 @@ _PERIODS = {
 }
 
 
-class Merge(Statement[model.Merge]):
+class MergeStatement(Statement[model.Merge]):
     rule = "merge"
     field = "merges"
     kind = "merge"
@@ -75,7 +75,7 @@ class Merge(Statement[model.Merge]):
         return _unused(policy, [merge for merge in policy.merges if merge.into])
 
 
-class Period(Statement[model.Period]):
+class PeriodStatement(Statement[model.Period]):
     rule = "period"
     field = "periods"
     kind = "split"
@@ -109,7 +109,7 @@ class Period(Statement[model.Period]):
         return _unused(policy, policy.periods)
 
 
-class Split(Statement[model.Split]):
+class SplitStatement(Statement[model.Split]):
     rule = "split"
     field = "splits"
     kind = "split"
@@ -173,7 +173,7 @@ class Split(Statement[model.Split]):
                 yield f"The bands of {name} are now {after}; before, {before}."
 
 
-class Expect(Statement[model.Expect]):
+class ExpectStatement(Statement[model.Expect]):
     rule = "expect"
     field = "expects"
     kind = "expect"

@@ -16,7 +16,7 @@ from fairpolicy.syntax import tree
 from fairpolicy.syntax.parser import respelled
 
 
-class Waiver(Statement[model.Waiver]):
+class WaiverStatement(Statement[model.Waiver]):
     rule = "waiver"
     field = "waivers"
     kind = "waive"

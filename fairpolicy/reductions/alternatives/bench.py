@@ -14,7 +14,7 @@ from fairpolicy.cells.needs import Needs
 from fairpolicy.inputs.adapters.models import rows_of
 from fairpolicy.language.rows import Classes
 from fairpolicy.policy import Policy
-from fairpolicy.reductions.alternatives.record import Standing
+from fairpolicy.reductions.alternatives.record import Performance
 from fairpolicy.reductions.estimators.policy_classifier import PolicyClassifier
 from fairpolicy.reductions.labels import labelled
 from fairpolicy.reductions.sample import TrainingSample, gather_rows
@@ -142,9 +142,11 @@ class _Decided(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return 1.0 * (np.asarray(self.decisions)[:, None] == self.classes_)
 
 
-def standing(result: Result, score: float | None = None) -> Standing:
+def standing(result: Result, score: float | None = None) -> Performance:
     outcome = result._outcome
-    figures = Standing(score=defined(score) if score is not None else None, verdict=outcome.verdict)
+    figures = Performance(
+        score=defined(score) if score is not None else None, verdict=outcome.verdict
+    )
     excesses = []
     for rule in outcome.rules:
         if rule.level != "require" or rule.verdict == "waived":

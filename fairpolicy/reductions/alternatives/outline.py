@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fairpolicy.reductions.alternatives import words
-from fairpolicy.reductions.alternatives.record import Record
+from fairpolicy.reductions.alternatives.record import AlternativesRecord
 from fairpolicy.report import parts
 from fairpolicy.report.axis import Axis
 from fairpolicy.report.document import (
@@ -63,12 +63,12 @@ class _FrontChart(NamedTuple):
     left_out: int
 
 
-def outline(record: Record, medium: Medium) -> Report:
+def outline(record: AlternativesRecord, medium: Medium) -> Report:
     title = f"Search for alternatives: {record.title}"
     return Report(title, list(_blocks(record, medium)), DISCLAIMER)
 
 
-def _blocks(record: Record, medium: Medium) -> Iterator[Block]:
+def _blocks(record: AlternativesRecord, medium: Medium) -> Iterator[Block]:
     headline, *findings = words.findings(record)
     if medium.is_terminal:
         yield Bullets([headline, *findings, *words.reservations(record)])
@@ -93,7 +93,7 @@ def _blocks(record: Record, medium: Medium) -> Iterator[Block]:
     yield parts.table_chapter(words.candidates(record, "Every candidate", record.candidates))
 
 
-def _score_against_disparity(record: Record) -> Iterator[Block]:
+def _score_against_disparity(record: AlternativesRecord) -> Iterator[Block]:
     scoring = record.design.scoring
     source = f"These figures are from the validation folds. The score is {scoring}."
     yield Paragraph(f"{source} {_ON_DISPARITY}", "note")
@@ -102,7 +102,7 @@ def _score_against_disparity(record: Record) -> Iterator[Block]:
         yield Figure(_FRONT, values)
 
 
-def _chart(record: Record) -> _FrontChart | None:
+def _chart(record: AlternativesRecord) -> _FrontChart | None:
     measured = [
         (candidate, candidate.disparity, candidate.score)
         for candidate in record.candidates

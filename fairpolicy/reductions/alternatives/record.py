@@ -12,7 +12,7 @@ FORMAT, SCHEMA = "fairpolicy-alternatives", 1
 Status = Literal["found", "no_gain", "not_confirmed", "not_found"]
 
 
-class Standing(Struct, kw_only=True):
+class Performance(Struct, kw_only=True):
     """How a model does on some rows. An undefined figure is None.
 
     `disparity` is how far its worst `rule` has its `value` past its `limit`, and is negative
@@ -27,7 +27,7 @@ class Standing(Struct, kw_only=True):
     limit: float | None = None
 
 
-class Candidate(Standing, kw_only=True):
+class Candidate(Performance, kw_only=True):
     """A model on the validation folds. Number 0 is the original. `error` says why one failed."""
 
     number: int
@@ -65,8 +65,8 @@ class Proxy(Struct):
 class Confirmation(Struct):
     """The check on rows that took no part. `error` is the standard error of the gain."""
 
-    chosen: Standing
-    original: Standing
+    chosen: Performance
+    original: Performance
     error: float | None
     result: Outcome
 
@@ -87,7 +87,7 @@ class SearchDesign(Struct, kw_only=True):
     untried: int
 
 
-class Record(Struct, kw_only=True):
+class AlternativesRecord(Struct, kw_only=True):
     """`chosen` and `nearest` are numbers of candidates. One of them is set."""
 
     format: str = FORMAT
@@ -122,13 +122,13 @@ def status_of(confirmation: Confirmation | None, tolerance: float) -> Status:
     return "found" if original.disparity - chosen.disparity > 2 * error + 1e-12 else "no_gain"
 
 
-def read(path: str | os.PathLike[str]) -> Record:
+def read(path: str | os.PathLike[str]) -> AlternativesRecord:
     what, writer = "the record of a search", 'search_alternatives(…).write("search.json")'
     keys = {"format", "candidates"}
-    return json.Reader(Record, SCHEMA, keys, _check_whole, what, writer).read(path)[0]
+    return json.Reader(AlternativesRecord, SCHEMA, keys, _check_whole, what, writer).read(path)[0]
 
 
-def _check_whole(record: Record) -> None:
+def _check_whole(record: AlternativesRecord) -> None:
     if record.format != FORMAT:
         raise ValueError(f"its format is not {FORMAT}")
     numbers = list(range(len(record.candidates)))

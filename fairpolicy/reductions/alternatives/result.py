@@ -13,7 +13,7 @@ from fairpolicy._files import write_atomically
 from fairpolicy.errors import DataError, printable, quoted
 from fairpolicy.reductions.alternatives import words
 from fairpolicy.reductions.alternatives.outline import outline
-from fairpolicy.reductions.alternatives.record import Record, read
+from fairpolicy.reductions.alternatives.record import AlternativesRecord, read
 from fairpolicy.report import json
 from fairpolicy.report.document import Medium, Report
 from fairpolicy.report.reportable import Reportable
@@ -53,7 +53,7 @@ class Alternatives(Reportable):
     _noun = "a search"
     _answer = "status_"
 
-    def __init__(self, record: Record, model: Any, result: Result | None) -> None:
+    def __init__(self, record: AlternativesRecord, model: Any, result: Result | None) -> None:
         self._record = record
         self.status_ = record.status
         self.result_ = result

@@ -19,7 +19,7 @@ from fairpolicy.reductions.alternatives import words
 from fairpolicy.reductions.alternatives.bench import Bench
 from fairpolicy.reductions.alternatives.exploration import Exploration
 from fairpolicy.reductions.alternatives.features import droppable
-from fairpolicy.reductions.alternatives.record import Record, SearchDesign, status_of
+from fairpolicy.reductions.alternatives.record import AlternativesRecord, SearchDesign, status_of
 from fairpolicy.reductions.alternatives.result import Alternatives
 from fairpolicy.reductions.alternatives.trials import Space, Trials
 from fairpolicy.reductions.alternatives.variant import Variant
@@ -156,7 +156,7 @@ def search_alternatives(
     if chosen:
         confirmation, result = search.confirm(chosen, model, kept_back, seed)
     scoring_name = scoring if isinstance(scoring, str) else getattr(scorer, "__name__", str(scorer))
-    record = Record(
+    record = AlternativesRecord(
         status=status_of(confirmation, tolerance),
         title=policy_title(policy._typed),
         policy=Identity(policy.name, policy.version, policy.digest),

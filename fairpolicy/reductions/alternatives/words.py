@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from fairpolicy.errors import counted
 from fairpolicy.reductions.alternatives.record import (
+    AlternativesRecord,
     Candidate,
     Confirmation,
-    Record,
-    Standing,
+    Performance,
     is_within,
 )
 from fairpolicy.report.document import Badge, Table
@@ -26,7 +26,7 @@ _MOST_PROXIES = 10
 _VERBS = {"pass": "passes", "fail": "fails", "inconclusive": "is inconclusive"}
 
 
-def findings(record: Record) -> Iterator[str]:
+def findings(record: AlternativesRecord) -> Iterator[str]:
     """The first sentence is the headline."""
     design = record.design
     if record.confirmation and record.chosen is not None:
@@ -52,7 +52,9 @@ def findings(record: Record) -> Iterator[str]:
     yield "A wider search may still find one."
 
 
-def _confirmed(record: Record, chosen: Candidate, confirmation: Confirmation) -> Iterator[str]:
+def _confirmed(
+    record: AlternativesRecord, chosen: Candidate, confirmation: Confirmation
+) -> Iterator[str]:
     scoring = record.design.scoring
     rows = counted(record.design.confirmation_rows, "row")
     if record.status == "found":
@@ -80,7 +82,7 @@ def _confirmed(record: Record, chosen: Candidate, confirmation: Confirmation) ->
         yield f"The loss of {scoring} is beyond the tolerance, {figure(record.design.tolerance)}."
 
 
-def badge(record: Record) -> Badge:
+def badge(record: AlternativesRecord) -> Badge:
     """A find takes the colour of its confirming check, whose pass may not be clean."""
     badge = _BADGES[record.status]
     if record.status == "found" and record.confirmation:
@@ -88,7 +90,7 @@ def badge(record: Record) -> Badge:
     return badge
 
 
-def reservations(record: Record) -> list[str]:
+def reservations(record: AlternativesRecord) -> list[str]:
     """Gives the search's notes, and then what stands beside the verdict of the confirming check."""
     if not record.confirmation:
         return record.notes
@@ -100,7 +102,7 @@ def reservations(record: Record) -> list[str]:
     ]
 
 
-def method(record: Record) -> Iterator[str]:
+def method(record: AlternativesRecord) -> Iterator[str]:
     design = record.design
     failed = sum(candidate.error is not None for candidate in record.candidates)
     yield f"The original is {design.estimator}."
@@ -126,7 +128,7 @@ def method(record: Record) -> Iterator[str]:
     yield f"The policy's digest is {record.policy.digest}."
 
 
-def candidates(record: Record, title: str, shown: list[Candidate]) -> Table:
+def candidates(record: AlternativesRecord, title: str, shown: list[Candidate]) -> Table:
     rows = [
         [f"{candidate.number}. {candidate.change}", *_cells(candidate), _remark(record, candidate)]
         for candidate in shown
@@ -141,7 +143,7 @@ def candidates(record: Record, title: str, shown: list[Candidate]) -> Table:
     return Table(title, [*_HEADER, "Note"], rows, _FIGURES, notes)
 
 
-def front(record: Record, costly: bool = True) -> Table:
+def front(record: AlternativesRecord, costly: bool = True) -> Table:
     """Lists the front, with the original and with the candidate that the search gives."""
     marked = {0, record.chosen, record.nearest}
     shown = [
@@ -154,7 +156,7 @@ def front(record: Record, costly: bool = True) -> Table:
     return candidates(record, title, sorted(shown, key=lambda candidate: -(candidate.score or 0.0)))
 
 
-def confirmation(record: Record) -> Table | None:
+def confirmation(record: AlternativesRecord) -> Table | None:
     check = record.confirmation
     if not check or record.chosen is None:
         return None
@@ -173,7 +175,7 @@ def confirmation(record: Record) -> Table | None:
     return Table("The confirming check", _HEADER, rows, _FIGURES, notes)
 
 
-def proxies(record: Record) -> Table:
+def proxies(record: AlternativesRecord) -> Table:
     shown = record.proxies[:_MOST_PROXIES]
     notes = ["Strength is Cramér's V: 0 tells nothing about the attribute, and 1 tells it all."]
     if len(record.proxies) > len(shown):
@@ -186,7 +188,7 @@ def _named(candidate: Candidate) -> str:
     return f"candidate {candidate.number} ({candidate.change})"
 
 
-def _figures(standing: Standing, scoring: str) -> str:
+def _figures(standing: Performance, scoring: str) -> str:
     rule = "a rule is undefined"
     if standing.rule is not None:
         value = figure(standing.value, standing.limit)
@@ -194,7 +196,7 @@ def _figures(standing: Standing, scoring: str) -> str:
     return f"{scoring} is {figure(standing.score)}, and {rule}"
 
 
-def _cells(standing: Standing) -> list[str]:
+def _cells(standing: Performance) -> list[str]:
     disparity = "undefined" if standing.disparity is None else f"{standing.disparity:+.4f}"
     score = "undefined" if standing.score is None else f"{standing.score:,.4f}"
     return [
@@ -206,7 +208,7 @@ def _cells(standing: Standing) -> list[str]:
     ]
 
 
-def _remark(record: Record, candidate: Candidate) -> str:
+def _remark(record: AlternativesRecord, candidate: Candidate) -> str:
     if candidate.error is not None:
         return "not measured"
     remarks = {

@@ -7,7 +7,7 @@ import numpy as np
 from fairpolicy._arrays import Ints, combinations
 from fairpolicy.cells.dataset import UNKNOWN
 from fairpolicy.errors import DataError, quoted
-from fairpolicy.inputs.columns import find_column
+from fairpolicy.inputs.headings import find_column
 from fairpolicy.inputs.tabulate.groups import GroupCoder, Treatment
 from fairpolicy.inputs.values import BadValues
 from fairpolicy.reductions.sample import TrainingSample, gather_rows

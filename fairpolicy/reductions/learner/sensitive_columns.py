@@ -133,4 +133,4 @@ def column_labels(X: Any, positions: Iterable[int]) -> list[str]:
 
 def column_names(X: Any) -> list[str]:
     is_arrow = hasattr(type(X), "column_names")
-    return [str(name) for name in (X.column_names if is_arrow else getattr(X, "columns", ()))]
+    return list(map(str, X.column_names if is_arrow else getattr(X, "columns", ())))

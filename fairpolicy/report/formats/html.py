@@ -28,10 +28,10 @@ from fairpolicy.report.document import (
     Inline,
     Paragraph,
     ParagraphRole,
+    PolicyWord,
     Report,
     Strong,
     Table,
-    Term,
     Together,
     UserText,
 )
@@ -201,7 +201,7 @@ def _inline(inline: Inline) -> str:
             return f"<b>{_inline(inline.text)}</b>"
         case UserText():
             return f"<bdi>{_escaped(inline.text)}</bdi>"
-        case Term():
+        case PolicyWord():
             return f"<i><bdi>{_escaped(inline.text)}</bdi></i>"
         case Aside():
             return f"<small>{_escaped(inline.text)}</small>"

@@ -18,10 +18,10 @@ from fairpolicy.report.document import (
     Heading,
     Inline,
     Paragraph,
+    PolicyWord,
     Report,
     Strong,
     Table,
-    Term,
     Together,
     UserText,
 )
@@ -109,7 +109,7 @@ def _inline(inline: Inline) -> str:
             return f"**{_inline(inline.text)}**"
         case UserText():
             return _trimmed(inline.text)
-        case Term():
+        case PolicyWord():
             return _escaped(f"`{inline.text}`")
         case Aside():
             return f"({_trimmed(inline.text)})"

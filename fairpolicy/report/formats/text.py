@@ -17,10 +17,10 @@ from fairpolicy.report.document import (
     Heading,
     Inline,
     Paragraph,
+    PolicyWord,
     Report,
     Strong,
     Table,
-    Term,
     Together,
     UserText,
 )
@@ -112,7 +112,7 @@ class _Terminal:
                 return self._styled(self._inline(inline.text), bold=True)
             case UserText():
                 return printable(inline.text)
-            case Term():
+            case PolicyWord():
                 return f"`{printable(inline.text)}`"
             case Aside():
                 return f"({printable(inline.text)})"

@@ -17,12 +17,12 @@ from fairpolicy.report.ll144.summary import (
     LAW,
     SMALL_MARK,
     TITLE,
-    Entry,
-    Section,
     Summary,
+    SummaryEntry,
+    SummarySection,
     notes_on,
 )
-from fairpolicy.report.ll144.tables import Table
+from fairpolicy.report.ll144.tables import RateTable
 
 _LONGEST_CELL, _LINE_HEIGHT, _TALLEST_ROW = 32_767, 15, 409
 _Value = str | int | Fraction | None
@@ -34,7 +34,7 @@ def render(summary: Summary) -> bytes:
     book.properties.creator, book.properties.title = "fairpolicy", TITLE
     front = _Sheet(book, "Summary", [42, 70])
     front.add([TITLE], bold=True)
-    front.add_entries([Entry("", LAW), *summary.head])
+    front.add_entries([SummaryEntry("", LAW), *summary.head])
     for section in summary.sections:
         front.add([])
         front.add([section.title + section.case], bold=True)
@@ -49,9 +49,11 @@ def render(summary: Summary) -> bytes:
     return stream.getvalue()
 
 
-def _add_table(book: Any, name: str, section: Section, table: Table) -> None:
+def _add_table(book: Any, name: str, section: SummarySection, table: RateTable) -> None:
     names = table.kind.headings
-    sheet = _Sheet(book, name, [*(14 if own == "Sex" else 44 for own in names), 15, 15, 15, 15, 6])
+    sheet = _Sheet(
+        book, name, [*(14 if heading == "Sex" else 44 for heading in names), 15, 15, 15, 15, 6]
+    )
     sheet.add([f"{section.title}{section.case}. {table.kind.title}"], bold=True)
     for cell in sheet.add([*names, *table.headings, "Note"], bold=True)[len(names) : -1]:
         cell.alignment = Alignment(horizontal="right", vertical="top", wrap_text=True)
@@ -65,7 +67,7 @@ def _add_table(book: Any, name: str, section: Section, table: Table) -> None:
         ratio_cell.number_format = f"0.{'0' * places(row.ratio or Fraction())}"
         ratio_cell.alignment = Alignment(horizontal="right", vertical="top")
     sheet.add([])
-    sheet.add_entries(Entry("", note) for note in notes_on(table))
+    sheet.add_entries(SummaryEntry("", note) for note in notes_on(table))
 
 
 class _Sheet:
@@ -76,7 +78,7 @@ class _Sheet:
         for column, width in enumerate(widths, 1):
             self._sheet.column_dimensions[get_column_letter(column)].width = width
 
-    def add_entries(self, entries: Iterable[Entry]) -> None:
+    def add_entries(self, entries: Iterable[SummaryEntry]) -> None:
         for label, value in entries:
             cell = self.add([label, value] if label else [value])[-1]
             cell.alignment = Alignment(horizontal="left", vertical="top", wrap_text=True)

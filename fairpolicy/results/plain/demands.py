@@ -9,8 +9,15 @@ import numpy as np
 from fairpolicy.errors import counted
 from fairpolicy.judge.conditions import ConditionFinding
 from fairpolicy.judge.evaluator import Evaluator
-from fairpolicy.language.english import MIRRORED, describe_part, percent
-from fairpolicy.language.expressions import TOLERANCE, Aggregation, Expression, Inequality, Shape
+from fairpolicy.language.english import describe_part, percent
+from fairpolicy.language.expressions import (
+    MIRRORED,
+    TOLERANCE,
+    Aggregation,
+    Expression,
+    Inequality,
+    Shape,
+)
 from fairpolicy.language.units import Unit, better_way, unit_of
 from fairpolicy.language.vocabulary import MODES, WEIGHTS
 from fairpolicy.measures.modes import Contrast, mode_of

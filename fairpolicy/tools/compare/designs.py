@@ -15,7 +15,7 @@ from fairpolicy.language.model import Grouping
 from fairpolicy.language.names import AnyOf, grouping_names
 from fairpolicy.language.units import Unit, is_never_negative, unit_of
 from fairpolicy.measures.comparisons import COMPARERS
-from fairpolicy.measures.modes import Test, mode_of
+from fairpolicy.measures.modes import SignificanceTest, mode_of
 from fairpolicy.results.check import Check
 
 
@@ -148,7 +148,7 @@ def _subjects(expression: Expression) -> list[Expression]:
     stops = Comparison | typed.Dependence | typed.Overall
     subjects: list[Expression] = []
     for node in typed.walk(expression, into=lambda node: not isinstance(node, stops)):
-        if isinstance(node, Comparison) and isinstance(mode_of(node), Test):
+        if isinstance(node, Comparison) and isinstance(mode_of(node), SignificanceTest):
             return []
         if isinstance(node, Comparison | typed.Dependence):
             subjects.append(node.operand)

@@ -12,7 +12,7 @@ COVERED: dict[type, str] = {
         waivers examples syntax exclusions merges periods outcome decision weight baseline cluster
         estimate allowances""",
     model.Allowance: "kind because span",
-    model.Estimate: "attribute groups columns because span",
+    model.EstimatedAttribute: "attribute groups columns because span",
     model.Split: "attribute labels boundaries in_upper span",
     model.Expect: "attribute values span",
     model.Ignore: "condition because",

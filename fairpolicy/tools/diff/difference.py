@@ -8,7 +8,7 @@ from fairpolicy.language.model import TypedPolicy
 from fairpolicy.report.document import Medium, Report
 from fairpolicy.report.reportable import Reportable
 from fairpolicy.tools.diff.changes import changes_between
-from fairpolicy.tools.diff.records import Identity, OnData, Record
+from fairpolicy.tools.diff.records import DiffedPolicy, DiffRecord, OnData
 from fairpolicy.tools.diff.reports import outline
 from fairpolicy.tools.diff.strictness import is_as_strict
 
@@ -37,7 +37,7 @@ class Difference(Reportable):
     _answer = "change"
     _has_page = False
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: DiffRecord) -> None:
         self._record = record
 
     @property
@@ -96,9 +96,9 @@ def difference_between(
     was, now = _identity(old), _identity(new)
     changes = changes_between(old, new)
     return Difference(
-        Record(1, change, never_looser, never_stricter, was, now, changes, examples, data)
+        DiffRecord(1, change, never_looser, never_stricter, was, now, changes, examples, data)
     )
 
 
-def _identity(policy: TypedPolicy) -> Identity:
-    return Identity(policy.name, policy.version, digest_of(policy.document))
+def _identity(policy: TypedPolicy) -> DiffedPolicy:
+    return DiffedPolicy(policy.name, policy.version, digest_of(policy.document))

@@ -25,12 +25,17 @@ _MOST_TRIES = 4096
 
 def can_be_written(one: TypedPolicy, other: TypedPolicy) -> bool:
     """Whether each outcome and decision can be written in a way that both read alike."""
-    if any(
-        p.cluster or p.estimate or any(m.kind.of_model for m in p.metrics) for p in (one, other)
-    ):
-        return False  # a made-up table has no clusters, chances or second model
-    ours, theirs = ({role: when.key for role, when in p.whens.items()} for p in (one, other))
-    return ours == theirs and all(isinstance(w, Classes | Cutoffs) for w in one.whens.values())
+    for policy in (one, other):
+        reads_baseline = any(metric.kind.of_model for metric in policy.metrics)
+        if policy.cluster or policy.estimate or reads_baseline:
+            return False  # A made-up table has no clusters, chances or second model.
+    if _when_keys(one) != _when_keys(other):
+        return False
+    return all(isinstance(when, Classes | Cutoffs) for when in one.whens.values())
+
+
+def _when_keys(policy: TypedPolicy) -> dict[str, object]:
+    return {role: when.key for role, when in policy.whens.items()}
 
 
 def lowered_cap(passing: TypedPolicy, other: TypedPolicy) -> Exclusion | None:
@@ -44,15 +49,16 @@ def lowered_cap(passing: TypedPolicy, other: TypedPolicy) -> Exclusion | None:
 def extract(
     rows: list[Row], passing: TypedPolicy, other: TypedPolicy, filled: Exclusion | None = None
 ) -> list[Row]:
-    """No row is excluded; but `filled` gets rows of its own, up to its share of each group."""
+    """Writes the rows so that none is excluded. Rows are added that bring `filled` to its share."""
     weights: Row = {policy.weight: 1 for policy in (passing, other) if policy.weight}
     rows = [weights | _with_roles(row, passing) for row in rows]
     both = replace(passing, exclusions=passing.exclusions + other.exclusions)
-    kept = [row | _tested(rows[0], both, None) for row in rows[:1]]
-    kept += [kept[0] | row for row in rows[1:]]
+    first = rows[0] | _tested(rows[0], both, None)
+    kept = [first, *(first | row for row in rows[1:])]
     if filled is None:
         return kept
-    cells, odds = _tested(rows[0], both, filled), filled.share / (1 - filled.share)
+    cells = _tested(rows[0], both, filled)
+    odds = filled.share / (1 - filled.share)
     return kept + [row | cells | {COUNT: round(float(row[COUNT]) * odds)} for row in kept]
 
 
@@ -82,17 +88,19 @@ def _sides(when: Classes | Cutoffs) -> Sequence[str | float]:
 def _tested(row: Row, policy: TypedPolicy, matching: Exclusion | None) -> Row:
     """Values for the columns that only `exclude` reads, with which no other statement matches."""
     options: dict[str, tuple[str, list[str]]] = {}
-    tests = (test for own in policy.exclusions for test in tests_in(own.condition))
-    for test in sorted(tests, key=lambda own: not isinstance(own, Compared)):
+    tests = (test for exclusion in policy.exclusions for test in tests_in(exclusion.condition))
+    for test in sorted(tests, key=lambda test: not isinstance(test, Compared)):
         if match_key(test.column) not in grouping_key(list(row)):
             options.setdefault(match_key(test.column), (test.column, []))[1].extend(_near(test))
-    values = (dict.fromkeys([*own, ""]) for _, own in options.values())
+    values = (dict.fromkeys([*near, ""]) for _, near in options.values())
     tries = list(islice(product(*values), _MOST_TRIES))
     table = pd.DataFrame(tries, columns=[name for name, _ in options.values()], dtype=object)
-    arrays, key = Arrays(table.assign(**row), Settings()), matching and matching.condition.key
+    arrays = Arrays(table.assign(**row), Settings())
+    key = matching.condition.key if matching else None
     misses = [
-        excluded_rows(replace(policy, exclusions=(own,)), arrays) != (own.condition.key == key)
-        for own in policy.exclusions
+        excluded_rows(replace(policy, exclusions=(exclusion,)), arrays)
+        != (exclusion.condition.key == key)
+        for exclusion in policy.exclusions
     ]
     return dict(table.iloc[int(np.sum(misses, axis=0).argmin())]) if options else {}
 
@@ -100,7 +108,8 @@ def _tested(row: Row, policy: TypedPolicy, matching: Exclusion | None) -> Row:
 def _near(test: object) -> Iterator[str]:
     if not isinstance(test, Compared):
         yield "other"
-        yield from test.values[:1] if isinstance(test, Among) else ()
+        if isinstance(test, Among):
+            yield from test.values[:1]
     elif isinstance(test.limit, datetime.date):
         yield from map(str, (test.limit, datetime.date.min, datetime.date.max))
     else:

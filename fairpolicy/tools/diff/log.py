@@ -20,7 +20,7 @@ class LoggedDecision(Signer, frozen=True):
     set_aside: str | None
 
 
-class Entry(msgspec.Struct, frozen=True):
+class LogEntry(msgspec.Struct, frozen=True):
     policy: str
     version: str
     digest: str
@@ -36,7 +36,7 @@ class Log(msgspec.Struct, frozen=True, tag_field="schema", tag=1):
     board: str | None
     day: str
     in_force: str | None
-    versions: list[Entry]
+    versions: list[LogEntry]
     damage: list[str]
     notes: list[str]
 
@@ -60,7 +60,7 @@ def _entry(
     history: History,
     board: Board | None,
     day: datetime.date,
-) -> Entry:
+) -> LogEntry:
     status, problems, set_aside = None, [], {}
     if board is not None:
         problems = obstacles(proposal, history, board, day)
@@ -79,7 +79,7 @@ def _entry(
             )
         )
     changes = changes_between(previous.policy, proposal.policy) if previous else []
-    return Entry(
+    return LogEntry(
         policy=proposal.name,
         version=str(proposal.version),
         digest=proposal.digest,

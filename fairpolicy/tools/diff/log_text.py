@@ -1,7 +1,7 @@
 """A policy's history as text."""
 
 from fairpolicy.errors import printable
-from fairpolicy.tools.diff.log import Entry, Log
+from fairpolicy.tools.diff.log import Log, LogEntry
 
 
 def log_text(log: Log) -> str:
@@ -21,7 +21,7 @@ def _headline(log: Log) -> str:
     return f"{subject} is in force for {log.board} on {log.day}."
 
 
-def _version(entry: Entry) -> list[str]:
+def _version(entry: LogEntry) -> list[str]:
     status = f": {entry.status}" if entry.status else ""
     lines = [f'"{entry.policy}" {entry.version}{status}', f"  {entry.digest}"]
     if entry.changes:

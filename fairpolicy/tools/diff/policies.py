@@ -9,7 +9,7 @@ from fairpolicy.language.implication import Prover
 from fairpolicy.language.names import grouping_key, match_key
 from fairpolicy.language.statements.rule_changes import paired
 from fairpolicy.tools.diff.difference import Difference, difference_between
-from fairpolicy.tools.diff.records import OnData, RuleOnData, Standing
+from fairpolicy.tools.diff.records import OnData, RuleOnData, RuleOnTable
 
 
 def diff_policies(
@@ -50,11 +50,11 @@ def _changed_verdicts(
                 key = (*key, "again")
             if key not in rows:
                 rows[key] = RuleOnData(name, rule.grouping, rule.stratum, cutoff=rule.cutoff)
-            setattr(rows[key], side, Standing(rule.level, rule.verdict, rule.value, rule.limit))
+            setattr(rows[key], side, RuleOnTable(rule.level, rule.verdict, rule.value, rule.limit))
     changed = [row for row in rows.values() if _verdict(row.old) != _verdict(row.new)]
     only_before = [caution for caution in before.cautions if caution not in after.cautions]
     return OnData(before.verdict, after.verdict, changed, [*after.cautions, *only_before])
 
 
-def _verdict(standing: Standing | None) -> object:
+def _verdict(standing: RuleOnTable | None) -> object:
     return standing and (standing.level, standing.verdict)

@@ -8,7 +8,7 @@ Row = dict[str, str | float]
 
 
 @dataclass
-class Identity:
+class DiffedPolicy:
     name: str | None
     version: str | None
     digest: str
@@ -34,7 +34,7 @@ class Counterexample:
 
 
 @dataclass
-class Standing:
+class RuleOnTable:
     level: str
     verdict: str
     value: float | None
@@ -46,8 +46,8 @@ class RuleOnData:
     name: str
     grouping: list[str]
     stratum: dict[str, str]
-    old: Standing | None = None
-    new: Standing | None = None
+    old: RuleOnTable | None = None
+    new: RuleOnTable | None = None
     cutoff: float | str | None = None
 
 
@@ -60,13 +60,13 @@ class OnData:
 
 
 @dataclass
-class Record:
+class DiffRecord:
     schema: int
     change: str
     never_looser: bool
     never_stricter: bool
-    old: Identity
-    new: Identity
+    old: DiffedPolicy
+    new: DiffedPolicy
     changes: list[Change]
     counterexamples: list[Counterexample]
     data: OnData | None

@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from fairpolicy.language.names import grouping_text
 from fairpolicy.report.document import Block, Bullets, Heading, Medium, Paragraph, Report, Table
 from fairpolicy.results.wording import capitalised, cutoff_text
-from fairpolicy.tools.diff.records import Counterexample, OnData, Record, RuleOnData, Standing
+from fairpolicy.tools.diff.records import (
+    Counterexample,
+    DiffRecord,
+    OnData,
+    RuleOnData,
+    RuleOnTable,
+)
 
 _HEADLINES = {
     "equivalent": "{new} is equivalent to {old}: the same data passes both.",
@@ -23,7 +29,7 @@ _VERBS = {
 _MOST_VERDICTS = 50
 
 
-def outline(difference: Record, medium: Medium) -> Report:
+def outline(difference: DiffRecord, medium: Medium) -> Report:
     title = f"Policy change: {difference.change}"
     blocks: list[Block] = [] if medium.is_terminal else [Heading(3, title)]
     blocks.append(Paragraph(headline(difference)))
@@ -38,7 +44,7 @@ def outline(difference: Record, medium: Medium) -> Report:
     return Report(title, blocks)
 
 
-def headline(difference: Record) -> str:
+def headline(difference: DiffRecord) -> str:
     finding = _HEADLINES[difference.change].format(**_names(difference))
     return capitalised(finding) + _what_is_known(difference)
 
@@ -55,7 +61,7 @@ def _other(example: Counterexample) -> str:
     return "old" if example.passes == "new" else "new"
 
 
-def _names(difference: Record) -> dict[str, str]:
+def _names(difference: DiffRecord) -> dict[str, str]:
     """Calls the policies by name and version, if those tell them apart."""
     sides = {"old": difference.old, "new": difference.new}
     names = {side: f'"{policy.name}" {policy.version}' for side, policy in sides.items()}
@@ -65,7 +71,7 @@ def _names(difference: Record) -> dict[str, str]:
     return {side: f"the {side} policy" for side in sides}
 
 
-def _what_is_known(difference: Record) -> str:
+def _what_is_known(difference: DiffRecord) -> str:
     if difference.change != "unknown":
         return ""
     if difference.never_looser:
@@ -112,7 +118,7 @@ def _place(rule: RuleOnData) -> str:
     return ", ".join([grouping_text(rule.grouping), *strata]) + cutoff_text(rule.cutoff)
 
 
-def _outcome(outcome: Standing | None) -> str:
+def _outcome(outcome: RuleOnTable | None) -> str:
     if outcome is None:
         return "not judged"
     remarks = ["a warning"] if outcome.level == "warn" else []

@@ -33,8 +33,10 @@ class Behaviour(NamedTuple):
     level: float
 
     def moved(self, direction: Sequence[float], distance: float) -> Behaviour:
-        *rates, level = (a + b * distance for a, b in zip(self, direction, strict=True))
-        return Behaviour._make(round(x, 12) for x in [*(min(max(r, 0), 1) for r in rates), level])
+        steps = zip(self, direction, strict=True)
+        *rates, level = (start + step * distance for start, step in steps)
+        rates = [min(max(rate, 0), 1) for rate in rates]
+        return Behaviour._make(round(value, 12) for value in [*rates, level])
 
     def outcomes(self, people: int) -> Iterator[tuple[int, int, int]]:
         """Each label and decision, with its number of people."""
@@ -70,19 +72,21 @@ class Scenario:
         return list(map(match_key, self.attributes)).index(match_key(attribute))
 
     def column(self, attribute: str) -> list[str]:
-        at = self.position(attribute)
-        return [cell.values[at] for cell in self.cells]
+        index = self.position(attribute)
+        return [cell.values[index] for cell in self.cells]
 
     def drifted(self, chosen: Collection[int], way: Sequence[float], distance: float) -> Scenario:
         cells = list(self.cells)
-        for at in chosen:
-            cells[at] = cells[at]._replace(behaviour=cells[at].behaviour.moved(way, distance))
+        for index in chosen:
+            cells[index] = cells[index]._replace(
+                behaviour=cells[index].behaviour.moved(way, distance)
+            )
         return replace(self, cells=tuple(cells))
 
     def resized(self, chosen: Collection[int], people: int) -> Scenario:
-        cells = (
-            c._replace(people=people) if at in chosen else c for at, c in enumerate(self.cells)
-        )
+        cells = list(self.cells)
+        for index in chosen:
+            cells[index] = cells[index]._replace(people=people)
         return replace(self, cells=tuple(cells))
 
     def with_unknown(self, people: int) -> Scenario:
@@ -101,8 +105,8 @@ class Scenario:
                 row: Row = dict(zip(self.attributes, cell.values, strict=True))
                 row |= {role: value for role, value in inputs.items() if needs.reader_of(role)}
                 spread = round(behaviour.level + label - behaviour.base_rate, 12)
-                own = dict.fromkeys(needs.own, spread if self.varies else behaviour.level)
-                people[tuple((row | own).items())] += number
+                row |= dict.fromkeys(needs.own_metrics, spread if self.varies else behaviour.level)
+                people[tuple(row.items())] += number
         return [{**dict(row), COUNT: number} for row, number in people.items() if number]
 
 
@@ -128,12 +132,12 @@ def values_for(name: str, passing: TypedPolicy, other: TypedPolicy, least: int) 
 
 
 def combinations_of(values: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
-    """All of them where they are few, and else enough to show each value twice."""
+    """Gives all combinations where they are few, and else enough to show each value twice."""
     if prod(map(len, values)) <= _MOST_CELLS:
         return list(product(*values))
     longest = max(map(len, values))
     shifted = (
-        tuple(own[(row + turn * at) % len(own)] for at, own in enumerate(values))
+        tuple(column[(row + turn * index) % len(column)] for index, column in enumerate(values))
         for turn in range(2)
         for row in range(longest)
     )
@@ -155,7 +159,7 @@ def _numbers_in(splits: Sequence[Split]) -> tuple[str, ...]:
     edges = sorted({edge for split in splits for edge in split.boundaries})
     between = [(low + high) / 2 for low, high in pairwise(edges)]
     found: dict[tuple[int, ...], float] = {}
-    for number in [*edges, *(e + step for e in edges for step in (-1, 1)), *between]:
+    for number in [*edges, *(edge + step for edge in edges for step in (-1, 1)), *between]:
         found.setdefault(tuple(_band(number, split) for split in splits), number)
     return tuple(repr(number).removesuffix(".0") for number in sorted(found.values()))
 

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from fairpolicy.cells.layout import distinct
 from fairpolicy.cells.needs import Needs
-from fairpolicy.language.expressions import Aggregation, Comparison, Number, walk
-from fairpolicy.language.model import TypedPolicy
+from fairpolicy.language.expressions import Aggregation, Comparison, Condition, Number, walk
+from fairpolicy.language.model import Grouping, TypedPolicy
 from fairpolicy.tools.diff.scenarios import (
     Behaviour,
     Case,
@@ -44,7 +44,7 @@ _CALLERS_GROUP = "group"
 class _Path(NamedTuple):
     """Populations from step 0, the most harmless, to the last."""
 
-    at: Callable[[int], Scenario]
+    scenario_at: Callable[[int], Scenario]
     steps: int
 
 
@@ -52,18 +52,22 @@ class CounterexampleSearch:
     """Judges at most `checks` populations."""
 
     def __init__(self, passing: TypedPolicy, other: TypedPolicy, checks: int) -> None:
-        self._passing, self._other, self._checks = passing, other, checks
+        self._passing = passing
+        self._other = other
+        self._checks = checks
         self._verdicts: dict[tuple[bool, Case], bool | None] = {}
         self._random = random.Random(0)
         self._both = both = (passing, other)
         self._needs = Needs(passing.metrics + other.metrics, spread=False)
         nodes = walk(*passing.checked, *other.checked)
-        self._varies = any(isinstance(n, Comparison) and n.reads_spread for n in nodes)
+        self._varies = any(isinstance(node, Comparison) and node.reads_spread for node in nodes)
         self._limits = sorted(_numbers(passing) | _numbers(other))
         self._fineness = _fineness(_numbers(passing), _numbers(other))
         self._people = 10 * self._fineness * (100 if passing.confidence else 1)
-        waived = [grouping for p in both for waiver in p.waivers for grouping in waiver.across]
-        named = [g for p in both for g in (*p.groupings, *(g for r in p.rules for g in r.across))]
+        waived = [
+            grouping for policy in both for waiver in policy.waivers for grouping in waiver.across
+        ]
+        named = [grouping for policy in both for grouping in _named_groupings(policy)]
         self._features: tuple[str, ...] = ()
         if not (passing.groupings and other.groupings):
             banded = [(split.attribute,) for policy in both for split in policy.splits]
@@ -81,14 +85,17 @@ class CounterexampleSearch:
         days = _days(self._passing, self._other)
         if (even := self.even_case()) is None:
             return None
-        behaviour, starts = even.scenario.cells[0].behaviour, cycle(self._starts())
+        behaviour = even.scenario.cells[0].behaviour
+        starts = cycle(self._starts())
         for trial, make_path in enumerate(islice(cycle(self._kinds_of_path()), self._checks)):
             # The first trials are the plainest, so that a table is as easy to read as it can be.
             is_plain = trial < 6
             day = days[0] if is_plain else self._random.choice([days[0], *days])
             groups = 2 if is_plain else self._random.choice([2, 3, 3, 4])
             start = behaviour if is_plain else self._random.choice([behaviour, next(starts)])
-            path = make_path(self._even(start, groups + (make_path == self._growing)), is_plain)
+            if make_path == self._growing:
+                groups += 1  # While one is too small to be judged, the others must still compare.
+            path = make_path(self._even(start, groups), is_plain)
             if case := self._bisect(path, day):
                 return case
         return None
@@ -111,7 +118,7 @@ class CounterexampleSearch:
     def _bisect(self, path: _Path, day: datetime.date | None) -> Case | None:
         low, high, step = 0, path.steps + 1, 0
         while True:
-            case = Case(path.at(step), self._features, day)
+            case = Case(path.scenario_at(step), self._features, day)
             if self._passes(self._passing, case):
                 if self._passes(self._other, case) is False:
                     return case
@@ -126,8 +133,9 @@ class CounterexampleSearch:
 
     def _starts(self) -> Iterator[Behaviour]:
         levels = [1.0]
-        if self._needs.own or self._needs.numbers - {"y_score"}:
-            levels = [n * factor for factor in (0.5, 2, 1) for n in self._limits[:6]] + [1.0, 0.0]
+        if self._needs.own_metrics or self._needs.numbers - {"y_score"}:
+            levels = [limit * factor for factor in (0.5, 2, 1) for limit in self._limits[:6]]
+            levels += [1.0, 0.0]
         return (calibrated(*rates, level) for rates, level in product(_STARTS, levels))
 
     def _even(self, behaviour: Behaviour, groups: int) -> Scenario:
@@ -143,12 +151,15 @@ class CounterexampleSearch:
     def _kinds_of_path(self) -> list[Callable[[Scenario, bool], _Path]]:
         passing, other = self._both
         kinds: list[Callable[[Scenario, bool], _Path]] = [self._drifting]
-        ignores = [[i.condition for i in p.ignore_groups + p.ignore_strata] for p in self._both]
-        counts = any(node.reads_only_counts for node in walk(*other.checked) if node.metrics)
-        counts |= passing.confidence != other.confidence or bool(passing.controls + other.controls)
-        if counts or passing.within != other.within:
+        sizes_matter = (
+            any(node.reads_only_counts for node in walk(*other.checked) if node.metrics)
+            or passing.confidence != other.confidence
+            or passing.within != other.within
+            or bool(passing.controls + other.controls)
+        )
+        if sizes_matter:
             kinds.append(self._shrinking)
-        if ignores[0] != ignores[1]:
+        if _ignored(passing) != _ignored(other):
             kinds = [self._growing, self._shrinking, self._drifting]
         if unknown_share(passing) > unknown_share(other):
             kinds.insert(0, self._losing_groups)
@@ -156,7 +167,8 @@ class CounterexampleSearch:
 
     def _drifting(self, start: Scenario, is_plain: bool) -> _Path:
         """The model treats some people ever more differently."""
-        chosen, way = self._some_cells(start), self._way(is_plain)
+        chosen = self._some_cells(start)
+        way = self._way(is_plain)
         if not is_plain and self._random.random() < 0.6:
             small = self._random.choice([chosen, self._some_cells(start)])
             start = start.resized(small, self._people // self._random.choice([2, 5, 10]))
@@ -165,7 +177,8 @@ class CounterexampleSearch:
     def _growing(self, start: Scenario, is_plain: bool) -> _Path:
         """A group that is treated badly grows from one person."""
         widths = [
-            len({cell.values[at] for cell in start.cells}) for at in range(len(start.attributes))
+            len({cell.values[index] for cell in start.cells})
+            for index in range(len(start.attributes))
         ]
         chosen = (
             self._slice(start, widths.index(max(widths))) if is_plain else self._some_cells(start)
@@ -177,9 +190,9 @@ class CounterexampleSearch:
         """Some people become ever fewer. Where strata differ, that alone opens a gap."""
         chosen = self._some_cells(start)
         if strata := [name for policy in self._both for name in _dividing(policy)]:
-            at = start.position(self._random.choice(strata))
+            index = start.position(self._random.choice(strata))
             if self._random.random() < 0.7:
-                start = start.drifted(self._slice(start, at), self._way(is_plain), 0.6)
+                start = start.drifted(self._slice(start, index), self._way(is_plain), 0.6)
                 chosen = [self._random.randrange(len(start.cells))]
         return _Path(lambda step: start.resized(chosen, self._people - step), self._people - 1)
 
@@ -196,22 +209,31 @@ class CounterexampleSearch:
 
     def _slice(self, start: Scenario, attribute: int) -> list[int]:
         value = self._random.choice(start.cells).values[attribute]
-        return [at for at, cell in enumerate(start.cells) if cell.values[attribute] == value]
+        return [index for index, cell in enumerate(start.cells) if cell.values[attribute] == value]
 
     def _way(self, is_plain: bool) -> tuple[float, ...]:
         """A direction for `Behaviour.moved`, among those that the policies can notice."""
         ways: list[tuple[float, ...]] = []
         if self._needs.reader_of("y_pred") or self._needs.reader_of("y_score"):
             ways += [(0, -1, 0, 0, 0, 0), (0, 0, 1, 0, 0, 0), (0, -1, -1, 0, 0, 0)]
-            ways += [] if is_plain else [(0, -1, 1, 0, 0, 0), (0, 1, 1, 0, 0, 0)]
+            if not is_plain:
+                ways += [(0, -1, 1, 0, 0, 0), (0, 1, 1, 0, 0, 0)]
         if self._needs.reader_of("y_score"):
             ways += [(0, 0, 0, -1, -1, 0), (0, 0, 0, 1, 1, 0)]
-        if self._needs.own or self._needs.numbers - {"y_score"}:
+        if self._needs.own_metrics or self._needs.numbers - {"y_score"}:
             reach = 10.0 ** math.ceil(math.log10(min(max([1, *map(abs, self._limits)]), 1e12) * 2))
             ways += [(0, 0, 0, 0, 0, reach), (0, 0, 0, 0, 0, -reach)]
         if not (ways and is_plain):
             ways.append((self._random.choice([-1, 1]), 0, 0, 0, 0, 0))
         return self._random.choice(ways)
+
+
+def _named_groupings(policy: TypedPolicy) -> list[Grouping]:
+    return [*policy.groupings, *(grouping for rule in policy.rules for grouping in rule.across)]
+
+
+def _ignored(policy: TypedPolicy) -> list[Condition]:
+    return [ignore.condition for ignore in policy.ignore_groups + policy.ignore_strata]
 
 
 def _dividing(policy: TypedPolicy) -> tuple[str, ...]:
@@ -221,15 +243,19 @@ def _dividing(policy: TypedPolicy) -> tuple[str, ...]:
 
 def _numbers(policy: TypedPolicy) -> set[float]:
     nodes = list(walk(*(rule.condition for rule in policy.requirements)))
-    parameters = {p for node in nodes if isinstance(node, Aggregation) for p in node.parameters}
+    parameters = {
+        value for node in nodes if isinstance(node, Aggregation) for value in node.parameters
+    }
     return parameters | {node.value for node in nodes if isinstance(node, Number)}
 
 
 def _fineness(ones: set[float], others: set[float]) -> int:
     """How many steps a rate needs between 0 and 1, to land between two limits that differ."""
     edges = sorted(ones ^ others)
-    gaps = [(b - a) / max(1, abs(a)) for a, b in pairwise(edges)]
-    return int(10 ** min(max(2, math.ceil(-math.log10(max(min([1, *gaps]), 1e-9) / 2))), 9))
+    gaps = [(high - low) / max(1, abs(low)) for low, high in pairwise(edges)]
+    narrowest = max(min([1, *gaps]), 1e-9)
+    digits = math.ceil(-math.log10(narrowest / 2))
+    return int(10 ** min(max(2, digits), 9))
 
 
 def _days(passing: TypedPolicy, other: TypedPolicy) -> list[datetime.date | None]:
@@ -242,7 +268,7 @@ def _days(passing: TypedPolicy, other: TypedPolicy) -> list[datetime.date | None
 
     def favour(day: datetime.date) -> tuple[int, int]:
         ours, theirs = (
-            {(w.rule, w.across) for w in policy.waivers if day <= w.until}
+            {(waiver.rule, waiver.across) for waiver in policy.waivers if day <= waiver.until}
             for policy in (passing, other)
         )
         return len(ours - theirs), day.toordinal()
@@ -254,6 +280,7 @@ def _roundest(low: int, high: int) -> int:
     """Near the middle of the open interval, with as many final zeros as can be."""
     middle = (low + high) // 2
     rounded = (round(middle, -digits) for digits in range(len(str(middle)), 0, -1))
-    return next(
-        (n for n in rounded if abs(n - middle) * 4 <= high - low and low < n < high), middle
-    )
+    for number in rounded:
+        if abs(number - middle) * 4 <= high - low and low < number < high:
+            return number
+    return middle

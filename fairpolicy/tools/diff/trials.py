@@ -47,37 +47,38 @@ def passes(policy: TypedPolicy, case: Case) -> bool | None:
 
 def dataset_of(policy: TypedPolicy, case: Case) -> tuple[Dataset, Layout]:
     """Reading a table takes ten times as long as judging it, so plain counts skip the reader."""
-    scenario, needs = case.scenario, Needs(policy.metrics, spread=False)
-    if needs.numbers or needs.own:
+    scenario = case.scenario
+    needs = Needs(policy.metrics, spread=False)
+    if needs.numbers or needs.own_metrics:
         settings = Settings(count=COUNT, sensitive_features=case.features)
         source = FrameSource(pd.DataFrame(scenario.rows(needs)))
         source.needs_screening = False  # A group of a scenario may equal the sum of others.
         return read(source, policy, settings)
     layout = layout_of(policy, case.features)
-    counts = np.array([[n for *_, n in c.behaviour.outcomes(c.people)] for c in scenario.cells])
+    outcomes = (cell.behaviour.outcomes(cell.people) for cell in scenario.cells)
+    counts = np.array([[number for *_, number in outcome] for outcome in outcomes])
     people = counts.sum(axis=1, dtype=float)
     coders = [
         GroupCoder(name, scenario.column(name), people, Treatment.of(policy, name))
         for name in layout.attributes
     ]
     codes, cell = combinations(np.column_stack([coder.codes for coder in coders]))
-    rows, read_sums = (
-        Rows(_FACTS, lambda _: counts),
-        [SIZE, POSITIVES, NEGATIVES, *needs.statistics(False)],
-    )
-    sums = {own: own.merged(own.of(rows).sum(axis=1), cell, len(codes)) for own in read_sums}
+    rows = Rows(_FACTS, lambda _: counts)
+    sums = {
+        statistic: statistic.merged(statistic.of(rows).sum(axis=1), cell, len(codes))
+        for statistic in [SIZE, POSITIVES, NEGATIVES, *needs.statistics(False)]
+    }
     cells = Cells(tuple(coder.attribute for coder in coders), codes, sums)
     return Dataset((cells,)), layout
 
 
 def is_unexpected(scenario: Scenario, policy: TypedPolicy) -> bool:
     """Whether the policy's `expect` refuses a value, which is its own way of not passing."""
-    return any(
-        {match_key(group(value)) for value in scenario.column(expect.attribute)}
-        - {"", *map(match_key, expect.values)}
-        for expect in policy.expects
-        if not policy.split_of(expect.attribute)
-        for group in [
-            Treatment.of(policy, expect.attribute)._replace(expect=None, lenient=True).text
-        ]
-    )
+    for expect in policy.expects:
+        if policy.split_of(expect.attribute):
+            continue
+        treatment = Treatment.of(policy, expect.attribute)._replace(expect=None, lenient=True)
+        groups = {match_key(treatment.text(value)) for value in scenario.column(expect.attribute)}
+        if groups - {"", *map(match_key, expect.values)}:
+            return True
+    return False

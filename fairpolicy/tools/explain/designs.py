@@ -17,17 +17,19 @@ _MOST_DESIGNS = 12
 
 def explain_designs(policy: TypedPolicy) -> Iterator[str]:
     designs = list(_designs(policy).items())
-    said: set[str] = set()
+    given: set[str] = set()
     for number, (design, written) in enumerate(designs[:_MOST_DESIGNS]):
-        yield from [""] * bool(number)
+        if number:
+            yield ""
         spelled_out = [text for text in written if text not in policy.definitions] or written
         yield from paragraph(listing([clipped(text, 200) for text in spelled_out], 3))
         remarks = _remarks(design)
         for remark in remarks:
-            yield from bullet(remark, 2) if remark not in said else ()
-        if said & remarks.keys():
+            if remark not in given:
+                yield from bullet(remark, 2)
+        if given & remarks.keys():
             yield from bullet("What is said above of the same choices holds here too.", 2)
-        said |= remarks.keys()
+        given |= remarks.keys()
         yield from illustrate(design)
     if more := len(designs[_MOST_DESIGNS:]):
         yield from ["", *paragraph(f"The policy has {counted(more, 'more design')}.")]
@@ -39,7 +41,7 @@ def trade_offs(policy: TypedPolicy) -> list[str]:
 
 
 def _remarks(design: Expression) -> dict[str, None]:
-    return dict.fromkeys(f"{sentence(own.meaning)} {own.trade_off}" for own in _choices(design))
+    return dict.fromkeys(f"{sentence(word.meaning)} {word.trade_off}" for word in _choices(design))
 
 
 def _designs(policy: TypedPolicy) -> dict[Expression, dict[str, None]]:
@@ -48,30 +50,32 @@ def _designs(policy: TypedPolicy) -> dict[Expression, dict[str, None]]:
     conditions = [rule.condition for rule in policy.rules]
     roots: list[Node] = [*policy.definitions.values(), *conditions, *objective]
     uses: list[tuple[Node | None, Node]] = []
-    is_root = set(roots).__contains__
+    root_set = set(roots)
     for node in typed.walk(*roots):
-        uses += [(None, node)] * is_root(node)
+        if node in root_set:
+            uses.append((None, node))
         uses += [(node, child) for child in node.children]
     designs: dict[Expression, dict[str, None]] = {}
     for parent, node in uses:
-        if node.reads_only_counts:
-            continue
-        found: list[Expression] = []
-        is_judged = isinstance(parent, typed.Inequality)
-        if isinstance(node, typed.Aggregation):
-            vectors = [
-                operand for operand in node.operands[:8] if operand.shape is not Shape.NUMBER
-            ]
-            found = [replace(node, operands=(_stand_in(vector),)) for vector in vectors]
-        elif isinstance(node, typed.Dependence) or (is_judged and isinstance(node, typed.Overall)):
-            found = [replace(node, operand=RATE)]
-        elif isinstance(node, typed.Comparison) and not isinstance(parent, typed.Aggregation):
-            found = [_stand_in(node)]
-        elif is_judged and isinstance(node, typed.Metric):
-            found = [RATE]
-        for design in found:
+        for design in _designs_of(node, parent):
             designs.setdefault(design, {})[node.text] = None
     return designs
+
+
+def _designs_of(node: Node, parent: Node | None) -> list[Expression]:
+    if node.reads_only_counts:
+        return []
+    is_judged = isinstance(parent, typed.Inequality)
+    if isinstance(node, typed.Aggregation):
+        vectors = [operand for operand in node.operands[:8] if operand.shape is not Shape.NUMBER]
+        return [replace(node, operands=(_stand_in(vector),)) for vector in vectors]
+    if isinstance(node, typed.Dependence) or (is_judged and isinstance(node, typed.Overall)):
+        return [replace(node, operand=RATE)]
+    if isinstance(node, typed.Comparison) and not isinstance(parent, typed.Aggregation):
+        return [_stand_in(node)]
+    if is_judged and isinstance(node, typed.Metric):
+        return [RATE]
+    return []
 
 
 def _stand_in(vector: Expression, depth: int = 3) -> Expression:

@@ -12,7 +12,7 @@ from fairpolicy.language.compiler import compile_policy
 from fairpolicy.language.expressions import Expression, Shape, metric_named
 from fairpolicy.language.units import Unit, unit_of
 from fairpolicy.measures.aggregations import AGGREGATORS
-from fairpolicy.measures.modes import Test, mode_of
+from fairpolicy.measures.modes import SignificanceTest, mode_of
 from fairpolicy.results.examples import DEFAULT_SIZE, scenario
 from fairpolicy.results.wording import figure
 from fairpolicy.tools.explain.page import paragraph, table
@@ -36,16 +36,19 @@ def illustrate(design: Expression) -> Iterator[str]:
             rows = list(_rows(design, groups))
         except DataError:
             continue
-        named = "; the first is the named one" * bool(design.reference_lengths)
+        introduction = f"On made-up groups of {DEFAULT_SIZE:,} people"
         if design.metrics == (MEAN,):
-            named = f", each with a standard deviation of {_DEVIATION}{named}"
-        yield from paragraph(f"On made-up groups of {DEFAULT_SIZE:,} people{named}:", 2)
+            introduction += f", each with a standard deviation of {_DEVIATION}"
+        if design.reference_lengths:
+            introduction += "; the first is the named one"
+        yield from paragraph(f"{introduction}:", 2)
         yield from table(rows, 3)
         return
 
 
 def _patterns(groups: int) -> dict[str, list[int]]:
-    others, half = [80] * (groups - 1), groups // 2
+    others = [80] * (groups - 1)
+    half = groups // 2
     return {
         "one group stands apart": [*others, 60],
         "it stands twice as far apart": [*others, 40],
@@ -56,21 +59,22 @@ def _patterns(groups: int) -> dict[str, list[int]]:
 
 
 def _rows(design: Expression, groups: int) -> Iterator[list[str]]:
-    weighted = design.weighted
-    heading = "result" if design.shape is Shape.NUMBER else "values"
-    yield [
+    header = [
         "",
         "averages" if design.metrics == (MEAN,) else "rates in %",
-        heading,
-        *["unweighted"] * weighted,
+        "result" if design.shape is Shape.NUMBER else "values",
     ]
+    if design.weighted:
+        header.append("unweighted")
+    yield header
     # Where large values are stressed and nothing is compared, the rate is one of errors.
     is_error = (
         isinstance(design, typed.Aggregation)
         and design.operands == (RATE,)
         and AGGREGATORS[design.kind].worst == HIGH
     )
-    blank, unit = compile_policy(""), unit_of(design)
+    blank = compile_policy("")
+    unit = unit_of(design)
     patterns = _patterns(groups)
     for number, (name, percents) in enumerate(patterns.items(), 1):
         rates = [100 - percent if is_error else percent for percent in percents]
@@ -84,15 +88,17 @@ def _rows(design: Expression, groups: int) -> Iterator[list[str]]:
         }
         scope = scenario(blank, values, deviations={MEAN: [_DEVIATION] * groups})
         evaluator = scope.evaluator(design)
-        evaluators = [evaluator, *[evaluator.unweighted] * weighted]
-        yield [name, " ".join(map(str, rates)), *(_result(e, design, unit) for e in evaluators)]
+        row = [name, " ".join(map(str, rates)), _result(evaluator, design, unit)]
+        if design.weighted:
+            row.append(_result(evaluator.unweighted, design, unit))
+        yield row
 
 
 def _result(evaluator: Evaluator, design: Expression, unit: Unit) -> str:
     found = evaluator.of(design)
     values = found.pick(found.value) * (1 if unit is Unit.PLAIN else 100)
     # Rounding error is shown as 0, but a tiny p-value is real.
-    is_test = isinstance(design, typed.Comparison) and isinstance(mode_of(design), Test)
+    is_test = isinstance(design, typed.Comparison) and isinstance(mode_of(design), SignificanceTest)
     ends = (float(end if is_test else round(end, 10)) for end in (np.min(values), np.max(values)))
     suffix = {Unit.PLAIN: "", Unit.PERCENT: "%", Unit.POINTS: " points"}[unit]
     return " to ".join(dict.fromkeys(figure(float(f"{end:.3g}")) for end in ends)) + suffix

@@ -29,30 +29,32 @@ def explain(
     """With `data`, a table or its path, it also shows where the weight falls."""
     today = days.as_day(as_of)
     in_data = () if data is None else explain_weights(policy, data, settings or Settings())
-    said = sentences_by_section(policy, today)
+    sentences = sentences_by_section(policy, today)
     sections: dict[Section, Iterable[str]] = {
         section: [line for text in texts for line in bullet(text)]
-        for section, texts in said.items()
+        for section, texts in sentences.items()
     }
     sections |= {Section.RULES: _rules(policy), Section.DESIGN: explain_designs(policy)}
     del sections[Section.ABOUT]
-    written = [[policy_title(policy), *_about(policy, said[Section.ABOUT])]]
+    written = [[policy_title(policy), *_about(policy, sentences[Section.ABOUT])]]
     written += ([section.value, *lines] for section, lines in sections.items())
     written.append(["Where the weight falls in this data", *in_data])
     return "\n\n".join("\n".join(lines) for lines in written if len(lines) > 1) + "\n"
 
 
 def sentences_by_section(policy: TypedPolicy, today: datetime.date) -> dict[Section, list[str]]:
-    said = {
-        section: [text for one in in_section(section) for text in one.explain(policy, today)]
+    sentences = {
+        section: [
+            text for statement in in_section(section) for text in statement.explain(policy, today)
+        ]
         for section in Section
     }
-    said[Section.VERDICT] = [_verdict(policy), *said[Section.VERDICT], DISCLAIMER]
-    return said
+    sentences[Section.VERDICT] = [_verdict(policy), *sentences[Section.VERDICT], DISCLAIMER]
+    return sentences
 
 
-def _about(policy: TypedPolicy, said: list[str]) -> Iterator[str]:
-    for text in (digest_of(policy.document), *said):
+def _about(policy: TypedPolicy, sentences: list[str]) -> Iterator[str]:
+    for text in (digest_of(policy.document), *sentences):
         yield from paragraph(text)
     # Comments are not signed, so only those that ship with fairpolicy are repeated.
     source = policy.document.source
@@ -64,11 +66,11 @@ def _about(policy: TypedPolicy, said: list[str]) -> Iterator[str]:
 def _rules(policy: TypedPolicy) -> Iterator[str]:
     for number, rule in enumerate(policy.rules, 1):
         force = "required" if rule.level == "require" else "a warning only"
-        waived = ", with a waiver below" * any(w.rule == rule.name for w in policy.waivers)
-        yield from [""] * (number > 1)
-        yield from paragraph(
-            f"{number}. {rule.name if rule.is_named else 'Unnamed'} ({force}{waived})"
-        )
+        if any(waiver.rule == rule.name for waiver in policy.waivers):
+            force += ", with a waiver below"
+        if number > 1:
+            yield ""
+        yield from paragraph(f"{number}. {rule.name if rule.is_named else 'Unnamed'} ({force})")
         yield from paragraph(describe_rule(policy, rule), 2)
         yield from paragraph(f"Reason: {rule.because or 'none is given.'}", 2)
         yield from paragraph(f"As written: {rule.condition.text}", 2)

@@ -36,7 +36,7 @@ _Weighting = tuple[str, Shape, tuple[str, ...] | None]
 
 
 def explain_weights(policy: TypedPolicy, data: Any, settings: Settings) -> Iterator[str]:
-    # So that no predictions are needed, unless they decide which rows are dropped.
+    # Only sizes are read, so no predictions are needed unless they decide which rows are dropped.
     counting = tuple(replace(rule, condition=_COUNTED) for rule in policy.rules)
     sizes_only = replace(policy, definitions={"size": _COUNTED.left}, rules=counting)
     if policy.whens and not settings.drop_incomplete:
@@ -49,12 +49,13 @@ def explain_weights(policy: TypedPolicy, data: Any, settings: Settings) -> Itera
     for note in dataset.notes:
         yield from paragraph(f"Note: {note}")
     for number, grouping in enumerate(layout.groupings):
-        yield from [""] * bool(number)
+        if number:
+            yield ""
         scope = Scope(policy, cells, grouping, layout.strata)
         weightings = _weightings(policy, layout, grouping)
-        for at, stratum in enumerate(scope.panel.strata[:_MOST_STRATA]):
+        for index, stratum in enumerate(scope.panel.strata[:_MOST_STRATA]):
             yield from paragraph(f"Groups by {scope_text(grouping, stratum)}")
-            yield from _on_stratum(scope, at, weightings)
+            yield from _on_stratum(scope, index, weightings)
         if more := len(scope.panel.strata[_MOST_STRATA:]):
             yield from paragraph(f"Not shown: {counted(more, 'more stratum', 'more strata')}.", 2)
         if unknown := cells.unknown_people([*grouping, *layout.strata]):
@@ -72,15 +73,15 @@ def weight_shares(sizes: Floats, weight: str, shape: Shape) -> Floats:
 
 
 def _weightings(policy: TypedPolicy, layout: Layout, grouping: Grouping) -> dict[_Weighting, str]:
-    """Each with the first expression that has it."""
+    """Gives each way of weighting on that grouping, with the first expression that has it."""
     key = grouping_key(grouping)
-    rules = (r for r in policy.rules if key in map(grouping_key, layout.groupings_of(r)))
+    rules = (rule for rule in policy.rules if key in map(grouping_key, layout.groupings_of(rule)))
     found: dict[_Weighting, str] = {}
     for node in typed.walk(*policy.definitions.values(), *(rule.condition for rule in rules)):
         if isinstance(node, typed.Aggregation) and node.weight:
             (vector,) = node.operands
             parts = typed.walk(vector, into=lambda part: part.shape is not Shape.NUMBER)
-            references = (p.reference for p in parts if isinstance(p, typed.Comparison))
+            references = (part.reference for part in parts if isinstance(part, typed.Comparison))
             reference = next((named.keys for named in references if named), None)
             found.setdefault((node.weight, vector.shape, reference), node.text[:200])
     return found
@@ -90,15 +91,13 @@ def _on_stratum(scope: Scope, stratum: int, weightings: dict[_Weighting, str]) -
     if because := scope.strata_ignored[stratum]:
         yield from paragraph(f"This stratum is left out. Reason: {because}", 2)
         return
-    names, sizes, groups = (
-        scope.panel.names,
-        scope.panel.total(SIZE),
-        scope.panel.groups_in(stratum),
-    )
-    kept = [at for at in groups if scope.ignored[at] is None]
+    names = scope.panel.names
+    sizes = scope.panel.total(SIZE)
+    groups = scope.panel.groups_in(stratum)
+    kept = [group for group in groups if scope.ignored[group] is None]
 
-    def sized(at: int) -> str:
-        return f"{group_text(names[at])} ({_people(sizes[at])})"
+    def sized(group: int) -> str:
+        return f"{group_text(names[group])} ({_people(sizes[group])})"
 
     if len(kept) < 2:
         yield from paragraph("Fewer than two groups remain, so none can be compared.", 2)
@@ -111,15 +110,21 @@ def _on_stratum(scope: Scope, stratum: int, weightings: dict[_Weighting, str]) -
         )
     else:
         for (weight, shape, reference), text in weightings.items():
-            among = [at for at in kept if tuple(map(match_key, names[at])) != reference]
-            if len(among) <= 1 + (shape is Shape.PAIR):
+            among = [group for group in kept if tuple(map(match_key, names[group])) != reference]
+            groups_in_one_value = 2 if shape is Shape.PAIR else 1
+            if len(among) <= groups_in_one_value:
                 yield from paragraph(f"{text}: with one value, weights change nothing.", 2)
                 continue
             shares = weight_shares(sizes[among], weight, shape)
             yield from _on_shares(
-                text, shape, [names[at] for at in among], sizes[among], shares, sizes[groups].sum()
+                text,
+                shape,
+                [names[group] for group in among],
+                sizes[among],
+                shares,
+                sizes[groups].sum(),
             )
-    if ignored := [sized(at) for at in groups if scope.ignored[at]]:
+    if ignored := [sized(group) for group in groups if scope.ignored[group]]:
         yield from paragraph(f"Left out: {listing(ignored, 30)}.", 2)
 
 
@@ -142,9 +147,9 @@ def _on_shares(
         finding += " A pair's weight is put down to its smaller group."
     yield from paragraph(finding, 2)
     rows = [["", "people", "weight", "weight so far", "people so far"]]
-    for rank, at in enumerate(order[:_MOST_ROWS]):
-        percents = (f"{share:.1%}" for share in (shares[at], weight[rank], people[rank]))
-        rows.append([group_text(names[at]), f"{sizes[at]:,.0f}", *percents])
+    for rank, group in enumerate(order[:_MOST_ROWS]):
+        percents = (f"{share:.1%}" for share in (shares[group], weight[rank], people[rank]))
+        rows.append([group_text(names[group]), f"{sizes[group]:,.0f}", *percents])
     yield from table(rows, 3)
     if rest := len(order[_MOST_ROWS:]):
         left = shares[order[_MOST_ROWS:]].sum()

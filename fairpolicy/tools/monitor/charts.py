@@ -17,7 +17,7 @@ from fairpolicy.report.axis import LINE_STYLES, Axis
 from fairpolicy.results.figures import Style
 from fairpolicy.results.outcome import FAIL
 from fairpolicy.results.wording import WORST_FIRST, group_text
-from fairpolicy.tools.monitor.outcome import Monitored, Rates, Rule, Watched
+from fairpolicy.tools.monitor.outcome import Monitored, MonitoredRule, Rates, Watched
 
 MOST_PLACES = 12  # for one rule, and for the groups
 _RECENT_PERIODS = 4  # these say which groups are the lowest and the highest
@@ -55,7 +55,7 @@ class ChartedPlace(NamedTuple):
     charts: list[TimeChart]
 
 
-def of_rule(outcome: Monitored, rule: Rule) -> tuple[list[ChartedPlace], int]:
+def of_rule(outcome: Monitored, rule: MonitoredRule) -> tuple[list[ChartedPlace], int]:
     """Charts the rule in its worst places, and counts all of its places."""
     by_place: dict[_Place, dict[int, Watched]] = defaultdict(dict)
     for index, period in enumerate(outcome.periods):
@@ -83,7 +83,7 @@ def of_rule(outcome: Monitored, rule: Rule) -> tuple[list[ChartedPlace], int]:
 
 
 def _part_charts(
-    outcome: Monitored, rule: Rule, by_period: dict[int, Watched]
+    outcome: Monitored, rule: MonitoredRule, by_period: dict[int, Watched]
 ) -> Iterator[TimeChart]:
     """Gives a chart for each inequality of the rule that ever has a value."""
     results = [by_period.get(index) for index in range(len(outcome.periods))]

@@ -161,7 +161,7 @@ class RuleLog:
 
     def _why_open(self, watch: Watch, period: int, stratum: int) -> Iterator[_OpenBecause]:
         scope, unit = watch.scope, self._unit
-        face_code = watch.own[period, stratum]
+        face_code = watch.at_face_value[period, stratum]
         vanished = np.flatnonzero(scope.is_missing[period] & (scope.stratum_of == stratum)).tolist()
         obstacles = self._obstacle_texts(period)
         if (obstacles or vanished) and self._needs_outcomes and self._timeline.waiting[period]:

@@ -6,7 +6,7 @@ from typing import Any
 from fairpolicy.checking import AnyDay, AnyPath, LoadedPolicy, require_approval, settings_from
 from fairpolicy.inputs.roles import refuse_unsigned_weights
 from fairpolicy.language import days
-from fairpolicy.tools.monitor.plan import Plan
+from fairpolicy.tools.monitor.plan import MonitoringPlan
 from fairpolicy.tools.monitor.result import Monitoring
 from fairpolicy.tools.monitor.run import monitored
 
@@ -20,7 +20,9 @@ def monitor_data(
     board: AnyPath | None = None,
     **keywords: Any,
 ) -> Monitoring:
-    plan = Plan(policy.typed, settings_from("Policy.monitor", keywords), days.as_day(as_of))
+    plan = MonitoringPlan(
+        policy.typed, settings_from("Policy.monitor", keywords), days.as_day(as_of)
+    )
     approval = require_approval(policy, board, plan.day)
     if approval:
         refuse_unsigned_weights(policy.typed, bool(plan.settings.sample_weight))

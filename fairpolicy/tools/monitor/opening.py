@@ -19,7 +19,13 @@ from fairpolicy.report.opening import (
 from fairpolicy.results.outcome import FAIL, INCONCLUSIVE, PASS
 from fairpolicy.results.wording import capitalised, spoken
 from fairpolicy.tools.monitor.entries import window_text
-from fairpolicy.tools.monitor.outcome import LEFT_OUT, Monitored, Period, Rule, Story
+from fairpolicy.tools.monitor.outcome import (
+    LEFT_OUT,
+    JudgedPeriod,
+    Monitored,
+    MonitoredRule,
+    PeriodStory,
+)
 
 _NEXT_STEPS = {
     FAIL: "Ask the model's owner what changed at that time, and to put it right.",
@@ -64,7 +70,7 @@ def alarm_text(outcome: Monitored) -> str | None:
     return f"{highlights[0].lead} {highlights[0].text}" if highlights else None
 
 
-def rule_title(rule: Rule) -> str:
+def rule_title(rule: MonitoredRule) -> str:
     is_named = rule.name.isidentifier()
     return capitalised(spoken(rule.name)) if is_named else f"Rule {rule.number + 1}"
 
@@ -105,7 +111,7 @@ def _verdict_text(outcome: Monitored) -> str:
     return f"In {last}, the model meets the rules that are monitored."
 
 
-def _period_text(period: Period, unit: str) -> str:
+def _period_text(period: JudgedPeriod, unit: str) -> str:
     """A week comes with its first day, as few people know when a numbered week was."""
     if unit != "week":
         return period.period
@@ -130,7 +136,7 @@ def _alarm_history(outcome: Monitored) -> Iterator[str]:
         yield "There has been no alarm."
 
 
-def _alarm_start(period: Period, unit: str) -> str:
+def _alarm_start(period: JudgedPeriod, unit: str) -> str:
     windows = [
         result.window
         for result in period.rules
@@ -156,7 +162,7 @@ def _highlights(outcome: Monitored) -> Iterator[Highlight]:
         yield Highlight("The latest alarm:", alarm)
 
 
-def _period_highlights(outcome: Monitored, period: Period) -> list[Highlight]:
+def _period_highlights(outcome: Monitored, period: JudgedPeriod) -> list[Highlight]:
     """Tells of the results that do not pass, or else of one that does.
 
     When the data stops, every rule has the same to say, and it is said once.
@@ -171,7 +177,7 @@ def _period_highlights(outcome: Monitored, period: Period) -> list[Highlight]:
     return list(by_text.values())
 
 
-def _highlight(outcome: Monitored, period: Period, story: Story) -> Highlight:
+def _highlight(outcome: Monitored, period: JudgedPeriod, story: PeriodStory) -> Highlight:
     result = period.rules[story.result]
     text = " ".join(story.sentences)
     if not text:

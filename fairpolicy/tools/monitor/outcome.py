@@ -50,7 +50,7 @@ OUTSIDE, UNDATED, WAITING, DROPPED, EXCLUDED, UNKNOWN = LEFT_OUT = (
 )
 
 
-class Span(Struct):
+class MonitoredSpan(Struct):
     """The time that is monitored. Its `windows` share the risk of a false alarm."""
 
     column: str
@@ -106,7 +106,7 @@ class Rates(Placed):
     metrics: dict[str, float | None]
 
 
-class Period(Struct):
+class JudgedPeriod(Struct):
     """Of the `people` who are not excluded, some are `waiting` for an outcome."""
 
     period: str
@@ -127,7 +127,7 @@ class RulePart(Struct):
     unit: Unit
 
 
-class Rule(Struct):
+class MonitoredRule(Struct):
     """What is monitored of the policy's rule of that `number`.
 
     With `no_pass_mark`, any defined value meets it.
@@ -151,7 +151,7 @@ class Unwatched(Struct):
     condition: str
 
 
-class Story(Struct):
+class PeriodStory(Struct):
     """The entry `result` of a period's `rules`, in people's terms."""
 
     period: str
@@ -169,11 +169,11 @@ class Monitored(Struct, kw_only=True):
     policy: Identity
     title: str
     confidence: ConfidenceLevel
-    span: Span
-    monitored: list[Rule]
+    span: MonitoredSpan
+    monitored: list[MonitoredRule]
     not_monitored: list[Unwatched]
-    periods: list[Period]
-    stories: list[Story]
+    periods: list[JudgedPeriod]
+    stories: list[PeriodStory]
     columns: dict[str, Column]
     terms: list[str]
     notes: list[str]
@@ -186,7 +186,7 @@ class Monitored(Struct, kw_only=True):
         return self.as_of > self.span.until
 
     @property
-    def alarms(self) -> list[Period]:
+    def alarms(self) -> list[JudgedPeriod]:
         return [period for period in self.periods if period.verdict == FAIL]
 
     @property
@@ -207,5 +207,7 @@ def verdict_of_period(rules: list[Watched]) -> Verdict:
     return overall_verdict(required_verdicts(rules))
 
 
-def verdict_of_span(periods: list[Period], span: Span, day: datetime.date) -> Verdict:
+def verdict_of_span(
+    periods: list[JudgedPeriod], span: MonitoredSpan, day: datetime.date
+) -> Verdict:
     return periods[-1].verdict if periods and day <= span.until else INCONCLUSIVE

@@ -29,7 +29,7 @@ from fairpolicy.results.wording import WORST_FIRST, place_text
 from fairpolicy.tools.monitor import charts
 from fairpolicy.tools.monitor.entries import window_text
 from fairpolicy.tools.monitor.opening import opening, other_notes, rule_title
-from fairpolicy.tools.monitor.outcome import Cause, Monitored, Period, Rule, Watched
+from fairpolicy.tools.monitor.outcome import Cause, JudgedPeriod, Monitored, MonitoredRule, Watched
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _MOST_RUNS = 30
@@ -114,14 +114,14 @@ def _rules_over_time(outcome: Monitored) -> Iterator[Block]:
         yield parts.rule_box(rule_title(rule), level, rule.english, rule.because, results)
 
 
-def _rule_in_place(outcome: Monitored, rule: Rule, place: charts.ChartedPlace) -> Block:
+def _rule_in_place(outcome: Monitored, rule: MonitoredRule, place: charts.ChartedPlace) -> Block:
     last = place.last
     badge = _badge(last) if last and not outcome.is_formality(last) else None
     text = _result_text(outcome, last, rule) if last else ""
     return parts.result_box(badge, place.name, text, _figures(outcome, place.charts))
 
 
-def _result_text(outcome: Monitored, result: Watched, rule: Rule) -> str:
+def _result_text(outcome: Monitored, result: Watched, rule: MonitoredRule) -> str:
     """Gives the figures of the result's window in people's units, or else its reason."""
     if not result.window:
         return result.reason
@@ -171,7 +171,7 @@ def _history(outcome: Monitored, most: int) -> Iterator[Block]:
         yield Paragraph(f"Earlier periods are left out; {SEE_JSON}.")
 
 
-def _why(period: Period) -> str:
+def _why(period: JudgedPeriod) -> str:
     if period.verdict == PASS:
         return "by a waiver" if any(rule.verdict == WAIVED for rule in period.rules) else ""
     deciding = [

@@ -9,17 +9,17 @@ from fairpolicy.errors import DataError, FairPolicyError, quoted
 from fairpolicy.inputs.reading import is_metric_frame
 from fairpolicy.inputs.roles import refuse_overriding
 from fairpolicy.inputs.settings import Settings
-from fairpolicy.inputs.tabulate.timeline import Timeline, read_timeline
+from fairpolicy.inputs.timeline import Timeline, read_timeline
 from fairpolicy.language import model
 from fairpolicy.language.expressions import required_part
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import grouping_key, match_key
 from fairpolicy.language.periods import first_day, last_day, period_label, period_number
 from fairpolicy.language.statements.monitoring import WINDOWS, unwatched_parts, watched_part
-from fairpolicy.tools.monitor.outcome import Span
+from fairpolicy.tools.monitor.outcome import MonitoredSpan
 
 
-class Plan:
+class MonitoringPlan:
     """The periods to judge, and the rules to judge in them.
 
     `labels` has the name of each finished period, and `days` its first day and its last. `rules`
@@ -43,7 +43,9 @@ class Plan:
         unit = monitor.unit
         numbers = range(period_number(monitor.start, unit), period_number(monitor.until, unit) + 1)
         windows = sum(max(len(numbers) - length + 1, 0) for length in WINDOWS)
-        self.span = Span(monitor.column, unit, monitor.start, monitor.until, len(numbers), windows)
+        self.span = MonitoredSpan(
+            monitor.column, unit, monitor.start, monitor.until, len(numbers), windows
+        )
         self._finished = range(numbers.start, min(numbers.stop, period_number(day, unit)))
         self.days = [(first_day(number, unit), last_day(number, unit)) for number in self._finished]
         self.labels = [period_label(start, unit) for start, _ in self.days]

@@ -10,7 +10,7 @@ from fairpolicy.cells.doubts import Doubt
 from fairpolicy.cells.pools import Pools
 from fairpolicy.errors import counted
 from fairpolicy.governance.approval import ApprovalRecord
-from fairpolicy.inputs.tabulate.timeline import Timeline
+from fairpolicy.inputs.timeline import Timeline
 from fairpolicy.judge.numbers import listed
 from fairpolicy.judge.scope import reads
 from fairpolicy.judge.verdicts import FAIL, PASS, remarks_on_passes
@@ -30,12 +30,12 @@ from fairpolicy.results.shown import MOST_OPENING
 from fairpolicy.results.wording import WORST_FIRST, capitalised, plain_place, policy_title
 from fairpolicy.tools.monitor import outcome as records
 from fairpolicy.tools.monitor.entries import PeriodEntry, RuleLog, logs_at_cutoffs
-from fairpolicy.tools.monitor.plan import Plan
+from fairpolicy.tools.monitor.plan import MonitoringPlan
 from fairpolicy.tools.monitor.watches import Watches
 
 
 def monitored(
-    plan: Plan, timeline: Timeline, approval: ApprovalRecord | None, board: str | None
+    plan: MonitoringPlan, timeline: Timeline, approval: ApprovalRecord | None, board: str | None
 ) -> records.Monitored:
     policy = plan.policy
     assert policy.confidence is not None
@@ -85,12 +85,12 @@ def monitored(
 
 def _periods(
     watches: Watches, entries: list[list[PeriodEntry]], metrics: list[Metric]
-) -> Iterator[records.Period]:
+) -> Iterator[records.JudgedPeriod]:
     plan, timeline = watches.plan, watches.timeline
     for period, groups in enumerate(_rates_by_period(watches, metrics)):
         rules = [entry.record for entry in entries[period]]
         first_day, last_day = plan.days[period]
-        yield records.Period(
+        yield records.JudgedPeriod(
             period=plan.labels[period],
             first_day=first_day,
             last_day=last_day,
@@ -134,7 +134,9 @@ def _rates_by_period(watches: Watches, metrics: list[Metric]) -> list[list[recor
     return [list(rates.values()) for rates in by_period]
 
 
-def _stories(plan: Plan, period: int, entries: list[PeriodEntry]) -> Iterator[records.Story]:
+def _stories(
+    plan: MonitoringPlan, period: int, entries: list[PeriodEntry]
+) -> Iterator[records.PeriodStory]:
     """Tells the period's worst entries, the worst first."""
 
     def standing(index: int) -> tuple[bool, bool, int, float]:
@@ -150,22 +152,22 @@ def _stories(plan: Plan, period: int, entries: list[PeriodEntry]) -> Iterator[re
     for index in sorted(range(len(entries)), key=standing)[:MOST_OPENING]:
         record, deciding = entries[index]
         if deciding is None:
-            yield records.Story(label, index, None, [])
+            yield records.PeriodStory(label, index, None, [])
             continue
         finding, block, row = deciding
         evaluator = block.take(np.array([row]))
         has_passed = finding.verdict == PASS
         worse_off, sentences = tell(plan.policy, evaluator, finding, record.level, has_passed)
-        yield records.Story(label, index, worse_off if record.window else None, sentences)
+        yield records.PeriodStory(label, index, worse_off if record.window else None, sentences)
 
 
-def _described_rules(plan: Plan) -> Iterator[records.Rule]:
+def _described_rules(plan: MonitoringPlan) -> Iterator[records.MonitoredRule]:
     for number, rule in plan.rules.items():
         parts = [
             records.RulePart(capitalised(describe(part.left)), part.operator, unit_of(part.left))
             for part in _inequalities(rule.condition)
         ]
-        yield records.Rule(
+        yield records.MonitoredRule(
             name=rule.name,
             number=number,
             level=level_of(rule),
@@ -185,7 +187,7 @@ def _inequalities(condition: Condition) -> Iterator[Inequality]:
             yield from _inequalities(part)
 
 
-def _notes(plan: Plan, timeline: Timeline) -> Iterator[str]:
+def _notes(plan: MonitoringPlan, timeline: Timeline) -> Iterator[str]:
     if series := timeline.complete or timeline.decided:
         yield from series.dataset.notes
     for why, rows in _rows_left_out(plan, timeline).items():
@@ -194,7 +196,7 @@ def _notes(plan: Plan, timeline: Timeline) -> Iterator[str]:
     yield from overdue_review(plan.policy, plan.day)
 
 
-def _rows_left_out(plan: Plan, timeline: Timeline) -> dict[str, float]:
+def _rows_left_out(plan: MonitoringPlan, timeline: Timeline) -> dict[str, float]:
     unit = plan.span.unit
     left_out: dict[str, float] = {
         f"{records.OUTSIDE} {unit} of the span": timeline.outside,
@@ -213,7 +215,7 @@ def _rows_left_out(plan: Plan, timeline: Timeline) -> dict[str, float]:
 
 
 def _doubts(
-    watches: Watches, logs: list[RuleLog], periods: list[records.Period]
+    watches: Watches, logs: list[RuleLog], periods: list[records.JudgedPeriod]
 ) -> Iterator[Doubt]:
     """The doubts of the last period, whose verdict is that of the whole span."""
     if not periods:
@@ -227,7 +229,7 @@ def _doubts(
         yield from remarks_on_passes(list(places), records.required_verdicts(periods[last].rules))
 
 
-def _evidence(plan: Plan, timeline: Timeline, board: str | None) -> Evidence:
+def _evidence(plan: MonitoringPlan, timeline: Timeline, board: str | None) -> Evidence:
     if series := timeline.complete or timeline.decided:
         dataset = series.dataset
     else:
@@ -236,7 +238,7 @@ def _evidence(plan: Plan, timeline: Timeline, board: str | None) -> Evidence:
     return evidence_of(plan.watched, dataset, plan.settings, plan.day, board)
 
 
-def _terms(plan: Plan) -> list[str]:
+def _terms(plan: MonitoringPlan) -> list[str]:
     """What `monitor` says takes the place of what `confidence` says of a single check."""
     of_a_check = STATEMENTS["confidence"].sentences(plan.policy, plan.day)
     of_monitoring = STATEMENTS["monitor"].sentences(plan.policy, plan.day)

@@ -9,7 +9,7 @@ from fairpolicy._arrays import Ints, Mask, combinations
 from fairpolicy.cells.doubts import Obstacle
 from fairpolicy.cells.panel import Panel
 from fairpolicy.cells.windows import WindowPanel
-from fairpolicy.inputs.tabulate.timeline import Series
+from fairpolicy.inputs.timeline import Series
 from fairpolicy.judge.bounds import Bounds
 from fairpolicy.judge.coverage import Coverage
 from fairpolicy.judge.evaluator import Evaluator
@@ -122,7 +122,7 @@ class Watch:
         return self._shortest(fails & self._is_whole[:, None])
 
     @cached_property
-    def own(self) -> Ints:
+    def at_face_value(self) -> Ints:
         """By period and stratum, the verdict on its values as they stand."""
         verdicts = np.full((self.scope.windows.count, self._shape[1]), NONE)
         for block in self.blocks_of(self._window_numbers < len(verdicts)):
@@ -176,8 +176,8 @@ class Watch:
     def verdicts(self) -> Ints:
         """By period and stratum. A pass needs both the period's values and a window's proof."""
         is_missing = self.scope.in_any_group(self.scope.is_missing)
-        passes = (self.own == HOLDS) & ~is_missing & (self.proofs != NONE)
-        is_open = (self.own != NONE) | is_missing
+        passes = (self.at_face_value == HOLDS) & ~is_missing & (self.proofs != NONE)
+        is_open = (self.at_face_value != NONE) | is_missing
         return np.select([self.alarms != NONE, passes, is_open], [FAILS, HOLDS, UNSETTLED], NONE)
 
     def places(self, block: Evaluator) -> tuple[Ints, Ints]:

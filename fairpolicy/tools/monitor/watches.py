@@ -10,14 +10,14 @@ import numpy as np
 
 from fairpolicy._arrays import Mask
 from fairpolicy.cells.doubts import Obstacle, ThinPeriod, UnmonitoredRule
-from fairpolicy.inputs.tabulate.timeline import Series, Timeline
+from fairpolicy.inputs.timeline import Series, Timeline
 from fairpolicy.judge.judgement import Judgement
 from fairpolicy.judge.risk import Risk
 from fairpolicy.judge.scope import reads
 from fairpolicy.judge.verdicts import PASS
 from fairpolicy.language.expressions import TOLERANCE
 from fairpolicy.language.model import Grouping, Rule
-from fairpolicy.tools.monitor.plan import Plan
+from fairpolicy.tools.monitor.plan import MonitoringPlan
 from fairpolicy.tools.monitor.watch import Watch, WindowScope
 
 # A period is thin if it has less than this share of the median of the recent periods with rows.
@@ -34,7 +34,7 @@ class ScopeKey(NamedTuple):
 class Watches:
     """`scopes` has those that the watches so far have needed. Rules share them."""
 
-    def __init__(self, plan: Plan, timeline: Timeline) -> None:
+    def __init__(self, plan: MonitoringPlan, timeline: Timeline) -> None:
         self.plan = plan
         self.timeline = timeline
         self.scopes: dict[ScopeKey, WindowScope] = {}

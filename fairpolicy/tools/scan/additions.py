@@ -10,18 +10,18 @@ from fairpolicy.language.model import Split
 from fairpolicy.syntax.literals import string_literal
 from fairpolicy.syntax.parser import name_literal
 from fairpolicy.tools.scan.bands import edge_text
-from fairpolicy.tools.scan.plan import Plan
-from fairpolicy.tools.scan.records import Finding
+from fairpolicy.tools.scan.plan import ScanPlan
+from fairpolicy.tools.scan.records import ScanFinding
 
 
-def lines_for(plan: Plan, findings: Sequence[Finding]) -> list[str]:
+def lines_for(plan: ScanPlan, findings: Sequence[ScanFinding]) -> list[str]:
     """One rule for each metric and grouping, which the worst of its findings would fail."""
     used = {name for finding in findings for name in finding.group}
     lines: list[str] = []
     for split in plan.bands:
         if split.attribute in used:
             lines += _split(split, plan.texts[split.attribute])
-    by_rule: dict[tuple[str, tuple[str, ...]], list[Finding]] = {}
+    by_rule: dict[tuple[str, tuple[str, ...]], list[ScanFinding]] = {}
     for finding in findings:
         by_rule.setdefault((finding.metric, tuple(finding.group)), []).append(finding)
     metrics = {metric.name: metric for metric in plan.metrics}
@@ -30,7 +30,9 @@ def lines_for(plan: Plan, findings: Sequence[Finding]) -> list[str]:
     return lines
 
 
-def _rule(metric: Metric, grouping: Sequence[str], findings: Sequence[Finding]) -> Iterator[str]:
+def _rule(
+    metric: Metric, grouping: Sequence[str], findings: Sequence[ScanFinding]
+) -> Iterator[str]:
     widest = max(map(_least_gap, findings))
     yield from dict.fromkeys(f"# {printable(name_of(finding.group))}" for finding in findings)
     read = name_literal(metric.name) if metric.is_own else metric.name
@@ -38,7 +40,7 @@ def _rule(metric: Metric, grouping: Sequence[str], findings: Sequence[Finding]) 
     yield f"require one_vs_rest({read}) <= {_round_below(widest):g} across {across}"
 
 
-def _least_gap(finding: Finding) -> float:
+def _least_gap(finding: ScanFinding) -> float:
     return min(abs(end) for end in finding.interval if end is not None)
 
 

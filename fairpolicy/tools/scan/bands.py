@@ -11,9 +11,9 @@ import numpy as np
 
 from fairpolicy._arrays import Floats
 from fairpolicy.errors import DataError, quoted
+from fairpolicy.inputs.buckets import is_text, number
 from fairpolicy.inputs.sources.source import Selection, Source
 from fairpolicy.inputs.sources.survey import MOST_VALUES
-from fairpolicy.inputs.tabulate.buckets import is_text, number
 from fairpolicy.language.model import Split
 from fairpolicy.language.names import match_key
 from fairpolicy.syntax.source import Span

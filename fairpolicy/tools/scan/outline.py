@@ -25,7 +25,7 @@ from fairpolicy.report.document import (
 from fairpolicy.report.opening import MEASURED, QUALIFIED, Highlight, Opening
 from fairpolicy.results.figures import Style
 from fairpolicy.tools.scan import sentences
-from fairpolicy.tools.scan.records import Finding, Record
+from fairpolicy.tools.scan.records import ScanFinding, ScanRecord
 
 _GAPS = Path(__file__).parent / "templates" / "gaps.html"
 _MOST_FINDINGS = 30
@@ -41,12 +41,12 @@ _ON_LINES = (
 _NO_GATE = "A scan passes and fails nothing. To find nothing does not make a model fair or lawful."
 
 
-def outline(record: Record, medium: Medium) -> Report:
+def outline(record: ScanRecord, medium: Medium) -> Report:
     title = f"{sentences.label(record)}: a scan for {record.title}"
     return Report(title, list(_blocks(record, medium)), _NO_GATE)
 
 
-def _blocks(record: Record, medium: Medium) -> Iterator[Block]:
+def _blocks(record: ScanRecord, medium: Medium) -> Iterator[Block]:
     yield from _head(record, medium)
     if record.findings:
         yield Chapter("Findings, the widest gap first", list(_findings(record, medium)))
@@ -68,7 +68,7 @@ def _blocks(record: Record, medium: Medium) -> Iterator[Block]:
         yield Box("technical", [Chapter("Technical details", details)])
 
 
-def _head(record: Record, medium: Medium) -> Iterator[Block]:
+def _head(record: ScanRecord, medium: Medium) -> Iterator[Block]:
     badge = Badge(QUALIFIED if record.findings else MEASURED, sentences.label(record))
     source = words.source_text(record.evidence, path=medium.is_terminal)
     data = f"{source} ({counted(record.people, 'person', 'people')})"
@@ -95,7 +95,7 @@ def _head(record: Record, medium: Medium) -> Iterator[Block]:
     yield Paragraph(f"{scanned} {sentences.method(record)}", "note")
 
 
-def _findings(record: Record, medium: Medium) -> Iterator[Block]:
+def _findings(record: ScanRecord, medium: Medium) -> Iterator[Block]:
     numbered = list(enumerate(record.findings[:_MOST_FINDINGS], 1))
     if medium.is_page:
         yield Paragraph(_ON_CHARTS, "note")
@@ -113,7 +113,7 @@ def _findings(record: Record, medium: Medium) -> Iterator[Block]:
     yield from parts.small_print(words.cut_short(len(record.findings), _MOST_FINDINGS, "findings"))
 
 
-def _charts(record: Record, numbered: list[tuple[int, Finding]]) -> Iterator[Figure]:
+def _charts(record: ScanRecord, numbered: list[tuple[int, ScanFinding]]) -> Iterator[Figure]:
     """Gives one chart for each metric that has a finding."""
     for metric in record.metrics:
         rows = [
@@ -133,5 +133,5 @@ def _charts(record: Record, numbered: list[tuple[int, Finding]]) -> Iterator[Fig
         yield Figure(_GAPS, values)
 
 
-def _blind_spots(record: Record) -> list[str]:
+def _blind_spots(record: ScanRecord) -> list[str]:
     return [sentence for metric in record.metrics for sentence in sentences.blind_spots(metric)]

@@ -36,7 +36,7 @@ def against_the_rest(metric: Metric) -> Comparison:
     return Comparison(metric, "one_vs_rest", "signed")
 
 
-class Plan:
+class ScanPlan:
     """What a scan searches: `grouping` makes the subgroups, and `metrics` are compared on them.
 
     `stated` is the user's policy, and `policy` is the one that the scan runs. Reading the data

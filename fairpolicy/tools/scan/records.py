@@ -9,7 +9,7 @@ from fairpolicy.results.outcome import ConfidenceLevel, Evidence, Identity, Inte
 SCHEMA = 1
 
 
-class Finding(Struct):
+class ScanFinding(Struct):
     """A subgroup's `value` of a metric, and that of the `rest` of its stratum.
 
     `interval` holds their `difference`, and allows for the search. `counts` are a proportion's
@@ -59,7 +59,7 @@ class SearchedMetric(Struct):
     missed: list[Missed]
 
 
-class Record(Struct):
+class ScanRecord(Struct):
     """`bands` has the labels of each feature that was cut, and `lines` would add every finding."""
 
     schema: int
@@ -73,7 +73,7 @@ class Record(Struct):
     people: int
     subgroups: int
     ignored: int
-    findings: list[Finding]
+    findings: list[ScanFinding]
     metrics: list[SearchedMetric]
     lines: list[str]
     cautions: list[str]

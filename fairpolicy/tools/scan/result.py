@@ -9,7 +9,7 @@ from fairpolicy.report.document import Medium, Report
 from fairpolicy.report.reportable import Reportable
 from fairpolicy.tools.scan import sentences
 from fairpolicy.tools.scan.outline import outline
-from fairpolicy.tools.scan.records import Record
+from fairpolicy.tools.scan.records import ScanRecord
 
 
 class Scan(Reportable):
@@ -26,7 +26,7 @@ class Scan(Reportable):
     _noun = "a scan"
     _answer = "findings"
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: ScanRecord) -> None:
         self._record = record
 
     @property

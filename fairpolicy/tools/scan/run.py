@@ -17,13 +17,13 @@ from fairpolicy.results.evidence import METHOD, evidence_of
 from fairpolicy.results.outcome import ConfidenceLevel
 from fairpolicy.results.wording import policy_title, spoken
 from fairpolicy.tools.scan.additions import lines_for
-from fairpolicy.tools.scan.plan import Plan
-from fairpolicy.tools.scan.records import SCHEMA, Finding, Record
+from fairpolicy.tools.scan.plan import ScanPlan
+from fairpolicy.tools.scan.records import SCHEMA, ScanFinding, ScanRecord
 from fairpolicy.tools.scan.search import Sweep, count_comparisons, summarize
 from fairpolicy.tools.scan.sentences import sentences_of, who_text
 
 
-def scan(plan: Plan, dataset: Dataset, settings: Settings) -> Record:
+def scan(plan: ScanPlan, dataset: Dataset, settings: Settings) -> ScanRecord:
     policy = plan.policy
     assert policy.confidence is not None
     people = dataset.cells.people or 0
@@ -39,7 +39,7 @@ def scan(plan: Plan, dataset: Dataset, settings: Settings) -> Record:
     coverage = Coverage(policy, scopes[0])
     cautions = cautions_of(plan.stated, doubts_about_data([coverage], dataset))
     notes = _notes(plan, dataset.cells, subgroups_by_reason, coverage)
-    return Record(
+    return ScanRecord(
         schema=SCHEMA,
         kind="scan",
         policy=identity_of(policy),
@@ -76,13 +76,13 @@ def _sweeps_by_metric(
     }
 
 
-def _widest_first(sweeps: dict[Metric, list[Sweep]]) -> list[Finding]:
+def _widest_first(sweeps: dict[Metric, list[Sweep]]) -> list[ScanFinding]:
     gaps = [gap for at_cutoffs in sweeps.values() for sweep in at_cutoffs for gap in sweep.gaps()]
     return [gap.finding for gap in sorted(gaps, key=lambda gap: -gap.relative_width)]
 
 
 def _notes(
-    plan: Plan, cells: Cells, subgroups_by_reason: Counter[str | None], coverage: Coverage
+    plan: ScanPlan, cells: Cells, subgroups_by_reason: Counter[str | None], coverage: Coverage
 ) -> Iterator[str]:
     for split in plan.bands:
         yield (

@@ -20,7 +20,7 @@ from fairpolicy.measures.sums import SIZE
 from fairpolicy.results.wording import title_of
 from fairpolicy.tools.scan.explaining import SIMPLER, GapExplainer
 from fairpolicy.tools.scan.plan import against_the_rest
-from fairpolicy.tools.scan.records import Finding, Missed, SearchedMetric
+from fairpolicy.tools.scan.records import Missed, ScanFinding, SearchedMetric
 
 MOST_FINDINGS = 30  # This is the limit for one metric at one cut-off.
 # The gap that could be missed is given for subgroups of at least these shares of all people.
@@ -30,7 +30,7 @@ _SHARES = (0.2, 0.05, 0.01)
 class ShownGap(NamedTuple):
     """A finding with the least that its gap is, as a share of the metric's range or its level."""
 
-    finding: Finding
+    finding: ScanFinding
     relative_width: float
 
 
@@ -93,7 +93,7 @@ class Sweep:
         explainer = GapExplainer(panel, self._metric, groups, gaps, least_gaps)
         return explainer.folded(favour, MOST_FINDINGS)
 
-    def _finding(self, place: int, copies: Ints) -> Finding:
+    def _finding(self, place: int, copies: Ints) -> ScanFinding:
         panel, metric = self._panel, self._metric
         group = self._groups[place]
         value, rest = float(self._values[place]), float(self._rests[place])
@@ -101,7 +101,7 @@ class Sweep:
         counts = None
         if proportion_in(metric) and not panel.cells.weighted:
             counts = Pools(panel, index=np.array([group])).counts(metric)
-        return Finding(
+        return ScanFinding(
             group=panel.described(group),
             stratum=panel.strata[panel.stratum_of[group]],
             cutoff=self._cutoff,
@@ -118,7 +118,7 @@ class Sweep:
 
 
 def summarize(
-    metric: Metric, sweeps: list[Sweep], findings: list[Finding], people: int
+    metric: Metric, sweeps: list[Sweep], findings: list[ScanFinding], people: int
 ) -> SearchedMetric:
     """Counts what the sweeps of one metric found, and says which gaps they could have missed."""
     sizes = np.concatenate([sweep.sizes for sweep in sweeps])

@@ -10,8 +10,8 @@ from fairpolicy.results.plain.demands import people_moved
 from fairpolicy.results.plain.drivers import Side
 from fairpolicy.results.plain.phrases import Phrases, those
 from fairpolicy.results.wording import cutoff_text, spoken
-from fairpolicy.tools.scan.plan import Plan
-from fairpolicy.tools.scan.records import Finding, Record, SearchedMetric
+from fairpolicy.tools.scan.plan import ScanPlan
+from fairpolicy.tools.scan.records import ScanFinding, ScanRecord, SearchedMetric
 
 _STANDING = {True: "Worse off", False: "Better off", None: "Stands out"}
 
@@ -20,7 +20,7 @@ def gap_style(unit: Unit) -> Style:
     return Style(Unit.PLAIN if unit is Unit.PLAIN else Unit.POINTS)
 
 
-def who_text(finding: Finding, has_cutoffs: bool) -> str:
+def who_text(finding: ScanFinding, has_cutoffs: bool) -> str:
     who = those(finding.group, in_full=True)
     if finding.stratum:
         values = [f"{spoken(name)} is {value}" for name, value in finding.stratum.items()]
@@ -30,7 +30,7 @@ def who_text(finding: Finding, has_cutoffs: bool) -> str:
     return printable(who)
 
 
-def sentences_of(finding: Finding, plan: Plan) -> list[str]:
+def sentences_of(finding: ScanFinding, plan: ScanPlan) -> list[str]:
     metric = next(metric for metric in plan.metrics if metric.name == finding.metric)
     phrases = Phrases(plan.stated)
     style = Style(unit_of(metric)).telling_apart([(finding.value, finding.rest)])
@@ -55,17 +55,17 @@ def sentences_of(finding: Finding, plan: Plan) -> list[str]:
     return list(map(printable, sentences))
 
 
-def lead(finding: Finding) -> str:
+def lead(finding: ScanFinding) -> str:
     return f"{_STANDING[finding.worse_off]}: {finding.who}."
 
 
-def label(record: Record) -> str:
+def label(record: ScanRecord) -> str:
     if not _has_compared(record):
         return "NOTHING SEARCHED"
     return counted(len(record.findings), "finding").upper() if record.findings else "NO FINDING"
 
 
-def summary(record: Record) -> str:
+def summary(record: ScanRecord) -> str:
     among = counted(record.subgroups, "subgroup")
     level = percent(record.confidence.level)
     if not _has_compared(record):
@@ -80,7 +80,7 @@ def summary(record: Record) -> str:
     return text
 
 
-def next_step(record: Record) -> str:
+def next_step(record: ScanRecord) -> str:
     if not _has_compared(record):
         return "Scan more rows, or features with fewer values."
     if not record.findings:
@@ -91,7 +91,7 @@ def next_step(record: Record) -> str:
     )
 
 
-def method(record: Record) -> str:
+def method(record: ScanRecord) -> str:
     metrics = listing([metric.title.lower() for metric in record.metrics])
     risk = percent(round(1 - record.confidence.level, 12))
     features = listing([*map(spoken, record.features)], len(record.features))
@@ -124,5 +124,5 @@ def blind_spots(searched: SearchedMetric) -> Iterator[str]:
         yield f"In the {title}, {more} stood out, too many to list."
 
 
-def _has_compared(record: Record) -> bool:
+def _has_compared(record: ScanRecord) -> bool:
     return any(metric.comparisons > metric.unmeasured for metric in record.metrics)

@@ -12,12 +12,12 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
 from fairpolicy.errors import DataError, FairPolicyError, counted, listing, printable, quoted
-from fairpolicy.inputs.columns import heading_key
+from fairpolicy.inputs.headings import heading_key
+from fairpolicy.inputs.labels import class_key
 from fairpolicy.inputs.reading import open_source, try_reading
 from fairpolicy.inputs.settings import Settings
 from fairpolicy.inputs.sources import survey
 from fairpolicy.inputs.sources.source import Source
-from fairpolicy.inputs.tabulate.labels import class_key
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.language.names import match_key, means_no_answer
 from fairpolicy.tools.starter import spelling

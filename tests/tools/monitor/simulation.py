@@ -14,7 +14,7 @@ import pandas as pd
 from fairpolicy.inputs.settings import Settings
 from fairpolicy.judge.logic import HOLDS
 from fairpolicy.language.compiler import compile_policy
-from fairpolicy.tools.monitor.plan import Plan
+from fairpolicy.tools.monitor.plan import MonitoringPlan
 from fairpolicy.tools.monitor.watch import NONE, Watch, WindowScope
 
 WEEKS, DRIFT, RISK, BATCH = 104, 49, 0.05, 100
@@ -61,7 +61,7 @@ def table(design, runs, rng):
 
 def watch_of(data):
     settings = Settings(count="people", selected="selected")
-    plan = Plan(compile_policy(POLICY), settings, START + datetime.timedelta(7 * WEEKS))
+    plan = MonitoringPlan(compile_policy(POLICY), settings, START + datetime.timedelta(7 * WEEKS))
     series, usable = plan.read(data).decided, np.ones(WEEKS, dtype=bool)
     scope = WindowScope(plan.watched, series, 0, ("g",), ("run",), usable, [[]] * WEEKS)
     return Watch(scope, plan.rules[0].condition, RISK, RISK / plan.span.windows)

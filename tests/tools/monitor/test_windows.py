@@ -80,7 +80,7 @@ BY_HAND = {
 def test_a_window_averages_each_metric(name, weighted):
     from fairpolicy.inputs.settings import Settings
     from fairpolicy.judge.bounds import Bounds
-    from fairpolicy.tools.monitor.plan import Plan
+    from fairpolicy.tools.monitor.plan import MonitoringPlan
     from fairpolicy.tools.monitor.watches import Watches
     from tests.tools.monitor.feeds import HEAD
 
@@ -91,7 +91,7 @@ def test_a_window_averages_each_metric(name, weighted):
     data = data.assign(y_score=score, y_pred=(score > 0.3) * 1, w=rng.uniform(1, 3, 2000))
     data["y_true"] = (rng.random(2000) < 0.2 + 0.5 * score) * 1
     text = f"{HEAD} require one_vs_rest({name}) <= overall({name})" + " weigh rows by w" * weighted
-    plan = Plan(fairpolicy.parse(text)._typed, Settings(), monday(4))
+    plan = MonitoringPlan(fairpolicy.parse(text)._typed, Settings(), monday(4))
     (watch,) = Watches(plan, plan.read(data)).of(plan.rules[0], ("sex",))
     (block,) = watch.blocks_of(watch.scope.windows.length[:, None] == 4)
     pools = {"groups": data.sex == "a", "rest": data.sex != "a", "overall": data.sex != ""}

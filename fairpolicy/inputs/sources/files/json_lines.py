@@ -102,7 +102,8 @@ class JsonLines(FileTable):
                 raise self._invalid(line + error.lineno - 1, reason) from None
             except RecursionError:
                 raise self._invalid(line, "nested too deeply") from None
-            for pairs in parsed if self._is_array else [parsed]:
+            objects = parsed if self._is_array else [parsed]
+            for pairs in objects:
                 row += 1
                 place = f"{self.name}, " + (f"object {row}" if self._is_array else f"line {line}")
                 if not isinstance(pairs, tuple):

@@ -13,7 +13,7 @@ from itertools import islice
 from statistics import median_high
 
 from fairpolicy.errors import DataError, counted, quoted
-from fairpolicy.inputs.columns import heading_key
+from fairpolicy.inputs.headings import heading_key
 from fairpolicy.inputs.settings import ONE_EACH, Settings
 from fairpolicy.inputs.sources.files.sql import LONGEST_ROW
 from fairpolicy.inputs.values import TOTALS, as_text

@@ -8,6 +8,7 @@ import narwhals as nw
 import numpy as np
 
 from fairpolicy.errors import DataError, first_line, option, quoted
+from fairpolicy.inputs.date_text import ZONED
 from fairpolicy.inputs.sources.files import numbers
 from fairpolicy.inputs.sources.files.sql import literal
 from fairpolicy.inputs.sources.files.table import Field, FileTable
@@ -20,7 +21,6 @@ from fairpolicy.inputs.sources.source import (
     repeat_error,
     unnamed_positions,
 )
-from fairpolicy.inputs.tabulate.dates import ZONED
 
 _T = TypeVar("_T")
 _MB_A_THREAD = 160

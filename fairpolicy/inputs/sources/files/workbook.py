@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
 from fairpolicy.errors import DataError, counted, did_you_mean, option, printable, quoted
-from fairpolicy.inputs.columns import heading_key
+from fairpolicy.inputs.headings import heading_key
 from fairpolicy.inputs.sources.files import ods, rows, xlsx
 from fairpolicy.inputs.sources.files.sql import read_text
 from fairpolicy.inputs.sources.files.table import Field, FileTable, Request

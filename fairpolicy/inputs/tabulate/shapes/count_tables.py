@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairpolicy.errors import DataError, option, quoted
-from fairpolicy.inputs.tabulate.buckets import Buckets
+from fairpolicy.inputs.buckets import Buckets
 from fairpolicy.inputs.tabulate.query import Query
 from fairpolicy.inputs.tabulate.shapes.export_shape import (
     figures_of_export,

@@ -16,7 +16,7 @@ import numpy as np
 
 from fairpolicy._arrays import Floats
 from fairpolicy.errors import DataError, counted, quoted
-from fairpolicy.inputs.tabulate.buckets import SKIPPED, TOTAL_MARK, Buckets, among, first_met
+from fairpolicy.inputs.buckets import SKIPPED, TOTAL_MARK, Buckets, among, first_met
 from fairpolicy.inputs.tabulate.plan import TablePlan
 from fairpolicy.inputs.tabulate.query import Query
 from fairpolicy.inputs.tabulate.shapes.margins import CERTAIN, Key, Margins, TotalRows

@@ -11,8 +11,8 @@ import narwhals as nw
 import numpy as np
 
 from fairpolicy._arrays import Floats, Ints, Mask
+from fairpolicy.inputs.labels import class_keys
 from fairpolicy.inputs.sources.source import Selection, Source
-from fairpolicy.inputs.tabulate.labels import class_keys
 from fairpolicy.inputs.values import as_text
 
 # A numeric column's state in a row.

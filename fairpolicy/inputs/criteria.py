@@ -11,9 +11,9 @@ import numpy as np
 
 from fairpolicy._arrays import Floats, Mask
 from fairpolicy.cells.dataset import Cutoff
+from fairpolicy.inputs.buckets import COMPARISONS, Buckets, count_met, numbers_of_column
+from fairpolicy.inputs.labels import class_key, class_keys
 from fairpolicy.inputs.sources.source import FrameSource, Source
-from fairpolicy.inputs.tabulate.buckets import COMPARISONS, Buckets, count_met, numbers_of_column
-from fairpolicy.inputs.tabulate.labels import class_key, class_keys
 from fairpolicy.language.rows import Classes, Cutoffs, EachClass, Rank, When
 
 if TYPE_CHECKING:

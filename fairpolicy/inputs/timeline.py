@@ -11,12 +11,12 @@ from fairpolicy.cells.dataset import DROPPED, UNKNOWN, Attribute, Cells, Dataset
 from fairpolicy.cells.doubts import RowSymptom
 from fairpolicy.cells.layout import Layout
 from fairpolicy.cells.needs import Needs
+from fairpolicy.inputs.buckets import Buckets
 from fairpolicy.inputs.columns import wanted_columns
 from fairpolicy.inputs.reading import open_source
 from fairpolicy.inputs.roles import roles_of
 from fairpolicy.inputs.settings import Settings
 from fairpolicy.inputs.tabulate.aggregate import Aggregated, group_rows, mark_totals
-from fairpolicy.inputs.tabulate.buckets import Buckets
 from fairpolicy.inputs.tabulate.cells import sum_cells
 from fairpolicy.inputs.tabulate.classify import classify
 from fairpolicy.inputs.tabulate.plan import plan_table
