@@ -9,17 +9,22 @@ The code uses these terms:
 - settings: what the caller says about the data, in the keywords of `check` or its flags
 - bucket: a row that the grouped query returns
 - statistic: a named sum, least or greatest value, which knows how to merge
-- cells: the statistics of each combination of attribute values
+- cells: the statistics of each combination of attribute values, at one cut-off
+- dataset: the cells of every cut-off, with notes on how they were read
 - grouping: the attributes that make the groups
 - stratum: one combination of the attributes in `within`
 - layer: one combination of the attributes after `controlling for`
 - panel: cells merged into one grouping's groups, in all strata
+- scope: a panel under a policy, which says who is ignored
 - pool: the rows on which a metric is read, which are a group, the rest or the whole stratum
 - block: strata with equally many groups, evaluated as one array with a row a stratum
 - measure: what a metric computes from statistics
 - limits: the two ends of a confidence interval; a rule's number is its limit, in the singular
-- judgement: the verdicts as arrays, with no words
-- outcome: the typed result, whose fields are the keys of the JSON; every format renders from it
+- obstacle: a typed fact about the data that keeps a rule from passing
+- ruling: the verdicts of one rule on one grouping at one cut-off, with no words
+- judgement: all the rulings, and the verdict that they add up to
+- outcome: the worded result, whose fields are the keys of the JSON; every format renders from it
+- outline: what a report holds and in which order, as blocks that any format can write
 
 `syntax`, `language` and `governance` import no numpy, and fairlearn and scikit-learn are imported
 only where a frame is built or a model is used. `grammar/` and `policies/` lie beside the package,

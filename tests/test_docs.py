@@ -164,3 +164,19 @@ def test_help_lists_each_command_once(cli):
     listed = re.findall(r"^  ([a-z]+)  ", cli("--help").out, re.MULTILINE)
     commands = (ROOT / "fairpolicy" / "cli").glob("[a-z]*.py")
     assert sorted(listed) == sorted(path.stem for path in commands)
+
+
+def test_the_architecture_page_names_files_and_functions_that_exist():
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+
+    def found(path):
+        return next(
+            (top / path for top in (ROOT / "fairpolicy", ROOT) if (top / path).exists()), None
+        )
+
+    paths = re.findall(r"`([\w/]+/\w+\.(?:py|lark))`", page)
+    assert len(paths) > 20
+    assert [path for path in paths if not found(path)] == []
+    for name, path in re.findall(r"`(\w+)` in\s`([\w/]+\.py)`", page):
+        source = found(path).read_text(encoding="utf-8")
+        assert re.search(rf"^(def |class )?{name}\b", source, re.MULTILINE), (name, path)

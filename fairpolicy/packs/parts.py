@@ -52,9 +52,9 @@ def result_json(outcome: Outcome) -> Iterator[bytes]:
 
 
 def page_of(outcome: Outcome) -> bytes:
-    from fairpolicy.report import html
+    from fairpolicy.report.check.outline import page
 
-    return html.render(outcome).encode(errors="backslashreplace")
+    return page(outcome).encode(errors="backslashreplace")
 
 
 def _indented(value: object, depth: int) -> bytes:

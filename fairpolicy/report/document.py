@@ -7,10 +7,11 @@ escape all that they are given.
 from __future__ import annotations
 
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct
 
 _SIGNS = {
     "pass": "✓",
@@ -42,8 +43,7 @@ class Medium(Enum):
 # The pieces of one line of text.
 
 
-@dataclass(frozen=True)
-class Badge:
+class Badge(Struct, frozen=True):
     """A verdict or a state. Its `tone` chooses its colour and its sign."""
 
     tone: str
@@ -55,27 +55,23 @@ class Badge:
         return _SIGNS[self.tone] if self.has_sign else ""
 
 
-@dataclass(frozen=True)
-class Strong:
+class Strong(Struct, frozen=True):
     text: Inline
 
 
-@dataclass(frozen=True)
-class UserText:
+class UserText(Struct, frozen=True):
     """A name that a user chose, set apart so that a right-to-left one cannot reorder its line."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class PolicyWord:
+class PolicyWord(Struct, frozen=True):
     """A word of a policy within a sentence, such as the name of a rule."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class Aside:
+class Aside(Struct, frozen=True):
     """A short remark, in small type or in brackets."""
 
     text: str
@@ -87,8 +83,7 @@ Inline = str | Badge | Strong | UserText | PolicyWord | Aside | tuple["Inline", 
 # The blocks, which stand one below the other.
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(Struct, frozen=True):
     """Level 1 is the report's title."""
 
     level: Literal[1, 2, 3]
@@ -109,8 +104,7 @@ ParagraphRole = Literal[
 ]
 
 
-@dataclass(frozen=True)
-class Paragraph:
+class Paragraph(Struct, frozen=True):
     """`lead` is a few words in bold that come before the text."""
 
     text: Inline
@@ -118,16 +112,14 @@ class Paragraph:
     lead: str = ""
 
 
-@dataclass(frozen=True)
-class Bullets:
+class Bullets(Struct, frozen=True):
     """A list. In a terminal each item starts with `marker`, in place of a bullet."""
 
     items: Sequence[Inline]
     marker: str = ""
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Struct, frozen=True):
     """A table with notes below it. One with no rows shows only its title and its notes.
 
     `figures` are the columns that are aligned to the right, and `names` those that a user's name
@@ -145,26 +137,23 @@ class Table:
     indent: str = "  "
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(Struct, frozen=True):
     """Lines of a policy, to be shown as they are."""
 
     lines: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Figure:
+class Figure(Struct, frozen=True):
     """What only a page can show: an HTML template, and the values to fill it with."""
 
     template: Path
-    values: Mapping[str, object] = field(default_factory=dict)
+    values: Mapping[str, object] = {}
 
 
 # The blocks that hold other blocks.
 
 
-@dataclass(frozen=True)
-class Chapter:
+class Chapter(Struct, frozen=True):
     """Blocks under a heading of level 2. It is left out if they show nothing.
 
     A terminal shows the blocks without the heading.
@@ -174,8 +163,7 @@ class Chapter:
     blocks: Sequence[Block]
 
 
-@dataclass(frozen=True)
-class Together:
+class Together(Struct, frozen=True):
     """Blocks that a terminal shows with no blank line between them."""
 
     blocks: Sequence[Block]
@@ -184,8 +172,7 @@ class Together:
 BoxKind = Literal["head", "rule", "result", "finding", "unbroken", "technical"]
 
 
-@dataclass(frozen=True)
-class Box:
+class Box(Struct, frozen=True):
     """Blocks that a page sets apart, in the style of their `kind` and the colour of a `tone`."""
 
     kind: BoxKind
@@ -193,8 +180,7 @@ class Box:
     tone: str = ""
 
 
-@dataclass(frozen=True)
-class Folded:
+class Folded(Struct, frozen=True):
     """Blocks that a page hides until its reader clicks on `summary`."""
 
     summary: str
@@ -205,8 +191,7 @@ class Folded:
 Block = Heading | Paragraph | Bullets | Table | Code | Figure | Chapter | Together | Box | Folded
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(Struct, frozen=True):
     """`title` names a browser's tab. `disclaimer` ends the report, except in a terminal."""
 
     title: str

@@ -12,7 +12,8 @@ from fairpolicy.language.lint import advise
 from fairpolicy.language.statements.base import Section
 from fairpolicy.register.alarms import filed_results, opened
 from fairpolicy.register.submissions import all_submissions
-from fairpolicy.report import html, words
+from fairpolicy.report import words
+from fairpolicy.report.check import outline
 from fairpolicy.report.opening import opening
 from fairpolicy.tools.diff.reports import headline, introduction
 from fairpolicy.tools.explain.designs import trade_offs
@@ -96,7 +97,7 @@ def report() -> Response:
     submission = filed.get(request.args["submission"]) or abort(404)
     pack = submission.packs.get(written) or abort(404)
     back = render_template("back.html", name=entry.name, record=submission.record)
-    return _with_way_back(html.render(pack.confirmed(for_board=True)), back)
+    return _with_way_back(outline.page(pack.confirmed(for_board=True)), back)
 
 
 @routes.get("/monitoring")

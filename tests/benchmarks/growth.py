@@ -134,7 +134,9 @@ class Benchmark:
 
     def groups(self):
         path = self.folder / "groups.parquet"
-        table(1_000_000, {"site": [f"site {number}" for number in range(3000)]}).to_parquet(path)
+        # Groups of one size keep the distinct exact tests within their limit.
+        sites = np.repeat([f"site {number}" for number in range(3000)], 300)
+        table(len(sites)).assign(site=sites).to_parquet(path)
         case = "`four-fifths` on 3,000 groups"
         self.memory(case, "check", "four-fifths", path, "--sensitive-features", "site")
 

@@ -6,10 +6,11 @@ so, but ignored groups are always listed in full.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from fairpolicy.report import parts, words
+from fairpolicy.report import formats, parts, words
 from fairpolicy.report.check import group_tables, rules, sections, terminal
 from fairpolicy.report.check.heat_maps import HeatMap, heat_maps
 from fairpolicy.report.document import (
@@ -67,6 +68,11 @@ def outline(outcome: Outcome, medium: Medium) -> Report:
     body = _in_identifiers(outcome) if medium.is_terminal else _in_plain_words(outcome, medium)
     blocks = [parts.opening_box(start, _title(outcome, medium)), *body]
     return Report(f"{start.label}: {outcome.title}", blocks, words.DISCLAIMER)
+
+
+def page(outcome: Outcome) -> str:
+    """The page of a check, as a pack stores it and the board's site shows it."""
+    return formats.render(partial(outline, outcome), "html")
 
 
 def failures(outcome: Outcome, medium: Medium) -> Report:
