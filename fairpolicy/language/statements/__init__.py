@@ -1,13 +1,6 @@
-"""The statements of the language, one object each.
+"""The statements of the language, one object each. docs/architecture.md says how to add one."""
 
-To add a statement, list its rule among the statements of `grammar/policy.lark`, give `TypedPolicy`
-a field for it, and list its `Statement` in the table here. `compile` turns the written clause into
-the field's value, and `say` puts that into English. `fmt`, the digest, `explain`, hover, the
-reports' terms and the sentences of `diff` follow from those. A statement that acts on rows also
-goes into `tests/reference/naive_rows.py`, and one that cannot stand with another gets a row in
-`language/combinations.py`.
-"""
-
+from dataclasses import replace
 from typing import Any
 
 from fairpolicy.language.model import TypedPolicy
@@ -90,3 +83,10 @@ def terms(policy: TypedPolicy, today: Day) -> list[str]:
         statement for section in Section for statement in in_section(section) if statement.is_term
     ]
     return [sentence for statement in shown for sentence in statement.sentences(policy, today)]
+
+
+def without_labels(policy: TypedPolicy) -> TypedPolicy:
+    """The policy without the statements that decide no verdict."""
+    blank = TypedPolicy(policy.document)
+    idle = (statement.field for statement in _TABLE if not statement.decides_verdicts)
+    return replace(policy, **{field: getattr(blank, field) for field in idle})

@@ -53,6 +53,8 @@ class Statement(ABC, Generic[_Part]):
     on_columns = False
     # Whether each report repeats it among the policy's terms.
     is_term = False
+    # One that changes only words, or who may approve, makes a policy neither stricter nor looser.
+    decides_verdicts = True
 
     @abstractmethod
     def compile(self, written: Clause, context: Context) -> _Part:

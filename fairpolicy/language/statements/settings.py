@@ -31,6 +31,7 @@ class SyntaxStatement(Statement[int]):
 
 class _Label(Statement[str]):
     section = Section.ABOUT
+    decides_verdicts = False
     subject: str
 
     def compile(self, written: tree.Clause, context: Context) -> str:
@@ -88,6 +89,7 @@ class ReviewStatement(Statement[Day]):
     kind = "review"
     section = Section.ABOUT
     once = "review by"
+    decides_verdicts = False
     is_term = True
 
     def compile(self, written: tree.Clause, context: Context) -> Day:

@@ -4,10 +4,11 @@ from dataclasses import fields, is_dataclass
 
 from fairpolicy.language import expressions as typed
 from fairpolicy.language import model, rows
+from fairpolicy.language.statements import without_labels
 
 # The fields that `is_as_strict` and the prover allow for, or that decide no verdict.
 COVERED: dict[type, str] = {
-    model.TypedPolicy: """document name version owner review_by confidence groupings within splits
+    model.TypedPolicy: """document confidence groupings within splits
         expects ignore_groups ignore_strata ignore_unknown own_metrics definitions rules objective
         waivers examples syntax exclusions merges periods outcome decision weight baseline cluster
         estimate allowances""",
@@ -53,6 +54,7 @@ _NOT_PARTS = {"document", "span", "kind"}
 
 def unproved(policy: model.TypedPolicy) -> dict[str, list[object]]:
     """By name, each field that is not covered and is not at its default, with what holds it."""
+    policy = without_labels(policy)
     found: dict[str, list[object]] = {}
     pending: list[object] = [policy]
     seen: set[typed.Node] = set()

@@ -27,6 +27,7 @@ from fairpolicy.language.expressions import (
 from fairpolicy.language.implication import Prover
 from fairpolicy.language.model import Grouping, Rule, Split, TypedPolicy
 from fairpolicy.language.names import grouping_key, match_key, seems_no_answer, similar_names
+from fairpolicy.language.statements import without_labels
 from fairpolicy.tools.diff.coverage import unproved
 
 
@@ -91,15 +92,13 @@ def is_as_strict(policy: TypedPolicy, other: TypedPolicy) -> bool:
     """
     if unproved(policy) or unproved(other):
         # Nobody has said how such a part bears on the rest, so nothing but the labels may differ.
-        return unproved(policy) == unproved(other) and _unlabelled(policy) == _unlabelled(other)
+        return unproved(policy) == unproved(other) and without_labels(policy) == without_labels(
+            other
+        )
     prover = Prover()
     if not (policy.requirements and other.requirements):
         return _reports(policy, prover) == _reports(other, prover)
     return _reads_data_as_strictly(policy, other) and _meets_all_duties(policy, other, prover)
-
-
-def _unlabelled(policy: TypedPolicy) -> TypedPolicy:
-    return replace(policy, name=None, version=None, owner=None, review_by=None)
 
 
 def _reads_data_as_strictly(policy: TypedPolicy, other: TypedPolicy) -> bool:
