@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairpolicy.cells.dataset import Cells
+from fairpolicy.cells.dataset import Cells, Dataset
 from fairpolicy.governance import signing
 from fairpolicy.inputs.tabulate import score_counts
 from fairpolicy.packs import archive, making, pack
@@ -149,9 +149,11 @@ def test_generated_checks_are_repeated():
 def test_each_field_of_cells_has_been_given_a_place():
     """A new one must be stored by `packs/sums.py`, or be of no use in judging."""
     assert {field.name for field in dataclasses.fields(Cells)} == set(
-        "attributes codes sums origin given pooled scores no_curves dropped census cutoff others "
-        "alike weighted notes provenance ranks clustered estimated symptoms".split()
+        "attributes codes sums stated scores dropped census cutoff alike weighted ranks clustered "
+        "estimated symptoms".split()
     )
+    names = {field.name for field in dataclasses.fields(Dataset)}
+    assert names == {"by_cutoff", "notes", "provenance", "no_curves"}
 
 
 def test_it_is_judged_as_of_the_stored_day(cli, write, tmp_path, people, set_day):

@@ -21,7 +21,7 @@ from tests.reference.agreement import main, same, verdict_or_difference
 
 FORMS = [*["polars"] * 5, *["pandas", "arrow", "csv"] * 2, "polars-lazy", "duckdb", "parquet"]
 # An `owa` with the wrong number of weights, and guards against a column that is not what it seems.
-NOT_COMPARED = (" weights for ", " look like rates", " is on another scale")
+NOT_COMPARED = (" weights for ", " look like rates", " is on another scale", " may be totals")
 
 
 def as_csv(rows):
