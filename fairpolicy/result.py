@@ -138,9 +138,9 @@ class Result(ReportableVerdict):
 
         return outline(self._outcome if medium.is_terminal else self._charted, medium)
 
-    def _render(self, form: str, colour: bool = False) -> str:
+    def _render(self, form: str, colour: bool = False, verbose: bool = False) -> str:
         if form != "junit":
-            return super()._render(form, colour)
+            return super()._render(form, colour, verbose)
         from fairpolicy.report import junit
 
         with json.showing(self._file):

@@ -46,6 +46,19 @@ class Windows:
         return np.concatenate(rows)
 
 
+class ChosenWindows(Windows):
+    """A window for each of the given sets of periods, which may skip some."""
+
+    def __init__(self, count: int, chosen: Sequence[Ints]) -> None:
+        self.count = count
+        self.length = np.array([len(periods) for periods in chosen])
+        self.end = np.array([periods[-1] for periods in chosen])
+        self._chosen = chosen
+
+    def folded(self, values: _Array, join: np.ufunc) -> _Array:
+        return np.stack([join.reduce(values[periods]) for periods in self._chosen])
+
+
 class WindowGrid:
     """Where each pool lies in a table with a row a period or a window, and a column a group.
 
@@ -68,10 +81,15 @@ class WindowPanel(BasePanel):
     """
 
     def __init__(
-        self, cells: Cells, grouping: Grouping, within: Sequence[str], usable: Mask
+        self,
+        cells: Cells,
+        grouping: Grouping,
+        within: Sequence[str],
+        usable: Mask,
+        windows: Windows | None = None,
     ) -> None:
         """The first of `within` is the attribute that numbers the periods."""
-        self.windows = Windows(len(usable))
+        self.windows = windows or Windows(len(usable))
         self.usable = usable
         self.periods = Panel(cells, grouping, within, is_listed=False)
         counts = _people_by_window(cells, [*within, *grouping], self.windows)

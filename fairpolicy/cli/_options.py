@@ -16,6 +16,7 @@ RESULT_ENDINGS = {".txt", *_BY_ENDING}
 _NO_FORMAT = {".pdf": "PDF", WORKBOOK: "workbook", ".docx": "Word file", ".png": "picture"}
 NEW_YORK = "ll144"
 ABOUT = "fairpolicy.about"  # The context's `meta` keeps the file of --about under this key.
+VERBOSE = "fairpolicy.verbose"
 
 
 def complete_policy(_: click.Context, __: click.Parameter, typed: str) -> list[CompletionItem]:
@@ -28,6 +29,20 @@ def complete_policy(_: click.Context, __: click.Parameter, typed: str) -> list[C
 policy_argument = click.argument("policy", shell_complete=complete_policy)
 policies_argument = click.argument(
     "policies", metavar="POLICY...", nargs=-1, required=True, shell_complete=complete_policy
+)
+
+
+def _keep_verbose(context: click.Context, _: click.Parameter, verbose: bool) -> None:
+    context.meta[VERBOSE] = verbose
+
+
+verbose_option = click.option(
+    "-v",
+    "--verbose",
+    is_flag=True,
+    expose_value=False,
+    callback=_keep_verbose,
+    help="Add the formulas and the tables to the text.",
 )
 
 

@@ -7,7 +7,7 @@ import click
 
 import fairpolicy
 from fairpolicy.cli._exits import Exit
-from fairpolicy.cli._options import ABOUT, NEW_YORK, WORKBOOK
+from fairpolicy.cli._options import ABOUT, NEW_YORK, VERBOSE, WORKBOOK
 from fairpolicy.cli._output import emit
 from fairpolicy.errors import listing, printable
 
@@ -29,7 +29,8 @@ def print_result(result: "Result | Monitoring", form: str, output: Path | None) 
 
 def rendered(result: "Result | Monitoring", form: str) -> str:
     if form == "text":
-        return result._render(form, colour=True)  # Click removes it, unless for a terminal.
+        verbose = click.get_current_context().meta.get(VERBOSE, False)
+        return result._render(form, True, verbose)  # Click removes colour, unless for a terminal.
     return result._render(form)
 
 

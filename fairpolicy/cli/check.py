@@ -13,6 +13,7 @@ from fairpolicy.cli._options import (
     only_value,
     policy_argument,
     single_option,
+    verbose_option,
 )
 from fairpolicy.cli._output import emit, output_option
 from fairpolicy.cli._printing import FORMATS, print_result, tell
@@ -38,6 +39,7 @@ def _zip_file(context: click.Context, flag: click.Parameter, given: tuple[Path, 
     help="Also write an evidence pack, which `show` judges again without the data.",
 )
 @format_option(*FORMATS)
+@verbose_option
 @output_option
 def command(
     policy: str, data: str, pack: Path | None, form: str, output: Path | None, **settings: Any

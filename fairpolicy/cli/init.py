@@ -13,7 +13,7 @@ from fairpolicy.cli._options import file_option, single_option
 from fairpolicy.errors import FairPolicyError, placed, printable, without_password
 from fairpolicy.inputs.settings import FLAGS
 from fairpolicy.tools.starter.draft import draft
-from fairpolicy.tools.starter.questions import QUESTIONS, ask_questions
+from fairpolicy.tools.starter.questions import ALL_QUESTIONS, ask_questions
 
 _T = TypeVar("_T")
 
@@ -47,8 +47,9 @@ def _by_column(_: click.Context, option: click.Parameter, pairs: tuple[str, ...]
 
 
 def _question_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    for name, question in reversed(QUESTIONS.items()):
-        default = f" [default: {question.default}]" if question.default else ""
+    for name, question in reversed(ALL_QUESTIONS.items()):
+        default = "what --harm implies" if name == "direction" else question.default
+        default = f" [default: {default}]" if default else ""
         choices = click.Choice(list(question.choices))
         function = click.option(_flag(name), type=choices, help=question.text + default)(function)
     return function
@@ -128,7 +129,7 @@ class _TerminalAsker:
             click.echo(text, err=True)
 
     def choose(self, name: str) -> str:
-        question = QUESTIONS[name]
+        question = ALL_QUESTIONS[name]
         if self.given[name] or (question.default and not self.asks):
             return str(self.given[name] or question.default)
         choices = list(question.choices)

@@ -12,6 +12,7 @@ from fairpolicy.cli._options import (
     format_option,
     policy_argument,
     single_option,
+    verbose_option,
 )
 from fairpolicy.cli._output import output_option
 from fairpolicy.cli._printing import print_result
@@ -24,6 +25,7 @@ from fairpolicy.cli._printing import print_result
 @data_options(without={"as_of"})
 @file_option("--board", help="Demand this board's approval of the policy.")
 @format_option("text", "json", "html")
+@verbose_option
 @output_option
 def command(policy: str, data: str, form: str, output: Path | None, **settings: Any) -> Exit:
     """Watch a model over time, as the policy's `monitor` statement says.

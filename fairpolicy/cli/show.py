@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from fairpolicy.cli._exits import Exit
-from fairpolicy.cli._options import file_option, format_option
+from fairpolicy.cli._options import file_option, format_option, verbose_option
 from fairpolicy.cli._output import output_option
 from fairpolicy.cli._printing import FORMATS, check_monitoring_has, print_result, tell
 from fairpolicy.errors import FairPolicyError
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 @click.argument("result", type=click.Path(readable=False, path_type=Path))
 @file_option("--board", help="Verify a pack's approvals against this board.")
 @format_option(*FORMATS)
+@verbose_option
 @output_option
 def command(result: Path, board: str | None, form: str, output: Path | None) -> Exit:
     """Judge an evidence pack again, or print a stored result. The exit code is that of `check`.

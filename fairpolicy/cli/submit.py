@@ -7,7 +7,13 @@ import click
 
 from fairpolicy.cli._data_options import data_options
 from fairpolicy.cli._exits import Exit
-from fairpolicy.cli._options import data_argument, file_option, format_option, register_option
+from fairpolicy.cli._options import (
+    data_argument,
+    file_option,
+    format_option,
+    register_option,
+    verbose_option,
+)
 from fairpolicy.cli._output import emit, output_option
 from fairpolicy.cli._printing import check_monitoring_has, rendered, tell
 
@@ -27,9 +33,10 @@ if TYPE_CHECKING:
 @click.option("--because", multiple=True, metavar="TEXT", help="The exception's reason.")
 @click.option("--monitor", is_flag=True, help="File the result of `monitor`, and no submission.")
 @data_options(without={"as_of"})
-@file_option("--board", help="Demand this board's approval of each policy.")
+@file_option("--board", help="Use the version of each policy that this board has in force.")
 @click.option("--curves", is_flag=True, help="Keep ROC curves of a large file too.")
 @format_option("text", "json", "markdown", "html", "junit")
+@verbose_option
 @output_option
 def command(
     model: str,

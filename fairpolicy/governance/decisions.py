@@ -120,17 +120,14 @@ def latest(decisions: Sequence[Decision]) -> Decision:
 
 
 def as_of(decisions: Sequence[Decision], day: datetime.date) -> tuple[Decision, ...]:
-    """The decisions that count on a day.
+    """The decisions that had been signed by a day. Today has all, however fast a signer's clock.
 
-    A past day lacks the approvals that were signed after it. Today has all, however fast a signer's
-    clock. A time is its signer's own word, so it never takes a rejection away.
+    A time is its signer's own word, so no gate may ask about a past day.
     """
     if day >= days.today():
         return tuple(decisions)
     return tuple(
-        decision
-        for decision in decisions
-        if not (decision.statement.approves and decision.statement.time[:10] > day.isoformat())
+        decision for decision in decisions if decision.statement.time[:10] <= day.isoformat()
     )
 
 

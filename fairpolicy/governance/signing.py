@@ -11,9 +11,17 @@ from fairpolicy.errors import FairPolicyError, is_forbidden, quoted
 from fairpolicy.governance import keys
 from fairpolicy.governance.approval import proposal_of
 from fairpolicy.governance.board import Board, Member
-from fairpolicy.governance.decisions import Decision, OnPolicy, Statement, decision_path, now
+from fairpolicy.governance.decisions import (
+    APPROVE,
+    Decision,
+    OnPolicy,
+    Statement,
+    decision_path,
+    now,
+)
 from fairpolicy.governance.history import History, Proposal, read_signed_history
-from fairpolicy.governance.tally import was_approved
+from fairpolicy.governance.tally import effect_of, tally, was_approved
+from fairpolicy.language import days
 from fairpolicy.language.model import TypedPolicy
 
 LONGEST_COMMENT = 10_000
@@ -35,16 +43,22 @@ class BaseBallot(ABC):
 
     @property
     @abstractmethod
-    def earlier(self) -> Sequence[Decision]:
+    def decisions(self) -> Sequence[Decision]:
         """Everyone's decisions on the same matter."""
 
     @abstractmethod
     def _statement(self, **common: Any) -> Statement:
         """Adds the fields that say what is decided on."""
 
+    def effect(self) -> str:
+        """What this signature will do to the count."""
+        day = days.today()
+        votes = tally(self, self.board, day)
+        return effect_of(self.decision == APPROVE, self.member, votes, self.board, day)
+
     def statement(self, time: str | None = None) -> Statement:
         signer = (self.board.name, self.member.name)
-        earlier = [decision.statement for decision in self.earlier]
+        earlier = [decision.statement for decision in self.decisions]
         return self._statement(
             board=self.board.name,
             member=self.member.name,
@@ -91,7 +105,7 @@ class Ballot(BaseBallot):
         return self.proposal.folder
 
     @property
-    def earlier(self) -> Sequence[Decision]:
+    def decisions(self) -> Sequence[Decision]:
         return self.proposal.decisions
 
     def _statement(self, **common: Any) -> Statement:

@@ -1,7 +1,7 @@
 """Counts the decisions on one matter, as one board sees them on one day."""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -56,6 +56,43 @@ def tally(matter: Decided, board: Board, day: datetime.date) -> Tally:
         else:
             rejections[member] = last
     return Tally(approvals, rejections, set_aside, _missing(list(approvals), board, day))
+
+
+def is_blocked(votes: Tally, board: Board, day: datetime.date) -> bool:
+    """Whether the members who have not rejected it are too few to approve it."""
+    return bool(votes.rejections) and not _could_approve(votes.rejections, board, day)
+
+
+def effect_of(
+    approves: bool, member: Member, votes: Tally, board: Board, day: datetime.date
+) -> str:
+    """Says what the member's signature would do to the count, as the others have decided now."""
+    others = [approver for approver in votes.approvals if approver != member]
+    rejecters = {*votes.rejections} - {member}
+    lacks = _missing([*others, member] if approves else others, board, day)
+    if not lacks:
+        if approves and votes.missing:
+            return "Yours is the last approval that it needs."
+        return "It has the approvals that it needs without yours."
+    if approves:
+        if not _could_approve(rejecters, board, day):
+            return "Yours will not be enough, unless a member who rejected it decides again."
+        return f"Yours will not be enough: with it, {'; '.join(lacks)}."
+    lost = "" if votes.missing else "It will lose the board's approval. "
+    if _could_approve({*rejecters, member}, board, day):
+        return f"{lost}This is no veto: enough other members can still approve."
+    if _could_approve(rejecters, board, day):
+        return f"{lost}This is a veto: the board cannot approve it without you."
+    return f"{lost}Others have rejected it too, so the board cannot approve it."
+
+
+def _could_approve(rejecters: Container[Member], board: Board, day: datetime.date) -> bool:
+    willing = [
+        member
+        for member in board.members
+        if member not in rejecters and board.can_sign(member, day)
+    ]
+    return not _missing(willing, board, day)
 
 
 def was_approved(proposal: Proposal, board: Board, day: datetime.date) -> bool:

@@ -53,7 +53,7 @@ class Bounds:
     def __init__(
         self, evaluator: Evaluator, sampling: bool = True, least_size: Floats | None = None
     ) -> None:
-        self._evaluator = evaluator
+        self.evaluator = evaluator
         self._sampling = sampling
         self._least_size = least_size
         self._known: dict[tuple[Expression, float, int, Pool], Floats] = {}
@@ -73,9 +73,9 @@ class Bounds:
         """Never claims more of an undefined value than its defined groups can prove."""
         endless = (-np.inf, np.inf)[side]
         if pool == "groups":
-            proven = self._evaluator.of(node).end(side)
+            proven = self.evaluator.of(node).end(side)
         else:
-            proven = _or_else(self._evaluator.pooled(node, pool), endless)
+            proven = _or_else(self.evaluator.pooled(node, pool), endless)
         if is_exact(node):
             return proven
         limit = self._compute(node, risk, side, pool) if risk > _LEAST_RISK else None
@@ -95,7 +95,7 @@ class Bounds:
             case typed.Arithmetic():
                 return self._arithmetic(node, risk, side, pool)
             case typed.Comparison():
-                return self._comparison(node, risk, side) if self._evaluator.width > 1 else None
+                return self._comparison(node, risk, side) if self.evaluator.width > 1 else None
             case typed.Aggregation():
                 return self._aggregation(node, risk, side)
         if (node, risk, pool) not in self._metrics:
@@ -105,13 +105,13 @@ class Bounds:
 
     @cached_property
     def _changes(self) -> Changes:
-        return Changes(self, self._evaluator)
+        return Changes(self, self.evaluator)
 
     def _comparison(self, node: typed.Comparison, risk: float, side: int) -> Floats:
-        comparer = comparer_of(node, self._evaluator)
+        comparer = comparer_of(node, self.evaluator)
         mode = comparer.mode
         if not self._sampling and node.on_people:
-            return self._evaluator.of(node).value
+            return self.evaluator.of(node).value
         if isinstance(mode, StandardizedGap):
             a, b = comparer.samples()
             growth_a, growth_b = self.growth_of(comparer)
@@ -130,7 +130,7 @@ class Bounds:
 
     def _adjusted(self, comparer: Comparer, risk: float) -> tuple[Estimate, Estimate]:
         """Both sides of a comparison that is `controlling for`."""
-        block, node = self._evaluator, comparer.node
+        block, node = self.evaluator, comparer.node
         has_edge = block.pools("groups").has_edge(node.metrics[0])
         estimates = []
         for position, growth in enumerate(self.growth_of(comparer)):
@@ -153,7 +153,7 @@ class Bounds:
         if isinstance(node, typed.Dependence):
             return self._dependence(node, risk)
         assert isinstance(node, typed.Metric)
-        pools = self._evaluator.pools(pool)
+        pools = self.evaluator.pools(pool)
         point = pools.metric(node)
         limits: Range | None = Range(point, point)
         if self._sampling:
@@ -165,7 +165,7 @@ class Bounds:
         return Range(limits.low - binning, limits.high + binning)
 
     def estimate(self, node: Expression, risk: float, pool: Pool = "groups") -> Estimate:
-        block = self._evaluator
+        block = self.evaluator
         tied = block.pools("overall").are_tied
         return Estimate(block.pooled(node, pool), *self.both(node, risk, pool), tied)
 
@@ -173,9 +173,9 @@ class Bounds:
         """By what factor each pool's rows would grow, if each group grew to the least size."""
         if self._least_size is None:
             return 1.0
-        added = np.maximum(self._least_size - self._evaluator.pools("groups")[SIZE], 0)
+        added = np.maximum(self._least_size - self.evaluator.pools("groups")[SIZE], 0)
         added = {"groups": added, "overall": row_sums(added), "rest": row_sums(added) - added}[pool]
-        return np.asarray(1 + added / np.maximum(self._evaluator.pools(pool)[SIZE], 1))
+        return np.asarray(1 + added / np.maximum(self.evaluator.pools(pool)[SIZE], 1))
 
     def _absolute(self, operand: Expression, risk: float, side: int, pool: Pool) -> Floats:
         limits = self.both(operand, risk if side == HIGH else risk / 2, pool)
@@ -205,7 +205,7 @@ class Bounds:
         return total
 
     def _aggregation(self, node: typed.Aggregation, risk: float, side: int) -> Floats | None:
-        block = self._evaluator
+        block = self.evaluator
         aggregator = aggregator_of(node)
         narrowed = set()
         count = 0  # of all values, since those that narrowing leaves out share the risk too
@@ -222,7 +222,7 @@ class Bounds:
         def of_operand(operand: Expression, at_risk: float, end: int) -> Floats:
             if operand in narrowed and not is_exact(operand):
                 assert isinstance(operand, typed.Comparison)
-                return self._outermost(operand, at_risk).limit(operand, at_risk, end)
+                return self.outermost(operand, at_risk).limit(operand, at_risk, end)
             limit = self._absolute if aggregator.of_magnitudes else self.limit
             return block.of(operand).pick(limit(operand, at_risk, end, "groups"))
 
@@ -231,7 +231,7 @@ class Bounds:
 
         return aggregator.limit(ends, block.weights_of(node), count, risk, side)
 
-    def _outermost(self, node: typed.Comparison, risk: float) -> "Bounds":
+    def outermost(self, node: typed.Comparison, risk: float) -> "Bounds":
         """These bounds, for only the pairs that can have the most extreme limits."""
         estimates = [self.estimate(node.operand, at_risk) for at_risk in (risk, risk / 2)]
         mode = mode_of(node)
@@ -239,19 +239,19 @@ class Bounds:
         if isinstance(mode, Contrast) and mode.divides and np.isfinite(low[low < 0]).any():
             return self  # a ratio's limits move steadily only with estimates above zero
         pairs = pairs_among(np.union1d(*map(contrasts.outermost, estimates)))
-        narrow = Bounds(self._evaluator.with_pairs(pairs), self._sampling, self._least_size)
+        narrow = Bounds(self.evaluator.with_pairs(pairs), self._sampling, self._least_size)
         narrow._metrics = self._metrics
         return narrow
 
     def _dependence(self, node: typed.Dependence, risk: float) -> Range | None:
-        value = self._evaluator.of(node).value
+        value = self.evaluator.of(node).value
         if not self._sampling or np.isnan(value).all():
             return Range(value, value)
         proportion = typed.proportion_in(node.operand)
         assert proportion is not None
-        pools = self._evaluator.pools("groups")
+        pools = self.evaluator.pools("groups")
         growth = self.growth("groups")
-        risk /= 4 * self._evaluator.width  # each group has a rate and a share, with two ends each
+        risk /= 4 * self.evaluator.width  # each group has a rate and a share, with two ends each
         if (rates := pools.limits(proportion, risk, growth)) is None:
             return None
         tallies = list(map(tally, proportion.kind.tallies))

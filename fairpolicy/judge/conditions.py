@@ -57,6 +57,8 @@ class ConditionFinding(Struct, frozen=True, gc=False):
     failing: int | None = None
     # For estimated groups, the value under each estimate.
     estimates: dict[str, float | None] | None = None
+    # The share of the risk at which an inequality was judged, if chance was allowed for.
+    risk: Risk | None = None
 
     @property
     def decided_by(self) -> list[tuple[str, ...]]:
@@ -83,6 +85,12 @@ class ConditionFinding(Struct, frozen=True, gc=False):
 def find_worst(logic: Logic, condition: Condition) -> list[ConditionFinding]:
     """Returns one finding for each stratum of the block."""
     return _find_worst(logic, condition, logic.stratum_risk)
+
+
+def read_value(logic: Logic, inequality: Inequality, column: int, risk: Risk) -> ConditionFinding:
+    """The finding for one group or pair in a block of one stratum, with that value's own limits."""
+    (finding,) = _WorstValues(logic, None, np.array([column])).read(inequality, risk)
+    return finding
 
 
 def _find_worst(logic: Logic, condition: Condition, risk: Risk) -> list[ConditionFinding]:
@@ -167,7 +175,7 @@ def _rooms(evaluator: Evaluator, condition: Condition) -> Floats:
 class _WorstValues:
     """Reads a condition and its parts at `columns`, where the `whole` is worst in each stratum."""
 
-    def __init__(self, logic: Logic, whole: Condition, columns: Ints) -> None:
+    def __init__(self, logic: Logic, whole: Condition | None, columns: Ints) -> None:
         self._logic = logic
         self._whole = whole
         self._columns = columns
@@ -209,6 +217,7 @@ class _WorstValues:
                 proven=shown,
                 witnesses=witnesses[row],
                 follows_junction=condition is not self._whole,
+                risk=risk if self._logic.bounds else None,
             )
             for row, (value, limit, without_weights, shown) in enumerate(figures)
         ]

@@ -82,7 +82,7 @@ class Logic:
         if isinstance(condition, Junction):
             return _joined(self.each, condition, truth, risk)
         assert isinstance(condition, Inequality)
-        excess = self._excess(condition, truth, risk)
+        excess = self.excess(condition, truth, risk)
         slack = -TOLERANCE if condition.is_strict else TOLERANCE
         if truth:
             holds = (excess <= slack) & ~self._is_unmeasured(condition)
@@ -125,7 +125,7 @@ class Logic:
             return self.bounds.limit(node, risk, side)
         return self.evaluator.of(node).end(side)
 
-    def _excess(self, condition: Inequality, truth: bool, risk: float) -> Floats:
+    def excess(self, condition: Inequality, truth: bool, risk: float) -> Floats:
         """The smaller side less the larger: at its most to show a pass, its least for a fail."""
         smaller, larger = condition.sides
         side = HIGH if truth else LOW

@@ -32,6 +32,7 @@ class Context:
         # The metrics that these calls make go by names such as `baseline(tpr)` in a result.
         called = {word.text for word, after in pairwise(document.tokens) if after.kind == "LPAR"}
         self._calls = ("cost(", "baseline(") if "baseline" in called else ("cost(",)
+        self.directions: list[model.Direction] = []
         self.subgroups: list[tuple[AnyOf, tree.Clause]] = []
         self._holds: dict[str, tuple[str, Span]] = {}
         self._spellings: dict[str, str] = {}

@@ -291,4 +291,8 @@ def _title(node: Expression) -> str | None:
     if node.costs:
         fp, fn = map(amount, node.costs)
         return f"{node.kind.title} ({fp} a false positive, {fn} a false negative)"
-    return f"average `{clipped(node.name)}`" if node.is_own else node.kind.title
+    if not node.is_own:
+        return node.kind.title
+    name = clipped(node.name)
+    # Any other name is quoted, as it could be taken for a part of the sentence.
+    return f"average {name.replace('_', ' ')}" if name.isidentifier() else f"average `{name}`"

@@ -38,16 +38,6 @@ class RowClass(NamedTuple):
     def inputs(self) -> tuple[str, ...]:
         return tuple(role for fact in self.facts for role in _FACTS[fact])
 
-    @property
-    def better(self) -> int:
-        """More right decisions are better, and more wrong ones worse."""
-        facts = self.facts
-        if facts.keys() == {"label", "decision"}:
-            facts = {"correct": facts["label"] == facts["decision"]}
-        if "correct" not in facts:
-            return 0
-        return HIGHER if facts["correct"] else LOWER
-
 
 TALLIES = {
     "selected": RowClass("Selected", {"decision": True}),
@@ -104,7 +94,7 @@ class MetricKind:
     """A mean's `of_row` builds its number from the engine's expressions for the inputs.
 
     `y_true` and `y_pred` are classes, 0 or 1, unless the metric `is_regression`. `better` is the
-    way in which a group is served better, or 0 where that depends on what the decision is. A
+    way in which a group is served better, or 0 where only a policy can say that. A
     metric of the baseline model names in `of_model` the same metric of the model itself.
     """
 
@@ -156,13 +146,15 @@ def _count(name: str, title: str, meaning: str, *inputs: str, alias: str = "") -
     return MetricKind(name, title, meaning, Formula.COUNT, inputs, aliases, bounds=_NOT_NEGATIVE)
 
 
-def _proportion(name: str, title: str, tallies: str, meaning: str, aliases: str = "") -> MetricKind:
+def _proportion(
+    name: str, title: str, tallies: str, meaning: str, aliases: str = "", better: int = 0
+) -> MetricKind:
     """`tallies` names that of the events, and that of the others in the denominator."""
     events, others = tallies.split()
     inputs = TALLIES[events].inputs
     names = tuple(aliases.split())
     kind = MetricKind(name, title, meaning, Formula.PROPORTION, inputs, names, (events,), (others,))
-    return replace(kind, better=TALLIES[events].better)
+    return replace(kind, better=better)
 
 
 def _conditional(name: str, title: str, tallies: str, aliases: str = "") -> MetricKind:
@@ -213,6 +205,7 @@ _KINDS = (
         "correct wrong",
         "the share of decisions that match the outcome",
         "accuracy_score",
+        better=HIGHER,
     ),
     _proportion(
         "error_rate",
@@ -220,6 +213,7 @@ _KINDS = (
         "wrong correct",
         "the share of decisions that do not match the outcome",
         "zero_one_loss",
+        better=LOWER,
     ),
     _proportion(
         "scoring_rate",
@@ -339,6 +333,14 @@ _KINDS = (
 
 METRICS = {kind.name: kind for kind in _KINDS}
 METRIC_NAMES = {name: kind for kind in _KINDS for name in (kind.name, *kind.aliases)}
+
+
+def complement_of(kind: MetricKind) -> MetricKind | None:
+    """The built-in proportion that is 1 minus this one, if there is one."""
+    if kind.formula is not Formula.PROPORTION:
+        return None
+    swapped = kind.others, kind.events
+    return next((twin for twin in _KINDS if (twin.events, twin.others) == swapped), None)
 
 
 def _built_in(name: str) -> MetricKind:

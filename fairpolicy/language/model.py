@@ -172,6 +172,15 @@ class Allowance:
 
 
 @dataclass(frozen=True)
+class Direction:
+    """`higher is …`. `way` is HIGHER if more of each subject serves a group better, or LOWER."""
+
+    way: int
+    subjects: tuple[Expression, ...]
+    span: Span = field(compare=False)
+
+
+@dataclass(frozen=True)
 class Example:
     """`expected` pairs each named rule with its verdict: `pass`, `fail` or `inconclusive`."""
 
@@ -226,6 +235,8 @@ class TypedPolicy:
     cluster: str | None = None
     estimate: EstimatedAttribute | None = None
     allowances: tuple[Allowance, ...] = ()
+    directions: tuple[Direction, ...] = ()
+    row_noun: str | None = None
 
     @property
     def whens(self) -> dict[str, When]:

@@ -6,7 +6,7 @@ from enum import Enum
 from fairpolicy.language import expressions as typed
 from fairpolicy.language.baselines import changed
 from fairpolicy.language.expressions import Expression
-from fairpolicy.language.metrics import METRICS, Formula
+from fairpolicy.language.metrics import Formula, complement_of
 from fairpolicy.language.vocabulary import AGGREGATIONS, MODES
 
 # A plain number is always right, so the search may stop early on a huge expression.
@@ -56,20 +56,6 @@ def _joint_unit(node: typed.Aggregation | typed.Arithmetic, units: set[Unit]) ->
         return Unit.PLAIN
     is_same = AGGREGATIONS[node.kind].unit == "same" and not node.weight
     return units.pop() if is_same else Unit.POINTS
-
-
-def better_way(node: Expression) -> int:
-    """1 if a higher value serves a group better, -1 if a lower one does, and otherwise 0."""
-    if new := changed(node):
-        return better_way(new)
-    match node:
-        case typed.Metric():
-            return node.kind.better
-        case typed.Transform():
-            return better_way(node.operand)
-        case typed.Arithmetic(operands=(typed.Number(), inner), operators=("-",)):
-            return -better_way(inner)
-    return 0
 
 
 def sets_no_mark(node: typed.Condition) -> bool:
@@ -126,9 +112,6 @@ def complement_title(node: Expression) -> str | None:
         case typed.Arithmetic(
             operands=(typed.Number(value=1.0), typed.Metric(kind=kind)), operators=("-",)
         ) if kind.formula is Formula.PROPORTION:
-            swapped = (kind.others, kind.events)
-            twins = (
-                twin.title for twin in METRICS.values() if (twin.events, twin.others) == swapped
-            )
-            return next(twins, _COMPLEMENTS.get(kind.name))
+            twin = complement_of(kind)
+            return twin.title if twin else _COMPLEMENTS.get(kind.name)
     return None

@@ -1,5 +1,6 @@
 """A pack that has been read: its policy and its sums, to be judged again."""
 
+import copy
 import dataclasses
 import datetime
 import json
@@ -18,6 +19,7 @@ from fairpolicy.errors import DataError, FairPolicyError, counted, listing
 from fairpolicy.governance.approval import ApprovalRecord
 from fairpolicy.judge.judgement import Judgement
 from fairpolicy.language.compiler import compile_policy
+from fairpolicy.language.model import TypedPolicy
 from fairpolicy.measures.sums import SIZE
 from fairpolicy.packs import withheld
 from fairpolicy.packs.agreement import FACTS, differences
@@ -31,6 +33,7 @@ from fairpolicy.packs.archive import (
     checksum_of_chunks,
 )
 from fairpolicy.packs.parts import page_of, result_json, this_build
+from fairpolicy.packs.sufficiency import lack_for
 from fairpolicy.packs.sums import StoredSums, restored
 from fairpolicy.results.check import Check
 from fairpolicy.results.evidence import fingerprint
@@ -71,6 +74,15 @@ class Pack:
     def judged(self, day: datetime.date, charted: bool = True, for_board: bool = False) -> Outcome:
         """From the policy and the sums alone, with no approval."""
         return self._outcome(self._judgement(day, for_board), charted)
+
+    def judged_under(self, other: TypedPolicy, day: datetime.date) -> Outcome:
+        """Judges the sums under another policy. Raises DataError if they do not suffice."""
+        layout = layout_of(other, self._sums.sensitive, self._sums.strata)
+        if lack := lack_for(other, layout, self.policy, self._layout, self._dataset.cells):
+            raise DataError(lack, "check the model's table against that policy")
+        changed = copy.copy(self)
+        changed.policy, changed._layout = other, layout
+        return changed.judged(day, charted=False, for_board=True)
 
     def confirmed(self, for_board: bool = False) -> Outcome:
         """Judged as of its own day. Raises DataError unless the other parts agree with that.

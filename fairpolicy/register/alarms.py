@@ -1,6 +1,7 @@
 """A model's monitoring results, and the alarms in them that no acceptance has ended."""
 
 import datetime
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -28,14 +29,18 @@ from fairpolicy.register.submissions import (
     Submission,
     Submitted,
     all_submissions,
+    was_filed_by,
 )
 from fairpolicy.report.json import showing
+from fairpolicy.report.opening import Highlight
 from fairpolicy.results.outcome import Verdict
-from fairpolicy.tools.monitor.opening import opening
+from fairpolicy.tools.monitor.opening import episode_highlight, episodes_behind, opening
 from fairpolicy.tools.monitor.outcome import Monitored
 from fairpolicy.tools.monitor.result import restored
 
 _RECORD = "monitoring.json"
+_MOST_DAYS_IN = {"day": 1, "week": 7, "month": 31, "quarter": 92, "year": 366}
+_LEAST_DAYS_TO_FILE = 14
 _OF_ANOTHER_POLICY = "It was judged under a text of the policy that the model does not have now."
 
 
@@ -85,18 +90,29 @@ class Alarm(NamedTuple):
         )
 
 
+class AlarmEpisode(NamedTuple):
+    """What an alarm that stands is about, with the filed result that tells of it."""
+
+    policy: str
+    finding: Highlight
+    filed: FiledMonitoring
+
+
 @dataclass(frozen=True)
 class Watching:
     """`filed` has the oldest first, and `reservations` are about the last.
 
     `answerable` is what an approval of the latest submission must name: each alarm that no earlier
-    one has ended, or none if any of them came after it.
+    one has ended, or none if any of them came after it. `out_of_date` has the policies under which
+    the last result no longer speaks of the latest periods.
     """
 
     filed: list[FiledMonitoring] = field(default_factory=list)
     alarms: list[Alarm] = field(default_factory=list)
     reservations: list[str] = field(default_factory=list)
     answerable: tuple[NamedAlarm, ...] = ()
+    episodes: list[AlarmEpisode] = field(default_factory=list)
+    out_of_date: list[str] = field(default_factory=list)
 
 
 def watching(
@@ -108,15 +124,18 @@ def watching(
     day: datetime.date,
 ) -> tuple[Watching, History]:
     filed, history = filed_results(register, model)
-    reservations: list[str] = []
+    filed = [record for record in filed if was_filed_by(record.day, day)]
+    results: dict[str, Monitored] = {}
     for record in filed:  # Each is opened, since damage to any may hide an alarm.
-        reservations = list(_reservations(register, model, record, forces, history))
+        results = _results(register, model, record, history)
     raised = _raised(filed)
     submissions: list[Submission] = []
     if raised:
         submissions, their_history = all_submissions(register, model)
+        submissions = [made for made in submissions if was_filed_by(made.record.day, day)]
         history.damage += their_history.damage  # It may hide that an approval was withdrawn.
     standing: dict[str, Alarm] = {}
+    standing_periods: dict[tuple[str, FiledMonitoring], set[str]] = defaultdict(set)
     unanswered = {}
     for name, alarm in raised.items():
         ending = [
@@ -126,29 +145,80 @@ def watching(
         ]
         if not ending:
             standing[name.policy] = alarm._replace(period=standing.get(name.policy, alarm).period)
+            standing_periods[name.policy, _last_with(filed, name)].add(name.period)
         if ending in ([], [latest]):
             unanswered[name] = alarm.filed
     is_later = latest and all(record.is_before(latest.record) for record in unanswered.values())
     answerable = tuple(unanswered) if is_later else ()
-    return Watching(filed, list(standing.values()), reservations, answerable), history
+    episodes = [
+        AlarmEpisode(policy, finding, record)
+        for (policy, record), periods in standing_periods.items()
+        for finding in _findings(register, model, record, policy, periods)
+    ]
+    out_of_date = [policy for policy, result in results.items() if _is_out_of_date(result, day)]
+    reservations = list(_reservations(filed[-1], results, forces, out_of_date)) if filed else []
+    alarms = list(standing.values())
+    return Watching(filed, alarms, reservations, answerable, episodes, out_of_date), history
 
 
-def _reservations(
-    register: Register,
-    model: Model,
-    record: FiledMonitoring,
-    forces: Mapping[str, Force],
-    history: History,
-) -> Iterator[str]:
+def _results(
+    register: Register, model: Model, record: FiledMonitoring, history: History
+) -> dict[str, Monitored]:
+    """By policy, those that can be read and shown. Any other is added to the history's damage."""
+    results = {}
     for index, summary in enumerate(record.results):
-        is_current = summary.policy in forces and forces[summary.policy].digest == summary.digest
-        sentences = [] if is_current else [_OF_ANOTHER_POLICY]
         with (
             histories.reading(history, history.folder),
             opened(register, model, record, index) as result,
         ):
-            sentences += beside_verdict(opening(result))
-        yield from (f"Monitoring under {summary.policy}: {sentence}" for sentence in sentences)
+            opening(result)
+            results[summary.policy] = result
+    return results
+
+
+def _reservations(
+    record: FiledMonitoring,
+    results: Mapping[str, Monitored],
+    forces: Mapping[str, Force],
+    out_of_date: Sequence[str],
+) -> Iterator[str]:
+    for summary in record.results:
+        policy = summary.policy
+        is_current = policy in forces and forces[policy].digest == summary.digest
+        sentences = [] if is_current else [_OF_ANOTHER_POLICY]
+        if policy in out_of_date:
+            unit = results[policy].span.unit
+            sentences.append(f"It is of {record.day}, and says nothing of the {unit}s since.")
+        if policy in results:
+            sentences += beside_verdict(opening(results[policy]))
+        yield from (f"Monitoring under {policy}: {sentence}" for sentence in sentences)
+
+
+def _is_out_of_date(result: Monitored, day: datetime.date) -> bool:
+    """One period may have ended since, as a result is filed some time after its last."""
+    unit_days = _MOST_DAYS_IN[result.span.unit]
+    return (day - result.as_of).days > max(2 * unit_days, _LEAST_DAYS_TO_FILE)
+
+
+def _last_with(filed: Sequence[FiledMonitoring], alarm: NamedAlarm) -> FiledMonitoring:
+    """A later result knows more of when an episode began and ended."""
+    return next(
+        record
+        for record in reversed(filed)
+        for summary in record.results
+        if summary.policy == alarm.policy and alarm.period in summary.alarms
+    )
+
+
+def _findings(
+    register: Register, model: Model, record: FiledMonitoring, policy: str, periods: set[str]
+) -> list[Highlight]:
+    """Each episode behind those alarms. A result with none tells only of its latest alarm."""
+    result = _results(register, model, record, History(register.path)).get(policy)
+    if result and (episodes := episodes_behind(result, periods)):
+        return [episode_highlight(result, episode) for episode in episodes]
+    summary = next(summary for summary in record.results if summary.policy == policy)
+    return [Highlight(f"The latest alarm, in {summary.alarms[-1]}:", summary.finding or "")]
 
 
 def _raised(filed: Sequence[FiledMonitoring]) -> dict[NamedAlarm, Alarm]:

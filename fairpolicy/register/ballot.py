@@ -30,7 +30,7 @@ class ModelBallot(BaseBallot):
         return self.submission.folder
 
     @property
-    def earlier(self) -> Sequence[Decision]:
+    def decisions(self) -> Sequence[Decision]:
         return self.submission.decisions
 
     @property

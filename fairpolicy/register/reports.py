@@ -135,6 +135,8 @@ def _signed_facts(ballot: ModelBallot) -> Iterator[tuple[str, str]]:
     yield "member", f"{member.name} ({member.role})" if member.role else member.name
     yield "key", member.key.fingerprint
     yield "comment", ballot.comment or "(none)"
+    if not ballot.ends:  # To end an alarm, only the approvals that name it count.
+        yield "effect", ballot.effect()
 
 
 def _json(board: Board, day: datetime.date, **more: object) -> str:

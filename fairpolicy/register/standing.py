@@ -3,6 +3,7 @@
 import datetime
 import multiprocessing
 import os
+import re
 import signal
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from fairpolicy.governance.board import Board
 from fairpolicy.governance.decisions import as_of
 from fairpolicy.governance.history import History
 from fairpolicy.governance.tally import NO_VOTES, Tally, tally
+from fairpolicy.language import days
 from fairpolicy.register.alarms import Watching, watching
 from fairpolicy.register.findings import beside_verdict, worst_finding
 from fairpolicy.register.models import Model, Register
@@ -66,6 +68,7 @@ class Standing:
     watching: Watching = field(default_factory=Watching)
     is_acceptable: bool = False
     reservations: list[str] = field(default_factory=list)
+    titles: dict[str, str] = field(default_factory=dict)  # of its policies, by their files
 
     @property
     def exceptions(self) -> tuple[Excepted, ...]:
@@ -89,6 +92,14 @@ class Standing:
             periods.setdefault(alarm.policy, []).append(alarm.period)
         places = (f"in {', '.join(failed)} under {policy}" for policy, failed in periods.items())
         return f"the alarm {' and '.join(places)}"
+
+    def with_titles(self, text: str) -> str:
+        """Puts each policy's name and version where a sentence has its file."""
+        if not self.titles:
+            return text
+        files = "|".join(map(re.escape, sorted(self.titles, key=len, reverse=True)))
+        named = rf"(?:(?<=[Uu]nder )|(?<= of ))({files})(?![\w/])"
+        return re.sub(named, lambda file: f"“{self.titles[file[0]]}”", text)
 
     def deploying(self, artifact: str | None) -> "Standing":
         """An acceptance is of the artifact that was submitted, or of none."""
@@ -139,9 +150,12 @@ def _urgency(standing: Standing) -> tuple[int, datetime.date, str]:
 def _standing(
     register: Register, known: Mapping[str, Force], board: Board, day: datetime.date, model: Model
 ) -> Standing:
-    forces = {policy: known[policy] for policy in model.policies}
-    latest, history = latest_submission(register, model)
+    latest, history = latest_submission(register, model, day)
+    digests = {filed.policy: filed.digest for filed in latest.record.evidence} if latest else {}
+    forces = {policy: known[policy].for_evidence(digests.get(policy)) for policy in model.policies}
     standing = _as_submitted(model, latest, history, forces, board, day)
+    titles = {policy: force.title for policy, force in forces.items() if force.title}
+    standing = replace(standing, titles=titles)
     return _with_alarms(standing, *watching(register, model, latest, forces, board, day))
 
 
@@ -160,7 +174,8 @@ def _as_submitted(
     if not model.policies:
         unsound.append("it has no policy")
     if submission is None:
-        unsound = unsound or ["it has never been submitted; run `fairpolicy submit`"]
+        never = "it has never been submitted; run `fairpolicy submit`"
+        unsound = unsound or [never if day >= days.today() else "it had not yet been submitted"]
         return Standing(model, "unchecked", [*unsound, *policy_problems], notes=notes)
 
     # Only this copy opens its packs, so that 500 standings do not keep 500 packs in memory.
@@ -267,10 +282,14 @@ def _with_alarms(standing: Standing, watched: Watching, history: History) -> Sta
         standing,
         state="failing" if alarms else state,
         problems=[*(alarm.problem for alarm in alarms), *damage, *standing.problems],
-        worst_finding=alarms[0].summary.finding if alarms else standing.worst_finding,
+        worst_finding=_alarm_finding(watched) if alarms else standing.worst_finding,
         watching=watched,
         is_acceptable=standing.is_acceptable and not history.damage,
     )
+
+
+def _alarm_finding(watched: Watching) -> str | None:
+    return " ".join(watched.episodes[0].finding) if watched.episodes else None
 
 
 def _outdated(

@@ -16,6 +16,7 @@ from fairpolicy.governance.decisions import Decision, Statement
 from fairpolicy.governance.digest import digest_of
 from fairpolicy.governance.history import History
 from fairpolicy.governance.records import Record, read_record
+from fairpolicy.language import days
 from fairpolicy.packs.archive import read_archive
 from fairpolicy.packs.pack import Pack
 from fairpolicy.register.models import Model, Register
@@ -121,11 +122,22 @@ class Submission:
         return {policy: pack.confirmed(for_board=True) for policy, pack in self.packs.items()}
 
 
-def latest_submission(register: Register, model: Model) -> tuple[Submission | None, History]:
-    """Also the damage that was met. Any record that cannot be read may be the latest, so all are
-    read, but only this one's signatures are checked."""
+def latest_submission(
+    register: Register, model: Model, day: datetime.date
+) -> tuple[Submission | None, History]:
+    """The latest as of that day, and the damage that was met.
+
+    Any record that cannot be read may be the latest, so all are read. Only this one's signatures
+    are checked.
+    """
     submissions, history = _unverified(register, model)
+    submissions = [filed for filed in submissions if was_filed_by(filed.record.day, day)]
     return (_verified(history, _latest(submissions)) if submissions else None), history
+
+
+def was_filed_by(filed: datetime.date, day: datetime.date) -> bool:
+    """Today has every record, so that a date in the future hides none."""
+    return filed <= day or day >= days.today()
 
 
 def latest_folder(register: Register, model: Model) -> Path | None:

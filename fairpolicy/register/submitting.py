@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from fairpolicy.checking import LoadedPolicy, check_data, load_policy
+from fairpolicy.checking import AnyPath, LoadedPolicy, check_data, load_policy
 from fairpolicy.errors import FairPolicyError, did_you_mean, listing, printable, quoted
+from fairpolicy.governance.board import read_board
 from fairpolicy.governance.decisions import now
 from fairpolicy.governance.digest import digest_of
 from fairpolicy.governance.signing import plain_comment
@@ -18,6 +19,7 @@ from fairpolicy.language import days
 from fairpolicy.packs.making import make_pack
 from fairpolicy.register.alarms import FiledMonitoring, MonitoringSummary, checksum, file_results
 from fairpolicy.register.models import Model, Register
+from fairpolicy.register.policies import path_in_force
 from fairpolicy.register.submissions import (
     Excepted,
     Filed,
@@ -57,7 +59,7 @@ def submit(
         problem = f"the model {quoted([model.name])} has no policy"
         raise FairPolicyError(problem, printable(f"list one under `policies` in {register.path}"))
     _refuse_stream(data, len(model.policies))
-    policies = _policies_of(register, model)
+    policies = _policies_of(register, model, settings.get("board"), day)
     _refuse_weights(policies, settings)
     excepted = [_exception(asked, policies, day) for asked in exceptions]
     if len({(exception.policy, exception.rule) for exception in excepted}) < len(excepted):
@@ -82,7 +84,7 @@ def submit_monitoring(
     """Monitors the model under each of its policies that has `monitor`. An error files nothing."""
     model = register.model(name)
     day = days.today()
-    listed = _policies_of(register, model)
+    listed = _policies_of(register, model, settings.get("board"), day)
     policies = {written: policy for written, policy in listed.items() if policy.typed.monitor}
     if not policies:
         problem = f"no policy of the model {quoted([model.name])} has a `monitor` statement"
@@ -97,9 +99,17 @@ def submit_monitoring(
     return file_results(register, model, record, contents), results
 
 
-def _policies_of(register: Register, model: Model) -> dict[str, LoadedPolicy]:
-    """Each is under its name as the register writes it."""
-    return {written: load_policy(register.policy_path(written)) for written in model.policies}
+def _policies_of(
+    register: Register, model: Model, board: AnyPath | None, day: datetime.date
+) -> dict[str, LoadedPolicy]:
+    """Each is under its name as the register writes it. Only a board can say which is in force."""
+    if board is None:
+        return {written: load_policy(register.policy_path(written)) for written in model.policies}
+    seated = read_board(board)
+    return {
+        written: load_policy(path_in_force(register, written, seated, day))
+        for written in model.policies
+    }
 
 
 def _summary(written: str, outcome: Monitored, content: bytes) -> MonitoringSummary:

@@ -20,6 +20,7 @@ def ballot_text(ballot: Ballot, difference: str | None, advice: Sequence[Diagnos
         "member": f"{member.name} ({member.role})" if member.role else member.name,
         "key": member.key.fingerprint,
         "comment": ballot.comment or "(none)",
+        "effect": ballot.effect(),
     }
     lines = ["The policy, without its comments, which a signature does not cover:", ""]
     lines += [f"    {line}".rstrip() for line in text.strip().splitlines()]

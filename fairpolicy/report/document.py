@@ -27,13 +27,14 @@ class Medium(Enum):
     """Where a report is read. An outline goes by this, and never by the name of a format."""
 
     TERMINAL = auto()
+    TERMINAL_IN_FULL = auto()  # with the tables
     SUMMARY = auto()  # in a pull request or a model card
     PAGE = auto()
     NOTEBOOK = auto()  # a shorter page, inside another
 
     @property
     def is_terminal(self) -> bool:
-        return self is Medium.TERMINAL
+        return self in (Medium.TERMINAL, Medium.TERMINAL_IN_FULL)
 
     @property
     def is_page(self) -> bool:
@@ -48,11 +49,10 @@ class Badge(Struct, frozen=True):
 
     tone: str
     label: str
-    has_sign: bool = True
 
     @property
     def sign(self) -> str:
-        return _SIGNS[self.tone] if self.has_sign else ""
+        return _SIGNS[self.tone]
 
 
 class Strong(Struct, frozen=True):
@@ -123,7 +123,8 @@ class Table(Struct, frozen=True):
     """A table with notes below it. One with no rows shows only its title and its notes.
 
     `figures` are the columns that are aligned to the right, and `names` those that a user's name
-    heads. The first `lead` columns together name a row. `indent` is for a terminal.
+    heads. The first `lead` columns together name a row. Paper never parts a column that is
+    `attached` from the one before it. `indent` is for a terminal.
     """
 
     title: str
@@ -133,6 +134,7 @@ class Table(Struct, frozen=True):
     notes: Sequence[str] = ()
     names: Container[int] = ()
     lead: int = 1
+    attached: Container[int] = ()
     shows_title: bool = True
     indent: str = "  "
 

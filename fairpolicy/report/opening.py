@@ -1,8 +1,8 @@
 """What a report opens with: the verdict, who is worse off, by how much, and what to do next."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 from fairpolicy.errors import counted, listing, printable
 from fairpolicy.language.metrics import OF_BASELINE
@@ -18,9 +18,11 @@ from fairpolicy.results.outcome import (
     RuleVerdict,
     Story,
     Stratum,
+    Waived,
 )
+from fairpolicy.results.plain.phrases import group_name
 from fairpolicy.results.shown import MOST_OPENING
-from fairpolicy.results.wording import WORST_FIRST, group_text, plain_place
+from fairpolicy.results.wording import WORST_FIRST, head_count, plain_place, spoken
 
 # Beside the verdicts, these are the tones that a badge can have.
 MEASURED = "measured"  # a pass with no pass mark to meet
@@ -48,7 +50,8 @@ class Highlight(NamedTuple):
 class Opening(NamedTuple):
     """`tone` and `label` are those of the verdict's badge. The first of `findings` matters most.
 
-    `reservations` say who was not judged, and what no signature covers.
+    `reservations` say who was not judged, and what no signature covers. `basis` says who approved
+    the policy.
     """
 
     tone: str
@@ -58,6 +61,7 @@ class Opening(NamedTuple):
     findings: list[Highlight]
     next_step: str
     reservations: list[str]
+    basis: Sequence[str] = ()
 
 
 def opening(outcome: Outcome) -> Opening:
@@ -70,6 +74,7 @@ def opening(outcome: Outcome) -> Opening:
         findings=list(_highlights(outcome)),
         next_step=_NEXT_STEPS[badge.tone if has_pass_mark(outcome) else MEASURED],
         reservations=list(map(printable, _reservations(outcome))),
+        basis=words.approval_sentences(outcome.approval, outcome.title, outcome.about.review_by),
     )
 
 
@@ -137,12 +142,15 @@ def _verdict_text(outcome: Outcome) -> str:
     return text
 
 
-def _highlights(outcome: Outcome) -> Iterator[Highlight]:
-    """Tells of the first few results that do not pass, or else of one that does."""
+def leading_stories(outcome: Outcome) -> list[Story]:
+    """Those of the first few results that do not pass, or else of one that does."""
     stories = _ranked_stories(outcome)
     unmet = [story for story in stories if outcome.rules[story.result].verdict != PASS]
-    worded = [story for story in stories if story.sentences]
-    for story in unmet[:MOST_OPENING] or worded[:1]:
+    return unmet[:MOST_OPENING] or [story for story in stories if story.sentences][:1]
+
+
+def _highlights(outcome: Outcome) -> Iterator[Highlight]:
+    for story in leading_stories(outcome):
         sentences = [*story.sentences, *_missing_without_cautions(outcome, story)]
         yield _highlight(outcome.rules[story.result], sentences, story.worse_off)
     unpassed = [result for result in outcome.rules if result.verdict != PASS]
@@ -202,12 +210,12 @@ def lead_text(level: str, verdict: RuleVerdict, place: str, worse_off: str | Non
 
 
 def _reservations(outcome: Outcome) -> Iterator[str]:
-    yield from dict.fromkeys(
-        f"{words.rule_title(outcome, result)} is waived until {result.waiver.until}. "
-        f"Reason: {result.waiver.because}"
+    yield from waiver_sentences(
+        (words.rule_title(outcome, result), result.grouping, result.waiver)
         for result in outcome.rules
         if result.waiver
     )
+    yield from _open_directions(outcome)
     for excluded in outcome.excluded:
         share = words.excluded_share(outcome, excluded)
         yield f"Excluded: {counted(excluded.rows, 'row')} ({share}). Reason: {excluded.because}"
@@ -218,8 +226,36 @@ def _reservations(outcome: Outcome) -> Iterator[str]:
         yield settings
 
 
+def waiver_sentences(waived: Iterable[tuple[str, list[str], Waived]]) -> Iterator[str]:
+    """Each of `waived` is a rule's title, a grouping on which it is waived, and the waiver."""
+    by_waiver: dict[tuple[str, str, str], dict[str, None]] = {}
+    for title, grouping, waiver in waived:
+        places = by_waiver.setdefault((title, waiver.until, waiver.because), {})
+        places[f"by {plain_place(grouping, {})}"] = None
+    for (title, until, because), places in by_waiver.items():
+        scope = f"for the groups {listing([*places])}"
+        yield f"{title} is waived {scope}, until {until}. Reason: {because}"
+
+
+def _open_directions(outcome: Outcome) -> Iterator[str]:
+    undirected = dict.fromkeys(
+        story.disparities[0].title
+        for story in leading_stories(outcome)
+        if story.disparities
+        and outcome.rules[story.result].verdict == FAIL
+        and story.disparities[0].better is None
+        and any(side.group for side in story.disparities[0].sides)
+    )
+    if undirected:
+        yield (
+            f"The policy does not say whether a higher {listing([*undirected], last='or')} is "
+            "better for a group, so none is called worse off in that."
+        )
+
+
 def _design_reservations(outcome: Outcome) -> Iterator[str]:
     """Says what the figures rest on, where whoever made the table could choose it."""
+    rows = outcome.about.rows
     if estimated := next((group for group in outcome.groups if group.estimates), None):
         yield (
             f"The groups by {plain_place(estimated.grouping, {})} are estimated, in two ways. Both "
@@ -233,26 +269,42 @@ def _design_reservations(outcome: Outcome) -> Iterator[str]:
             for side in zip(compared.people, compared.of, strict=True)
         ]
         people, total = min(sides, key=lambda side: side[0] / side[1] if side[1] else 1)
+        taken_in = "all" if people == total else f"at least {words.share(people, total)}"
         yield (
-            f"Controlled for {listing(list(controls))}: people are compared only with others alike "
-            "in that, so a gap that comes with it does not show. This takes in at least "
-            f"{words.share(people, total)} of each side."
+            f"Controlled for {listing(list(controls))}: {rows} are compared only with others alike "
+            f"in that, so a gap that comes with it does not show. This takes in {taken_in} of each "
+            "side."
         )
     if any(metric.name in outcome.about.columns for metric in OF_BASELINE.values()):
         yield "The baseline's decisions come with the data: no signature says whose they are."
     if sizes := [(group.size or 0) / group.clusters for group in outcome.groups if group.clusters]:
         yield (
             "The limits allow for clusters. On average, a group has up to "
-            f"{max(sizes):,.2f} people in each."
+            f"{max(sizes):,.2f} {rows} in each."
         )
 
 
-def not_judged(groups: Iterable[tuple[str, list[str], Stratum]], when: str = "") -> Iterator[str]:
-    """Gives one sentence a reason. Each of `groups` is a reason, a group and its stratum."""
+class IgnoredGroup(Protocol):
+    grouping: list[str]
+    stratum: Stratum
+    group: list[str]
+    because: str | None
+
+    @property
+    def size(self) -> int | None: ...
+
+
+def not_judged(groups: Iterable[IgnoredGroup], rows: str, when: str = "") -> Iterator[str]:
+    """Gives one sentence a reason. `rows` is the policy's noun for them."""
     by_reason: dict[str, dict[str, None]] = {}
-    for because, group, stratum in groups:
-        where = f" ({listing([*stratum.values()])})" if stratum else ""
-        by_reason.setdefault(because, {})[group_text(group) + where] = None
+    for entry in groups:
+        text = f"“{group_name(dict(zip(entry.grouping, entry.group, strict=True)))}”"
+        if entry.stratum:
+            values = [f"{spoken(name)} is {value}" for name, value in entry.stratum.items()]
+            text += f" where {listing(values)}"
+        if entry.size is not None:
+            text += f" ({head_count(entry.size, rows)})"
+        by_reason.setdefault(entry.because or "", {})[text] = None
     for because, names in by_reason.items():
         yield f"Not judged{when}: {listing([*names], 4)}. Reason: {because}"
 
@@ -267,19 +319,20 @@ def _ignored_groups(outcome: Outcome) -> Iterator[str]:
         if group.grouping in outcome.about.overlapping:
             subgroups[group.because or ""] += int(group.cutoff == outcome.groups[0].cutoff)
         else:
-            named.append((group.because or "", group.group, group.stratum))
-    yield from not_judged(named)
+            named.append(group)
+    yield from not_judged(named, outcome.about.rows)
     for because, count in subgroups.items():
         yield f"Not judged: {counted(count, 'subgroup')}. Reason: {because}"
 
 
 def _people_not_judged(outcome: Outcome) -> Iterator[str]:
     def people(rows: int, grouping: list[str]) -> str:
-        return f"{rows:,} ({words.share_of_people(outcome, rows)}) by {plain_place(grouping, {})}"
+        share = words.share_of_people(outcome, rows)
+        return f"{head_count(rows, outcome.about.rows)} ({share}) by {plain_place(grouping, {})}"
 
     ignored = [people(entry.ignored, entry.grouping) for entry in outcome.accounts if entry.ignored]
     if ignored:
-        yield f"People in the groups that are not judged: {listing(ignored)}."
+        yield f"In all, the groups that are not judged hold {listing(ignored)}."
     unknown = [people(entry.rows, entry.grouping) for entry in outcome.unknown if entry.rows]
     if unknown:
         yield f"Not judged, as their group is unknown or their row incomplete: {listing(unknown)}."

@@ -33,7 +33,7 @@ def opening_box(opening: Opening, title: Inline) -> Box:
     cautions = [Paragraph(caution, "caution", "Caution:") for caution in opening.cautions]
     next_step = Paragraph(opening.next_step, "next_step", "What next:")
     blocks: list[Block] = [
-        Together([*verdict, *cautions]),
+        Together([*verdict, *cautions, *small_print(opening.basis)]),
         *(Paragraph(text, "main_finding", lead) for lead, text in opening.findings[:1]),
         Together([next_step, Bullets(opening.reservations)]),
         *(Paragraph(text, "finding", lead) for lead, text in opening.findings[1:]),

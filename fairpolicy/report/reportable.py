@@ -26,14 +26,14 @@ class Reportable(ABC):
     @abstractmethod
     def _outline(self, medium: Medium) -> Report: ...
 
-    def _render(self, form: str, colour: bool = False) -> str:
-        """`form` is "json", or one of `formats.FORMATS`. Only text can have `colour`."""
+    def _render(self, form: str, colour: bool = False, verbose: bool = False) -> str:
+        """`form` is "json", or one of `formats.FORMATS`. Only text has `colour` or is `verbose`."""
         with json.showing(self._file):
             if form == "json":
                 return json.render(self.to_dict())
             if form == "text" and colour:
                 form = "coloured text"
-            return formats.render(self._outline, form)
+            return formats.render(self._outline, form, verbose)
 
     def __bool__(self) -> bool:
         """Refused, so that an `assert` or an `if` cannot take it for a pass by accident."""
@@ -58,6 +58,10 @@ class ReportableVerdict(Reportable):
     @property
     def passed(self) -> bool:
         return self.verdict == "pass"
+
+    def to_text(self, verbose: bool = False) -> str:
+        """What the command prints. `verbose` adds the tables, as `--verbose` does."""
+        return self._render("text", verbose=verbose).rstrip("\n")
 
     def raise_for_verdict(self) -> None:
         """Raise `VerdictError`, which is an `AssertionError`, unless the verdict is "pass"."""

@@ -34,11 +34,16 @@ def split_for_paper(table: Table) -> list[list[int]]:
     widths = [_least_width(table, column) for column in range(len(table.header))]
     lead = list(range(table.lead))
     parts = [list(lead)]
+    runs: list[list[int]] = []
     for column in range(table.lead, len(widths)):
-        used = sum(widths[placed] for placed in parts[-1])
-        if parts[-1] != lead and used + widths[column] > _SHEET:
+        if runs and column in table.attached:
+            runs[-1].append(column)
+        else:
+            runs.append([column])
+    for run in runs:
+        if parts[-1] != lead and sum(widths[column] for column in parts[-1] + run) > _SHEET:
             parts.append(list(lead))
-        parts[-1].append(column)
+        parts[-1] += run
     return parts
 
 

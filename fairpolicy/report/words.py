@@ -24,11 +24,19 @@ from fairpolicy.results.outcome import (
     RuleResult,
     Unknown,
 )
-from fairpolicy.results.wording import capitalised, group_text, plain_place, scope_text, spoken
+from fairpolicy.results.wording import (
+    capitalised,
+    group_text,
+    head_count,
+    plain_place,
+    scope_text,
+    spoken,
+)
 
 DISCLAIMER = (
     "A pass says that these data meet this policy. It does not make a model fair or lawful."
 )
+NO_BOARD = "No board's approval was checked."
 SEE_JSON = "--format json lists them all"
 _SETTINGS = {
     "y_true": "outcomes from",
@@ -76,7 +84,7 @@ def data_text(outcome: Outcome, path: bool = True) -> str:
     source = source_text(outcome.evidence, path)
     if outcome.people is None:
         return source
-    people = counted(outcome.people + outcome.excluded_rows, "person", "people")
+    people = head_count(outcome.people + outcome.excluded_rows, outcome.about.rows)
     if outcome.excluded:
         return f"{source} ({people}, {outcome.excluded_rows:,} of them excluded)"
     return f"{source} ({people})"
@@ -135,8 +143,17 @@ def confidence_text(outcome: Outcome) -> str | None:
     return f"Judged at {confidence.level * 100:g}% confidence: {confidence.method}."
 
 
-def approval_text(record: ApprovalRecord | None) -> str:
-    return f"Approved by {record.board}." if record else "No board's approval was checked."
+def approval_sentences(
+    record: ApprovalRecord | None, title: str, review_by: str | None = None
+) -> list[str]:
+    """Says who approved which version of the policy. An approval is never one of the model."""
+    if not record:
+        return []
+    names = listing([signer.name for signer in record.approvers], len(record.approvers))
+    until = f" The approval holds through {review_by}." if review_by else ""
+    sentences = [f"The policy {title} was approved by {record.board}: {names}.{until}"]
+    sentences += [f"It was rejected by {signer}." for signer in record.rejecters]
+    return list(map(printable, sentences))
 
 
 def stamp(outcome: Outcome) -> str:

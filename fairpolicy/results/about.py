@@ -12,7 +12,7 @@ from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import AnyOf, grouping_names
 from fairpolicy.language.statements import STATEMENTS, terms
 from fairpolicy.language.units import sets_no_mark, unit_of
-from fairpolicy.results.outcome import About, Column, Identity
+from fairpolicy.results.outcome import PEOPLE, About, Column, Identity
 from fairpolicy.results.rule_results import ExplainedResult
 from fairpolicy.results.wording import capitalised, policy_title, title_of
 from fairpolicy.syntax.parser import LATEST_SYNTAX
@@ -39,6 +39,8 @@ def about(judgement: Judgement, results: Sequence[ExplainedResult]) -> About:
         weighted=judgement.cells.weighted,
         labels=_labels_of_intersections(judgement),
         syntax=LATEST_SYNTAX,
+        rows=policy.row_noun or PEOPLE,
+        review_by=str(policy.review_by) if policy.review_by else None,
         no_pass_mark=[
             number for number, rule in enumerate(policy.rules) if sets_no_mark(rule.condition)
         ],

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from decimal import Decimal
 
 from fairpolicy.language.english import amount
 from fairpolicy.language.expressions import TOLERANCE
@@ -10,6 +11,7 @@ from fairpolicy.language.units import Unit
 from fairpolicy.results.wording import figure
 
 _MOST_EXTRA_DIGITS = 11
+_LEAST_WRITTEN_OUT = 1e-9  # A smaller number keeps its exponent.
 _SIGNS = {Unit.PLAIN: "", Unit.PERCENT: "%", Unit.POINTS: " points"}
 
 
@@ -27,7 +29,9 @@ class Style:
 
     def digits(self, value: float) -> str:
         if self.unit is Unit.PLAIN:
-            return f"{value:,.{4 + self.extra_digits}g}" if self.extra_digits else figure(value)
+            text = f"{value:,.{4 + self.extra_digits}g}" if self.extra_digits else figure(value)
+            is_small = "e-" in text and abs(value) >= _LEAST_WRITTEN_OUT
+            return f"{Decimal(text):f}" if is_small else text
         decimals = 1 + self.extra_digits
         hundreds = value * 100
         # A few people are not nobody, and nearly all are not all.
@@ -67,3 +71,8 @@ class Style:
         known = [(a, b) for a, b in pairs if a is not None and b is not None]
         apart = [(a, b) for a, b in known if abs(a - b) > TOLERANCE]
         return self.until(lambda style: all(style.rounded(a) != style.rounded(b) for a, b in apart))
+
+
+def gap_style(unit: Unit) -> Style:
+    """The style of a difference between two values of that unit."""
+    return Style(Unit.PLAIN if unit is Unit.PLAIN else Unit.POINTS)

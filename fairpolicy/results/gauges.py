@@ -10,7 +10,9 @@ from fairpolicy._arrays import Floats, Ints, Mask
 from fairpolicy.cells.pools import Pools
 from fairpolicy.inference.means import Range
 from fairpolicy.judge.bounds import Bounds, is_exact
+from fairpolicy.judge.deciding import groups_in_doubt
 from fairpolicy.judge.judgement import Judgement
+from fairpolicy.judge.logic import Logic
 from fairpolicy.judge.numbers import defined, listed
 from fairpolicy.judge.ruling import Ruling
 from fairpolicy.judge.scope import Scope
@@ -19,9 +21,13 @@ from fairpolicy.language.expressions import (
     Arithmetic,
     Comparison,
     Expression,
+    Junction,
     Metric,
     proportion_in,
+    required_part,
+    walk,
 )
+from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import grouping_key, grouping_names
 from fairpolicy.language.units import unit_of
 from fairpolicy.language.vocabulary import MODES
@@ -52,11 +58,17 @@ class _GaugePlan(NamedTuple):
     judges_all: bool
     # Of subgroups, only the worst are drawn.
     worst_subgroups: Sequence[int] = ()
+    # The groups that meet the rule by another part of an `or`, wherever they lie.
+    excused: Sequence[int] = ()
 
 
 def gauges(judgement: Judgement, results: Mapping[int, ExplainedResult]) -> list[Gauge]:
     level = judgement.policy.confidence or PLAIN_LEVEL
-    plans = _plans_for_results(results) if results else _plans_without_rules(judgement)
+    plans = (
+        _plans_for_results(judgement.policy, results)
+        if results
+        else _plans_without_rules(judgement)
+    )
     return [gauge for plan in plans if (gauge := _gauge(plan, level))]
 
 
@@ -90,7 +102,9 @@ def _plans_without_rules(judgement: Judgement) -> Iterator[_GaugePlan]:
             yield _GaugePlan(None, scope, stratum, metric, None, metric.reads_only_counts)
 
 
-def _plans_for_results(results: Mapping[int, ExplainedResult]) -> Iterator[_GaugePlan]:
+def _plans_for_results(
+    policy: TypedPolicy, results: Mapping[int, ExplainedResult]
+) -> Iterator[_GaugePlan]:
     """Draws what each rule limits, and then each metric that it reads and no gauge yet shows."""
 
     def key(ruling: Ruling, stratum: int, subject: Expression) -> object:
@@ -100,7 +114,7 @@ def _plans_for_results(results: Mapping[int, ExplainedResult]) -> Iterator[_Gaug
     drawn: set[object] = set()
     for index, (ruling, finding, _) in results.items():
         if finding.stratum is not None:
-            ranges = allowed_ranges(finding.worst, ruling.scope, finding.stratum)
+            ranges = allowed_ranges(policy, finding.worst, ruling.scope, finding.stratum)
             limited[index] = list(islice(ranges, _MOST_GAUGES_A_RESULT))
             drawn.update(key(ruling, finding.stratum, subject) for subject, _ in limited[index])
 
@@ -116,8 +130,19 @@ def _plans_for_results(results: Mapping[int, ExplainedResult]) -> Iterator[_Gaug
         if finding.subgroups:
             worst = list(dict.fromkeys(subgroup.group for subgroup in finding.subgroups.worst))
         judges_all = condition.reads_only_counts
+        excused = _excused(ruling, stratum)
         for subject, allowed in subjects[:_MOST_GAUGES_A_RESULT]:
-            yield _GaugePlan(index, ruling.scope, stratum, subject, allowed, judges_all, worst)
+            yield _GaugePlan(
+                index, ruling.scope, stratum, subject, allowed, judges_all, worst, excused
+            )
+
+
+def _excused(ruling: Ruling, stratum: int) -> list[int]:
+    condition = required_part(ruling.rule.condition)
+    if not any(isinstance(node, Junction) and node.operator == "or" for node in walk(condition)):
+        return []
+    evaluator = ruling.evaluator(stratum)
+    return list(evaluator.kept[~groups_in_doubt(Logic(evaluator), condition, 1)])
 
 
 def _gauge(plan: _GaugePlan, level: float) -> Gauge | None:
@@ -134,7 +159,7 @@ def _gauge(plan: _GaugePlan, level: float) -> Gauge | None:
         [bool(scope.ignored[group] or scope.strata_ignored[stratum]) for group in groups]
     )
     is_ignored &= not plan.judges_all
-    standing = _against_range(plan.allowed, groups, values, is_ignored)
+    standing = _against_range(plan.allowed, groups, values, is_ignored, plan.excused)
     states = np.select(
         [is_ignored, np.isnan(values), standing.is_blamed, standing.is_beyond],
         ["ignored", "undefined", "outside", "apart"],
@@ -158,7 +183,9 @@ def _gauge(plan: _GaugePlan, level: float) -> Gauge | None:
         )
         marks.append(mark)
 
-    edges = [(mark.value, end) for mark in marks for end in mark.allowed or ()]
+    # A value that is rounded onto the edge would seem to lie inside the range.
+    beyond = [mark for mark in marks if mark.state in ("outside", "apart")]
+    edges = [(mark.value, end) for mark in beyond for end in mark.allowed or ()]
     style = Style(unit_of(subject)).telling_apart(edges)
     return Gauge(
         grouping=grouping_names(panel.grouping),
@@ -199,7 +226,11 @@ class _RangeStanding(NamedTuple):
 
 
 def _against_range(
-    allowed: AllowedRange | None, groups: Ints, values: Floats, is_ignored: Mask
+    allowed: AllowedRange | None,
+    groups: Ints,
+    values: Floats,
+    is_ignored: Mask,
+    excused: Sequence[int],
 ) -> _RangeStanding:
     nobody = np.zeros(len(groups), dtype=bool)
     if allowed is None:
@@ -211,6 +242,7 @@ def _against_range(
     excesses = floors - values, values - ceilings
     for excess, is_strict, blames in zip(excesses, allowed.strict, allowed.blames, strict=True):
         is_past = is_held & (excess >= -TOLERANCE if is_strict else excess > TOLERANCE)
+        is_past &= ~np.isin(groups, excused)
         is_beyond = is_beyond | is_past
         is_blamed = is_blamed | (is_past & blames)
     return _RangeStanding(floors, ceilings, is_held, is_beyond, is_blamed)

@@ -29,6 +29,7 @@ from fairpolicy.language.model import Rule
 from fairpolicy.language.units import Unit
 
 SCHEMA = 1
+PEOPLE = "people"
 Level = Literal["require", "warn"]
 Stratum = dict[str, str]
 _PAIR = Meta(min_length=2, max_length=2)
@@ -291,7 +292,7 @@ class About(Struct):
     `unknown_allowed` says of each entry of `unknown` whether rules may still pass, and `dropped`
     is part of each. `labels` orders the values of the attributes of an intersection.
     `no_pass_mark` has the numbers of the rules that any defined value meets, and `overlapping`
-    the groupings that are an `any … of`.
+    the groupings that are an `any … of`. `rows` is the policy's noun for them.
     """
 
     title: str = ""
@@ -309,13 +310,48 @@ class About(Struct):
     syntax: int = 1
     no_pass_mark: list[int] = []
     overlapping: list[list[str]] = []
+    rows: str = PEOPLE
+    review_by: str | None = None
+
+
+class Reading(Struct):
+    """The value of one `group`, or of a pool if that is None. `who` names it in a sentence.
+
+    `counts` are the events and the denominator of a rate, where those are people.
+    """
+
+    who: str
+    group: dict[str, str] | None
+    value: float
+    counts: Pair | None = None
+
+
+class Disparity(Struct, kw_only=True):
+    """What one or two `sides` have of a `measure`, which is a formula, and has a `title`.
+
+    `value`, `limit` and `interval` are those of the rule for these very sides. They are None if the
+    rule judges a score, in which these sides only count most. `worse_off` is an index of `sides`.
+    `people` is how many more events the first side would have had at the rate of the second, or
+    at the limit if it stands alone.
+    """
+
+    measure: str
+    title: str
+    unit: Unit
+    better: Literal["higher", "lower"] | None
+    sides: list[Reading]
+    worse_off: int | None = None
+    value: float | None = None
+    limit: float | None = None
+    interval: Interval | None = None
+    people: int | None = None
 
 
 class Story(Struct):
     """The entry `result` of `rules`, in people's terms. `worse_off` is None if that is unknown.
 
     `sentences` say who and by how much, `missing` what keeps it from being settled, and `details`
-    the rest.
+    the rest. The sentences are made of the `disparities`.
     """
 
     result: int
@@ -323,6 +359,7 @@ class Story(Struct):
     sentences: list[str]
     missing: list[str]
     details: list[str]
+    disparities: list[Disparity] = []
 
 
 class Mark(Struct):

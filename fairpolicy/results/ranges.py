@@ -18,10 +18,12 @@ from fairpolicy.inference.means import Range
 from fairpolicy.judge.conditions import ConditionFinding
 from fairpolicy.judge.scope import EVERYONE, Scope
 from fairpolicy.language import expressions as typed
+from fairpolicy.language.directions import better_way
 from fairpolicy.language.english import LIMITS, percent
 from fairpolicy.language.expressions import MIRRORED, Expression, Inequality, Shape
 from fairpolicy.language.metrics import HIGHER, LOWER
-from fairpolicy.language.units import better_way, sets_no_mark, unit_of
+from fairpolicy.language.model import TypedPolicy
+from fairpolicy.language.units import sets_no_mark, unit_of
 from fairpolicy.language.vocabulary import MODES
 from fairpolicy.measures.comparisons import Comparer, comparer_of
 from fairpolicy.measures.modes import Contrast, beyond
@@ -70,11 +72,11 @@ class _LimitOnEach(NamedTuple):
 
 
 def allowed_ranges(
-    finding: ConditionFinding, scope: Scope, stratum: int
+    policy: TypedPolicy, finding: ConditionFinding, scope: Scope, stratum: int
 ) -> Iterator[tuple[Expression, AllowedRange]]:
     """Each expression with a value a group that the finding's condition holds to a range."""
     for limit in _limits_on_each(finding):
-        subject, allowed = _range_of(limit, scope, stratum)
+        subject, allowed = _range_of(policy, limit, scope, stratum)
         if allowed is None:
             continue
         if allowed.has_figures and typed.proportion_in(subject):
@@ -118,13 +120,14 @@ def _limits_on_each(finding: ConditionFinding, is_optional: bool = False) -> Ite
 
 
 def _range_of(
-    limit: _LimitOnEach, scope: Scope, stratum: int
+    policy: TypedPolicy, limit: _LimitOnEach, scope: Scope, stratum: int
 ) -> tuple[Expression, AllowedRange | None]:
     """Returns what is drawn for the limit, and its range if it has one."""
     vector = limit.vector
     is_drawn_itself = vector.shape is Shape.GROUP and _has_no_band(vector)
     if isinstance(vector, typed.Comparison) and is_plain(vector.operand) and not is_drawn_itself:
-        return vector.operand, _around_anchor(vector, limit, scope, stratum)
+        way = better_way(policy, vector.operand)
+        return vector.operand, _around_anchor(vector, way, limit, scope, stratum)
     if is_drawn_itself or (vector.shape is Shape.GROUP and not vector.reference_lengths):
         ends = beyond(np.array(limit.number), limit.is_upper)
         relation = f"{LIMITS[limit.operator]} {Style(unit_of(vector)).exactly(limit.number)}"
@@ -151,7 +154,7 @@ def _as_a_rate(allowed: AllowedRange) -> AllowedRange:
 
 
 def _around_anchor(
-    node: typed.Comparison, limit: _LimitOnEach, scope: Scope, stratum: int
+    node: typed.Comparison, way: int, limit: _LimitOnEach, scope: Scope, stratum: int
 ) -> AllowedRange | None:
     """The range around what the comparison sets each group against."""
     if node.controls:
@@ -169,7 +172,7 @@ def _around_anchor(
     if np.isnan(anchor).all() or not (ends := mode.band(anchor, limit.number, limit.is_upper)):
         return None
     if comparer.from_top and (closeness := mode.closeness(limit.number, limit.is_upper)):
-        return _close_together(comparer, values, *closeness, limit.is_strict)
+        return _close_together(comparer, way, values, *closeness, limit.is_strict)
 
     amount = Style(unit_of(node)).exactly(limit.number)
     relation = f"{MODES[node.mode].relation.format(limit=amount)} {comparer.title}"
@@ -178,20 +181,19 @@ def _around_anchor(
         relation = f"which is {relation}"
     elif not is_closed:
         relation = f"{LIMITS[limit.operator]} its own line, which is {relation}"
-    way = better_way(node.operand)
     reference = evaluator.reference(node)
     return AllowedRange(
         ends,
         relation,
         strict=(limit.is_strict, limit.is_strict),
-        blames=(way == HIGHER, way == LOWER) if is_closed else (way != LOWER, way != HIGHER),
+        blames=(way == HIGHER, way == LOWER),
         exempt=None if reference is None else evaluator.kept[0, reference],
         has_figures=comparer.pool != "rest",
     )
 
 
 def _close_together(
-    comparer: Comparer, values: Floats, share: float, gap: float, is_strict: bool
+    comparer: Comparer, way: int, values: Floats, share: float, gap: float, is_strict: bool
 ) -> AllowedRange:
     """The range of groups whose lowest must reach a `share` of the highest, less a `gap`.
 
@@ -200,8 +202,8 @@ def _close_together(
     """
     node = comparer.node
     lowest, highest = np.nanmin(values), np.nanmax(values)
-    way = better_way(node.operand)
     start = "from the best-off group"
+    blames = way == HIGHER, way == LOWER
     if not way and node.shape is not Shape.PAIR:
         way = HIGHER
         start = f"from {comparer.title}"
@@ -221,6 +223,6 @@ def _close_together(
         Range(np.array([low]), np.array([high])),
         f"which is {apart}, {start}",
         strict=(is_strict and way != LOWER, is_strict and way != HIGHER),
-        blames=(way == HIGHER, way == LOWER),
+        blames=blames,
         has_figures=True,
     )

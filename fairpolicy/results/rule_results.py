@@ -163,13 +163,13 @@ def _both_estimates_text(both: reasons.BothEstimates, condition: Condition) -> s
 
 
 def _rows_needed_text(needed: RowsNeeded, panel: Panel) -> str:
+    verdict = "a pass" if needed.would_hold else "a fail"
+    would = f"If the values hold, about {counted(needed.more, 'more row')} would show {verdict}"
     if needed.small_groups is None:
-        text = f"There are too few rows to tell; about {needed.more:,} more would settle it."
+        text = f"There are too few rows to tell. {would}."
     else:
-        text = (
-            f"Too small to tell: {named_groups(panel, needed.small_groups)}. If the values hold, "
-            f"about {needed.more:,} more rows would settle it, for {needed.size:,} in each group."
-        )
+        groups = named_groups(panel, needed.small_groups)
+        text = f"Too small to tell: {groups}. {would}, with {needed.size:,} in each of these."
     if needed.in_new_clusters:
         text += " They must be in new clusters: more rows of the same ones add little."
     return text

@@ -17,6 +17,7 @@ from fairpolicy.results.outcome import (
     FAIL,
     INCONCLUSIVE,
     PASS,
+    PEOPLE,
     WAIVED,
     Claim,
     Finding,
@@ -32,6 +33,7 @@ from fairpolicy.results.outcome import (
 WORST_FIRST: tuple[RuleVerdict, ...] = (FAIL, INCONCLUSIVE, WAIVED, PASS)
 # A stored result holds an `any … of` only as the one name that `grouping_names` gives it.
 _STORED_ANY_OF = re.compile(r"(any \d+ of) \((.*)\)")
+_PLURAL = re.compile(r"(?:(?<=ss)|(?<=[cs]h)|(?<=x))es$|(?<!s)s$")
 
 
 def figure(value: float | None, apart_from: float | None = None) -> str:
@@ -80,6 +82,20 @@ def cutoff_text(cutoff: Cutoff) -> str:
 
 def place_text(placed: Placed | RuleResult | Score) -> str:
     return scope_text(placed.grouping, placed.stratum) + cutoff_text(placed.cutoff)
+
+
+def singular(noun: str) -> str:
+    """The singular of the policy's noun for its rows, where English has a rule for it."""
+    if noun == PEOPLE:
+        return "person"
+    return (
+        re.sub(r"(?<=[^aeiou])ies$", "y", noun) if noun.endswith("ies") else _PLURAL.sub("", noun)
+    )
+
+
+def head_count(number: float, noun: str) -> str:
+    """Such as `1 person` or `1,200 recordings`."""
+    return printable(counted(number, singular(noun), noun))
 
 
 def spoken(name: str) -> str:

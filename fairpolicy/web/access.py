@@ -124,7 +124,7 @@ def join_the_demo() -> AnyResponse:
     if site().demo_keeper is None:
         abort(404)
     board = visit().board
-    name = f"guest-{1 + sum(is_passkey(member.key) for member in board.members)}"
+    name = f"guest-{next(site().guests)}"  # Two people may take a seat before either has joined.
     secret, _ = invitations.invite(site().invitations, board, name, None, visit().day)
     return redirect(url_for(".invitation", secret=secret), 303)
 

@@ -11,6 +11,7 @@ from fairpolicy.governance.signing import BaseBallot
 from fairpolicy.web import ceremonies
 from fairpolicy.web.access import redeemed
 from fairpolicy.web.guards import signed_out
+from fairpolicy.web.matters import Matter
 from fairpolicy.web.models import find_model
 from fairpolicy.web.policies import find_version
 from fairpolicy.web.refusals import Refusal, changed
@@ -22,7 +23,8 @@ routes = Blueprint("deciding", __name__)
 @routes.post("/decide/start")
 def start() -> Response:
     session = _session()
-    statement = _ballot(request.form).statement()
+    _, ballot = _ballot(request.form)
+    statement = ballot.statement()
     challenge = challenge_for(statement.message, statement.namespace)
     options = ceremonies.request_options(visit().board, challenge, session.credential_id)
     signing = Signing(request.form.to_dict(), statement.time, statement.message)
@@ -35,7 +37,7 @@ def finish() -> Response:
     session = _session()
     signing = redeemed(site().signings)
     board = visit().board
-    ballot = _ballot(signing.form)
+    matter, ballot = _ballot(signing.form)
     statement = ballot.statement(signing.time)
     key = ballot.member.key
     if statement.message != signing.message:
@@ -48,9 +50,8 @@ def finish() -> Response:
         raise Refusal(403, problem, "try again")
     decision = ballot.record(statement, assertion.as_signature(key, statement.namespace))
     site().say(f"signed: commit {decision.path}")
-    session.notice = (
-        f"Your {'approval' if statement.approves else 'rejection'} is signed and recorded."
-    )
+    deed = "approval" if statement.approves else "rejection"
+    session.notice = f"Your {deed} of {matter.subject} is signed and recorded."
     return jsonify({})
 
 
@@ -60,7 +61,7 @@ def _session() -> Session:
     return session
 
 
-def _ballot(form: Mapping[str, str]) -> BaseBallot:
+def _ballot(form: Mapping[str, str]) -> tuple[Matter, BaseBallot]:
     """The form's ballot, from the files as they are now. It raises if the page is out of date."""
     member = visit().member or abort(401)
     if form["decision"] not in (APPROVE, REJECT):
@@ -75,4 +76,4 @@ def _ballot(form: Mapping[str, str]) -> BaseBallot:
         raise changed() from None
     if matter.shown != form["shown"]:
         raise changed()
-    return matter.ballot(member, form["decision"], form["comment"])
+    return matter, matter.ballot(member, form["decision"], form["comment"])

@@ -7,6 +7,9 @@ from collections.abc import Callable
 from contextlib import chdir
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from fairpolicy._files import write_atomically
 from fairpolicy.governance import keys
@@ -19,7 +22,7 @@ from fairpolicy.language import days
 from fairpolicy.language.catalog import load_typed
 from fairpolicy.register.ballot import prepare_model_ballot
 from fairpolicy.register.models import read_register
-from fairpolicy.register.submitting import Asked, submit
+from fairpolicy.register.submitting import Asked, submit, submit_monitoring
 from fairpolicy.tools.diff.proposing import propose
 from fairpolicy.web.server import LOOPBACK, listen, run
 from fairpolicy.web.site import Site
@@ -32,6 +35,7 @@ owner "Model risk committee"
 groups sex
 positive outcome "would repay"
 positive decision "get a loan"
+higher is better for selection_rate
 
 require equal_chance: max(one_vs_all(tpr)) <= 5%
     because "People who would repay must have the same chance of a loan."
@@ -44,16 +48,31 @@ version {version}
 owner "Personnel"
 groups sex
 positive decision "are invited to interview"
+higher is better for selection_rate
 
 require similar_rates: max(one_vs_all(selection_rate)) <= {limit}
     because "No group should be invited to interview much less often than another."
 """
+_WATCHING = """\
+policy "Approvals over time"
+version 1.0.0
+groups sex
+positive decision "get a loan"
+higher is better for selection_rate
+confidence 95%
+monitor decided by week from {start} until {end}
+
+require steady: max(one_vs_all(selection_rate)) <= 10%
+    because "A gap that opens while a model is in use must be noticed."
+"""
+_WEEKS, _WEEK_OF_THE_DROP = 26, 18
 _MODEL = """[[models]]
 name = "{name}"
 owner = "{owner}"
-policies = ["lending.fair"]
+policies = ["{policy}"]
 review_every = 365
 """
+_WATCHED = "Personal loans"
 _OWNERS = {
     "Car loans": "Retail lending",
     "Mortgages": "Home finance",
@@ -103,13 +122,41 @@ class _Example:
         second = _HIRING.format(version="2.0.0", limit="10%")
         self._propose("hiring", second, chair="Small teams miss the old limit by chance alone.")
 
-        entries = (_MODEL.format(name=name, owner=owner) for name, owner in _OWNERS.items())
+        start = self.day - datetime.timedelta(self.day.weekday(), weeks=_WEEKS)
+        end = start + datetime.timedelta(weeks=104, days=-1)
+        self._propose("watching", _WATCHING.format(start=start, end=end), chair="", counsel="")
+
+        entries = [
+            _MODEL.format(name=name, owner=owner, policy="lending.fair")
+            for name, owner in _OWNERS.items()
+        ]
+        entries.append(_MODEL.format(name=_WATCHED, owner="Retail lending", policy="watching.fair"))
         self.register.write_text("\n".join(entries), encoding="utf-8")
         self._submit("Car loans", 705, [], chair="", counsel="")
         until = self.day + datetime.timedelta(90)
         asked = Asked("equal_chance", until, "A retrained model is due in three months.")
         self._submit("Mortgages", 664, [asked], chair="The gap is narrow, and the plan is sound.")
         self._submit("Credit cards", 600, [])
+        self._watch(start)
+
+    def _watch(self, start: datetime.date) -> None:
+        """Accepts a model, and then files the weeks in which women's approvals fall."""
+        rng = np.random.default_rng(0)
+        rows = []
+        for week in range(_WEEKS):
+            for sex in ("female", "male"):
+                rate = 0.42 if sex == "female" and week >= _WEEK_OF_THE_DROP else 0.6
+                day = start + datetime.timedelta(weeks=week)
+                rows.append(f"{day},{sex},1000,{rng.binomial(1000, rate)}\n")
+        register = read_register(self.register)
+        settings: dict[str, Any] = {"count": "people", "selected": "approved"}
+        with chdir(self.folder):
+            for name, kept in (("trial.csv", rows[:8]), ("decisions.csv", rows)):
+                Path(name).write_text("".join(["decided,sex,people,approved\n", *kept]), "utf-8")
+            submit(register, _WATCHED, "trial.csv", **settings)
+            ballot = partial(prepare_model_ballot, register, _WATCHED)
+            self._approve(ballot, {"chair": "", "counsel": ""})
+            submit_monitoring(register, _WATCHED, "decisions.csv", **settings)
 
     def _submit(self, name: str, women_served: int, asked: list[Asked], **comments: str) -> None:
         """Of 800 women and 800 men who would repay, that many women and 720 men get a loan."""

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from fairpolicy.governance.board import Member
 from fairpolicy.governance.signing import BaseBallot
-from fairpolicy.governance.tally import Tally
+from fairpolicy.governance.tally import Tally, effect_of
 from fairpolicy.web.site import visit
 
 
@@ -47,6 +47,16 @@ class Matter(ABC):
         board = visit().board
         grounds = [board.name, board.quorum, board.required_roles, *self._grounds()]
         return hashlib.sha256(ascii(grounds).encode()).hexdigest()
+
+    @property
+    def subject(self) -> str:
+        """Names exactly what is signed."""
+        return self.title
+
+    def effect(self, approves: bool) -> str:
+        """What the signature of the member who is looking would do to the count."""
+        member = visit().member
+        return effect_of(approves, member, self.votes, visit().board, visit().day) if member else ""
 
     @property
     def is_decided(self) -> bool:

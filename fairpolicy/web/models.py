@@ -14,7 +14,9 @@ from fairpolicy.language.english import describe_rule
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.register.ballot import ModelBallot, prepare_model_ballot
 from fairpolicy.register.models import Model, Register
+from fairpolicy.register.resubmission import changes_since
 from fairpolicy.register.standing import Standing, standing_of, standings
+from fairpolicy.register.status import flags
 from fairpolicy.register.submissions import Excepted, OnModel, Submission, all_submissions
 from fairpolicy.web import shelf
 from fairpolicy.web.matters import Matter
@@ -30,6 +32,19 @@ class ListedModel(Matter):
     @property
     def title(self) -> str:
         return self.standing.model.name
+
+    @property
+    def subject(self) -> str:
+        submission = self.standing.submission
+        return f"{self.title}, submission {submission.record.number}" if submission else self.title
+
+    @property
+    def flags(self) -> list[str]:
+        return flags(self.standing, visit().day)
+
+    def effect(self, approves: bool) -> str:
+        """To end an alarm only the approvals that name it count, and the page says so itself."""
+        return "" if approves and self.standing.alarms_to_end else super().effect(approves)
 
     @property
     def address(self) -> dict[str, str]:
@@ -69,6 +84,14 @@ class ListedModel(Matter):
         board, day = visit().board, visit().day
         past = [(submission, tally(submission, board, day)) for submission in submissions]
         return past[::-1], history
+
+    def news(self, past: Sequence[tuple[Submission, Tally]]) -> tuple[int, list[str]] | None:
+        """The number of the submission before the latest, and what has changed since."""
+        latest = self.standing.submission
+        earlier = [other for other, _ in past if latest and other.folder != latest.folder]
+        if not (latest and earlier):
+            return None
+        return earlier[0].record.number, list(changes_since(earlier[0], latest))
 
     def demands(self, exception: Excepted) -> list[str]:
         """In English, what an exception lets off. An unsound submission's packs may not open."""
@@ -116,10 +139,15 @@ def find_model(name: str) -> ListedModel:
     return ListedModel(register, standing_of(register, model.name, visit().board, visit().day))
 
 
-def every_model(register: Register) -> tuple[list[ListedModel], list[str]]:
-    """The models to show, the urgent first, and the reason why each other is not shown."""
+def shown_models(register: Register) -> tuple[list[Model], list[str]]:
+    """The models to show, and the reason why each other is not shown."""
     reasons = {model: shelf.reason_to_withhold(register, model) for model in register.models}
     shown = [model for model in reasons if not reasons[model]]
+    return shown, list(filter(None, reasons.values()))
+
+
+def every_model(register: Register) -> tuple[list[ListedModel], list[str]]:
+    """As `shown_models`, with their standings and the urgent first."""
+    shown, withheld = shown_models(register)
     urgent_first = standings(register, visit().board, visit().day, only=shown)
-    models = [ListedModel(register, standing) for standing in urgent_first]
-    return models, list(filter(None, reasons.values()))
+    return [ListedModel(register, standing) for standing in urgent_first], withheld

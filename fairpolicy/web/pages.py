@@ -7,10 +7,14 @@ from itertools import chain
 
 from flask import Blueprint, Response, abort, make_response, render_template, request
 
+from fairpolicy.language import days
 from fairpolicy.language.english import describe_rule
 from fairpolicy.language.lint import advise
 from fairpolicy.language.statements.base import Section
 from fairpolicy.register.alarms import filed_results, opened
+from fairpolicy.register.reports import render_status
+from fairpolicy.register.standing import standings
+from fairpolicy.register.status import MEANINGS
 from fairpolicy.register.submissions import all_submissions
 from fairpolicy.report import words
 from fairpolicy.report.check import outline
@@ -38,14 +42,29 @@ def home() -> str:
         for name, history in histories.items()
         if history.proposals
     ]
+    leading = [version.leading for version in newest]
     shown, withheld = models.every_model(register)
     damage = chain(withheld, *(history.damage for history in histories.values()))
     return render_template(
         "home.html",
-        awaiting=[matter for matter in (*newest, *shown) if matter.is_awaiting],
+        awaiting=[matter for matter in (*leading, *shown) if matter.is_awaiting],
         policies=newest,
         models=shown,
+        meanings=MEANINGS,
         damage=list(dict.fromkeys(damage)),
+    )
+
+
+@routes.get("/status")
+def status() -> Response:
+    """The page of `status --format html`, for today or for the day `as_of`."""
+    day = days.as_day(request.args.get("as_of") or None)
+    register = shelf.current_register()
+    shown, withheld = models.shown_models(register)
+    board = visit().board
+    page = render_status(standings(register, board, day, only=shown), board, day, "html")
+    return _with_way_back(
+        page, render_template("back_from_status.html", day=day, withheld=withheld), "'self'"
     )
 
 
@@ -64,6 +83,7 @@ def policy() -> str:
         sections=sentences_by_section(typed, day) | {Section.DESIGN: trade_offs(typed)},
         Section=Section,
         advice=advise(typed, day),
+        opening=opening,
     )
 
 
@@ -81,6 +101,7 @@ def model() -> str:
         history=history,
         opening=opening,
         data_text=words.data_text,
+        meanings=MEANINGS,
     )
 
 
@@ -115,7 +136,7 @@ def monitoring() -> Response:
     return _with_way_back(page, render_template("back.html", name=entry.name, record=record))
 
 
-def _with_way_back(report: str, back: str) -> Response:
+def _with_way_back(report: str, back: str, forms_go_to: str = "'none'") -> Response:
     """The report with a link back at its top, and a header that allows only its style sheets."""
     page = re.sub("<body[^>]*>", lambda tag: tag[0] + back, report, count=1)
     sheets = re.findall("<style>(.*?)</style>", page, re.DOTALL)
@@ -123,7 +144,7 @@ def _with_way_back(report: str, back: str) -> Response:
     response = make_response(page)
     # It has no script. Its charts colour their cells by attributes, which can load nothing.
     response.headers["Content-Security-Policy"] = (
-        f"{LOCKED_DOWN}; form-action 'none'; style-src-attr 'unsafe-inline'; style-src "
+        f"{LOCKED_DOWN}; form-action {forms_go_to}; style-src-attr 'unsafe-inline'; style-src "
         + " ".join(f"'sha256-{base64.b64encode(digest).decode()}'" for digest in digests)
     )
     return response

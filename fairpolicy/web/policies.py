@@ -10,14 +10,16 @@ from fairpolicy.governance.approval import obstacles, successor
 from fairpolicy.governance.board import Member
 from fairpolicy.governance.history import History, Proposal
 from fairpolicy.governance.signing import Ballot, baseline_of, plain_comment
-from fairpolicy.governance.tally import Tally, tally
+from fairpolicy.governance.tally import Tally, is_blocked, tally
 from fairpolicy.governance.versions import parse_version
+from fairpolicy.register.impact import Impact, impacts
 from fairpolicy.syntax.formatter import format_document
 from fairpolicy.tools.diff.changes import Change, changes_between
 from fairpolicy.tools.diff.difference import difference_between
 from fairpolicy.tools.diff.records import DiffRecord
 from fairpolicy.web import shelf
 from fairpolicy.web.matters import Matter
+from fairpolicy.web.models import shown_models
 from fairpolicy.web.site import visit
 
 # Each difference is kept by its two digests, since the search for an example can take seconds.
@@ -54,12 +56,36 @@ class PolicyVersion(Matter):
 
     @property
     def is_awaiting(self) -> bool:
-        return bool(self.problems) and self.problems == list(self.votes.missing)
+        lacks_only_signatures = bool(self.problems) and self.problems == list(self.votes.missing)
+        return lacks_only_signatures and not self._is_rejected
+
+    @property
+    def _is_rejected(self) -> bool:
+        return is_blocked(self.votes, visit().board, visit().day)
+
+    @property
+    def leading(self) -> "PolicyVersion":
+        """The newest version in its history that the board has not rejected, or else the oldest."""
+        versions = self.versions
+        return next((version for version in versions if not version._is_rejected), versions[-1])
+
+    @property
+    def impacts(self) -> list[Impact]:
+        """What it would do to each model, while it is neither in force nor replaced."""
+        if self.state in ("in force", "replaced"):
+            return []
+        register = shelf.current_register()
+        shown, _ = shown_models(register)
+        return list(
+            impacts(register, shown, self.history.folder, self.proposal.policy, visit().day)
+        )
 
     @property
     def state(self) -> str:
         if successor(self.proposal, self.history, visit().board, visit().day):
             return "replaced"
+        if self._is_rejected:
+            return "rejected"
         if self.is_awaiting:
             return "awaiting"
         return "not in force" if self.problems else "in force"

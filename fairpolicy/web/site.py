@@ -1,7 +1,8 @@
 """What one server serves, and who is asking."""
 
 import datetime
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -48,6 +49,7 @@ class Site:
     origin: Origin
     say: Callable[[str], None]
     demo_keeper: Callable[[Invitation], None] | None = None
+    guests: Iterator[int] = field(default_factory=lambda: itertools.count(1))
     sessions: Tickets[Session] = field(default_factory=lambda: Tickets(SESSION_SECONDS))
     joined: Tickets[Invitation] = field(default_factory=lambda: Tickets(SESSION_SECONDS))
     sign_ins: Tickets[bytes] = field(default_factory=lambda: Tickets(CEREMONY_SECONDS))

@@ -50,4 +50,5 @@ FILTERS: dict[str, Callable[..., str]] = {
     "metric_value": _metric_value,
     "names": _names,
     "sentence": sentence,
+    "titled": lambda text, standing: standing.with_titles(text),
 }

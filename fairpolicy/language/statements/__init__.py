@@ -36,6 +36,7 @@ from fairpolicy.language.statements.values import (
     SplitStatement,
 )
 from fairpolicy.language.statements.waivers import WaiverStatement
+from fairpolicy.language.statements.words import DirectionStatement, RowNounStatement
 
 # They compile in this order, so each can read those before it, and are explained in it.
 _TABLE: list[Statement[Any]] = [
@@ -59,6 +60,8 @@ _TABLE: list[Statement[Any]] = [
     DecisionStatement(),
     BaselineStatement(),
     WeighStatement(),
+    DirectionStatement(),
+    RowNounStatement(),
     ClusterStatement(),
     EstimateStatement(),
     WaiverStatement(),

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
@@ -12,14 +13,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from fairpolicy._arrays import Ints
 from fairpolicy.cells.needs import Needs
 from fairpolicy.inputs.adapters.models import rows_of
+from fairpolicy.language.metrics import METRIC_NAMES
 from fairpolicy.language.rows import Classes
 from fairpolicy.policy import Policy
-from fairpolicy.reductions.alternatives.record import Performance
+from fairpolicy.reductions.alternatives.record import Change, Performance, SideChange
 from fairpolicy.reductions.estimators.policy_classifier import PolicyClassifier
 from fairpolicy.reductions.labels import labelled
 from fairpolicy.reductions.sample import TrainingSample, gather_rows
+from fairpolicy.report.opening import leading_stories, opening
 from fairpolicy.result import Result
-from fairpolicy.results.outcome import Finding, RuleResult
+from fairpolicy.results.outcome import Finding, Outcome, Reading, RuleResult
 from fairpolicy.results.wording import defined
 
 
@@ -142,11 +145,20 @@ class _Decided(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return 1.0 * (np.asarray(self.decisions)[:, None] == self.classes_)
 
 
-def standing(result: Result, score: float | None = None) -> Performance:
+class Scores(NamedTuple):
+    """A model's score, and that of its decisions alone where the two can differ."""
+
+    score: float
+    of_decisions: float = math.nan
+
+
+def standing(result: Result, scores: Scores | None = None) -> Performance:
     outcome = result._outcome
-    figures = Performance(
-        score=defined(score) if score is not None else None, verdict=outcome.verdict
-    )
+    figures = Performance(verdict=outcome.verdict)
+    if scores:
+        figures.score, figures.decision_score = map(defined, scores)
+        if findings := opening(outcome).findings:
+            figures.finding = " ".join(findings[0])
     excesses = []
     for rule in outcome.rules:
         if rule.level != "require" or rule.verdict == "waived":
@@ -158,6 +170,32 @@ def standing(result: Result, score: float | None = None) -> Performance:
     if excesses:
         figures.disparity, figures.value, figures.limit, figures.rule = max(excesses)
     return figures
+
+
+def change_between(before: Outcome, after: Outcome) -> Change | None:
+    """Follows the groups of the main finding `before` into the result `after`, on the same rows."""
+    story = next((story for story in leading_stories(before) if story.disparities), None)
+    if story is None:
+        return None
+    disparity, result = story.disparities[0], before.rules[story.result]
+    metric = METRIC_NAMES[disparity.measure].name if disparity.measure in METRIC_NAMES else None
+    name = metric or disparity.measure
+
+    def value_in(outcome: Outcome, side: Reading) -> float | None:
+        for table in outcome.tables:
+            is_same = (table.grouping, table.stratum) == (result.grouping, result.stratum)
+            if is_same and result.cutoff in (None, table.cutoff):
+                for entry in table.groups:
+                    if side.group and entry.group == list(side.group.values()):
+                        return entry.metrics.get(name)
+        return None
+
+    sides = []
+    for side in disparity.sides:
+        was, now = value_in(before, side), value_in(after, side)
+        if was is not None and now is not None:
+            sides.append(SideChange(side.who, was, now))
+    return Change(disparity.title, disparity.unit, sides) if sides else None
 
 
 def _excess(finding: Finding, rule: RuleResult) -> tuple[float, float, float, str] | None:

@@ -7,7 +7,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from fairpolicy._arrays import Ints
 from fairpolicy.errors import DataError
-from fairpolicy.reductions.alternatives.bench import Replay, standing
+from fairpolicy.reductions.alternatives.bench import Replay, change_between, standing
 from fairpolicy.reductions.alternatives.record import Candidate, Confirmation, is_within
 from fairpolicy.reductions.alternatives.trials import Modification, Trials
 from fairpolicy.reductions.sample import finished
@@ -87,9 +87,11 @@ class Exploration:
             return Confirmation(after, after, 0.0, result._charted), result
         original = self.fitted(self.candidates[0])
         replays = [bench.replay([(original, rows)]), bench.replay([(model, rows)])]
-        before = standing(bench.check(replays[0], rows), trials.score(original, rows))
+        of_original = bench.check(replays[0], rows)
+        before = standing(of_original, trials.score(original, rows))
+        change = change_between(of_original._outcome, result._outcome)
         error = self._error_of_gain(replays, rows, seed) if result.passed else None
-        return Confirmation(after, before, error, result._charted), result
+        return Confirmation(after, before, error, result._charted, change), result
 
     def _within_tolerance(self) -> list[Candidate]:
         return [candidate for candidate in self.candidates if candidate.within_tolerance]
@@ -130,16 +132,14 @@ class Exploration:
                 self.candidates.append(candidate)
                 self._changes.append(change)
                 original = self.candidates[0]
-                candidate.within_tolerance = is_within(
-                    candidate.score, original.score, self._tolerance
-                )
+                candidate.within_tolerance = is_within(candidate, original, self._tolerance)
             self._progress.tell(self.fits)
         return len(new)
 
     def _mark_front(self) -> None:
         """Marks the candidates that no other betters in both score and disparity."""
         measured = [
-            (_by_score(candidate)[0], candidate.disparity, candidate.number)
+            (-round(candidate.score, 12), candidate.disparity, candidate.number)
             for candidate in self.candidates
             if candidate.score is not None and candidate.disparity is not None
         ]
@@ -156,4 +156,5 @@ def _by_disparity(candidate: Candidate) -> tuple[float, tuple[float, int, int]]:
 
 def _by_score(candidate: Candidate) -> tuple[float, int, int]:
     changes = len(candidate.dropped) + len(candidate.changes)
-    return -round(candidate.score or 0.0, 12), changes, candidate.number
+    score = candidate.score if candidate.decision_score is None else candidate.decision_score
+    return -round(score or 0.0, 12), changes, candidate.number

@@ -34,7 +34,21 @@ def droppable(X: Any, drop: Any, sample: TrainingSample) -> list[Feature]:
             "features cannot be dropped from a sparse matrix",
             "pass the table and encode it in a Pipeline that is the estimator, or set drop=False",
         )
-    columns, names = columns_of(X), column_names(X)
+    return _measured(X, _positions(drop, column_names(X), len(columns_of(X))), sample)
+
+
+def proxies_in(X: Any, features: list[Feature], sample: TrainingSample) -> list[Proxy]:
+    """Those of the features, and of every other column, since the model still reads those."""
+    if not features:
+        return []
+    covered = {position for feature in features for position in feature.positions}
+    others = [(position,) for position in range(len(columns_of(X))) if position not in covered]
+    measured = [*features, *_measured(X, others, sample)]
+    return sorted((feature.proxy for feature in measured), key=lambda proxy: -proxy.strength)
+
+
+def _measured(X: Any, sets: list[tuple[int, ...]], sample: TrainingSample) -> list[Feature]:
+    columns = columns_of(X)
     cells = sample.cells
     attributes = {
         attribute.name: cells.codes[sample.cell, index]
@@ -42,7 +56,7 @@ def droppable(X: Any, drop: Any, sample: TrainingSample) -> list[Feature]:
         if attribute.name not in sample.layout.strata
     }
     features = []
-    for positions in _positions(drop, names, len(columns)):
+    for positions in sets:
         by_column = [_bands(columns[position]) for position in positions]
         bands = pd.MultiIndex.from_arrays(by_column).factorize()[0]
         strengths = {name: cramers_v(bands, codes) for name, codes in attributes.items()}

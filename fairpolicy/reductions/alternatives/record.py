@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from fairpolicy.language.units import Unit
 from fairpolicy.report import json
 from fairpolicy.results.outcome import Identity, Outcome, Verdict
 
@@ -16,7 +17,8 @@ class Performance(Struct, kw_only=True):
     """How a model does on some rows. An undefined figure is None.
 
     `disparity` is how far its worst `rule` has its `value` past its `limit`, and is negative
-    inside the limit.
+    inside the limit. Where cut-offs are tried and the scoring reads scores, which no cut-off moves,
+    `decision_score` is that scoring of the decisions alone. `finding` is the check's main one.
     """
 
     score: float | None = None
@@ -25,6 +27,8 @@ class Performance(Struct, kw_only=True):
     rule: str | None = None
     value: float | None = None
     limit: float | None = None
+    decision_score: float | None = None
+    finding: str | None = None
 
 
 class Candidate(Performance, kw_only=True):
@@ -62,6 +66,20 @@ class Proxy(Struct):
     strength: float
 
 
+class SideChange(Struct):
+    who: str
+    before: float
+    after: float
+
+
+class Change(Struct):
+    """What the chosen model does for those on whom the original's worst finding rests."""
+
+    title: str
+    unit: Unit
+    sides: list[SideChange]
+
+
 class Confirmation(Struct):
     """The check on rows that took no part. `error` is the standard error of the gain."""
 
@@ -69,6 +87,7 @@ class Confirmation(Struct):
     original: Performance
     error: float | None
     result: Outcome
+    change: Change | None = None
 
 
 class SearchDesign(Struct, kw_only=True):
@@ -106,8 +125,15 @@ class AlternativesRecord(Struct, kw_only=True):
     software: dict[str, str]
 
 
-def is_within(score: float | None, original: float | None, tolerance: float) -> bool:
-    return score is not None and original is not None and score >= original - tolerance - 1e-12
+def is_within(model: Performance, original: Performance, tolerance: float) -> bool:
+    """A cut-off that selects everybody leaves the AUC as it is, so decisions are held too."""
+    pairs = [(model.score, original.score)]
+    if original.decision_score is not None:
+        pairs.append((model.decision_score, original.decision_score))
+    return all(
+        score is not None and before is not None and score >= before - tolerance - 1e-12
+        for score, before in pairs
+    )
 
 
 def status_of(confirmation: Confirmation | None, tolerance: float) -> Status:
@@ -115,7 +141,7 @@ def status_of(confirmation: Confirmation | None, tolerance: float) -> Status:
     if confirmation is None:
         return "not_found"
     chosen, original, error = confirmation.chosen, confirmation.original, confirmation.error
-    if chosen.verdict != "pass" or not is_within(chosen.score, original.score, tolerance):
+    if chosen.verdict != "pass" or not is_within(chosen, original, tolerance):
         return "not_confirmed"
     if chosen.disparity is None or original.disparity is None or error is None:
         return "no_gain"

@@ -18,7 +18,7 @@ from fairpolicy.reductions import parameters
 from fairpolicy.reductions.alternatives import words
 from fairpolicy.reductions.alternatives.bench import Bench
 from fairpolicy.reductions.alternatives.exploration import Exploration
-from fairpolicy.reductions.alternatives.features import droppable
+from fairpolicy.reductions.alternatives.features import droppable, proxies_in
 from fairpolicy.reductions.alternatives.record import AlternativesRecord, SearchDesign, status_of
 from fairpolicy.reductions.alternatives.result import Alternatives
 from fairpolicy.reductions.alternatives.trials import Space, Trials
@@ -85,7 +85,8 @@ def search_alternatives(
         Parameters of `estimator` to try, as for `GridSearchCV`.
     cutoffs : list of float, optional
         To try on each model's probability of the positive label, or else its `decision_function`.
-        They cost no fits. Every candidate is then scored on its decisions alone.
+        They cost no fits. If `scoring` reads scores, as "roc_auc" does, its value for the decisions
+        alone must be within the tolerance too, and decides the choice.
     train : bool or dict, default=False
         Also try `PolicyClassifier(estimator, policy, deterministic=True, margin="auto",
         max_fits=20)`. A dict overrides or adds to those options.
@@ -178,7 +179,7 @@ def search_alternatives(
         nearest=None if chosen else given.number,
         confirmation=confirmation,
         candidates=search.candidates,
-        proxies=[feature.proxy for feature in features],
+        proxies=proxies_in(seen, features, sample),
         notes=_notes(model, seen, sample),
         software=software() | {"scikit-learn": sklearn.__version__},
     )

@@ -15,7 +15,7 @@ from sklearn.base import clone
 
 from fairpolicy._arrays import Ints
 from fairpolicy.errors import DataError
-from fairpolicy.reductions.alternatives.bench import Bench, standing
+from fairpolicy.reductions.alternatives.bench import Bench, Scores, standing
 from fairpolicy.reductions.alternatives.features import Feature
 from fairpolicy.reductions.alternatives.record import Candidate
 from fairpolicy.reductions.alternatives.variant import Variant
@@ -129,9 +129,14 @@ class Trials:
             return [failed], len(folds) * self.space.fits(change)
         return candidates, sum(getattr(model, "n_oracle_calls_", 1) for model, _ in pairs)
 
-    def score(self, model: Any, rows: Ints) -> float:
-        """Where cut-offs are tried, every model is scored on its decisions, so as to be alike."""
-        return self.bench.score(self.scorer, model, rows, bool(self.space.cutoffs))
+    def score(self, model: Any, rows: Ints) -> Scores:
+        """A cut-off moves no AUC, so where some are tried, the decisions are scored too."""
+        score = self.bench.score(self.scorer, model, rows, decided=False)
+        # A scorer that does not say what it reads may read scores.
+        reads_decisions = getattr(self.scorer, "_response_method", None) == "predict"
+        if reads_decisions or not self.space.cutoffs:
+            return Scores(score)
+        return Scores(score, self.bench.score(self.scorer, model, rows, decided=True))
 
     def _judged(
         self, change: Modification, cutoff: float | None, pairs: list[tuple[Any, Ints]]
@@ -139,14 +144,14 @@ class Trials:
         if not change.trained:
             for model, _ in pairs:
                 model.cutoff = cutoff
-        score = float(np.mean([self.score(model, rows) for model, rows in pairs]))
-        if not np.isfinite(score) and change == Modification() and cutoff is None:
+        scores = Scores(*np.mean([self.score(model, rows) for model, rows in pairs], axis=0))
+        if not np.isfinite(scores.score) and change == Modification() and cutoff is None:
             raise DataError(
                 "the original model's score is undefined on a validation fold",
                 "use fewer folds, more rows or another scoring",
             )
         result = self.bench.check(self.bench.replay(pairs), self.rows)
-        return self.space.candidate(change, cutoff, **asdict(standing(result, score)))
+        return self.space.candidate(change, cutoff, **asdict(standing(result, scores)))
 
 
 def _text(value: Any) -> str:

@@ -1,17 +1,21 @@
 """A search's record in sentences and tables."""
 
+import math
 from collections.abc import Iterator
 
 from fairpolicy.errors import counted
+from fairpolicy.language.units import Unit
 from fairpolicy.reductions.alternatives.record import (
     AlternativesRecord,
     Candidate,
+    Change,
     Confirmation,
     Performance,
     is_within,
 )
 from fairpolicy.report.document import Badge, Table
 from fairpolicy.report.opening import opening, verdict_badge
+from fairpolicy.results.figures import Style
 from fairpolicy.results.wording import figure
 
 _BADGES = {
@@ -41,6 +45,8 @@ def findings(record: AlternativesRecord) -> Iterator[str]:
         f"The nearest is {_named(nearest)}, which {_VERBS[nearest.verdict]}: "
         f"{_figures(nearest, design.scoring)}."
     )
+    if nearest.finding and nearest.verdict != "pass":
+        yield nearest.finding
     passing = [
         candidate
         for candidate in record.candidates
@@ -65,21 +71,52 @@ def _confirmed(
         yield f"The best that passes, {_named(chosen)}, is not shown to be less discriminatory."
     else:
         yield "The original passes the policy, and no candidate that passes scores better."
+    if confirmation.change:
+        yield from _change_sentences(confirmation.change)
+    if chosen.number:
+        yield from _cost_sentences(confirmation, scoring)
     yield (
         f"On {rows} that took no part in the choice, it {_VERBS[confirmation.chosen.verdict]}: "
         f"{_figures(confirmation.chosen, scoring)}."
     )
-    if (
-        check := opening(confirmation.result)
-    ).tone != confirmation.result.verdict:  # a pass that is not clean
+    check = opening(confirmation.result)
+    if check.tone != confirmation.result.verdict:  # a pass that is not clean
         yield f"That check reads {check.label}. {check.verdict}"
     if chosen.number:
         verb = _VERBS[confirmation.original.verdict]
         yield f"There the original {verb}: {_figures(confirmation.original, scoring)}."
-    if not is_within(
-        confirmation.chosen.score, confirmation.original.score, record.design.tolerance
-    ):
+    if not is_within(confirmation.chosen, confirmation.original, record.design.tolerance):
         yield f"The loss of {scoring} is beyond the tolerance, {figure(record.design.tolerance)}."
+
+
+def _change_sentences(change: Change) -> Iterator[str]:
+    style = Style(change.unit)
+    moves = [
+        f"from {style(side.before)} to {style(side.after)} for {side.who}" for side in change.sides
+    ]
+    yield f"The {change.title} goes {', and '.join(moves)}."
+    if len(change.sides) == 2:
+        first, second = change.sides
+        if min(first.before, first.after) >= 0 and min(second.before, second.after) > 0:
+            ratios = first.before / second.before, first.after / second.after
+            was, now = map(Style(Unit.PERCENT), ratios)
+            yield f"The ratio of the first to the second goes from {was} to {now}."
+
+
+def _cost_sentences(confirmation: Confirmation, scoring: str) -> Iterator[str]:
+    original, chosen = confirmation.original, confirmation.chosen
+    for name, before, after in (
+        (scoring, original.score, chosen.score),
+        (f"{scoring} of the decisions alone", original.decision_score, chosen.decision_score),
+    ):
+        if before is None or after is None:
+            continue
+        if math.isclose(before, after):
+            yield f"It costs no {name}, which stays {figure(before)}."
+        else:
+            verb = "costs" if after < before else "gains"
+            amount = Style()(float(f"{abs(after - before):.2g}"))
+            yield f"It {verb} {amount} in {name}, from {figure(before)} to {figure(after)}."
 
 
 def badge(record: AlternativesRecord) -> Badge:
@@ -116,7 +153,12 @@ def method(record: AlternativesRecord) -> Iterator[str]:
         f"{figure(design.tolerance)} below the original's. A gain is claimed only if the disparity "
         "falls by more than two standard errors on the confirming rows."
     )
-    if design.on_decisions:
+    if record.candidates[0].decision_score is not None:
+        yield (
+            f"A cut-off moves no score, so the {design.scoring} of the decisions alone had to be "
+            "within that tolerance too, and decided the choice."
+        )
+    elif design.on_decisions:
         yield "Cut-offs were tried, so every candidate was scored on its decisions alone."
     yield f"The search took {design.fits:,} of at most {design.max_fits:,} fits."
     if design.untried:
@@ -166,8 +208,11 @@ def confirmation(record: AlternativesRecord) -> Table | None:
         for number, standing in standings.items()
     ]
     notes = []
-    if check.error and check.original.disparity is not None and check.chosen.disparity is not None:
-        fall = check.original.disparity - check.chosen.disparity
+    before, after = check.original.disparity, check.chosen.disparity
+    if check.original.rule != check.chosen.rule:
+        notes = ["The two disparities are those of different rules, each in its own units."]
+    elif check.error and before is not None and after is not None:
+        fall = before - after
         notes = [
             f"The disparity {'falls' if fall > 0 else 'rises'} by {figure(abs(fall))}, with a "
             f"standard error of {check.error:.2g}."

@@ -1,5 +1,6 @@
 """Tables in plain words of the groups, of those that are ignored, and of the worst subgroups."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from fairpolicy.report.document import Table
 from fairpolicy.report.words import cut_short, interval_title, place, rule_title
 from fairpolicy.results.figures import Style
 from fairpolicy.results.outcome import Group, GroupTable, Outcome, Searched
-from fairpolicy.results.wording import figure, group_text, searched_text, worst_first
+from fairpolicy.results.wording import capitalised, figure, group_text, searched_text, worst_first
 
 _ON_WORST = (
     "They are in the order of their limits, which allow for the number judged. Near copies of one "
@@ -23,6 +24,7 @@ _Intervals = Mapping[str, Sequence[Sequence[float | None] | None]]  # by metric,
 class _TextColumn(NamedTuple):
     heading: str
     cells: list[str]
+    is_attached: bool = False  # whether it means nothing without the column before it
 
 
 def groups(outcome: Outcome, table: GroupTable, most: int) -> Table:
@@ -48,7 +50,8 @@ def _notes(outcome: Outcome, table: GroupTable) -> Iterator[str]:
         for unknown in outcome.unknown:
             if grouping_key(unknown.grouping) == grouping_key(table.grouping):
                 where = ", in all strata" if table.stratum else ""
-                yield f"People of unknown group{where}: {unknown.rows:,}."
+                rows = capitalised(outcome.about.rows)
+                yield f"{rows} of unknown group{where}: {unknown.rows:,}."
     for name, value in table.overall.items():
         if (column := outcome.column(name)).kind == "metric":
             yield f"{column.title} for everyone together: {Style(column.unit)(value)}."
@@ -78,16 +81,16 @@ def worst_subgroups(outcome: Outcome, most: int) -> Iterator[Table]:
     for result in worst_first(results, most)[:most]:
         assert result.subgroups is not None
         title = f"Worst subgroups for {rule_title(outcome, result)}, by {place(result)}"
-        yield _subgroup_table(title, result.subgroups)
+        yield _subgroup_table(title, result.subgroups, outcome.about.rows)
     if len(results) > most:
         yield Table("Other results", [], [], notes=cut_short(len(results), most, "such tables"))
 
 
-def _subgroup_table(title: str, searched: Searched) -> Table:
+def _subgroup_table(title: str, searched: Searched, rows: str) -> Table:
     worst = searched.worst
     measures = list(dict.fromkeys(group.measure for group in worst))
     notes = [searched_text(searched)]
-    columns = [_TextColumn("People", [f"{group.size:,}" for group in worst])]
+    columns = [_TextColumn(capitalised(rows), [f"{group.size:,}" for group in worst])]
     if len(measures) > 1:
         numbers = [str(measures.index(group.measure) + 1) for group in worst]
         columns.append(_TextColumn("Measure", numbers))
@@ -119,7 +122,8 @@ def span_text(ends: Sequence[float | None] | None, unit: Unit) -> str:
 def _table(title: str, labels: list[str], columns: list[_TextColumn], notes: list[str]) -> Table:
     rows = list(zip(labels, *(column.cells for column in columns), strict=True))
     header = ["Group", *(column.heading for column in columns)]
-    return Table(title, header, rows, figures=range(1, len(header)), notes=notes)
+    attached = {number for number, column in enumerate(columns, 1) if column.is_attached}
+    return Table(title, header, rows, range(1, len(header)), notes, attached=attached)
 
 
 def _columns(
@@ -127,7 +131,9 @@ def _columns(
 ) -> Iterator[_TextColumn]:
     """Gives the sizes of the `shown` groups, and then the columns of each of the `names`."""
     if any(group.size is not None for group in shown):
-        yield _TextColumn("People", [f"{group.size or 0:,}" for group in shown])
+        yield _TextColumn(
+            capitalised(outcome.about.rows), [f"{group.size or 0:,}" for group in shown]
+        )
     if any(group.clusters for group in shown):
         yield _TextColumn("Clusters", [f"{group.clusters or 0:,}" for group in shown])
     kinds = {name: outcome.column(name).kind for name in names if name != "size"}
@@ -135,9 +141,11 @@ def _columns(
     intervals_go_last = [*kinds.values()].count("metric") == 1 and "definition" in kinds.values()
     last = []
     for name in sorted(kinds, key=lambda name: kinds[name] == "count"):
-        if shown and all(name in group.counts for group in table.groups):
+        has_events = bool(shown) and all(name in group.counts for group in table.groups)
+        if has_events:
             yield _events_column(outcome, table, shown, name)
-        yield from _value_columns(outcome, table, shown, name)
+        for values in _value_columns(outcome, table, shown, name):
+            yield values._replace(is_attached=has_events)
         if name not in intervals:
             continue
         column = outcome.column(name)
@@ -148,7 +156,7 @@ def _columns(
         if intervals_go_last:
             last.append(_TextColumn(f"{column.title}: {interval_title(outcome)}", spans))
         else:
-            yield _TextColumn(interval_title(outcome), spans)
+            yield _TextColumn(interval_title(outcome), spans, is_attached=True)
     yield from last
 
 
@@ -194,8 +202,14 @@ def _value_text(outcome: Outcome, group: Group, name: str, style: Style) -> str:
 
 
 def _style(outcome: Outcome, table: GroupTable, name: str) -> Style:
-    """Chooses enough digits that no value is rounded onto a limit."""
-    limits = {outcome.rules[story.result].limit for story in outcome.stories}
+    """Chooses enough digits that no value is rounded onto a limit that is set on that column."""
+    results = [outcome.rules[story.result] for story in outcome.stories]
+    on_column = re.compile(rf"((min|max)\()?{re.escape(name)}\)?")
+    limits = {
+        result.limit
+        for result in results
+        if not result.claim or result.parts or on_column.fullmatch(result.claim.subject)
+    }
     values = [group.metrics.get(name) for group in table.groups]
     near = [
         (value, limit)

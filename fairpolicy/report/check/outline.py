@@ -1,8 +1,8 @@
 """What the report of a check holds, and in which order.
 
-A terminal gives the rules and the groups in the policy's own identifiers. The other media give them
-in plain words, and keep the identifiers for their technical details. Long parts are cut, and say
-so, but ignored groups are always listed in full.
+A terminal says each finding once, and on request gives the rules and the groups in the policy's own
+identifiers. The other media give them in plain words, and keep the identifiers for their technical
+details. Long parts are cut, and say so, but a table of ignored groups is never cut.
 """
 
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ from fairpolicy.report.document import (
     Together,
     UserText,
 )
-from fairpolicy.report.opening import opening
+from fairpolicy.report.opening import has_pass_mark, opening
 from fairpolicy.results.curves import RATES
 from fairpolicy.results.gauges import MOST_GROUPS, MOST_TABLES
 from fairpolicy.results.outcome import FAIL, INCONCLUSIVE, Outcome
@@ -56,6 +56,7 @@ class _Room(NamedTuple):
 
 _ROOMS = {
     Medium.TERMINAL: _Room(results=20, charted=0, tables=12, groups=30),
+    Medium.TERMINAL_IN_FULL: _Room(results=20, charted=0, tables=12, groups=30),
     Medium.SUMMARY: _Room(results=20, charted=MOST_CHARTED, tables=12, groups=100),
     Medium.PAGE: _Room(results=500, charted=MOST_CHARTED, tables=MOST_TABLES, groups=MOST_GROUPS),
     Medium.NOTEBOOK: _Room(results=20, charted=6, tables=12, groups=100),
@@ -65,7 +66,12 @@ _ROOMS = {
 def outline(outcome: Outcome, medium: Medium) -> Report:
     """Except for a terminal, the outcome should have its charts."""
     start = opening(outcome)
-    body = _in_identifiers(outcome) if medium.is_terminal else _in_plain_words(outcome, medium)
+    if not medium.is_terminal:
+        body = _in_plain_words(outcome, medium)
+    elif medium is Medium.TERMINAL and has_pass_mark(outcome):
+        body = _in_brief(outcome)
+    else:  # With no pass mark, the tables are the result.
+        body = _in_identifiers(outcome)
     blocks = [parts.opening_box(start, _title(outcome, medium)), *body]
     return Report(f"{start.label}: {outcome.title}", blocks, words.DISCLAIMER)
 
@@ -94,6 +100,13 @@ def _title(outcome: Outcome, medium: Medium) -> UserText:
     if medium.is_terminal:
         return UserText(f"{outcome.title}, on {words.data_text(outcome)}")
     return UserText(outcome.title)
+
+
+def _in_brief(outcome: Outcome) -> Iterator[Block]:
+    yield parts.notes_chapter(outcome.plain_notes)
+    yield terminal.checks(outcome, _ROOMS[Medium.TERMINAL].results)
+    absent = words.absent_sentences(outcome)
+    yield Bullets([*absent, *terminal.footer(outcome), "--verbose adds the formulas and tables."])
 
 
 def _in_identifiers(outcome: Outcome) -> Iterator[Block]:

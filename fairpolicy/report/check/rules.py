@@ -106,7 +106,11 @@ def _badge(result: RuleResult) -> Badge:
 
 def _with_gauges(outcome: Outcome, results: list[_PlainResult]) -> Iterator[Block]:
     axes = axes_by_title(gauge for result in results for gauge in result.gauges)
-    common = {"interval_title": words.interval_title(outcome), "span_text": span_text}
+    common = {
+        "interval_title": words.interval_title(outcome),
+        "span_text": span_text,
+        "noun": outcome.about.rows,
+    }
     for result in results:
         figures = [
             Figure(_GAUGE, {"gauge": gauge, "axis": axes[gauge.title], **common})

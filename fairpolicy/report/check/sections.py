@@ -14,7 +14,7 @@ _EFFECTS = {True: "Allowed", False: "Not allowed: no rule on these groups can pa
 
 def data_line(outcome: Outcome) -> str:
     checked = f"Checked on {words.data_text(outcome, path=False)}, as of {outcome.evidence.as_of}."
-    return f"{checked} {words.approval_text(outcome.approval)}"
+    return checked if outcome.approval else f"{checked} {words.NO_BOARD}"
 
 
 def scores_table(outcome: Outcome, most: int) -> Table:
@@ -57,7 +57,13 @@ def _unknown_table(outcome: Outcome) -> Table:
             rows.append([grouping, "not recorded", "", "A frame without sizes cannot tell"])
     header = ["By", "Unknown", "Share", "Effect"]
     notes = [outcome.about.on_unknown] if outcome.about.on_unknown else []
-    return Table("People whose group is unknown", header, rows, figures=(1, 2), notes=notes)
+    return Table(
+        f"{capitalised(outcome.about.rows)} whose group is unknown",
+        header,
+        rows,
+        figures=(1, 2),
+        notes=notes,
+    )
 
 
 def excluded_tables(outcome: Outcome, most: int) -> Iterator[Table]:
@@ -120,4 +126,9 @@ def approval_table(record: ApprovalRecord) -> Table:
         for seat in members
     ]
     header = ["Member", "Role", "Decision", "Time", "Comment", "Key"]
-    return Table("Approval", header, rows, notes=[f"Approved by {record.board}.", *record.notes])
+    return Table(
+        "Approval",
+        header,
+        rows,
+        notes=[f"These members of {record.board} decided on the policy.", *record.notes],
+    )

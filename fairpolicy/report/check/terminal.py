@@ -6,7 +6,7 @@ from fairpolicy.errors import counted
 from fairpolicy.report import words
 from fairpolicy.report.check.rules import by_rule, tally
 from fairpolicy.report.document import Badge, Block, Bullets, Heading, Paragraph, Table, Together
-from fairpolicy.report.opening import is_formality
+from fairpolicy.report.opening import is_formality, leading_stories
 from fairpolicy.report.words import SEE_JSON
 from fairpolicy.results.outcome import Finding, Group, GroupTable, Outcome, RuleResult, Score
 from fairpolicy.results.wording import figure, finding_text, group_text, place_text, worst_first
@@ -15,6 +15,34 @@ from fairpolicy.results.wording import figure, finding_text, group_text, place_t
 _LIMIT = {"pass": "met", "fail": "missed", "inconclusive": "not settled"}
 _EXCUSE = {"pass": "excuses a miss", "fail": "excuses no miss", "inconclusive": "not settled"}
 _MOST_SCORES = 60
+
+
+def checks(outcome: Outcome, most: int) -> Block:
+    """Gives a line to each result. Those that the opening has told need only their verdict."""
+    told = {id(outcome.rules[story.result]) for story in leading_stories(outcome)}
+    lines: list[Block] = []
+    for results in by_rule(outcome.rules):
+        ordered = worst_first(results, most)
+        for result in ordered[:most]:
+            line = f"  {result.level} {result.name}, by {place_text(result)}"
+            if id(result) not in told and not is_formality(outcome, result):
+                finding = f"{finding_text(result)}." if result.claim else result.reason
+                line += ": " + " ".join([finding, *_remarks_but_cautions(outcome, result)])
+            lines.append(Paragraph((_label(outcome, result), line)))
+        if hidden := ordered[most:]:
+            lines.append(Paragraph(f"and {len(hidden):,} more ({tally(hidden)}); {SEE_JSON}"))
+    return Together(lines)
+
+
+def _remarks_but_cautions(outcome: Outcome, result: RuleResult) -> list[str]:
+    cautions = tuple(caution.text for caution in outcome.cautions)
+    return [remark for remark in result.remarks if not remark.endswith(cautions)]
+
+
+def _label(outcome: Outcome, result: RuleResult) -> Badge | str:
+    if is_formality(outcome, result):
+        return "COMPUTED"
+    return Badge(result.verdict, result.verdict.upper())
 
 
 def rules(outcome: Outcome, results: list[RuleResult], most: int) -> list[Block]:
@@ -29,8 +57,7 @@ def _rule(outcome: Outcome, results: list[RuleResult], most: int) -> Iterator[Bl
         yield Paragraph(rule.because, "quote")
     results = worst_first(results, most)
     for result in results[:most]:
-        badge = Badge(result.verdict, result.verdict.upper())
-        label = "COMPUTED" if is_formality(outcome, result) else badge
+        label = _label(outcome, result)
         first, *rest = _finding_lines(result) if result.claim else [result.reason]
         yield Paragraph(("  ", label, f"  {place_text(result)}: {first}"))
         yield Bullets([*rest, *result.witnesses, *result.remarks], marker=" " * 8)
@@ -137,6 +164,4 @@ def left_out(outcome: Outcome) -> Iterator[str]:
 def footer(outcome: Outcome) -> Iterator[str]:
     if confidence := words.confidence_text(outcome):
         yield confidence
-    if record := outcome.approval:
-        yield f"Approved by {record.board}: {', '.join(seat.name for seat in record.approvers)}."
     yield words.stamp(outcome)

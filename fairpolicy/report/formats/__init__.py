@@ -18,8 +18,10 @@ FORMATS = {
 }
 
 
-def render(outline: Callable[[Medium], Report], form: str) -> str:
+def render(outline: Callable[[Medium], Report], form: str, verbose: bool = False) -> str:
     """Asks the outline for the report that suits the format's medium, and writes it out."""
     medium, name = FORMATS[form]
+    if verbose and medium is Medium.TERMINAL:
+        medium = Medium.TERMINAL_IN_FULL
     renderer: Callable[[Report], str] = resolve_name(f"{__name__}.{name}")
     return renderer(outline(medium))

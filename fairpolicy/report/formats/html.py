@@ -37,7 +37,7 @@ from fairpolicy.report.document import (
 )
 from fairpolicy.report.table import LONGEST_UNBROKEN, split_for_paper
 from fairpolicy.results.figures import Style
-from fairpolicy.results.wording import figure
+from fairpolicy.results.wording import figure, head_count
 
 _TEMPLATES = Path(__file__).parents[1] / "templates"
 _LONG_TABLE = 30  # a table with more rows scrolls
@@ -86,7 +86,9 @@ def _environment(folder: Path) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(figure=figure, inline=lambda inline: Markup(_inline(inline)))
+    environment.filters.update(
+        figure=figure, head_count=head_count, inline=lambda inline: Markup(_inline(inline))
+    )
     environment.globals.update(Style=Style, LINE_STYLES=LINE_STYLES)
     return environment
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from fairpolicy._toml import read_toml
 from fairpolicy.errors import FairPolicyError, did_you_mean, listing, placed, printable, quoted
+from fairpolicy.language import days
 
 MOST_BYTES = 30_000  # so that any text fits a workbook's cell
 _REQUIRED = {
@@ -59,6 +60,9 @@ def read_facts(path: Path | None) -> Facts:
         if not is_test and (idle := [key for key in _FOR_TEST_DATA if key in given]):
             problem = f"{listing(idle)} would not be shown, since the data is historical"
             raise FairPolicyError(problem, 'leave that empty, or write data_kind = "test"')
+        if given["audit_date"] > days.today():
+            problem = f"audit_date is {given['audit_date']}, which has not yet come"
+            raise FairPolicyError(problem, "write the day on which the audit was finished")
         return Facts(**given)
 
 
@@ -89,7 +93,7 @@ def _day(key: str, text: str) -> datetime.date:
 def _missing(keys: Iterable[str], fix: str) -> FairPolicyError:
     named = "".join(f"\n  {key}: {_MEANINGS[key]}" for key in keys)
     lines = (
-        f'{key} = ""'.ljust(25) + f"# {meaning}" + " (YYYY-MM-DD)" * key.endswith("_date")
+        f'{key} = ""'.ljust(25) + f"# {meaning}" + (" (YYYY-MM-DD)" if "_date" in key else "")
         for key, meaning in _MEANINGS.items()
     )
     blank = "\n".join(["format = 1", *lines])

@@ -7,13 +7,17 @@ from fractions import Fraction
 from itertools import product
 from typing import NamedTuple
 
-from fairpolicy.errors import FairPolicyError, quoted
+from fairpolicy.errors import FairPolicyError, printable, quoted
 from fairpolicy.language.model import TypedPolicy
-from fairpolicy.language.names import match_key, seems_no_answer
+from fairpolicy.language.names import grouping_key, match_key
+from fairpolicy.report.ll144 import categories
 from fairpolicy.results.outcome import Group, GroupTable, Outcome
+from fairpolicy.syntax.literals import string_literal
+from fairpolicy.syntax.parser import name_literal
 
 SMALL = Fraction(2, 100)
 SCORING, SELECTION = "scoring_rate", "selection_rate"
+_MOST_STRANGERS = 50
 _BUILT_INS = "use nyc-ll144 or nyc-ll144-scoring, or a copy of one"
 _COPY = "a copy of the policy (fairpolicy list nyc-ll144 > audit.fair)"
 
@@ -81,14 +85,36 @@ def refuse_unfit(outcome: Outcome, policy: TypedPolicy, kinds: Sequence[Category
         raise _refusal("needs a table's selection rates or scoring rates", _BUILT_INS)
     if any(absent.count > len(absent.groups) for absent in outcome.absent):
         raise _refusal("cannot list so many categories", "check the columns of sex and race")
-    for (name,) in (kind.attributes for kind in kinds[:2]):
-        names = {entry.group[0] for entry in outcome.groups if entry.grouping == [name]}
-        if not policy.expect_of(name) and (evasive := sorted(filter(seems_no_answer, names))):
-            raise _refusal(
-                f"would show {quoted(evasive)} as a category, and not count it as unknown",
-                f"empty those cells, or add to {_COPY}: merge {name} in "
-                f"{quoted(evasive[:1])} into unknown",
-            )
+    _refuse_other_categories(outcome, policy, kinds)
+
+
+def _refuse_other_categories(
+    outcome: Outcome, policy: TypedPolicy, kinds: Sequence[CategoryKind]
+) -> None:
+    """One error lists them all. A value that the policy expects or merges into is its choice."""
+    problems, lines = [], []
+    for role, kind in zip(("sex", "race"), kinds, strict=False):
+        (name,) = kind.attributes
+        if policy.expect_of(name):
+            continue
+        values = {entry.group[0] for entry in outcome.groups if entry.grouping == [name]}
+        strangers, doubles = categories.sort_out(role, values)
+        chosen = grouping_key(merge.into for merge in policy.merges_of(name) if merge.into)
+        if strangers := [value for value in strangers if match_key(value) not in chosen]:
+            listed = ", ".join(map(string_literal, strangers[:_MOST_STRANGERS]))
+            problems.append(f"{quoted(strangers, _MOST_STRANGERS)} as a category of {name}")
+            lines.append(f"merge {name_literal(name)} in {listed} into unknown")
+        for spellings in doubles:
+            problems.append(f"{quoted(spellings)} as different categories of {name}")
+            *others, kept = map(string_literal, sorted(spellings, key=len))
+            lines.append(f"merge {name_literal(name)} in {', '.join(others)} into {kept}")
+    if problems:
+        raise _refusal(
+            f"would show {'; and '.join(problems)}, which the law does not have",
+            f"correct those cells, or add lines to {_COPY}. Merge a value into unknown only if it "
+            "means no answer; else merge it into its category, or keep it by listing all values "
+            "in `expect`:\n\n" + "\n".join(map(printable, lines)),
+        )
 
 
 def metrics_of(outcome: Outcome) -> list[str]:

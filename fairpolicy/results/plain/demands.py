@@ -6,23 +6,30 @@ from itertools import islice
 
 import numpy as np
 
-from fairpolicy.errors import counted
 from fairpolicy.judge.conditions import ConditionFinding
+from fairpolicy.judge.deciding import subject_first
 from fairpolicy.judge.evaluator import Evaluator
-from fairpolicy.language.english import describe_part, percent
+from fairpolicy.language.english import describe_part
 from fairpolicy.language.expressions import (
-    MIRRORED,
     TOLERANCE,
     Aggregation,
-    Expression,
     Inequality,
     Shape,
 )
-from fairpolicy.language.units import Unit, better_way, unit_of
+from fairpolicy.language.units import Unit, unit_of
 from fairpolicy.language.vocabulary import MODES, WEIGHTS
 from fairpolicy.measures.modes import Contrast, mode_of
-from fairpolicy.results.figures import Style
-from fairpolicy.results.plain.drivers import Driver, Side, drivers
+from fairpolicy.results.figures import Style, gap_style
+from fairpolicy.results.outcome import Disparity
+from fairpolicy.results.plain.disparities import (
+    chance_sentence,
+    disparity_of,
+    events_gained,
+    figures_sentence,
+    people_sentence,
+    who_is_worse_off,
+)
+from fairpolicy.results.plain.drivers import Driver, drivers
 from fairpolicy.results.plain.phrases import Phrases
 from fairpolicy.results.wording import capitalised
 
@@ -41,35 +48,24 @@ _ASKS = {
 
 
 class Demand:
-    """The side that says most about the groups is the subject, whichever way round it stands."""
+    """`disparities` has the groups on which the inequality rests most, the deciding ones first."""
 
     def __init__(
         self, evaluator: Evaluator, phrases: Phrases, finding: ConditionFinding, level: str
     ) -> None:
-        inequality = finding.condition
-        assert isinstance(inequality, Inequality)
         self._phrases = phrases
         self._level = level
-        if _generality(inequality.left) < _generality(inequality.right):
-            # A finding has an interval and its other figures only for the left side.
-            inequality = Inequality(
-                inequality.right, MIRRORED[inequality.operator], inequality.left
-            )
-            finding = ConditionFinding(
-                inequality,
-                finding.verdict,
-                value=finding.limit,
-                limit=finding.value,
-                witnesses=finding.witnesses,
-            )
-        self._inequality = inequality
-        self._finding = finding
-        self._subject = inequality.left
+        self._finding = finding = _with_subject_first(finding)
+        assert isinstance(finding.condition, Inequality)
+        self._inequality = finding.condition
+        self._subject = finding.condition.left
         self._value = finding.value if finding.proven is None else finding.proven
         self._limit = finding.limit
-        leading = islice(drivers(evaluator, self._subject, finding.decided_by), _MOST_DRIVERS)
-        self._drivers = list(map(_worse_off_first, leading))
+        leading = drivers(evaluator, self._subject, finding.decided_by)
+        self._drivers = list(islice(leading, _MOST_DRIVERS))
         self._whole = next((driver for driver in self._drivers if driver.is_whole), None)
+        self.measures = [driver.subject for driver in self._drivers]
+        self.disparities = list(map(self._disparity, self._drivers))
 
     @property
     def is_measured(self) -> bool:
@@ -81,98 +77,81 @@ class Demand:
 
     @property
     def worse_off(self) -> str | None:
-        if self.is_met or not self._drivers:
+        if self.is_met or not self.disparities:
             return None
-        driver = self._drivers[0]
-        if len(driver.sides) == 1:
-            wanted_way = -1 if self._inequality.is_upper_limit else 1
-            falls_short = driver.is_whole and better_way(driver.subject) == wanted_way
-            worse = driver.sides[0] if falls_short else None
-        else:
-            worse = _worse_side(driver)
-        return worse.who if worse and worse.is_group else None
+        return who_is_worse_off(self.disparities[0])
 
     def sentences(self, confidence: float | None, with_people: bool) -> list[str]:
         measure = list(self._against_limit())
-        if confidence:
-            measure += self._allowing_for_chance(confidence)
-        people = list(self._people_affected()) if with_people else []
+        if confidence and (interval := self._finding.interval):
+            measure.append(chance_sentence(self._noun, interval, self._style, confidence))
+        people = []
+        if with_people and not self.is_met and self._drivers:
+            subject = self._drivers[0].subject
+            people = [*filter(None, [people_sentence(self._phrases, subject, self.disparities[0])])]
         return [*self._readings(), *(measure + people if self._whole else people + measure)]
 
+    def _disparity(self, driver: Driver) -> Disparity:
+        is_pair = driver.comparison is not None and driver.comparison.shape is Shape.PAIR
+        disparity = disparity_of(self._phrases, driver.subject, driver.sides, is_pair)
+        if not driver.is_whole:
+            return disparity
+        disparity.value = self._value
+        disparity.limit = self._limit
+        disparity.interval = self._finding.interval
+        if len(driver.sides) == 1 and self._limit is not None and not self.is_met:
+            disparity.people = events_gained(driver.sides[0], self._limit)
+            if disparity.better == ("lower" if self._inequality.is_upper_limit else "higher"):
+                disparity.worse_off = 0
+        return disparity
+
+    @property
+    def _noun(self) -> str:
+        """What the sentence on chance is about."""
+        if not self._whole:
+            return "that score"
+        if self._whole.comparison:
+            return f"this {MODES[self._whole.comparison.mode].noun}"
+        return "the true figure"
+
     def _readings(self) -> Iterator[str]:
-        for driver in self._drivers:
-            style = Style(unit_of(driver.subject), self._style.extra_digits)
-            values = {side.who: style(side.value) for side in driver.sides}
+        for driver, disparity in zip(self._drivers, self.disparities, strict=True):
+            style = Style(disparity.unit, self._style.extra_digits)
             controls = driver.comparison.controls if driver.comparison else ()
-            yield self._phrases.readings(driver.subject, values, controls)
+            yield figures_sentence(self._phrases, driver.subject, disparity, style, controls)
 
     def _against_limit(self) -> Iterator[str]:
-        whole, subject = self._whole, self._subject
+        whole = self._whole
         value = self._value_text()
         asks = self._limit_text()
         if whole and whole.comparison:
             first, second = (side.value for side in whole.sides)
+            mode = MODES[whole.comparison.mode]
+            if mode.standardizes:  # Few readers know what these are in the metric's own unit.
+                yield f"The gap is {gap_style(unit_of(whole.subject))(abs(first - second))}."
             is_lower = whole.comparison.shape is Shape.PAIR or first <= second
-            contrast = MODES[whole.comparison.mode].plain.format(
+            contrast = mode.plain.format(
                 value=value,
-                own="lower" if is_lower else "higher",
-                other="higher" if is_lower else "lower",
+                first="lower" if is_lower else "higher",
+                second="higher" if is_lower else "lower",
             )
             yield f"{contrast}, and {asks}."
         elif whole:
             yield capitalised(f"{asks}.")
-        elif isinstance(subject, Aggregation) and subject.weight:
-            if self._drivers:
-                yield f"{_THESE[len(self._drivers[0].sides)]} most in the policy's score."
-            yield f"With {WEIGHTS[subject.weight].phrase}, the score is {value}, and {asks}."
         else:
             if self._drivers:
-                yield f"{_THESE[len(self._drivers[0].sides)]} most in what the policy measures."
-            yield capitalised(f"{describe_part(subject)} is {value}, and {asks}.")
+                yield f"{_THESE[len(self._drivers[0].sides)]} most in the policy's score."
+            yield capitalised(f"{self._score_text()} is {value}, and {asks}.")
         if self._finding.unweighted is not None:
             yield f"Without weights it is {self._style(self._finding.unweighted)}."
         if self._finding.proven is not None:
             yield "That is among the groups that could be measured."
 
-    def _allowing_for_chance(self, confidence: float) -> Iterator[str]:
-        if self._finding.interval:
-            low, high = self._finding.interval
-            ends = " or ".join(
-                f"as {way} as {self._style(end)}"
-                for way, end in (("low", low), ("high", high))
-                if end is not None
-            )
-            yield f"Allowing for chance, at {percent(confidence)} confidence, it could be {ends}."
-
-    def _people_affected(self) -> Iterator[str]:
-        """How many would have fared otherwise. With no side to blame, it is said of both."""
-        if self.is_met or not self._drivers:
-            return
-        driver = self._drivers[0]
-        rate = self._phrases.rate(driver.subject)
-        if not rate:
-            return
-        if len(driver.sides) == 1:
-            assert self._limit is not None
-            people = people_moved(driver.sides[0], self._limit, rate.sign, "these {}")
-            if driver.is_whole and people:
-                yield f"At that rate, {people} {rate.affirmed.otherwise}."
-            return
-
-        first, second = driver.sides
-        worse = _worse_side(driver)
-        is_even = not worse and _is_of_a_pair(driver)
-        if worse is second and second.is_group:
-            whom, other = second, first
-            place = "the {} in the second group"
-        else:
-            whom, other = first, second
-            place = "the {} in the first group" if is_even else "these {}"
-        if people := people_moved(whom, other.value, rate.sign, place):
-            way = "higher" if other.value > whom.value else "lower"
-            sentence = f"At the {way} rate, {people} {rate.affirmed.otherwise}"
-            back = people_moved(second, first.value, rate.sign, "the {} in the second")
-            yield f"{sentence}; at the lower, {back}." if is_even and back else f"{sentence}."
+    def _score_text(self) -> str:
+        subject = self._subject
+        if isinstance(subject, Aggregation) and subject.weight:
+            return f"with {WEIGHTS[subject.weight].phrase}, the score"
+        return describe_part(subject)
 
     def _meets(self, value: float) -> bool:
         if self._limit is None:
@@ -230,37 +209,16 @@ class Demand:
         return f"the policy {_ASKS[self._level][self._inequality.operator]} {limit}"
 
 
-def people_moved(side: Side, rate: float, sign: int, place: str) -> str | None:
-    """Says what another `rate` would mean, such as: about 15 more of these 88 people."""
-    if side.among is None or not 0 <= rate <= 1:
-        return None
-    change = round((rate - side.value) * side.among)
-    if not change:
-        return None
-    way = "more" if sign * change > 0 else "fewer"
-    return f"about {abs(change):,} {way} of {place.format(counted(side.among, 'person', 'people'))}"
-
-
-def _generality(side: Expression) -> int:
-    """A fixed number says least about the groups, and a value for each of them most."""
-    return bool(side.metrics) + (side.shape is not Shape.NUMBER)
-
-
-def _is_of_a_pair(driver: Driver) -> bool:
-    return driver.comparison is not None and driver.comparison.shape is Shape.PAIR
-
-
-def _worse_side(driver: Driver) -> Side | None:
-    first, second = driver.sides
-    way = better_way(driver.subject)
-    if not way or abs(first.value - second.value) <= TOLERANCE:
-        return None
-    return first if way * first.value < way * second.value else second
-
-
-def _worse_off_first(driver: Driver) -> Driver:
-    """Orders a pair. Where neither way is better, the lower value comes first."""
-    if not _is_of_a_pair(driver):
-        return driver
-    way = better_way(driver.subject) or 1
-    return driver._replace(sides=sorted(driver.sides, key=lambda side: way * side.value))
+def _with_subject_first(finding: ConditionFinding) -> ConditionFinding:
+    assert isinstance(finding.condition, Inequality)
+    inequality = subject_first(finding.condition)
+    if inequality is finding.condition:
+        return finding
+    # A finding has an interval and its other figures only for the left side.
+    return ConditionFinding(
+        inequality,
+        finding.verdict,
+        value=finding.limit,
+        limit=finding.value,
+        witnesses=finding.witnesses,
+    )

@@ -13,19 +13,11 @@ from fairpolicy.language.expressions import Expression, Shape
 from fairpolicy.measures.aggregations import aggregator_of
 from fairpolicy.measures.comparisons import Pool, comparer_of
 from fairpolicy.measures.values import NOBODY
-from fairpolicy.results.plain.phrases import those
+from fairpolicy.results.outcome import Reading
+from fairpolicy.results.plain.phrases import the_group
 from fairpolicy.results.ranges import is_plain
 
 _POOLS = {"overall": "everyone together", "rest": "everyone else"}
-
-
-class Side(NamedTuple):
-    """`among` is the people that a rate is a share of, where they are known."""
-
-    who: str
-    value: float
-    among: float | None
-    is_group: bool
 
 
 class Driver(NamedTuple):
@@ -35,7 +27,7 @@ class Driver(NamedTuple):
     """
 
     subject: Expression
-    sides: list[Side]
+    sides: list[Reading]
     comparison: typed.Comparison | None
     is_whole: bool
 
@@ -122,8 +114,8 @@ def _of_vector(
 
 
 def _adjusted(
-    evaluator: Evaluator, node: typed.Comparison, sides: list[Side], columns: Sequence[int]
-) -> list[Side]:
+    evaluator: Evaluator, node: typed.Comparison, sides: list[Reading], columns: Sequence[int]
+) -> list[Reading]:
     """Gives the sides their rates at the same mix of layers, which are no share of any people."""
     column = columns[0]
     rates = evaluator.combined(node).sides
@@ -132,18 +124,21 @@ def _adjusted(
         column = int(np.argmax((first == min(columns[:2])) & (second == max(columns[:2]))))
         rates = rates if first[column] == columns[0] else rates[::-1]
     return [
-        side._replace(value=float(adjusted.rate[0, column]), among=None)
+        Reading(side.who, side.group, float(adjusted.rate[0, column]))
         for side, adjusted in zip(sides, rates, strict=True)
     ]
 
 
-def _side(evaluator: Evaluator, subject: Expression, pool: Pool, column: int) -> Side:
+def _side(evaluator: Evaluator, subject: Expression, pool: Pool, column: int) -> Reading:
     panel = evaluator.panel
-    among = None
     index = evaluator.strata if pool == "overall" else evaluator.kept[0, column : column + 1]
-    if (proportion := typed.proportion_in(subject)) and not panel.cells.weighted:
-        counts = pools_of(panel, pool, index).counts(proportion)
-        among = float(counts[1][0]) if counts else None
-    who = _POOLS.get(pool) or those(panel.described(index[0]), panel.overlaps)
     value = float(evaluator.pooled(subject, pool)[0, column])
-    return Side(who, value, among, pool == "groups")
+    counts = None
+    proportion = None if panel.cells.weighted else typed.proportion_in(subject)
+    if proportion and (tallies := pools_of(panel, pool, index).counts(proportion)):
+        among = float(tallies[1][0])
+        counts = [round(value * among, 6), among]  # In `1 - p` the events are the others.
+    if pool != "groups":
+        return Reading(_POOLS[pool], None, value, counts)
+    group = panel.described(index[0])
+    return Reading(the_group(group, panel.overlaps), group, value, counts)

@@ -1,15 +1,17 @@
 """Groups and rates in the policy's own words."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from fairpolicy.errors import listing, printable
+from fairpolicy.language.directions import better_way
 from fairpolicy.language.english import describe_part
 from fairpolicy.language.expressions import Arithmetic, Expression, proportion_in
 from fairpolicy.language.metrics import TALLIES
 from fairpolicy.language.model import TypedPolicy
-from fairpolicy.language.names import match_key
-from fairpolicy.results.wording import capitalised, group_text, spoken
+from fairpolicy.results.outcome import PEOPLE
+from fairpolicy.results.wording import group_text, spoken
 
 # Words that follow "people who", where the fact is true and where it is false.
 _DEFAULTS = {
@@ -20,7 +22,8 @@ _DEFAULTS = {
 }
 # Only after these is "not" sure to be grammatical.
 _AUXILIARIES = frozenset("are were will would can could should might must".split())
-_LONGEST_CODE = 3  # A value as short as "yes" says nothing without its attribute.
+# A value such as "1", "F" or "yes" says nothing without its attribute.
+_CODE = re.compile(r".{0,3}|[-+.,\d]+|true|false|none|other", re.IGNORECASE)
 
 
 class Predicate(NamedTuple):
@@ -28,10 +31,6 @@ class Predicate(NamedTuple):
 
     words: str
     denied: bool = False
-
-    @property
-    def among(self) -> str:
-        return f"{'Leaving aside' if self.denied else 'Of'} people who {self.words}"
 
     @property
     def present(self) -> str:
@@ -64,6 +63,9 @@ class Phrases:
     """Words rates with the policy's own names for a positive outcome and a positive decision."""
 
     def __init__(self, policy: TypedPolicy) -> None:
+        self._policy = policy
+        self.noun = printable(policy.row_noun or PEOPLE)
+        self._who = "who" if self.noun == PEOPLE else "that"
         stated = {"label": policy.outcome, "decision": policy.decision}
         self._words = {
             fact: positive.words for fact, positive in stated.items() if positive and positive.words
@@ -85,29 +87,22 @@ class Phrases:
             sign=1 if truth else -1,
         )
 
-    def readings(
-        self, subject: Expression, values: Mapping[str, str], controls: Sequence[str] = ()
-    ) -> str:
-        """One sentence for the values of one or two groups, by who they are."""
-        (who, value), *others = values.items()
-        if not (rate := self.rate(subject)):
-            rest = "".join(f", against {figure} for {name}" for name, figure in others)
-            return capitalised(f"{describe_part(subject)} is {value} for {who}{rest}.")
-        rest = "".join(f", against {figure} of {name}" for name, figure in others)
-        among = f"{rate.given.among}, " if rate.given else ""
-        sentence = f"{among}{value} of {who} {rate.event.present}{rest}."
-        if controls:
-            mix = f"With the same mix of {listing([*map(spoken, controls)])} on both sides"
-            return f"{mix}, {sentence[0].lower()}{sentence[1:]}"
-        return sentence
+    def better(self, subject: Expression) -> int:
+        return better_way(self._policy, subject)
+
+    def among(self, given: Predicate) -> str:
+        """Opens a sentence on those of whom the predicate is true."""
+        which = f"{self.noun} {self._who} {given.words}"
+        return f"Of all except the {which}" if given.denied else f"Of {which}"
 
     def lack(self, subject: Expression, who: Sequence[str]) -> str | None:
         """Why a rate among some people has no value for these groups, and what would give one."""
         if not (rate := self.rate(subject)) or not rate.given:
             return None
         return (
-            f"Among {listing(who, 3)}, the data hold no people who {rate.given.present}, so "
-            f"{describe_part(subject)} cannot be measured. Data with such people would settle it."
+            f"In {listing(who, 3)}, the data hold no {self.noun} {self._who} {rate.given.present}, "
+            f"so {describe_part(subject)} cannot be measured. Data with such {self.noun} would "
+            "settle it."
         )
 
     def _predicate(self, fact: str, truth: bool) -> Predicate:
@@ -126,17 +121,15 @@ class Phrases:
         return Predicate(f"{verb} not {rest}".strip())
 
 
-def those(described: Mapping[str, str], in_full: bool = False) -> str:
-    """Such as: those whose sex is female. `in_full` names the attributes, however plain."""
-    grouping, group = list(described), list(described.values())
-    label = printable(group[0])
-    if [*map(match_key, grouping)] == ["age"]:
-        if label[:1].isdigit():
-            return f"those aged {label}"
-        if label.startswith(("under ", "over ")):
-            return f"those {label}"
-    is_plain = all(len(value) > _LONGEST_CODE and not value.isdigit() for value in group)
-    if len(group) > 1 and is_plain and not in_full:
-        return f"those in the group “{group_text(group)}”"
-    pairs = zip(grouping, group, strict=True)
-    return "those " + listing([f"whose {spoken(name)} is {value}" for name, value in pairs])
+def group_name(described: Mapping[str, str], in_full: bool = False) -> str:
+    """Such as `female & under 25`, or `tier: 1`. `in_full` names the attributes, however plain."""
+    return group_text(
+        [
+            f"{spoken(attribute)}: {value}" if in_full or _CODE.fullmatch(value) else value
+            for attribute, value in described.items()
+        ]
+    )
+
+
+def the_group(described: Mapping[str, str], in_full: bool = False) -> str:
+    return f"the group “{group_name(described, in_full)}”"

@@ -2,26 +2,37 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import islice
+from typing import NamedTuple
 
 from fairpolicy.cells import doubts
 from fairpolicy.cells.panel import Panel
 from fairpolicy.judge.conditions import ConditionFinding
+from fairpolicy.judge.deciding import deciding_value
 from fairpolicy.judge.evaluator import Evaluator
 from fairpolicy.judge.reasons import Reason, StratumFinding
 from fairpolicy.judge.undefined import Cause, Lacking, MetricUndefined, causes_in_row
 from fairpolicy.judge.verdicts import INCONCLUSIVE, PASS, VERDICTS
 from fairpolicy.language.english import describe_part
-from fairpolicy.language.expressions import Junction
+from fairpolicy.language.expressions import Expression, Junction
 from fairpolicy.language.model import TypedPolicy
-from fairpolicy.results.outcome import RuleResult, Story
+from fairpolicy.results.outcome import Disparity, RuleResult, Story
 from fairpolicy.results.plain.demands import Demand
-from fairpolicy.results.plain.phrases import Phrases, those
+from fairpolicy.results.plain.phrases import Phrases, the_group
 from fairpolicy.results.reasons import cause_text, remedy_of, undefined_metric_text
 from fairpolicy.results.rule_results import ExplainedResult, RuleWriter
 from fairpolicy.results.wording import capitalised, finding_text, searched_text
 
 _MOST_PARTS = 4
 _MISSING_PEOPLE = doubts.UnknownRows | doubts.ExpectedAbsent | doubts.ExcludedPastCap
+
+
+class Told(NamedTuple):
+    """`subject` is what the first of the `disparities` measures."""
+
+    worse_off: str | None
+    sentences: list[str]
+    disparities: list[Disparity]
+    subject: Expression | None
 
 
 def stories(policy: TypedPolicy, results: Mapping[int, ExplainedResult]) -> list[Story]:
@@ -34,7 +45,9 @@ def _story(policy: TypedPolicy, index: int, result: ExplainedResult) -> Story:
         return Story(index, None, [], [*record.remarks, "Larger strata would settle it."], [])
     evaluator = ruling.evaluator(finding.stratum)
     has_passed = finding.final.unwaived == PASS
-    worse_off, sentences = tell(policy, evaluator, _subject(finding), record.level, has_passed)
+    worse_off, sentences, disparities, _ = tell(
+        policy, evaluator, _subject(finding), record.level, has_passed
+    )
     remarks = _plain_remarks(policy, result, evaluator)
     counts = list(_counts_of_misses(record))
     if finding.final.unwaived == INCONCLUSIVE:
@@ -42,10 +55,12 @@ def _story(policy: TypedPolicy, index: int, result: ExplainedResult) -> Story:
             remarks.append(
                 "Complete data would settle it, or a policy that allows for what is missing."
             )
-        return Story(index, None, sentences, missing=remarks, details=counts)
+        return Story(
+            index, None, sentences, missing=remarks, details=counts, disparities=disparities
+        )
     # A rule that is settled by a bound has no figure of its own to tell.
     sentences = sentences or [f"{finding_text(record)}."]
-    return Story(index, worse_off, sentences, missing=[], details=counts + remarks)
+    return Story(index, worse_off, sentences, [], counts + remarks, disparities)
 
 
 def _subject(finding: StratumFinding) -> ConditionFinding:
@@ -63,10 +78,12 @@ def tell(
     finding: ConditionFinding,
     level: str,
     has_passed: bool,
-) -> tuple[str | None, list[str]]:
-    """Who is worse off in the one stratum of `evaluator`, and sentences that say by how much."""
+) -> Told:
+    """Tells of the finding in the one stratum of `evaluator`."""
     phrases = Phrases(policy)
-    parts = islice(_deciding_inequalities(finding), _MOST_PARTS)
+    parts = list(islice(_deciding_inequalities(finding), _MOST_PARTS))
+    if policy.confidence:
+        parts = [_at_deciding_value(evaluator, part) for part in parts]
     demands = [Demand(evaluator, phrases, part, level) for part in parts]
     demands = [demand for demand in demands if demand.is_measured]
     unmet = None if has_passed else next((demand for demand in demands if not demand.is_met), None)
@@ -76,7 +93,19 @@ def tell(
     condition = finding.condition
     if len(demands) > 1 and isinstance(condition, Junction) and condition.operator == "or":
         sentences.append("To meet one of these limits is enough.")
-    return unmet.worse_off if unmet else None, list(dict.fromkeys(sentences))
+    # Those of the limit that is missed come first.
+    demands.sort(key=lambda demand: demand is not unmet)
+    disparities = [disparity for demand in demands for disparity in demand.disparities]
+    subject = next((measure for demand in demands for measure in demand.measures), None)
+    worse_off = unmet.worse_off if unmet else None
+    return Told(worse_off, list(dict.fromkeys(sentences)), disparities, subject)
+
+
+def _at_deciding_value(evaluator: Evaluator, finding: ConditionFinding) -> ConditionFinding:
+    """An undefined value that proves nothing is told by its cause, and not by another value."""
+    if finding.value is None and finding.proven is None:
+        return finding
+    return deciding_value(evaluator, finding) or finding
 
 
 def _deciding_inequalities(finding: ConditionFinding) -> Iterator[ConditionFinding]:
@@ -112,7 +141,7 @@ def plain_cause(cause: Cause, phrases: Phrases, panel: Panel) -> str:
     if not isinstance(cause, MetricUndefined):
         return f"{cause_text(cause, panel)} {remedy_of(cause)}".strip()
     if cause.pool == "groups" and cause.lacking is Lacking.PEOPLE:
-        who = [those(panel.described(group), panel.overlaps) for group in cause.groups]
+        who = [the_group(panel.described(group), panel.overlaps) for group in cause.groups]
         if lack := phrases.lack(cause.metric, who):
             return lack
     subject = capitalised(describe_part(cause.metric))

@@ -61,7 +61,11 @@ def outline(study: Study, medium: Medium) -> Report:
 def _blocks(study: Study, medium: Medium) -> Iterator[Block]:
     policy = UserText(study.first.title)
     title = Heading(1, policy if medium.is_terminal else ("Models compared: ", policy))
-    yield Box("head", [Together([title, Paragraph(sections.headline(study), "key")])])
+    headline = Paragraph(sections.headline(study), "key")
+    head: list[Block] = [Together([title, headline, *parts.small_print(sections.basis(study))])]
+    if leader := sections.leader(study):
+        head.append(Paragraph(leader.text, "main_finding", leader.lead))
+    yield Box("head", head)
     yield from _overview(study, medium)
     for ranking in study.rankings:
         yield from _ranking(study, ranking, medium)

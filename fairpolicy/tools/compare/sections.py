@@ -15,35 +15,104 @@ from fairpolicy.language.expressions import TOLERANCE
 from fairpolicy.language.units import Unit, unit_of
 from fairpolicy.report import words
 from fairpolicy.report.document import Table
-from fairpolicy.report.opening import MEASURED, has_pass_mark, verdict_badge
+from fairpolicy.report.opening import (
+    MEASURED,
+    Highlight,
+    has_pass_mark,
+    opening,
+    verdict_badge,
+    waiver_sentences,
+)
 from fairpolicy.results.figures import Style
-from fairpolicy.results.outcome import PASS
+from fairpolicy.results.outcome import FAIL, INCONCLUSIVE, PASS, WAIVED, Outcome
 from fairpolicy.results.wording import capitalised, cutoff_text, plain_place, scope_text, title_of
 from fairpolicy.tools.compare.ranks import Ranking
 from fairpolicy.tools.compare.study import Line, Study
 
 _MOST_LINES = 100
 _MOST_REVERSALS = 20
+_STANDINGS = {
+    PASS: ("passes", "pass"),
+    WAIVED: ("passes only by a waiver", "pass only by a waiver"),
+    MEASURED: ("is only measured", "are only measured"),
+    INCONCLUSIVE: ("is inconclusive", "are inconclusive"),
+    FAIL: ("fails", "fail"),
+}
 
 
 def headline(study: Study) -> str:
-    counts = Counter(
-        MEASURED if outcome.verdict == PASS and not has_pass_mark(outcome) else outcome.verdict
+    counts = Counter(map(_standing, study.outcomes.values()))
+    states = [
+        f"{counts[standing]:,} {singular if counts[standing] == 1 else plural}"
+        for standing, (singular, plural) in _STANDINGS.items()
+        if counts[standing]
+    ]
+    return f"Of {len(study.outcomes):,} models, {listing(states)}. {_overall_winner(study)}"
+
+
+def basis(study: Study) -> Iterator[str]:
+    """Says what the verdicts rest on, as the report of a check does."""
+    first = study.first
+    sources = dict.fromkeys(words.data_text(outcome, False) for outcome in study.outcomes.values())
+    yield f"Checked on {listing([*sources], 3)}, as of {first.evidence.as_of}."
+    approval = words.approval_sentences(first.approval, first.title, first.about.review_by)
+    yield from approval or [words.NO_BOARD]
+    yield from waiver_sentences(
+        (words.rule_title(outcome, result), result.grouping, result.waiver)
         for outcome in study.outcomes.values()
+        for result in outcome.rules
+        if result.waiver
     )
-    tally = listing([f"{count} {verdict}" for verdict, count in sorted(counts.items())])
-    return f"{len(study.outcomes)} models: {tally}. {_overall_winner(study)}"
+
+
+def leader(study: Study) -> Highlight | None:
+    """The main finding of the model that leads under the policy's own designs, if one does."""
+    if len(leaders := _leaders(study)) != 1:
+        return None
+    findings = opening(study.outcomes[leaders[0]]).findings
+    if not findings:
+        return None
+    return Highlight(f"For {quoted(leaders)}: {findings[0].lead}", findings[0].text)
+
+
+def _standing(outcome: Outcome) -> str:
+    if outcome.verdict != PASS:
+        return outcome.verdict
+    if any(result.waiver and result.level == "require" for result in outcome.rules):
+        return WAIVED
+    return PASS if has_pass_mark(outcome) else MEASURED
+
+
+def _leaders(study: Study) -> list[str]:
+    """The models that are first under every design that the policy itself uses."""
+    firsts = [
+        winners
+        for ranking in study.rankings
+        for design, winners in ranking.winners.items()
+        if ranking.contest.designs[design].names
+    ]
+    return [name for name in study.outcomes if firsts and all(name in first for first in firsts)]
 
 
 def _overall_winner(study: Study) -> str:
     if study.winner_depends_on_design is None:
         return "They could not be ranked."
+    firsts = [ranking.undisputed for ranking in study.rankings if ranking.winners]
+    if undisputed := [name for name in study.outcomes if all(name in first for first in firsts)]:
+        return f"{_come_first(undisputed)}. The winner does not depend on the design."
     if study.winner_depends_on_design:
-        return "The winner depends on the design."
-    firsts = (ranking.undisputed for ranking in study.rankings if ranking.winners)
-    if set(study.outcomes).intersection(*firsts):
-        return "The winner does not depend on the design."
-    return "The winner does not depend on the design, but differs between measures or groupings."
+        text = "The winner depends on the design."
+    else:
+        text = (
+            "The winner does not depend on the design, but differs between measures or groupings."
+        )
+    if leaders := _leaders(study):
+        return f"{_come_first(leaders)} by the policy's own measures. {text}"
+    return text
+
+
+def _come_first(names: list[str]) -> str:
+    return f"{quoted(names)} {'comes' if len(names) == 1 else 'come'} first"
 
 
 def verdicts(study: Study) -> Table:
@@ -85,9 +154,8 @@ def _change(line: Line, model: str, baseline: str, style: Style) -> str:
         parts.append(style(line.values[model]))
     change = line.change(model, baseline)
     if change is not None and model != baseline:
-        moved = f"{change:+.3g}"
-        if style.unit is not Unit.PLAIN:
-            moved = ("+" if change > 0 else "") + style.digits(change)
+        rounded = float(f"{change:.3g}") if style.unit is Unit.PLAIN else change
+        moved = ("+" if change > 0 else "") + style.digits(rounded)
         parts.append(f"({moved})" if abs(change) > TOLERANCE else "(same)")
     return " ".join(parts) or "no rows"
 

@@ -5,7 +5,7 @@ A place is one grouping in one stratum at one cut-off. Periods go by their index
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from fairpolicy.cells.dataset import Cutoff
@@ -15,9 +15,15 @@ from fairpolicy.language.units import Unit
 from fairpolicy.report import words
 from fairpolicy.report.axis import LINE_STYLES, Axis
 from fairpolicy.results.figures import Style
-from fairpolicy.results.outcome import FAIL
 from fairpolicy.results.wording import WORST_FIRST, group_text
-from fairpolicy.tools.monitor.outcome import Monitored, MonitoredRule, Rates, Watched
+from fairpolicy.tools.monitor.outcome import (
+    Episode,
+    Monitored,
+    MonitoredRule,
+    Rates,
+    Watched,
+    is_alarm,
+)
 
 MOST_PLACES = 12  # for one rule, and for the groups
 _RECENT_PERIODS = 4  # these say which groups are the lowest and the highest
@@ -34,7 +40,10 @@ class Trace(NamedTuple):
 
 
 class TimeChart(NamedTuple):
-    """`alarms` and `gaps` are bands, each a start and a width. `summary` says it all in words."""
+    """`alarms`, `gaps` and `episodes` are bands, each a start and a width.
+
+    `summary` says it all in words, and `figures` has each period's row of a table.
+    """
 
     title: str
     summary: str
@@ -44,6 +53,8 @@ class TimeChart(NamedTuple):
     dates: list[tuple[float, str]]
     alarms: list[tuple[float, float]]
     gaps: list[tuple[float, float]]
+    episodes: list[tuple[float, float]]
+    figures: list[list[str]]
     note: str = ""
 
 
@@ -72,7 +83,7 @@ def of_rule(outcome: Monitored, rule: MonitoredRule) -> tuple[list[ChartedPlace]
 
     def worst_first(results: dict[int, Watched]) -> tuple[int, int]:
         rank = WORST_FIRST.index(results[last].verdict) if last in results else len(WORST_FIRST)
-        return rank, -sum(map(_is_alarm, results.values()))
+        return rank, -sum(map(is_alarm, results.values()))
 
     charted = []
     for results in sorted(histories, key=worst_first)[:MOST_PLACES]:
@@ -87,7 +98,13 @@ def _part_charts(
 ) -> Iterator[TimeChart]:
     """Gives a chart for each inequality of the rule that ever has a value."""
     results = [by_period.get(index) for index in range(len(outcome.periods))]
-    alarms = [result is not None and _is_alarm(result) for result in results]
+    alarms = [result is not None and is_alarm(result) for result in results]
+    place = next(iter(by_period.values())).place
+    episodes = [
+        episode
+        for episode in outcome.episodes
+        if episode.number == rule.number and episode.place == place
+    ]
     for number, part in enumerate(rule.parts):
         readings = [result.parts[number] if result and result.parts else None for result in results]
         values = [reading.value if reading else None for reading in readings]
@@ -99,7 +116,7 @@ def _part_charts(
             fixed = distinct.pop()
             limits = [fixed for _ in limits]
             bound = Style(part.unit).exactly(fixed)
-        chart = _chart(outcome, part.subject, part.unit, {"": values}, alarms, limits)
+        chart = _chart(outcome, part.subject, part.unit, {"": values}, alarms, episodes, limits)
         yield chart._replace(note=f"Limit: {LIMITS[part.operator]} {bound}")
 
 
@@ -115,7 +132,7 @@ def of_groups(outcome: Monitored) -> tuple[list[TimeChart], int]:
             by_place[place][group_text(rates.group)][index] = rates
             if place not in names:
                 names[place] = words.place(rates)
-        for result in filter(_is_alarm, period.rules):
+        for result in filter(is_alarm, period.rules):
             for metric in metrics_read[result.number]:
                 alarms[result.place, metric].add(index)
 
@@ -132,13 +149,20 @@ def of_groups(outcome: Monitored) -> tuple[list[TimeChart], int]:
             lines = _group_series(by_place[place], metric, len(outcome.periods))
             if not lines:
                 continue
-            shown = _outermost(lines)
+            episodes = [
+                episode
+                for episode in outcome.episodes
+                if episode.place in (place, (*place[:2], None))
+                and metric in metrics_read[episode.number]
+            ]
+            named = {group_text(group) for episode in episodes for group in episode.groups}
+            shown = _most_telling(lines, named)
             periods = alarmed(place, metric)
-            is_alarm = [index in periods for index in range(len(outcome.periods))]
+            alarm_marks = [index in periods for index in range(len(outcome.periods))]
             title = f"{column.title}, by {names[place]}"
-            chart = _chart(outcome, title, column.unit, shown, is_alarm)
+            chart = _chart(outcome, title, column.unit, shown, alarm_marks, episodes)
             if len(shown) < len(lines):
-                note = f"Shown: the {len(shown)} lowest and highest of {len(lines):,} groups."
+                note = f"Shown: {len(shown)} of {len(lines):,} groups, with all of an alarm."
                 chart = chart._replace(note=note)
             charts.append(chart)
     return charts, len(by_place)
@@ -158,24 +182,22 @@ def _group_series(
     return lines
 
 
-def _is_alarm(result: Watched) -> bool:
-    return (result.waiver.would_be if result.waiver else result.verdict) == FAIL
-
-
 def _known(series: Sequence[float | None]) -> list[float]:
     return [value for value in series if value is not None]
 
 
-def _outermost(lines: dict[str, _Series]) -> dict[str, _Series]:
-    """Keeps the lines that were lately lowest and highest, as many as there are styles."""
+def _most_telling(lines: dict[str, _Series], named: set[str]) -> dict[str, _Series]:
+    """Keeps the `named` lines, and while there are styles, those lately lowest and highest."""
 
     def recent_mean(name: str) -> float:
         recent = _known(lines[name])[-_RECENT_PERIODS:]
         return sum(recent) / len(recent)
 
     order = sorted(lines, key=recent_mean)
-    half = len(LINE_STYLES) // 2
-    kept = {*order[:half], *order[-half:]}
+    kept = named & lines.keys()
+    for name in chain.from_iterable(zip(order, reversed(order), strict=True)):
+        if len(kept) < len(LINE_STYLES):
+            kept.add(name)
     return {name: series for name, series in lines.items() if name in kept}
 
 
@@ -185,6 +207,7 @@ def _chart(
     unit: Unit,
     lines: dict[str, _Series],
     alarms: Sequence[bool],
+    episodes: Sequence[Episode],
     limits: Sequence[float | None] = (),
 ) -> TimeChart:
     axis = Axis(value for series in (*lines.values(), limits) for value in series)
@@ -196,6 +219,8 @@ def _chart(
     for name, series in lines.items():
         known = _known(series)
         summary.append(f"{name or 'It'} went from {style(known[0])} to {style(known[-1])}.")
+    for episode in episodes:
+        summary.append(f"An episode ran from {episode.began} to {episode.ended or 'the end'}.")
     missing = counted(sum(gaps), outcome.span.unit)
     summary.append(f"In all: {counted(sum(alarms), 'alarm')}, and {missing} with no data.")
 
@@ -213,7 +238,18 @@ def _chart(
         dates=[(_width(index + 0.5, len(labels)), labels[index]) for index in dated],
         alarms=_bands(alarms),
         gaps=_bands(gaps),
+        episodes=[_episode_band(episode, labels) for episode in episodes],
+        figures=[
+            [label, *("" if value is None else style(value) for value in values)]
+            for label, *values in zip(labels, *lines.values(), strict=True)
+        ],
     )
+
+
+def _episode_band(episode: Episode, labels: list[str]) -> tuple[float, float]:
+    first = labels.index(episode.began)
+    last = labels.index(episode.ended or labels[-1])
+    return _width(first, len(labels)), _width(last + 1 - first, len(labels))
 
 
 def _trace(name: str, series: Sequence[float | None], axis: Axis) -> Trace:

@@ -1,5 +1,6 @@
 """The records of one watched rule, period by period, with their figures and reasons."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -17,10 +18,10 @@ from fairpolicy.judge.verdicts import VERDICTS, apply_waiver, latest_waiver
 from fairpolicy.language.model import Grouping
 from fairpolicy.results.cautions import obstacle_text
 from fairpolicy.results.findings import FindingWriter
-from fairpolicy.results.outcome import Stratum, level_of, waived_record
-from fairpolicy.results.plain.phrases import Phrases, those
+from fairpolicy.results.outcome import PEOPLE, Stratum, level_of, waived_record
+from fairpolicy.results.plain.phrases import Phrases, the_group
 from fairpolicy.results.plain.stories import plain_cause
-from fairpolicy.results.wording import finding_text
+from fairpolicy.results.wording import finding_text, head_count
 from fairpolicy.tools.monitor.outcome import Cause, PartFigures, Watched, Window
 from fairpolicy.tools.monitor.watch import NONE, Watch
 from fairpolicy.tools.monitor.watches import Watches
@@ -65,10 +66,10 @@ class RuleLog:
         self._plan = watches.plan
         self._timeline = watches.timeline
         self._unit = self._plan.span.unit
-        self._number = number
+        self.number = number
         self._rule = self._plan.rules[number]
         self._grouping = grouping
-        self._watch = watch
+        self.watch = watch
         self._waiver = latest_waiver(self._plan.policy, self._rule, grouping)
         self._needs_outcomes = watches.needs_outcomes(self._rule)
         self._writer = FindingWriter()
@@ -77,19 +78,29 @@ class RuleLog:
         """Returns one for each stratum that is judged, or a single one that says why none is."""
         because = self._lack_of_rows(period)
         if because is None:
-            watch = self._watch
+            watch = self.watch
             if watch and (strata := np.flatnonzero(watch.verdicts[period] != NONE).tolist()):
                 return [self._entry(watch, period, stratum) for stratum in strata]
             texts = [*self._obstacle_texts(period), "No group is left to judge."]
             because = _OpenBecause("not_covered", " ".join(texts))
         return [PeriodEntry(self._record(period, {}, UNSETTLED, open_because=[because]), None)]
 
+    def alarms_by_stratum(self) -> dict[int, list[tuple[range, WindowFinding]]]:
+        """The periods and the finding of each window that raised an alarm, the earliest first."""
+        alarms = defaultdict(list)
+        if watch := self.watch:
+            for period, stratum in np.argwhere(watch.alarms != NONE).tolist():
+                window = int(watch.alarms[period, stratum])
+                periods = range(period + 1 - watch.scope.windows.length[window], period + 1)
+                alarms[stratum].append((periods, self._of_deciding_windows[window, stratum]))
+        return alarms
+
     def doubts(self, period: int) -> list[Obstacle]:
-        return self._watch.doubts[period] if self._watch else []
+        return self.watch.doubts[period] if self.watch else []
 
     def places_by_weights(self, period: int) -> list[Place]:
         """The places where only the rule's weights let it pass."""
-        strata = self._watch.passes_by_weights(period) if self._watch else []
+        strata = self.watch.passes_by_weights(period) if self.watch else []
         return [Place.of(self._rule.name, self._grouping, stratum) for stratum in strata]
 
     def _entry(self, watch: Watch, period: int, stratum: int) -> PeriodEntry:
@@ -129,9 +140,9 @@ class RuleLog:
         return Watched(
             grouping=list(self._grouping),
             stratum=stratum,
-            cutoff=self._watch.scope.cutoff(self._rule.condition) if self._watch else None,
+            cutoff=self.watch.scope.cutoff(self._rule.condition) if self.watch else None,
             name=self._rule.name,
-            number=self._number,
+            number=self.number,
             level=level_of(self._rule),
             verdict=final.verdict,
             value=alone.finding.value if alone else None,
@@ -186,11 +197,13 @@ class RuleLog:
 
     def _outcomes_pending(self, period: int) -> _OpenBecause:
         waiting, people = self._timeline.waiting[period], self._timeline.people[period]
-        whom = f"{waiting:,.0f} of {counted(people, 'person', 'people')}"
+        whom = f"{waiting:,.0f} of {head_count(people, self._plan.policy.row_noun or PEOPLE)}"
         return _OpenBecause("outcomes_pending", f"Outcomes have not yet arrived for {whom}.")
 
     def _groups_vanished(self, groups: list[tuple[str, ...]]) -> _OpenBecause:
-        who = listing([those(dict(zip(self._grouping, names, strict=True))) for names in groups], 4)
+        who = listing(
+            [the_group(dict(zip(self._grouping, names, strict=True))) for names in groups], 4
+        )
         lead = "A group has" if len(groups) == 1 else f"{len(groups):,} groups have"
         text = f"{lead} vanished: this {self._unit} has no rows for {who}."
         return _OpenBecause("group_missing", text)
@@ -208,20 +221,20 @@ class RuleLog:
         return _OpenBecause("undefined", " ".join(texts) or "A value is undefined.")
 
     def _obstacle_texts(self, period: int) -> list[str]:
-        obstacles = self._watch.obstacles[period] if self._watch else []
+        obstacles = self.watch.obstacles[period] if self.watch else []
         return [obstacle_text(self._plan.policy, obstacle) for obstacle in obstacles]
 
     @cached_property
     def _of_single_periods(self) -> dict[tuple[int, int], WindowFinding]:
         """The findings on values as they stand. Single periods are the first windows."""
-        watch = self._watch
+        watch = self.watch
         assert watch is not None
         is_single = (watch.scope.windows.length == 1)[:, None]
         return _by_window_and_stratum(watch, map(Logic, watch.blocks_of(is_single)))
 
     @cached_property
     def _of_deciding_windows(self) -> dict[tuple[int, int], WindowFinding]:
-        watch = self._watch
+        watch = self.watch
         assert watch is not None
         decides: Mask = np.zeros((len(watch.scope.windows.end), watch.scope.strata.width), bool)
         for code, windows in ((FAILS, watch.alarms), (HOLDS, watch.proofs)):

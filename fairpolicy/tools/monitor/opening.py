@@ -1,9 +1,9 @@
 """What each report of monitoring opens with: when it began, who is worse off and by how much."""
 
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import compress
 
-from fairpolicy.errors import printable
+from fairpolicy.errors import counted, printable
 from fairpolicy.report import words
 from fairpolicy.report.document import Badge
 from fairpolicy.report.opening import (
@@ -15,25 +15,33 @@ from fairpolicy.report.opening import (
     more_below,
     not_judged,
     pass_badge,
+    waiver_sentences,
 )
 from fairpolicy.results.outcome import FAIL, INCONCLUSIVE, PASS
+from fairpolicy.results.shown import MOST_OPENING
 from fairpolicy.results.wording import capitalised, spoken
 from fairpolicy.tools.monitor.entries import window_text
 from fairpolicy.tools.monitor.outcome import (
     LEFT_OUT,
+    Episode,
     JudgedPeriod,
     Monitored,
     MonitoredRule,
     PeriodStory,
+    is_alarm,
 )
 
 _NEXT_STEPS = {
-    FAIL: "Ask the model's owner what changed at that time, and to put it right.",
+    FAIL: "Ask the model's owner what changed when it began, and to put it right.",
     INCONCLUSIVE: "Do not take this for a pass. Ask for what is missing, and monitor again.",
     QUALIFIED: "Weigh what is noted here before you rely on this pass, and keep monitoring.",
     MEASURED: "Weigh the figures yourself. For an alarm to be possible, add a limit to the policy.",
     PASS: "Keep monitoring.",
 }
+_AFTER_MENDING = (
+    "Ask the model's owner what happened then, and what is owed to those whom it touched. Keep "
+    "monitoring: the alarm ends once its averages no longer reach back so far."
+)
 _RENEW = "Renew the policy with a new span, and have it approved again."
 
 
@@ -41,6 +49,8 @@ def opening(outcome: Monitored) -> Opening:
     badge = _verdict_badge(outcome)
     is_only_measured = outcome.verdict == PASS and not outcome.has_mark
     next_step = _NEXT_STEPS[MEASURED if is_only_measured else badge.tone]
+    if outcome.verdict == FAIL and _is_mended(outcome):
+        next_step = _AFTER_MENDING
     return Opening(
         tone=badge.tone,
         label=badge.label,
@@ -48,6 +58,7 @@ def opening(outcome: Monitored) -> Opening:
         cautions=[printable(caution.text) for caution in outcome.cautions],
         findings=list(_highlights(outcome)),
         next_step=_RENEW if outcome.has_ended else next_step,
+        basis=words.approval_sentences(outcome.approval, outcome.title),
         reservations=list(map(printable, _reservations(outcome))),
     )
 
@@ -66,8 +77,50 @@ def _notes_on_left_out(outcome: Monitored) -> list[str]:
 def alarm_text(outcome: Monitored) -> str | None:
     """Gives the worst finding of the latest alarm."""
     alarms = outcome.alarms
-    highlights = _period_highlights(outcome, alarms[-1]) if alarms else []
+    if not alarms:
+        return None
+    episodes = episodes_behind(outcome, {alarms[-1].period})
+    highlights = [episode_highlight(outcome, episode) for episode in episodes]
+    highlights = highlights or _period_highlights(outcome, alarms[-1])
     return f"{highlights[0].lead} {highlights[0].text}" if highlights else None
+
+
+def episodes_behind(outcome: Monitored, alarms: set[str]) -> list[Episode]:
+    """The episodes of required rules on which the alarms of those periods rest."""
+    return [
+        episode
+        for episode in outcome.episodes
+        if episode.level == "require" and alarms.intersection(episode.alarms)
+    ]
+
+
+def episode_highlight(outcome: Monitored, episode: Episode) -> Highlight:
+    unit = outcome.span.unit
+    periods = {period.period: period for period in outcome.periods}
+    began = _period_text(periods[episode.began], unit)
+    if episode.began == outcome.periods[0].period:
+        when = f"from the first {unit}, {began}"
+    else:
+        when = f"from about {began}" if episode.began != episode.alarm else f"from {began}"
+    when = f"{when} to {episode.ended}" if episode.ended else f"{when} on"
+    state = "Warning" if episode.level == "warn" else "Beyond the limit"
+    lead = f"{state} {when}, by {words.place(episode)}."
+    if episode.worse_off:
+        lead += f" Worse off: {episode.worse_off}."
+    sentences = [f"The alarm was raised in {episode.alarm}."]
+    if figures := " ".join(episode.sentences):
+        is_alone = episode.began == (episode.ended or outcome.periods[-1].period)
+        over = f"In that {unit}" if is_alone else f"On average over those {unit}s"
+        sentences.append(f"{over}: {figures[0].lower()}{figures[1:]}")
+    if episode.ended:
+        sentences.append(f"After {episode.ended}, this came back within the limit.")
+    return Highlight(printable(lead), printable(" ".join(sentences)))
+
+
+def _is_mended(outcome: Monitored) -> bool:
+    """Whether the last period's alarms all rest on episodes that have ended."""
+    episodes = episodes_behind(outcome, {outcome.periods[-1].period})
+    return bool(episodes) and all(episode.ended for episode in episodes)
 
 
 def rule_title(rule: MonitoredRule) -> str:
@@ -119,50 +172,44 @@ def _period_text(period: JudgedPeriod, unit: str) -> str:
 
 
 def _alarm_history(outcome: Monitored) -> Iterator[str]:
-    """An alarm lasts until a period passes."""
     alarms = outcome.alarms
     unit = outcome.span.unit
-    since_last_pass = takewhile(lambda period: period.verdict != PASS, reversed(outcome.periods))
-    lasting = [period for period in since_last_pass if period.verdict == FAIL]
-    if lasting:
-        yield _alarm_start(lasting[-1], unit)
-    if earlier := alarms[: len(alarms) - len(lasting)]:
-        first, last = _period_text(earlier[0], unit), earlier[-1].period
-        if len(earlier) == 1:
-            yield f"There was an earlier alarm, in {first}."
-        else:
-            yield f"There were {len(earlier):,} earlier alarms, between {first} and {last}."
-    elif outcome.periods and outcome.has_mark and not alarms:
-        yield "There has been no alarm."
-
-
-def _alarm_start(period: JudgedPeriod, unit: str) -> str:
-    windows = [
-        result.window
-        for result in period.rules
-        if result.verdict == FAIL and result.level == "require" and result.window
-    ]
-    longest = max(windows, key=lambda window: window.periods)
-    began = f"The alarm began in {_period_text(period, unit)}"
-    if longest.periods > 1:
-        return f"{began}, on the {longest.periods} {unit}s from {longest.first}."
-    return f"{began}."
+    if not alarms:
+        if outcome.periods and outcome.has_mark:
+            yield "There has been no alarm."
+    elif outcome.verdict == FAIL and _is_mended(outcome):
+        yield f"The alarm rests on earlier {unit}s: in the latest, that figure is within the limit."
+    elif outcome.verdict != FAIL or not outcome.episodes:
+        yield f"The first alarm was in {_period_text(alarms[0], unit)}."
 
 
 def _highlights(outcome: Monitored) -> Iterator[Highlight]:
+    """Episodes that go on come first, then the last period, and then those that have ended."""
     if not outcome.periods:
         return
     last = outcome.periods[-1]
-    yield from _period_highlights(outcome, last)
-    unpassed = sum(result.verdict != PASS for result in last.rules)
-    told = sum(story.period == last.period for story in outcome.stories)
-    if unpassed > told:
-        yield more_below(unpassed - told)
-    if last.verdict != FAIL and (alarm := alarm_text(outcome)):
+    latest_first = sorted(outcome.episodes, key=lambda episode: episode.level == "require")[::-1]
+    current = [episode for episode in latest_first if last.period in episode.alarms]
+    past = [episode for episode in latest_first if last.period not in episode.alarms]
+    yield from (episode_highlight(outcome, episode) for episode in current[:MOST_OPENING])
+    yield from _period_highlights(outcome, last, without_alarms=bool(current))
+    yield from (episode_highlight(outcome, episode) for episode in past[:MOST_OPENING])
+    if untold := len(current[MOST_OPENING:]) + len(past[MOST_OPENING:]):
+        yield Highlight("Below:", f"{counted(untold, 'more episode')}.")
+    is_untold = [not (current and is_alarm(result)) for result in last.rules]
+    for story in outcome.stories:
+        if story.period == last.period:
+            is_untold[story.result] = False
+    if unpassed := sum(result.verdict != PASS for result in compress(last.rules, is_untold)):
+        yield more_below(unpassed)
+    # A result that was stored without episodes tells only of its latest alarm.
+    if not outcome.episodes and last.verdict != FAIL and (alarm := alarm_text(outcome)):
         yield Highlight("The latest alarm:", alarm)
 
 
-def _period_highlights(outcome: Monitored, period: JudgedPeriod) -> list[Highlight]:
+def _period_highlights(
+    outcome: Monitored, period: JudgedPeriod, without_alarms: bool = False
+) -> list[Highlight]:
     """Tells of the results that do not pass, or else of one that does.
 
     When the data stops, every rule has the same to say, and it is said once.
@@ -172,6 +219,8 @@ def _period_highlights(outcome: Monitored, period: JudgedPeriod) -> list[Highlig
     judged = [story for story in stories if not outcome.is_formality(period.rules[story.result])]
     by_text: dict[str, Highlight] = {}
     for story in unmet or judged[:1]:
+        if without_alarms and is_alarm(period.rules[story.result]):
+            continue
         highlight = _highlight(outcome, period, story)
         by_text.setdefault(highlight.text, highlight)
     return list(by_text.values())
@@ -199,16 +248,13 @@ def _reservations(outcome: Monitored) -> Iterator[str]:
     if outcome.periods:
         last = outcome.periods[-1]
         titles = {rule.number: rule_title(rule) for rule in outcome.monitored}
-        yield from dict.fromkeys(
-            f"{titles[result.number]} is waived until {result.waiver.until}. "
-            f"Reason: {result.waiver.because}"
+        yield from waiver_sentences(
+            (titles[result.number], result.grouping, result.waiver)
             for result in last.rules
             if result.waiver
         )
-        ignored = [
-            (rates.because, rates.group, rates.stratum) for rates in last.groups if rates.because
-        ]
-        yield from not_judged(ignored, f" on {last.period} alone")
+        ignored = [rates for rates in last.groups if rates.because]
+        yield from not_judged(ignored, outcome.rows, f" on {last.period} alone")
     yield from _notes_on_left_out(outcome)
     if settings := words.reading_text(outcome.evidence):
         yield settings

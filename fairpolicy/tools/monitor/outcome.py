@@ -14,9 +14,11 @@ from fairpolicy.results.outcome import (
     FAIL,
     INCONCLUSIVE,
     PASS,
+    PEOPLE,
     Caution,
     Column,
     ConfidenceLevel,
+    Disparity,
     Evidence,
     Identity,
     Interval,
@@ -160,6 +162,39 @@ class PeriodStory(Struct):
     sentences: list[str]
 
 
+class Shift(Struct):
+    """The value of the `group` that moved most as an episode began, `before` it and `during` it."""
+
+    group: list[str]
+    before: float
+    during: float
+
+
+class Episode(Placed, kw_only=True):
+    """A stretch of periods in which a rule was broken, and for which an `alarm` was raised.
+
+    `began` and `ended` are estimates of its first and its last period. `ended` is None unless the
+    figures have since been within the limit. `alarms` has every period whose alarm rests on it.
+    `value` is the rule's figure on average within the episode, and `disparities` are those of its
+    `groups` there.
+    """
+
+    rule: str
+    number: int
+    level: Level
+    groups: list[list[str]]
+    began: str
+    alarm: str
+    ended: str | None
+    alarms: list[str]
+    value: float | None
+    limit: float | None
+    worse_off: str | None
+    shift: Shift | None
+    disparities: list[Disparity]
+    sentences: list[str]
+
+
 class Monitored(Struct, kw_only=True):
     schema: int
     kind: Literal["monitoring"]
@@ -180,6 +215,8 @@ class Monitored(Struct, kw_only=True):
     cautions: list[Caution]
     approval: ApprovalRecord | None
     evidence: Evidence
+    episodes: list[Episode] = []
+    rows: str = PEOPLE
 
     @property
     def has_ended(self) -> bool:
@@ -197,6 +234,11 @@ class Monitored(Struct, kw_only=True):
         """Whether its pass says only that there was a value."""
         is_open = any(rule.no_pass_mark for rule in self.monitored if rule.number == result.number)
         return is_open and result.verdict == PASS
+
+
+def is_alarm(result: Watched) -> bool:
+    """Whether its window shows the rule to be broken, even if that is waived."""
+    return (result.waiver.would_be if result.waiver else result.verdict) == FAIL
 
 
 def required_verdicts(rules: list[Watched]) -> set[RuleVerdict]:

@@ -16,6 +16,7 @@ from fairpolicy.report.document import (
     Bullets,
     Chapter,
     Figure,
+    Folded,
     Medium,
     Paragraph,
     Report,
@@ -25,7 +26,7 @@ from fairpolicy.report.document import (
 from fairpolicy.report.words import SEE_JSON
 from fairpolicy.results.figures import Style
 from fairpolicy.results.outcome import FAIL, PASS, WAIVED
-from fairpolicy.results.wording import WORST_FIRST, place_text
+from fairpolicy.results.wording import WORST_FIRST, capitalised, group_text, head_count, place_text
 from fairpolicy.tools.monitor import charts
 from fairpolicy.tools.monitor.entries import window_text
 from fairpolicy.tools.monitor.opening import opening, other_notes, rule_title
@@ -34,6 +35,7 @@ from fairpolicy.tools.monitor.outcome import Cause, JudgedPeriod, Monitored, Mon
 _TEMPLATES = Path(__file__).parent / "templates"
 _MOST_RUNS = 30
 _MOST_RESULTS = 20
+_MOST_EPISODES = 50
 _CAUSES: dict[Cause, str] = {
     "no_rows": "no rows",
     "outcomes_pending": "outcomes have not arrived",
@@ -51,7 +53,8 @@ def outline(outcome: Monitored, medium: Medium) -> Report:
     if medium.is_terminal:
         blocks = [
             parts.opening_box(start, outcome.title),
-            Bullets(list(_last_results(outcome))),
+            *_episodes(outcome),
+            Bullets(list(_last_results(outcome, medium))),
             *_history(outcome, most=_MOST_RUNS),
             parts.notes_chapter(other_notes(outcome)),
             Bullets([_data_line(outcome), words.DISCLAIMER]),
@@ -62,6 +65,7 @@ def outline(outcome: Monitored, medium: Medium) -> Report:
             Figure(_TEMPLATES / "styles.html"),
             parts.opening_box(start, ("Monitoring of ", UserText(outcome.title))),
             Paragraph(_data_line(outcome), "note"),
+            *_episodes(outcome),
             Chapter("The rules over time", list(_rules_over_time(outcome))),
             Chapter("The groups over time", list(_groups_over_time(outcome))),
             *_history(outcome, most=len(outcome.periods)),
@@ -74,20 +78,50 @@ def outline(outcome: Monitored, medium: Medium) -> Report:
 def _data_line(outcome: Monitored) -> str:
     span = outcome.span
     source = words.source_text(outcome.evidence, path=False)
-    people = counted(sum(period.people for period in outcome.periods), "person", "people")
+    people = head_count(sum(period.people for period in outcome.periods), outcome.rows)
     risk = percent(round(1 - outcome.confidence.level, 12))
     return (
         f"As of {outcome.as_of}, on {source}: {people} in "
         f"{len(outcome.periods):,} of {counted(span.periods, span.unit)}. For a rule that the "
         f"model meets, the chance of any false alarm from {span.start} until {span.until} is at "
-        f"most {risk}. {words.approval_text(outcome.approval)}"
-    )
+        f"most {risk}."
+    ) + ("" if outcome.approval else f" {words.NO_BOARD}")
 
 
-def _last_results(outcome: Monitored) -> Iterator[str]:
+def _episodes(outcome: Monitored) -> Iterator[Block]:
+    """A lone episode needs no table beside the opening."""
+    if len(outcome.episodes) < 2:
+        return
+    titles = {rule.number: rule_title(rule) for rule in outcome.monitored}
+    rows = [
+        [
+            f"{titles[episode.number]}, by {words.place(episode)}",
+            listing([group_text(group) for group in episode.groups]),
+            episode.began,
+            episode.alarm,
+            episode.ended or "goes on",
+        ]
+        for episode in outcome.episodes[-_MOST_EPISODES:]
+    ]
+    header = ["Rule", "Groups", "Began about", "Alarm", "Ended"]
+    notes = words.cut_short(len(outcome.episodes), _MOST_EPISODES, "episodes")
+    yield parts.table_chapter(Table("Episodes", header, rows, notes=notes))
+
+
+def _last_results(outcome: Monitored, medium: Medium) -> Iterator[str]:
+    """Unless all is asked for, it leaves out those that the opening has told."""
     if not outcome.periods:
         return
-    results = sorted(outcome.periods[-1].rules, key=lambda rule: WORST_FIRST.index(rule.verdict))
+    last = outcome.periods[-1]
+    results = last.rules
+    if medium is not Medium.TERMINAL_IN_FULL:
+        told = {story.result for story in outcome.stories if story.period == last.period}
+        results = [
+            result
+            for index, result in enumerate(results)
+            if result.verdict == PASS or index not in told
+        ]
+    results = sorted(results, key=lambda rule: WORST_FIRST.index(rule.verdict))
     for result in results[:_MOST_RESULTS]:
         sign = "computed:" if outcome.is_formality(result) else _badge(result).sign
         yield f"{sign} {result.level} {result.name}, {place_text(result)}: {result.reason}"
@@ -139,9 +173,14 @@ def _groups_over_time(outcome: Monitored) -> Iterator[Block]:
         yield from _more(count)
 
 
-def _figures(outcome: Monitored, drawn: list[charts.TimeChart]) -> Iterator[Figure]:
+def _figures(outcome: Monitored, drawn: list[charts.TimeChart]) -> Iterator[Block]:
+    unit = outcome.span.unit
     for chart in drawn:
-        yield Figure(_TEMPLATES / "time_chart.html", {"chart": chart, "period": outcome.span.unit})
+        yield Figure(_TEMPLATES / "time_chart.html", {"chart": chart, "period": unit})
+        header = [capitalised(unit), *(line.name or "Value" for line in chart.lines)]
+        columns = range(1, len(header))
+        table = Table(chart.title, header, chart.figures, columns, names=columns, shows_title=False)
+        yield Folded(f"Each {unit}'s figures", [table])
 
 
 def _more(places: int) -> Iterator[Block]:
@@ -165,7 +204,7 @@ def _history(outcome: Monitored, most: int) -> Iterator[Block]:
         people = sum(period.people for period in periods)
         rows.append([name, states.get(verdict, verdict), f"{people:,}", why])
     if rows:
-        header = ["Period", "Verdict", "People", "Why"]
+        header = ["Period", "Verdict", capitalised(outcome.rows), "Why"]
         yield parts.table_chapter(Table("The periods", header, rows[-most:], figures=[2]))
     if len(rows) > most:
         yield Paragraph(f"Earlier periods are left out; {SEE_JSON}.")

@@ -101,3 +101,7 @@ def _check_whole(outcome: Monitored) -> None:
     for story in outcome.stories:
         if not 0 <= story.result < result_counts.get(story.period, 0):
             raise ValueError("a story belongs to no result")
+    for episode in outcome.episodes:
+        named = {episode.began, episode.alarm, episode.ended or episode.began, *episode.alarms}
+        if episode.number not in part_counts or not named <= result_counts.keys():
+            raise ValueError("an episode belongs to no rule or period")

@@ -24,12 +24,13 @@ from fairpolicy.results.about import column_of, identity_of
 from fairpolicy.results.cautions import cautions_of
 from fairpolicy.results.evidence import METHOD, evidence_of
 from fairpolicy.results.notes import overdue_review
-from fairpolicy.results.outcome import ConfidenceLevel, Evidence, level_of
+from fairpolicy.results.outcome import PEOPLE, ConfidenceLevel, Evidence, level_of
 from fairpolicy.results.plain.stories import tell
 from fairpolicy.results.shown import MOST_OPENING
 from fairpolicy.results.wording import WORST_FIRST, capitalised, plain_place, policy_title
 from fairpolicy.tools.monitor import outcome as records
 from fairpolicy.tools.monitor.entries import PeriodEntry, RuleLog, logs_at_cutoffs
+from fairpolicy.tools.monitor.episodes import EpisodeTracer
 from fairpolicy.tools.monitor.plan import MonitoringPlan
 from fairpolicy.tools.monitor.watches import Watches
 
@@ -80,7 +81,17 @@ def monitored(
         cautions=cautions,
         approval=approval,
         evidence=_evidence(plan, timeline, board),
+        episodes=sorted(_episodes(plan, logs), key=lambda episode: episode.alarm),
+        rows=policy.row_noun or PEOPLE,
     )
+
+
+def _episodes(plan: MonitoringPlan, logs: list[RuleLog]) -> Iterator[records.Episode]:
+    for log in logs:
+        if log.watch:
+            tracer = EpisodeTracer(plan, log.number, log.watch)
+            for stratum, alarms in log.alarms_by_stratum().items():
+                yield from tracer.episodes(stratum, alarms)
 
 
 def _periods(
@@ -157,8 +168,9 @@ def _stories(
         finding, block, row = deciding
         evaluator = block.take(np.array([row]))
         has_passed = finding.verdict == PASS
-        worse_off, sentences = tell(plan.policy, evaluator, finding, record.level, has_passed)
-        yield records.PeriodStory(label, index, worse_off if record.window else None, sentences)
+        told = tell(plan.policy, evaluator, finding, record.level, has_passed)
+        worse_off = told.worse_off if record.window else None
+        yield records.PeriodStory(label, index, worse_off, told.sentences)
 
 
 def _described_rules(plan: MonitoringPlan) -> Iterator[records.MonitoredRule]:

@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 
 from fairpolicy.cells.subgroups import name_of
-from fairpolicy.errors import printable
+from fairpolicy.errors import listing, printable
 from fairpolicy.language.expressions import Metric
 from fairpolicy.language.model import Split
+from fairpolicy.language.names import grouping_key, match_key
 from fairpolicy.syntax.literals import string_literal
 from fairpolicy.syntax.parser import name_literal
 from fairpolicy.tools.scan.bands import edge_text
@@ -26,8 +27,18 @@ def lines_for(plan: ScanPlan, findings: Sequence[ScanFinding]) -> list[str]:
         by_rule.setdefault((finding.metric, tuple(finding.group)), []).append(finding)
     metrics = {metric.name: metric for metric in plan.metrics}
     for (metric, grouping), of_rule in by_rule.items():
+        lines += _warning(plan, grouping)
         lines += _rule(metrics[metric], grouping, of_rule)
     return lines
+
+
+def _warning(plan: ScanPlan, grouping: Sequence[str]) -> Iterator[str]:
+    """A feature may be a fair reason to treat people differently, and a scan cannot know that."""
+    protected = grouping_key(plan.stated.grouped)
+    if others := [name for name in grouping if match_key(name) not in protected]:
+        names = listing([*map(name_literal, others)])
+        yield f"# The policy does not group by {names}. This rule would forbid a gap even"
+        yield "# between people who differ only in that: leave it out if that is a fair ground."
 
 
 def _rule(

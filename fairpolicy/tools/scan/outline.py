@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fairpolicy.cells.subgroups import name_of
-from fairpolicy.errors import counted, listing
 from fairpolicy.report import parts, words
 from fairpolicy.report.axis import Axis
 from fairpolicy.report.document import (
@@ -23,13 +22,13 @@ from fairpolicy.report.document import (
     UserText,
 )
 from fairpolicy.report.opening import MEASURED, QUALIFIED, Highlight, Opening
-from fairpolicy.results.figures import Style
+from fairpolicy.results.figures import Style, gap_style
+from fairpolicy.results.wording import head_count
 from fairpolicy.tools.scan import sentences
 from fairpolicy.tools.scan.records import ScanFinding, ScanRecord
 
 _GAPS = Path(__file__).parent / "templates" / "gaps.html"
 _MOST_FINDINGS = 30
-_MOST_COPIES = 3
 _ON_CHARTS = (
     "A dot is a group's gap to everyone else. Its line shows how wide the gap could be, allowing "
     "for chance and for the search. The dashes mark no gap."
@@ -71,7 +70,7 @@ def _blocks(record: ScanRecord, medium: Medium) -> Iterator[Block]:
 def _head(record: ScanRecord, medium: Medium) -> Iterator[Block]:
     badge = Badge(QUALIFIED if record.findings else MEASURED, sentences.label(record))
     source = words.source_text(record.evidence, path=medium.is_terminal)
-    data = f"{source} ({counted(record.people, 'person', 'people')})"
+    data = f"{source} ({head_count(record.people, record.rows)})"
     if medium.is_terminal:
         title = Heading(1, f"{record.title}, on {data}", badge)
         cautions = Bullets(record.cautions, marker="Caution: ")
@@ -83,7 +82,7 @@ def _head(record: ScanRecord, medium: Medium) -> Iterator[Block]:
         verdict=sentences.summary(record),
         cautions=record.cautions,
         findings=[
-            Highlight(sentences.lead(finding), " ".join(finding.sentences))
+            Highlight(sentences.lead(record, finding), " ".join(finding.sentences))
             for finding in record.findings[:1]
         ],
         next_step=sentences.next_step(record),
@@ -102,13 +101,10 @@ def _findings(record: ScanRecord, medium: Medium) -> Iterator[Block]:
         yield from _charts(record, numbered)
     for number, finding in numbered:
         blocks: list[Block] = [
-            Heading(3, f"{number}. {sentences.lead(finding)}"),
+            Heading(3, f"{number}. {sentences.lead(record, finding)}"),
             Paragraph(" ".join(finding.sentences)),
         ]
-        if names := [f"“{name_of(group)}”" for group in finding.copies]:
-            copies = listing(names, _MOST_COPIES)
-            note = f"Folded into it, as the findings account for their gaps: {copies}."
-            blocks.append(Paragraph(note, "note"))
+        blocks += parts.small_print(sentences.folded_text(record, finding))
         yield Box("finding", [Together(blocks)])
     yield from parts.small_print(words.cut_short(len(record.findings), _MOST_FINDINGS, "findings"))
 
@@ -127,11 +123,16 @@ def _charts(record: ScanRecord, numbered: list[tuple[int, ScanFinding]]) -> Iter
             "rows": rows,
             "axis": Axis([0.0, *gaps]),
             "style": Style(metric.unit),
-            "gap_style": sentences.gap_style(metric.unit),
+            "gap_style": gap_style(metric.unit),
             "name_of": name_of,
+            "noun": record.rows,
         }
         yield Figure(_GAPS, values)
 
 
 def _blind_spots(record: ScanRecord) -> list[str]:
-    return [sentence for metric in record.metrics for sentence in sentences.blind_spots(metric)]
+    return [
+        sentence
+        for metric in record.metrics
+        for sentence in sentences.blind_spots(metric, record.rows)
+    ]

@@ -4,9 +4,27 @@ from msgspec import Struct
 
 from fairpolicy.cells.dataset import Cutoff
 from fairpolicy.language.units import Unit
-from fairpolicy.results.outcome import ConfidenceLevel, Evidence, Identity, Interval, Pair, Stratum
+from fairpolicy.results.outcome import (
+    PEOPLE,
+    ConfidenceLevel,
+    Evidence,
+    Identity,
+    Interval,
+    Pair,
+    Stratum,
+)
 
 SCHEMA = 1
+
+
+class FoldedGap(Struct):
+    """A subgroup whose gap in the same metric a finding accounts for. It may lie on either side."""
+
+    group: dict[str, str]
+    size: int
+    value: float
+    rest: float
+    worse_off: bool | None
 
 
 class ScanFinding(Struct):
@@ -14,7 +32,8 @@ class ScanFinding(Struct):
 
     `interval` holds their `difference`, and allows for the search. `counts` are a proportion's
     events and denominator. `worse_off` is None where neither way is better. `copies` are the
-    groups that were folded into it, and `lines` would add it to the policy.
+    groups that were folded into it, `folded` has their figures, and `lines` would add it to the
+    policy.
     """
 
     group: dict[str, str]
@@ -32,6 +51,7 @@ class ScanFinding(Struct):
     who: str = ""
     sentences: list[str] = []
     lines: list[str] = []
+    folded: list[FoldedGap] = []
 
 
 class Missed(Struct):
@@ -79,3 +99,4 @@ class ScanRecord(Struct):
     cautions: list[str]
     notes: list[str]
     evidence: Evidence
+    rows: str = PEOPLE

@@ -10,11 +10,12 @@ from fairpolicy.judge.coverage import Coverage, doubts_about_data
 from fairpolicy.judge.risk import Risk
 from fairpolicy.judge.scope import Scope, reads
 from fairpolicy.language import days
+from fairpolicy.language.directions import better_way
 from fairpolicy.language.expressions import Metric
 from fairpolicy.results.about import identity_of
 from fairpolicy.results.cautions import cautions_of
 from fairpolicy.results.evidence import METHOD, evidence_of
-from fairpolicy.results.outcome import ConfidenceLevel
+from fairpolicy.results.outcome import PEOPLE, ConfidenceLevel
 from fairpolicy.results.wording import policy_title, spoken
 from fairpolicy.tools.scan.additions import lines_for
 from fairpolicy.tools.scan.plan import ScanPlan
@@ -28,7 +29,7 @@ def scan(plan: ScanPlan, dataset: Dataset, settings: Settings) -> ScanRecord:
     assert policy.confidence is not None
     people = dataset.cells.people or 0
     scopes = [Scope(policy, cells, plan.grouping, policy.within) for cells in dataset.by_cutoff]
-    sweeps = _sweeps_by_metric(plan.metrics, scopes, policy.confidence)
+    sweeps = _sweeps_by_metric(plan, scopes, policy.confidence)
     findings = _widest_first(sweeps)
     for finding in findings:
         finding.who = who_text(finding, dataset.has_several_cutoffs)
@@ -49,6 +50,7 @@ def scan(plan: ScanPlan, dataset: Dataset, settings: Settings) -> ScanRecord:
         depth=plan.grouping.depth,
         bands={split.attribute: list(split.labels) for split in plan.bands},
         people=people,
+        rows=policy.row_noun or PEOPLE,
         subgroups=subgroups_by_reason[None],
         ignored=subgroups_by_reason.total() - subgroups_by_reason[None],
         findings=findings,
@@ -61,17 +63,22 @@ def scan(plan: ScanPlan, dataset: Dataset, settings: Settings) -> ScanRecord:
 
 
 def _sweeps_by_metric(
-    metrics: list[Metric], scopes: list[Scope], confidence: float
+    plan: ScanPlan, scopes: list[Scope], confidence: float
 ) -> dict[Metric, list[Sweep]]:
     """Sweeps each metric at each cut-off that bears on it. All comparisons share the risk."""
-    at_cutoffs = {metric: scopes if reads(metric, "y_pred") else scopes[:1] for metric in metrics}
+    at_cutoffs = {
+        metric: scopes if reads(metric, "y_pred") else scopes[:1] for metric in plan.metrics
+    }
     comparisons = sum(
         count_comparisons(scope, metric) for metric in at_cutoffs for scope in at_cutoffs[metric]
     )
     # A subgroup can stand out by being too high or too low.
     risk = Risk.at(confidence).per_place(2 * max(comparisons, 1)).wrong_fail
     return {
-        metric: [Sweep(scope, metric, risk) for scope in at_cutoffs[metric]]
+        metric: [
+            Sweep(scope, metric, better_way(plan.stated, metric), risk)
+            for scope in at_cutoffs[metric]
+        ]
         for metric in at_cutoffs
     }
 

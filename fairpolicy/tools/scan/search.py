@@ -14,13 +14,13 @@ from fairpolicy.judge.folding import Fold, by_overlap
 from fairpolicy.judge.numbers import defined
 from fairpolicy.judge.scope import Scope
 from fairpolicy.language.expressions import TOLERANCE, Metric, proportion_in
-from fairpolicy.language.units import better_way, unit_of
+from fairpolicy.language.units import unit_of
 from fairpolicy.measures.metrics import measure_of
 from fairpolicy.measures.sums import SIZE
 from fairpolicy.results.wording import title_of
 from fairpolicy.tools.scan.explaining import SIMPLER, GapExplainer
 from fairpolicy.tools.scan.plan import against_the_rest
-from fairpolicy.tools.scan.records import Missed, ScanFinding, SearchedMetric
+from fairpolicy.tools.scan.records import FoldedGap, Missed, ScanFinding, SearchedMetric
 
 MOST_FINDINGS = 30  # This is the limit for one metric at one cut-off.
 # The gap that could be missed is given for subgroups of at least these shares of all people.
@@ -42,12 +42,14 @@ class Sweep:
     """One metric at one cut-off. Each limit is wrong with a chance of at most `risk`.
 
     Its arrays have an entry for each subgroup that is not ignored, and a "place" indexes them.
+    `way` is the one in which the metric is better, or 0.
     """
 
-    def __init__(self, scope: Scope, metric: Metric, risk: float) -> None:
+    def __init__(self, scope: Scope, metric: Metric, way: int, risk: float) -> None:
         assert isinstance(scope.panel, Subgroups)
         self._panel = scope.panel
         self._metric = metric
+        self._way = way
         self._cutoff = scope.cutoff(metric)
         if Pools(self._panel, "overall").limits(metric, 0.5) is None:
             problem = f"a scan needs the counts behind {metric.name}, and this frame has none"
@@ -76,7 +78,7 @@ class Sweep:
             place = places[chosen]
             level = levels[self._panel.stratum_of[self._groups[place]]]
             scale = 1.0 if self._metric.kind.bounds == (0, 1) else level or 1.0
-            finding = self._finding(place, self._groups[places[copies]])
+            finding = self._finding(place, places[copies])
             yield ShownGap(finding, self._least_gaps[place] / scale)
 
     def _folds(self, places: Ints) -> list[Fold]:
@@ -87,7 +89,7 @@ class Sweep:
         if measure_of(self._metric).reads_ranks:  # No mix of layers gives an AUC.
             return by_overlap(panel, groups, np.abs(gaps), least_gaps, MOST_FINDINGS)
         # A gap is told of those who are worse off, or else of the fewer.
-        is_spared = better_way(self._metric) * gaps >= 0
+        is_spared = self._way * gaps >= 0
         is_majority = self.sizes[places] > panel.total(SIZE, "rest")[groups]
         favour = np.where(is_spared, np.where(is_majority, SIMPLER, 0.99), 1.0)
         explainer = GapExplainer(panel, self._metric, groups, gaps, least_gaps)
@@ -97,7 +99,6 @@ class Sweep:
         panel, metric = self._panel, self._metric
         group = self._groups[place]
         value, rest = float(self._values[place]), float(self._rests[place])
-        way = better_way(metric)
         counts = None
         if proportion_in(metric) and not panel.cells.weighted:
             counts = Pools(panel, index=np.array([group])).counts(metric)
@@ -112,9 +113,23 @@ class Sweep:
             difference=value - rest,
             interval=[defined(self._lows[place]), defined(self._highs[place])],
             counts=[float(count[0]) for count in counts] if counts else None,
-            worse_off=way * (value - rest) < 0 if way else None,
-            copies=list(map(panel.described, copies)),
+            worse_off=self._is_worse_off(place),
+            copies=list(map(panel.described, self._groups[copies])),
+            folded=list(map(self._folded, copies)),
         )
+
+    def _folded(self, place: int) -> FoldedGap:
+        return FoldedGap(
+            group=self._panel.described(self._groups[place]),
+            size=round(self.sizes[place]),
+            value=float(self._values[place]),
+            rest=float(self._rests[place]),
+            worse_off=self._is_worse_off(place),
+        )
+
+    def _is_worse_off(self, place: int) -> bool | None:
+        gap = float(self._values[place] - self._rests[place])
+        return self._way * gap < 0 if self._way else None
 
 
 def summarize(

@@ -4,24 +4,24 @@ from collections.abc import Iterator
 
 from fairpolicy.errors import counted, listing, printable
 from fairpolicy.language.english import percent
-from fairpolicy.language.units import Unit, unit_of
-from fairpolicy.results.figures import Style
-from fairpolicy.results.plain.demands import people_moved
-from fairpolicy.results.plain.drivers import Side
-from fairpolicy.results.plain.phrases import Phrases, those
-from fairpolicy.results.wording import cutoff_text, spoken
+from fairpolicy.results.figures import Style, gap_style
+from fairpolicy.results.outcome import Reading
+from fairpolicy.results.plain.disparities import (
+    chance_sentence,
+    disparity_of,
+    figures_sentence,
+    people_sentence,
+)
+from fairpolicy.results.plain.phrases import Phrases, group_name, the_group
+from fairpolicy.results.wording import capitalised, cutoff_text, head_count, spoken
 from fairpolicy.tools.scan.plan import ScanPlan
 from fairpolicy.tools.scan.records import ScanFinding, ScanRecord, SearchedMetric
 
-_STANDING = {True: "Worse off", False: "Better off", None: "Stands out"}
-
-
-def gap_style(unit: Unit) -> Style:
-    return Style(Unit.PLAIN if unit is Unit.PLAIN else Unit.POINTS)
+_MOST_FOLDED = 3
 
 
 def who_text(finding: ScanFinding, has_cutoffs: bool) -> str:
-    who = those(finding.group, in_full=True)
+    who = the_group(finding.group, in_full=True)
     if finding.stratum:
         values = [f"{spoken(name)} is {value}" for name, value in finding.stratum.items()]
         who += f", where {listing(values)}"
@@ -33,30 +33,72 @@ def who_text(finding: ScanFinding, has_cutoffs: bool) -> str:
 def sentences_of(finding: ScanFinding, plan: ScanPlan) -> list[str]:
     metric = next(metric for metric in plan.metrics if metric.name == finding.metric)
     phrases = Phrases(plan.stated)
-    style = Style(unit_of(metric)).telling_apart([(finding.value, finding.rest)])
-    gap = gap_style(unit_of(metric))
-
-    values = {"this group": style(finding.value), "everyone else": style(finding.rest)}
-    least, *most = sorted(abs(end) for end in finding.interval if end is not None)
-    span = f"from {gap.digits(least)} to {gap(most[0])}" if most else f"at least {gap(least)}"
-    way = "higher" if finding.difference > 0 else "lower"
-    among = round(finding.counts[1]) if finding.counts else finding.size
-    counting = f", and this rate is of {among:,} of them" if among < finding.size else ""
-    sentences = [
-        f"This group has {counted(finding.size, 'person', 'people')}{counting}.",
-        phrases.readings(metric, values),
-        f"That is {gap(abs(finding.difference))} {way}.",
-        f"Allowing for chance and for the search, the gap is {span}.",
+    sides = [
+        Reading("this group", finding.group, finding.value, finding.counts),
+        Reading("everyone else", None, finding.rest),
     ]
-    if (rate := phrases.rate(metric)) and finding.counts:
-        side = Side("", finding.value, among=finding.counts[1], is_group=True)
-        if people := people_moved(side, finding.rest, rate.sign, "these {}"):
-            sentences.append(f"At the others' rate, {people} {rate.affirmed.otherwise}.")
-    return list(map(printable, sentences))
+    disparity = disparity_of(phrases, metric, sides)
+    style = Style(disparity.unit).telling_apart([(finding.value, finding.rest)])
+    gap = gap_style(disparity.unit)
+    least, *most = sorted(abs(end) for end in finding.interval if end is not None)
+    widths = [least, most[0] if most else None]
+    assert plan.policy.confidence is not None
+    sentences = [
+        f"This group has {head_count(finding.size, phrases.noun)}.",
+        figures_sentence(phrases, metric, disparity, style),
+        f"The gap is {gap(abs(finding.difference))}.",
+        chance_sentence("this gap", widths, gap, plan.policy.confidence, "chance and the search"),
+        people_sentence(phrases, metric, disparity),
+    ]
+    return [printable(sentence) for sentence in sentences if sentence]
 
 
-def lead(finding: ScanFinding) -> str:
-    return f"{_STANDING[finding.worse_off]}: {finding.who}."
+def lead(record: ScanRecord, finding: ScanFinding) -> str:
+    """It names the metric, since one group may be worse off in one and better off in another."""
+    standing = _standing(finding.worse_off, finding.difference)
+    return f"{capitalised(standing)} in {_noun(_searched(record, finding))}: {finding.who}."
+
+
+def folded_text(record: ScanRecord, finding: ScanFinding) -> Iterator[str]:
+    """Gives the widest gaps on the finding's own side, and then those on the other."""
+    searched = _searched(record, finding)
+    style = Style(searched.unit)
+    widest_first = sorted(finding.folded, key=lambda gap: -abs(gap.value - gap.rest))
+    for is_same_side in (True, False):
+        gaps = [
+            gap
+            for gap in widest_first
+            if ((gap.value > gap.rest) == (finding.difference > 0)) == is_same_side
+        ]
+        if not gaps:
+            continue
+        standing = _standing(gaps[0].worse_off, gaps[0].value - gaps[0].rest)
+        groups = [
+            f"“{group_name(gap.group, in_full=True)}” with {style(gap.value)} "
+            f"({head_count(gap.size, record.rows)})"
+            for gap in gaps
+        ]
+        start = f"Also {standing}" if is_same_side else f"By contrast, {standing}"
+        yield (
+            f"{start} in {_noun(searched)}, by gaps that the findings account for: "
+            f"{listing(groups, _MOST_FOLDED)}."
+        )
+
+
+def _standing(worse_off: bool | None, difference: float) -> str:
+    if worse_off is None:
+        return "higher" if difference > 0 else "lower"
+    return "worse off" if worse_off else "better off"
+
+
+def _searched(record: ScanRecord, finding: ScanFinding) -> SearchedMetric:
+    return next(searched for searched in record.metrics if searched.metric == finding.metric)
+
+
+def _noun(searched: SearchedMetric) -> str:
+    """The title within a sentence. An abbreviation keeps its capitals."""
+    title = searched.title
+    return title if title[1:2].isupper() or title[1:2].isdigit() else title[0].lower() + title[1:]
 
 
 def label(record: ScanRecord) -> str:
@@ -92,7 +134,7 @@ def next_step(record: ScanRecord) -> str:
 
 
 def method(record: ScanRecord) -> str:
-    metrics = listing([metric.title.lower() for metric in record.metrics])
+    metrics = listing([_noun(metric) for metric in record.metrics])
     risk = percent(round(1 - record.confidence.level, 12))
     features = listing([*map(spoken, record.features)], len(record.features))
     return (
@@ -101,17 +143,19 @@ def method(record: ScanRecord) -> str:
     )
 
 
-def blind_spots(searched: SearchedMetric) -> Iterator[str]:
+def blind_spots(searched: SearchedMetric, rows: str) -> Iterator[str]:
     style = gap_style(searched.unit)
-    title = searched.title.lower()
+    title = _noun(searched)
     if searched.missed:
         first, *others = searched.missed
         text = (
             f"In the {title}, the scan could have missed a gap of up to {style(first.gap)} in a "
-            f"subgroup of at least {counted(first.size, 'person', 'people')}."
+            f"subgroup of at least {head_count(first.size, rows)}."
         )
         if others:
-            smaller = [f"{style(missed.gap)} from {missed.size:,} people" for missed in others]
+            smaller = [
+                f"{style(missed.gap)} from {head_count(missed.size, rows)}" for missed in others
+            ]
             text += f" In smaller ones, it is up to {listing(smaller)}."
         yield text
     if searched.unmeasured:

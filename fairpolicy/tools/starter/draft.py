@@ -44,6 +44,7 @@ def draft(answers: Answers) -> str:
     parts = [
         f"{heading}\npolicy {string_literal(answers.name)}\nversion 0.1.0\n",
         _groups(answers),
+        _direction(answers),
         _score(answers),
         _rules(answers),
         _examples(answers),
@@ -83,6 +84,14 @@ def _groups(answers: Answers) -> str:
         "`expect` refuses other values, and lets nothing pass while a listed one is absent."
     )
     return f"{_comment(comment)}{statement}\n{on_rows}" + "\n".join(answers.rows) + "\n"
+
+
+def _direction(answers: Answers) -> str:
+    if answers.direction == "unknown":
+        advice = "No report calls a group worse off until the policy has a line such as"
+        return _comment(f"{advice} `higher is better for selection_rate`.")
+    comment = _comment("This tells reports who is worse off. It changes no verdict.")
+    return f"{comment}higher is {answers.direction} for selection_rate\n"
 
 
 def _aggregation(answers: Answers) -> str:

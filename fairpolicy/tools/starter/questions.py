@@ -63,6 +63,18 @@ QUESTIONS = {
         "same",
     ),
 }
+# Two of the harms say by themselves whether it is good to be selected. For the third it is asked.
+DIRECTION = Question(
+    "Is a positive decision good for the person who gets it?",
+    {
+        "better": "yes, as with a loan or an interview",
+        "worse": "no, as with a fraud alert",
+        "unknown": "that depends, so reports should call no group worse off",
+    },
+    "unknown",
+)
+ALL_QUESTIONS = QUESTIONS | {"direction": DIRECTION}
+_DIRECTION_OF_HARM = {"missed-benefit": "better", "false-accusation": "worse"}
 
 
 class Asker(Protocol):
@@ -75,7 +87,7 @@ class Asker(Protocol):
         """Shows the text, if there is a user to ask."""
 
     def choose(self, name: str) -> str:
-        """The answer to one of QUESTIONS."""
+        """The answer to one of ALL_QUESTIONS."""
 
     def confirm(self, question: str) -> bool:
         """Asks for a yes or a no."""
@@ -123,10 +135,13 @@ class Answers:
     limit: Decimal
     share: Decimal
     rows: tuple[str, ...] = ()
+    direction: str = "unknown"
 
 
 def ask_questions(asker: Asker, table: TableAnswers | None = None) -> Answers:
     chosen = {name: asker.choose(name) for name in QUESTIONS}
+    implied = _DIRECTION_OF_HARM.get(chosen["harm"])
+    chosen["direction"] = asker.given["direction"] or implied or asker.choose("direction")
     limit, share = _ask_limits(asker, chosen["gaps"], chosen["focus"])
     asker.say("")
     if table:
