@@ -134,7 +134,7 @@ def test_a_metric_is_added_as_the_architecture_page_says(tmp_path):
     metrics.write_text(source, encoding="utf-8")
     (tmp_path / "p.fair").write_text("groups g confidence 95% require rejection_rate <= 0.5")
     (tmp_path / "d.csv").write_text("g,y_pred,n\na,0,25\na,1,75\n")
-    line = [sys.executable, "-m", "fairpolicy", "check", "p.fair", "d.csv", "--count=n"]
+    line = [sys.executable, "-m", "fairpolicy", "check", "p.fair", "d.csv", "--count=n", "-v"]
     printed = subprocess.check_output(line, cwd=tmp_path, encoding="utf-8")
     assert "a: rejection_rate 0.25 (25 of 100)" in printed
 

@@ -53,11 +53,11 @@ class PanelScope(Generic[_Panel]):
             self._blocks[key] = _blocks(self.panel, strata, kept, references, strict)
         return self._blocks[key]
 
-    def evaluator(self, node: Node, stratum: int = 0) -> Evaluator:
+    def evaluator(self, node: Node, stratum: int = 0, strict: bool = False) -> Evaluator:
         """A block of one stratum, with the groups that `node` sees there."""
         groups = np.array(self.panel.groups_in(stratum), dtype=np.intp)
         kept = groups[self._kept[groups] | node.reads_only_counts]
-        return Evaluator(self.panel, np.array([stratum]), kept[None])
+        return Evaluator(self.panel, np.array([stratum]), kept[None], strict)
 
     def by_group(self, node: Expression, unfit: tuple[type[Exception], ...] = ()) -> Floats:
         """An ignored group keeps its values, but takes no part in a comparison.

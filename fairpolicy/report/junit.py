@@ -28,7 +28,7 @@ def render(outcome: Outcome) -> str:
     suite = SubElement(root, "testsuite", name=_clean(outcome.title))
     _add_properties(suite, outcome)
     _add_cases(suite, outcome)
-    report = formats.render(partial(outline, outcome), "text")
+    report = formats.render(partial(outline, outcome), "text", verbose=True)
     SubElement(suite, "system-out").text = "\n".join(map(_clean, report.split("\n")))
     SubElement(suite, "system-err").text = "\n".join(map(_clean, _warnings(outcome)))
     counts = {name: len(suite.findall(f"testcase/{tag}")) for name, tag in _COUNTS.items()}

@@ -159,7 +159,7 @@ def _around_anchor(
     """The range around what the comparison sets each group against."""
     if node.controls:
         return None  # The groups' own values are not what is compared.
-    evaluator = scope.evaluator(node, stratum)
+    evaluator = scope.evaluator(node, stratum, strict=scope.panel.cells.stated.is_on_trust)
     comparer = comparer_of(node, evaluator)
     mode = comparer.mode
     if not isinstance(mode, Contrast) or (comparer.pool == "groups" and evaluator.width < 2):

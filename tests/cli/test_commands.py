@@ -37,10 +37,10 @@ def test_exit_codes_do_not_depend_on_the_format(check, format_, text, code):
 
 
 def test_the_text_leads_with_the_verdict_and_shows_who_decides(check):
-    lines = check(f'{GAP} 0.2 because "Equal chances."').out.splitlines()
+    lines = check(f'{GAP} 0.2 because "Equal chances."', "--verbose").out.splitlines()
     assert lines[0].startswith("FAIL  p.fair, on ")
-    assert 'Set by the caller, and not covered by the policy: sex from "gender".' in lines[:8]
-    assert lines[9:14] == [
+    assert 'Set by the caller, and not covered by the policy: sex from "gender".' in lines[:9]
+    assert lines[10:15] == [
         "require gap",
         '  "Equal chances."',
         "  FAIL  sex: max(one_vs_all(selection_rate)) is 0.25, and must be at most 0.2",
@@ -50,7 +50,7 @@ def test_the_text_leads_with_the_verdict_and_shows_who_decides(check):
 
 
 def test_a_value_never_looks_equal_to_a_limit_that_it_misses(check):
-    assert "is 0.25, and must be at most 0.2499999" in check(f"{GAP} 0.2499999").out
+    assert "is 0.25, and must be at most 0.2499999" in check(f"{GAP} 0.2499999", "-v").out
 
 
 def test_a_group_cannot_write_to_the_terminal(cli, write):

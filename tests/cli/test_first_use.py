@@ -40,7 +40,7 @@ def test_a_pass_says_how_many_people_its_ignored_groups_hold(write):
     result = policy.check(write("d.csv", rows), count="n", selected="k")
     assert result.passed
     for report in (str(result), result.to_markdown(), result.to_html()):
-        assert "People in the groups that are not judged: 200 (50.0%) by g." in report
+        assert "the groups that are not judged hold 200 people (50.0%) by g." in report
 
 
 def test_a_frames_metrics_may_be_named_with_spaces():

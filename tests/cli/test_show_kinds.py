@@ -13,7 +13,7 @@ def test_a_monitoring_result_with_sorted_keys(cli, write, encoding):
     stored = json.loads((SAMPLES / "monitoring-1.json").read_text("utf-8"))
     path = write("m.json", json.dumps(stored, sort_keys=True, indent=40).encode(encoding))
     ran = cli("show", path)
-    assert ran.code == 1 and "The alarm began in 2026-W03" in ran.out
+    assert ran.code == 1 and "The first alarm was in 2026-W03" in ran.out
 
 
 def test_a_check_whose_policy_defines_first_alarm(cli, write, tmp_path):

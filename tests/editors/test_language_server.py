@@ -190,7 +190,7 @@ def test_formatted_or_broken_text_is_left_alone(editor, text):
 def test_completion_offers_each_word_in_its_place(editor):
     starts = editor.complete("|").keys()
     assert starts >= {"monitor", "exclude", "merge", "positive", "weigh"}
-    assert not starts & {"rows", "year"}
+    assert not starts & {"better", "year"}
     assert "scores_reversed" in editor.complete("allow |")
     assert "else" in editor.complete("require tpr > 0.5 |")
     assert "square root" in editor.complete("syntax 2 x = |")["sqrt"]

@@ -111,7 +111,7 @@ def test_a_blank_value_is_an_error_or_unknown_but_never_a_negative(check, column
 
 def test_dropped_rows_are_told_apart_from_those_of_no_group():
     table = pd.DataFrame({"g": ["a", "b", "b", "b", None], "y_pred": [1, 1, None, None, 1]})
-    text = str(fairpolicy.parse(GAP).check(table, drop_incomplete=True))
+    text = fairpolicy.parse(GAP).check(table, drop_incomplete=True).to_text(verbose=True)
     assert "Unknown g: 3 rows (60.0%), 2 of them dropped for another blank value." in text
     assert 'as unknown: 2 rows. By g: 2 "b".' in text
 

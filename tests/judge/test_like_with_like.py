@@ -253,11 +253,11 @@ def test_it_is_told_in_words_and_survives_a_pack(cli, write, tmp_path):
     assert json.loads(first.out)["rules"] == json.loads(shown.out)["rules"]
     page = cli("show", pack, "--format=markdown").out
     for said in (
-        "With the same mix of job on both sides, 30.0% of those whose g is a are hired, against 60",
+        "With the same mix of job on both sides, 30.0% of the group “g: a” are hired, against 60",
         "compares 200 of 200 (a) with 200 of 200 (b), in 20 layers",
         "the first group's shortfall is 60,",
-        "The gap is 6.03 standard errors",
-        "the gap is 3.473 standard deviations",
+        "That is 6.03 standard errors",
+        "that is 3.473 standard deviations",
     ):
         assert said in page
 

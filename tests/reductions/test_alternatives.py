@@ -112,16 +112,20 @@ def test_a_choice_that_fails_on_the_confirming_rows_is_not_confirmed():
     assert (search.status_, search.result_.verdict) == ("not_confirmed", "fail")
 
 
-def test_a_cut_off_is_scored_on_its_decisions():
+def test_a_cut_off_keeps_the_auc_and_is_judged_on_its_decisions():
     settings = {"drop": False, "cutoffs": [0.5, 0.02], "tolerance": 0.01}
     with pytest.warns(TrainingWarning, match=r"best that passes is candidate 2 \(cut-off 0.02\)"):
         by_auc, balanced = (
             searched(unfair(), scoring=name, **settings)
             for name in ("roc_auc", "balanced_accuracy")
         )
-    scores = by_auc.candidates_.score
-    assert scores.tolist() == pytest.approx(balanced.candidates_.score.tolist())
+    candidates = by_auc.to_dict()["candidates"]
+    scores = [candidate["decision_score"] for candidate in candidates]
+    assert scores == pytest.approx(balanced.candidates_.score.tolist())
     assert scores[0] == scores[1] > scores[2] + 0.15
+    assert len({candidate["score"] for candidate in candidates}) == 1
+    assert candidates[0]["score"] > scores[0] + 0.05
+    assert [candidate["within_tolerance"] for candidate in candidates] == [True, True, False]
     assert by_auc.to_dict()["design"]["fits"] == 4
 
 
@@ -301,4 +305,21 @@ def test_a_pass_by_a_waiver_says_so():
     assert search.result_.rules.value.tolist() == [0, 1]
     for report in (str(search), search.to_html()):
         assert "PASS WITH WAIVERS. The model passes only because 1 of its 2 checks" in report
-        assert "Gap is waived until 9999-01-01. Reason: Retraining." in report
+        assert "Gap is waived for the groups by g, until 9999-01-01. Reason: Retraining." in report
+
+
+def test_the_record_follows_the_harmed_group_and_says_the_cost():
+    search = searched(unfair())
+    confirmation = search.to_dict()["confirmation"]
+    first, second = confirmation["change"]["sides"]
+    assert abs(first["before"] - second["before"]) == pytest.approx(
+        confirmation["original"]["value"]
+    )
+    assert abs(first["after"] - second["after"]) == pytest.approx(confirmation["chosen"]["value"])
+    assert f"goes from {first['before']:.1%} to {first['after']:.1%} for the group" in str(search)
+    assert "in accuracy, from" in str(search)
+
+
+def test_every_column_is_measured_as_a_proxy_whatever_may_be_dropped():
+    everything, some = (searched(unfair(), drop=drop).to_dict() for drop in (True, [0]))
+    assert some["proxies"] == everything["proxies"]

@@ -177,3 +177,26 @@ def test_a_frozen_acceptance_still_ends_its_alarm(cli, set_day):
     files = "--board", sample / "board.toml", "--register", sample / "models.toml"
     ran = cli("verify", "--model=credit", *files)
     assert ran.code == 0 and "monitoring: fail in 2026-W03" in ran.out
+
+
+def test_a_past_day_has_no_later_alarm(desk):
+    desk.monitor([FAIR])
+    desk.monitor([FAIR, FAIR, UNFAIR])
+    (then,), (now,) = desk.status(f"--as-of={monday(2)}"), desk.status()
+    assert (then["alarms"], then["monitoring"][0]["verdict"]) == ([], "pass")
+    assert now["state"] == "failing"
+
+
+def test_each_alarm_keeps_its_own_date_and_group(desk):
+    against_men = {"female": FAIR["female"], "male": UNFAIR["female"]}
+    desk.monitor([FAIR, UNFAIR, *[FAIR] * 8, against_men])
+    first, second = desk.cli("status", "--board=board.toml").out.split("  Alarm: ")[1:]
+    assert "from 2026-W03" in first and "20.0% of the group “female”" in first
+    assert "since 2026-W12" in second and "20.0% of the group “male”" in second
+
+
+def test_an_old_result_is_said_to_be_out_of_date(desk, set_day):
+    desk.monitor([FAIR])
+    assert "says nothing" not in desk.verify().out
+    set_day("2026-03-01")
+    desk.assert_is("accepted", "It is of 2026-01-12, and says nothing of the weeks since.")

@@ -1,6 +1,7 @@
 """Each state of a model, and what a signature covers. The day is 2030-01-01."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -37,8 +38,10 @@ def test_what_stands_beside_the_verdict_reaches_the_register(desk, write):
     desk.assert_is("accepted", swapped)
     (reading,) = desk.status()[0]["notes"]
     assert '"kind"' in reading
-    for form in ("text", "markdown", "html"):
+    for form in ("text", "markdown"):
         assert swapped in desk.cli("status", "--board=board.toml", "--format", form).out
+    page = desk.cli("status", "--board=board.toml", "--format=html").out
+    assert re.search("Under “[^”]+ 1.0.0”: Set by the caller", page)
 
 
 def test_a_renamed_rejection_of_a_policy_blocks_the_model(desk):

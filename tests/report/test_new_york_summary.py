@@ -10,7 +10,7 @@ FACTS = Path(__file__).parents[1] / "samples" / "audit-facts-1.toml"
 SUMMARY = ("--format", "ll144", "--about", FACTS)
 COUNTS = ("--count", "n", "--selected", "k")
 UNKNOWN = "sex,race,n,k\nM,White,200,95\nF,Asian,100,45\nF,Unknown,60,40\n,Unknown,40,30\n"
-SMALL = "sex,race,n,k\nM,White,100000,50000\nF,Asian,50000,24000\nF,Native,2500,0\n"
+SMALL = "sex,race,n,k\nM,White,100000,50000\nF,Asian,50000,24000\nF,Native American,2500,0\n"
 LEAVE_OUT = 'ignore groups where share < 2% because "Too few for a steady ratio."'
 
 
@@ -70,9 +70,12 @@ def test_it_holds_what_the_rules_list_in_their_order_and_nothing_private(summary
 def test_a_small_category_is_marked_and_left_out_only_by_the_auditor(summary):
     kept, left_out = (summary(SMALL, *COUNTS, more=more) for more in ("", LEAVE_OUT))
     row = ["2,500", "0", "0.0%"]
-    assert tables(kept.out)["Race/ethnicity categories"]["Native †"] == [*row, "0.000"]
+    assert tables(kept.out)["Race/ethnicity categories"]["Native American †"] == [*row, "0.000"]
     assert "four_fifths by race" in kept.err
-    assert tables(left_out.out)["Race/ethnicity categories"]["Native †"] == [*row, "excluded"]
+    assert tables(left_out.out)["Race/ethnicity categories"]["Native American †"] == [
+        *row,
+        "excluded",
+    ]
     assert "justification: Too few for a steady ratio." in text_of(left_out.out)
 
 
@@ -83,7 +86,18 @@ def test_an_excluded_category_is_not_the_highest(summary):
 
 def test_the_median_is_of_the_whole_sample(summary):
     # With the unknown the median is 5.5; without them it would be 3.5.
-    rows = ["F,A,1", "F,A,2", "F,A,6", "M,A,3", "M,A,4", "M,A,7", "M,A,5", ",,8", ",,9", ",,10"]
+    rows = [
+        "F,Asian,1",
+        "F,Asian,2",
+        "F,Asian,6",
+        "M,Asian,3",
+        "M,Asian,4",
+        "M,Asian,7",
+        "M,Asian,5",
+        ",,8",
+        ",,9",
+        ",,10",
+    ]
     page = summary("\n".join(["sex,race,y_score", *rows]), policy="nyc-ll144-scoring@2").out
     expected = {"F": ["3", "1", "33.3%", "1.000"], "M": ["4", "1", "25.0%", "0.750"]}
     assert tables(page)["Sex categories"] == expected
@@ -92,7 +106,8 @@ def test_the_median_is_of_the_whole_sample(summary):
 
 
 def test_each_class_has_its_tables(summary):
-    data = "sex,race,band,n\nF,A,x,50\nF,A,y,5\nF,A,z,45\nM,A,x,40\nM,A,y,30\nM,A,z,30\n"
+    data = "sex,race,band,n\nF,Asian,x,50\nF,Asian,y,5\nF,Asian,z,45\n"
+    data += "M,Asian,x,40\nM,Asian,y,30\nM,Asian,z,30\n"
     more = 'positive decision when band in each of "x", "y", "z"'
     found = tables(summary(data, "--count", "n", more=more).out)
     women = [found[f"Sex categories for the classification “{c}”"]["F"][-1] for c in "xyz"]
@@ -108,13 +123,16 @@ def test_each_class_has_its_tables(summary):
     ],
 )
 def test_a_cut_off_is_stated(summary, flags, more, said, men):
-    page = summary("sex,race,y_score\nF,A,1\nF,A,2\nM,A,3\nM,A,4\n", *flags, more=more).out
+    page = summary(
+        "sex,race,y_score\nF,Asian,1\nF,Asian,2\nM,Asian,3\nM,Asian,4\n", *flags, more=more
+    ).out
     assert said in text_of(page)
     assert [rows["M"][1] for title, rows in tables(page).items() if "Sex" in title] == men
 
 
 def test_everyone_is_accounted_for(summary):
-    data = "sex,race,y_pred,n,s\nF,A,1,9,a\nM,A,1,8,a\nM,A,0,7,a\nM,A,,3,a\n,A,0,2,a\nF,A,0,4,out\n"
+    data = "sex,race,y_pred,n,s\nF,Asian,1,9,a\nM,Asian,1,8,a\nM,Asian,0,7,a\n"
+    data += "M,Asian,,3,a\n,Asian,0,2,a\nF,Asian,0,4,out\n"
     more = 'exclude rows where s in "out" up to 50% because "They withdrew."'
     said = text_of(summary(data, "--count", "n", "--drop-incomplete", more=more).out)
     assert "4 individuals. They withdrew. Number of applicants or candidates 29" in said
@@ -134,7 +152,7 @@ def test_an_expected_category_with_no_applicants_is_listed(summary):
 
 
 def test_a_ratio_never_rounds_up_to_four_fifths(summary):
-    page = summary("sex,race,n,k\nF,A,10000,7996\nM,A,5000,5000\n", *COUNTS).out
+    page = summary("sex,race,n,k\nF,Asian,10000,7996\nM,Asian,5000,5000\n", *COUNTS).out
     assert tables(page)["Sex categories"]["F"][-2:] == ["79.96%", "0.7996"]
 
 
@@ -231,7 +249,7 @@ def test_the_workbook_has_the_same_tables(summary, tmp_path):
     _, _, *rows = book.get_sheet_by_index(2).to_python()
     assert rows[:3] == [
         ["Asian", 50000, 24000, 0.48, 0.96, ""],
-        ["Native", 2500, 0, 0, "excluded", "†"],
+        ["Native American", 2500, 0, 0, "excluded", "†"],
         ["White", 100000, 50000, 0.5, 1, ""],
     ]
     assert rows[-1][0].endswith("Too few for a steady ratio.")
@@ -239,14 +257,69 @@ def test_the_workbook_has_the_same_tables(summary, tmp_path):
 
 def test_text_stays_text(cli, write, tmp_path):
     names = ["=1+1", "+1+1", "@SUM(A1)", "#REF!", "<r><t>a</t></r>", "_x0041_", "<script>", "白人"]
-    rows = "".join(f"F,{name},10,{at}\n" for at, name in enumerate([*names, "a\x07\uffff"]))
-    facts = write("a.toml", FACTS.read_text("utf-8").replace("The audit firm", "=2+2<script>"))
-    check = ["check", "nyc-ll144@2", write("d.csv", f"sex,race,n,k\n{rows}"), *COUNTS]
+    rows = "".join(f"F,{name},10,{at}\n" for at, name in enumerate([*names, "bell"]))
+    facts = write(
+        "a.toml", FACTS.read_text("utf-8").replace("The audit firm", "=2+2<script>\\u0007")
+    )
+    listed = ", ".join(f'"{name}"' for name in names)
+    more = f'expect race in {listed} merge race in "bell" into "<script>"'
+    policy = write("p.fair", cli("list", "nyc-ll144").out + more)
+    check = ["check", policy, write("d.csv", f"sex,race,n,k\n{rows}"), *COUNTS]
     check += ["--format", "ll144", "--about", facts]
     assert "<script>" not in cli(*check).out
     cli(*check, "--output", tmp_path / "s.xlsx")
     with zipfile.ZipFile(tmp_path / "s.xlsx") as archive:
         assert not any(re.search(rb"<f[ >]", archive.read(part)) for part in archive.namelist())
     book = CalamineWorkbook.from_path(tmp_path / "s.xlsx")
-    assert {*names, r"a\x07\uffff"} <= {row[0] for row in book.get_sheet_by_index(2).to_python()}
-    assert ["Independent auditor", "=2+2<script>"] in book.get_sheet_by_index(0).to_python()
+    assert set(names) <= {row[0] for row in book.get_sheet_by_index(2).to_python()}
+    assert ["Independent auditor", r"=2+2<script>\x07"] in book.get_sheet_by_index(0).to_python()
+
+
+def test_values_outside_the_laws_categories_are_refused_together(summary):
+    data = (
+        "sex,race,n,k\nMale,White,200,140\nFemale,Black or African American,200,90\nF,White,6,6\n"
+        "Male,Opted out,5,5\nMale,Martian,7,7\n"
+    )
+    ran = summary(data, *COUNTS)
+    assert ran.code == 2 and not ran.out
+    assert '"F" and "Female" as different categories of sex' in ran.err
+    assert '"Martian" and "Opted out" as a category of race' in ran.err
+    lines = "\n".join(line for line in ran.err.splitlines() if line.strip().startswith("merge"))
+    found = tables(summary(data, *COUNTS, more=lines).out)
+    assert found["Sex categories"]["Female"][:2] == ["206", "96"]
+    assert set(found["Race/ethnicity categories"]) == {"White", "Black or African American"}
+
+
+@pytest.mark.parametrize(
+    "race",
+    [
+        "Hispanic/Latino",
+        "White (Not Hispanic or Latino)",
+        "Black/African-American",
+        "Native Hawaiian or Other Pacific Islander",
+        "Native American or Alaska Native",
+        "Two or More Races",
+    ],
+)
+def test_usual_spellings_are_categories(summary, race):
+    assert summary(f"sex,race,n,k\nMen,Asian,90,40\nWomen,{race},80,30\n", *COUNTS).code == 0
+
+
+@pytest.mark.parametrize("flags", [(), ("--drop-incomplete",)])
+def test_a_footer_is_named_and_never_counted(summary, flags):
+    rows = ["Male,White,1", "Male,White,0", "Female,Asian,1", "Female,Asian,0"] * 20
+    ran = summary("\n".join(["sex,race,y_pred", *rows, "Total applicants: 80,,"]), *flags)
+    assert ran.code == 2
+    assert 'line 82: the row holds nothing but "Total applicants: 80"' in ran.err
+
+
+def test_a_person_with_only_a_category_is_no_footer(summary):
+    rows = ["Male,Two or more races,1", "Male,White,0", "Female,Asian,1", "Female,Asian,0"] * 20
+    data = "\n".join(["sex,race,y_pred", *rows, ",Two or more races,"])
+    assert "applicants or candidates 81" in text_of(summary(data, "--drop-incomplete").out)
+
+
+def test_an_audit_in_the_future_is_refused(cli, write):
+    facts = write("a.toml", FACTS.read_text("utf-8").replace("2026-11-30", "2962-11-30"))
+    ran = cli("check", "nyc-ll144", write("d.csv", UNKNOWN), *COUNTS, *SUMMARY[:3], facts)
+    assert (ran.code, "2962-11-30, which has not yet come" in ran.err) == (2, True)

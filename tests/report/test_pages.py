@@ -114,7 +114,7 @@ def test_approvals_are_listed(credit, rendered, tmp_path):
     (tmp_path / "r.json").write_text(json.dumps(credit.to_dict() | {"approval": record}))
     shown = rendered(fairpolicy.load_result(tmp_path / "r.json"))
     assert ["legal-seat", "legal", "approved", "T", "<p>", "SHA256:k"] in shown.rows
-    assert "Approved by Ethics board." in shown.text
+    assert "Consumer credit 1.0.0 was approved by Ethics board: legal-seat." in shown.text[:400]
 
 
 @pytest.mark.parametrize(

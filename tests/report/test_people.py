@@ -7,7 +7,8 @@ import pytest
 
 import fairpolicy
 
-WORDS = 'positive outcome "would repay" positive decision "are approved"'
+NEUTRAL = 'positive outcome "would repay" positive decision "are approved"'
+WORDS = f"{NEUTRAL} higher is better for selection_rate"
 # For each group: true positives, false negatives, false positives and true negatives.
 LOANS = {"a": (60, 40, 10, 90), "b": (180, 20, 60, 140), "c": (40, 10, 10, 40)}
 
@@ -26,18 +27,19 @@ def outcomes(rules, groups=LOANS, words=WORDS, **settings):
 
 
 def opening(result):
-    return " ".join(re.split(r"\n\n(?:require|warn|Note:|Scores)", str(result))[0].split())
+    return " ".join(re.split(r"\n\n(?:[A-Z]+  |require|warn|Note:|Scores)", str(result))[0].split())
 
 
 def test_every_format_opens_with_the_same_sentences(credit, rendered):
     told = (
-        "Of people who would repay, 72.7% of those under 25 are approved, against 89.4% of those "
-        "aged 25 or over. The gap is 16.7 points, and the policy allows 8. At the higher rate, "
-        "about 15 more of these 88 people would have been approved."
+        "Of people who would repay, 72.7% of the group “under 25” (64 of 88) are approved, against "
+        "89.4% of the group “25 or over” (547 of 612). The gap is 16.7 points, and the policy "
+        "allows 8. At the higher rate, about 15 more people in the group “under 25” would have "
+        "been approved."
     )
     for text in (str(credit), rendered(credit).text):
         assert text.index(told) < text.index("What next:") < text.index("equal_opportunity")
-        assert "Worse off: those under 25." in text[:300]
+        assert "Worse off: the group “under 25”." in text[:300]
 
 
 def test_formulas_and_fractions_wait_for_the_technical_part(credit, rendered):
@@ -52,23 +54,23 @@ def test_formulas_and_fractions_wait_for_the_technical_part(credit, rendered):
     [
         (
             "max(one_vs_all(fpr)) <= 8%",
-            "b",
-            "Of people who would not repay, 30.0% of those whose g is b are approved, against "
-            "10.0% of those whose g is a. The gap is 20.0 points, and the policy allows 8. At the "
-            "lower rate, about 40 fewer of these 200 people would have been approved.",
+            "a",
+            "Of people who would not repay, 10.0% of the group “g: a” (10 of 100) are approved, "
+            "against 30.0% of the group “g: b” (60 of 200). The gap is 20.0 points, and the policy "
+            "allows 8. At the higher rate, about 20 more people in the group “g: a” would have",
         ),
         (
             "one_vs_all(1 - tpr) < 0.3",
             "a",
-            "40.0% of those whose g is a are not approved, against 10.0% of those whose g is b. "
-            "The gap is 30.0 points, and the policy allows less than 30. At the lower rate, about "
-            "30 more of these 100 people would have been approved.",
+            "40.0% of the group “g: a” (40 of 100) are not approved, against 10.0% of the group "
+            "“g: b” (20 of 200). The gap is 30.0 points, and the policy allows less than 30. At "
+            "the lower rate, about 30 more people in the group “g: a” would have been approved.",
         ),
         (
             "0.7 <= tpr",
             "a",
-            "60.0% of those whose g is a are approved. The policy asks for at least 70%. At that "
-            "rate, about 10 more of these 100 people would have been approved.",
+            "60.0% of the group “g: a” (60 of 100) are approved. The policy asks for at least 70%. "
+            "At that rate, about 10 more people in the group “g: a” would have been approved.",
         ),
         (
             "max(one_vs_all(tpr), one_vs_all(fpr)) <= 0.1",
@@ -78,37 +80,35 @@ def test_formulas_and_fractions_wait_for_the_technical_part(credit, rendered):
         (
             "max(one_vs_mean(tpr)) <= 0.1",
             "a",
-            "against 80.0% of everyone together. The gap is 20.0 points",
+            "against 80.0% of everyone together (280 of 350). The gap is 20.0 points",
         ),
         (
             "one_vs_rest(tpr, signed) >= -0.1",
             "a",
-            "against 88.0% of everyone else. The first minus",
+            "against 88.0% of everyone else (220 of 250). The first minus",
         ),
         (
             'one_vs_group(selection_rate, "b", ratio) >= 80%',
-            None,
-            "35.0% of those whose g is a are approved, against 60.0% of those whose g is b. The "
-            "lower figure is 58.3% of the higher, and the policy asks for at least 80%. At the "
-            "higher rate, about 50 more of these 200 people would have been approved.",
+            "a",
+            "The lower figure is 58.3% of the higher, and the policy asks for at least 80%. At the "
+            "higher rate, about 50 more people in the group “g: a” would have been approved.",
         ),
         (
-            "max(one_vs_all(selection_rate)) <= 0.1",
+            "max(one_vs_all(precision)) <= 0.1",
             None,
-            "about 50 more of the 200 people in the first group would have been approved; at the "
-            "lower, about 100 fewer of the 400 people in the second.",
+            "does not say whether a higher precision is better for a group",
         ),
         ("one_vs_all(tpr, p_value) >= 0.05", "a", "so wide a gap, is below 0.001, and the policy"),
         (
             "overall(accuracy) >= 0.9",
             None,
-            "78.6% of everyone together are given the right decision",
+            "78.6% of everyone together (550 of 700) are given the right decision",
         ),
-        ("min(f1) >= 0.8", "a", "The F1 score is 0.7059 for those whose g is a."),
+        ("min(f1) >= 0.8", "a", "The F1 score is 0.7059 for the group “g: a”."),
         (
             "l1(one_vs_all(tpr)) <= 0.5",
             "a",
-            "These two count most in what the policy measures. The total of the gaps in true "
+            "These two count most in the policy's score. The total of the gaps in true "
             "positive rate between any two groups is 60.0 points, and the policy allows 50 points.",
         ),
         (
@@ -121,12 +121,12 @@ def test_formulas_and_fractions_wait_for_the_technical_part(credit, rendered):
 def test_who_and_by_how_much(rule, worse_off, told):
     text = opening(outcomes(f"require {rule}"))
     assert told in text
-    assert re.findall(r"Worse off: those whose g is (\w)", text) == [worse_off] * bool(worse_off)
+    assert re.findall(r"Worse off: the group “g: (\w)", text) == [worse_off] * bool(worse_off)
 
 
 def test_a_weighted_score_names_its_groups_and_its_value_without_weights(credit):
     assert re.search(
-        r"72\.5% of those in the group “male & under 25” .* “female & 25 or over”.* These two "
+        r"72\.5% of the group “male & under 25” .* “female & 25 or over”.* These two "
         r"count most in the policy's score\. With small groups counting for more, the score is "
         r"[\d.]+ points, and the policy allows 5 points\. Without weights it is 19\.0 points\.",
         opening(credit),
@@ -136,13 +136,13 @@ def test_a_weighted_score_names_its_groups_and_its_value_without_weights(credit)
 @pytest.mark.parametrize(
     ("words", "told"),
     [
-        ("", "Of people who have a negative outcome, 30.0% of those whose g is b are given a posi"),
+        ("", "Of people who have a negative outcome, 10.0% of the group “g: a” (10 of 100) are g"),
         (
             'positive outcome "defaulted" positive decision "get a call"',
-            "Leaving aside people who defaulted, 30.0% of those whose g is b get a call",
+            "Of all except the people who defaulted, 10.0% of the group “g: a” (10 of 100) get a",
         ),
-        ('positive decision "get a call"', "would have been among those who get a call."),
-        ('positive outcome "would not repay"', "Of people who would repay, 30.0%"),
+        ('positive decision "get a call"', "would have been among those who get a call;"),
+        ('positive outcome "would not repay"', "Of people who would repay, 10.0%"),
     ],
 )
 def test_any_words_make_a_true_sentence(words, told):
@@ -171,7 +171,7 @@ def test_no_figure_seems_to_contradict_its_verdict(check, counts, rule, told):
         (
             "require one_vs_all(tpr) <= 0.5",
             LOANS | {"d": (0, 0, 5, 5)},
-            "Among those whose g is d, the data hold no people who would repay, so the true "
+            "In the group “g: d”, the data hold no people who would repay, so the true "
             "positive rate cannot be measured. Data with such people would settle it.",
         ),
         ("require one_vs_all(tpr) <= 0.5", {"a": LOANS["a"]}, "in a second group would settle it"),
@@ -179,7 +179,7 @@ def test_no_figure_seems_to_contradict_its_verdict(check, counts, rule, told):
         (
             "confidence 95% require max(one_vs_all(tpr)) <= 0.32",
             LOANS,
-            r"as low as [\d.]+ points or as high as [\d.]+ points.* more rows would settle it",
+            r"this gap is between [\d.]+ and [\d.]+ points.* more rows would show a pass",
         ),
         (
             "require one_vs_all(tpr) <= 0.5",
@@ -203,9 +203,9 @@ def test_what_qualifies_a_verdict_stands_beside_it(rendered):
     for text in (opening(result), rendered(result).text.split("The policy's rules")[0]):
         for said in (
             "PASS WITH WAIVERS AND WARNINGS",
-            "Gap is waived until 2031-01-01. Reason: Retraining.",
+            "Gap is waived for the groups by g, until 2031-01-01. Reason: Retraining.",
             "Excluded: 100 rows (12.5%). Reason: Withdrawn.",
-            "Not judged: c. Reason: Few.",
+            "Not judged: “g: c” (100 people). Reason: Few.",
             'Set by the caller, and not covered by the policy: counts from "n".',
         ):
             assert said in text
@@ -243,27 +243,30 @@ def test_only_a_rule_that_any_value_meets_has_no_pass_mark(rule, label):
     ("condition", "ends", "states"),
     [
         ("max(one_vs_all(tpr)) <= 0.15", (0.75, 0.9), ["outside", "", ""]),
-        ("max(one_vs_all(fpr)) <= 0.15", (0.1, 0.25), ["", "outside", ""]),
+        ("max(one_vs_all(fpr)) <= 0.15", (0.15, 0.3), ["outside", "", ""]),
         ("one_vs_highest(fnr) <= 0.15", (0.1, 0.25), ["outside", "", ""]),
         ("one_vs_all(1 - tpr, ratio) >= 0.4", (0.1, 0.25), ["outside", "", ""]),
         ("one_vs_mean(tpr) <= 0.05", (0.75, 0.85), ["outside", "apart", ""]),
-        ("one_vs_all(selection_rate) <= 0.1", (0.425, 0.525), ["apart", "apart", ""]),
+        ("one_vs_all(base_rate + precision) <= 0.05", (1.27857, 1.32857), ["apart", "apart", ""]),
     ],
 )
 def test_the_range_starts_from_the_best_off_group(condition, ends, states):
     marks = outcomes(f"require {condition}")._charted.charts.gauges[0].marks
-    assert marks[0].ends == pytest.approx(ends)
+    assert marks[0].ends == pytest.approx(ends, abs=1e-5)
     assert [mark.state for mark in marks] == states
 
 
 @pytest.mark.parametrize(
     ("metric", "outside"),
-    [("fpr", {"African-American", "Caucasian"}), ("fnr", {"Caucasian", "Hispanic", "Other"})],
+    [
+        ("fpr", {"African-American", "Caucasian"}),
+        ("fnr", {"African-American", "Caucasian", "Hispanic"}),
+    ],
 )
-def test_compas_blames_the_groups_with_more_errors(outside_data, metric, outside):
+def test_compas_blames_the_groups_that_are_flagged_more(outside_data, metric, outside):
     policy = fairpolicy.parse(
         'groups race ignore groups where size < 100 because "Few."'
-        f"require max(one_vs_all({metric})) <= 8%"
+        f"require max(one_vs_all({metric})) <= 8% higher is worse for selection_rate"
     )
     result = policy.check(
         outside_data("compas.csv"), y_true="two_year_recid", y_score="decile_score", threshold=5

@@ -35,7 +35,7 @@ def test_an_alarm_is_shown_and_a_quorum_on_a_later_submission_ends_it(tmp_path, 
     home, page = members[0].get("/").words, members[0].get(ONE)
     assert re.search(rf"one Failing .* raised an alarm in {day}", home)
     assert "Nothing needs your decision" in home
-    assert f"An alarm stands from {day}." in page.words
+    assert f"An alarm stands. Beyond the limit since the first day, {day}, by sex." in page.words
     assert "it ends no alarm" in page.words
     for words in (home, page.words):
         assert "Monitoring under credit.fair: Set by the caller" in words

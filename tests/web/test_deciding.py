@@ -22,7 +22,7 @@ def test_the_quorum_fills(office):
     first, second = office.member(1).sign_in(), office.member(2).sign_in()
     assert "Waiting for you Policy Credit 1.0.0 0 of 2 approvals" in first.get("/").words
     assert first.decide(comment="Read\r\nin full.").status == 200
-    assert "Your approval is signed and recorded." in first.get(POLICY).words
+    assert "Your approval of Credit 1.0.0 is signed and recorded." in first.get(POLICY).words
     assert "Nothing needs your decision. Waiting for other members" in first.get("/").words
     assert "Waiting for you Policy Credit 1.0.0 1 of 2 approvals" in second.get("/").words
     assert office.verify().code == 4

@@ -47,6 +47,12 @@ def test_a_passkey_and_an_ssh_key_accept_a_model_together(office):
     assert '"member-1" does not count: it was signed at' in office.verify("one").out
 
 
+def enact(office, version, limit):
+    office.propose(version, limit)
+    for number in (1, 2):
+        office.member(number).sign_in().decide(f"/policy?policy=credit&version={version}")
+
+
 def test_a_column_that_the_caller_chose_is_named_on_both_pages(office):
     office.submit("one", "--y-pred=y_pred")
     for page in ("/", ONE):
@@ -58,7 +64,7 @@ def test_the_first_page_has_the_status_with_the_urgent_first(office):
     office.submit("three", women=30)
     office.submit("four", "--except=gap", "--until=2099-03-31", "--because=Retraining.", women=30)
     page = office.member().get("/").words
-    states = re.findall(r"(\w+) (Failing|Unchecked|Awaiting)[a-z ]* Owner: Retail", page)
+    states = re.findall(r"(\w+) (Failing|Unchecked|Awaiting)[^.]*\. Owner: Retail", page)
     assert states == [
         ("three", "Failing"),
         ("two", "Unchecked"),
@@ -66,10 +72,10 @@ def test_the_first_page_has_the_status_with_the_urgent_first(office):
         ("one", "Awaiting"),
     ]
     assert re.findall(r"Model (\w+) 0 of 2", page) == ["four", "one"]
-    assert "Exception for gap: Retraining." in page
+    assert "Exception asked for gap: Retraining." in page
     assert page.count("Worst finding") == 2
     page = office.member().get("/model?model=four").words
-    assert "An exception, through 31 March 2099: it need not meet the rule gap" in page
+    assert "It asks for an exception, through 31 March 2099: it need not meet the rule gap" in page
     assert "The rule says: The largest gap in selection rate" in page
     assert "The gap is 20.0 points" in page
 
@@ -97,16 +103,17 @@ def test_each_submission_keeps_its_own_report(office):
         lambda office: office.submit("one", women=45),
         lambda office: office.list_models("one", review_every=3650),
         lambda office: office.list_models("two"),
-        lambda office: office.propose("2.0.0", "50%"),
+        lambda office: enact(office, "2.0.0", "50%"),
         lambda office: (office.submitted / "pack-1.zip").write_bytes(b""),
     ],
     ids=["submission", "review", "unlisted", "policy", "pack"],
 )
 def test_a_change_after_it_was_shown_is_told_and_nothing_is_written(office, change):
-    member, before = office.member().sign_in(), office.decisions
+    member = office.member().sign_in()
     form = member.form(ONE)
     with_the_passkey = member.answer("/decide", form)
     change(office)
+    before = office.decisions
     for answer in (member.post("/decide/start", form), member.post("/decide", with_the_passkey)):
         assert (answer.status, "has changed since" in answer.text) == (409, True)
     assert office.decisions == before

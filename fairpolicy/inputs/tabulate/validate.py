@@ -29,6 +29,7 @@ from fairpolicy.inputs.tabulate.aggregate import Aggregated
 from fairpolicy.inputs.tabulate.chances import CHANCES_STATE, UNSOUND
 from fairpolicy.inputs.tabulate.plan import TablePlan
 from fairpolicy.inputs.tabulate.shapes.count_tables import refuse_summary
+from fairpolicy.inputs.tabulate.shapes.footers import refuse_footer
 from fairpolicy.inputs.values import as_text
 
 
@@ -101,6 +102,12 @@ def _screen_tested_cells(table: Aggregated) -> None:
             cells = f"{quoted(map(as_text, bad.values))}, which"
         problem = f"holds {cells} is {bad.problem}"
         raise table.column_error(alias, where, problem, bad.hint, anywhere=True)
+
+
+def _screen_footer(table: Aggregated) -> None:
+    if masks := list(blanks(table.plan, table.kept).values()):
+        is_empty = np.all(masks, axis=0)
+        refuse_footer(table.query, table.kept.take(is_empty), table.kept.take(~is_empty))
 
 
 def _screen_numbers(table: Aggregated) -> None:
@@ -198,6 +205,7 @@ def _screen_totals(table: Aggregated) -> None:
 SCREENS: tuple[Callable[[Aggregated], None], ...] = (
     screen_counts,
     _screen_tested_cells,
+    _screen_footer,
     _screen_numbers,
     _screen_blanks,
     _screen_scales,

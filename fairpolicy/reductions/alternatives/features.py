@@ -1,5 +1,6 @@
 """The features that may be dropped, and how much each tells about the groups."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,7 +48,7 @@ def proxies_in(X: Any, features: list[Feature], sample: TrainingSample) -> list[
     return sorted((feature.proxy for feature in measured), key=lambda proxy: -proxy.strength)
 
 
-def _measured(X: Any, sets: list[tuple[int, ...]], sample: TrainingSample) -> list[Feature]:
+def _measured(X: Any, sets: Sequence[tuple[int, ...]], sample: TrainingSample) -> list[Feature]:
     columns = columns_of(X)
     cells = sample.cells
     attributes = {

@@ -106,7 +106,7 @@ def _in_brief(outcome: Outcome) -> Iterator[Block]:
     yield parts.notes_chapter(outcome.plain_notes)
     yield terminal.checks(outcome, _ROOMS[Medium.TERMINAL].results)
     absent = words.absent_sentences(outcome)
-    yield Bullets([*absent, *terminal.footer(outcome), "--verbose adds the formulas and tables."])
+    yield Bullets([*absent, "--verbose adds the formulas and tables.", *terminal.footer(outcome)])
 
 
 def _in_identifiers(outcome: Outcome) -> Iterator[Block]:

@@ -9,7 +9,14 @@ from fairpolicy.report.document import Badge, Block, Bullets, Heading, Paragraph
 from fairpolicy.report.opening import is_formality, leading_stories
 from fairpolicy.report.words import SEE_JSON
 from fairpolicy.results.outcome import Finding, Group, GroupTable, Outcome, RuleResult, Score
-from fairpolicy.results.wording import figure, finding_text, group_text, place_text, worst_first
+from fairpolicy.results.wording import (
+    figure,
+    finding_text,
+    group_text,
+    place_text,
+    searched_text,
+    worst_first,
+)
 
 # These label the two parts of `else inconclusive if`, by their verdicts.
 _LIMIT = {"pass": "met", "fail": "missed", "inconclusive": "not settled"}
@@ -25,7 +32,9 @@ def checks(outcome: Outcome, most: int) -> Block:
         ordered = worst_first(results, most)
         for result in ordered[:most]:
             line = f"  {result.level} {result.name}, by {place_text(result)}"
-            if id(result) not in told and not is_formality(outcome, result):
+            if result.subgroups and id(result) in told:
+                line += f": {searched_text(result.subgroups)}"
+            elif id(result) not in told and not is_formality(outcome, result):
                 finding = f"{finding_text(result)}." if result.claim else result.reason
                 line += ": " + " ".join([finding, *_remarks_but_cautions(outcome, result)])
             lines.append(Paragraph((_label(outcome, result), line)))

@@ -99,10 +99,10 @@ def episode_highlight(outcome: Monitored, episode: Episode) -> Highlight:
     periods = {period.period: period for period in outcome.periods}
     began = _period_text(periods[episode.began], unit)
     if episode.began == outcome.periods[0].period:
-        when = f"from the first {unit}, {began}"
-    else:
-        when = f"from about {began}" if episode.began != episode.alarm else f"from {began}"
-    when = f"{when} to {episode.ended}" if episode.ended else f"{when} on"
+        began = f"the first {unit}, {began}"
+    elif episode.began != episode.alarm:
+        began = f"about {began}"
+    when = f"from {began} to {episode.ended}" if episode.ended else f"since {began}"
     state = "Warning" if episode.level == "warn" else "Beyond the limit"
     lead = f"{state} {when}, by {words.place(episode)}."
     if episode.worse_off:

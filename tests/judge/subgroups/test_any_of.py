@@ -111,9 +111,7 @@ def test_an_undefined_subgroup_blocks_a_pass(people, policy):
     data.loc[(data.region == "north") & (data.age == "young"), "y_true"] = 0
     result = policy("require max(one_vs_rest(tpr)) <= 0.5").check(data)
     assert result.verdict == "inconclusive"
-    assert "Among those whose region is north and whose age is young, the data hold no" in str(
-        result
-    )
+    assert "In the group “region: north & age: young”, the data hold no" in str(result)
 
 
 @pytest.mark.parametrize(
@@ -133,7 +131,7 @@ def test_reports_name_the_worst_once(rule, people, policy):
     assert found["subgroups"]["failing"] == 1 + found["subgroups"]["worst"][0]["copies"]
     for report in (str(result), result.to_markdown(), result.to_html()):
         assert "35 subgroups were judged" in report
-        assert "whose region is north and whose age is young" in report
+        assert "region: north & age: young" in report.replace("&amp;", "&")
 
 
 def test_the_report_leads_with_what_is_shown_and_not_with_luck(people, policy):
@@ -141,9 +139,7 @@ def test_the_report_leads_with_what_is_shown_and_not_with_luck(people, policy):
     data = pd.concat([people(), lucky])
     result = policy("require max(one_vs_rest(selection_rate)) <= 0.1", least=2).check(data)
     assert result.to_dict()["rules"][0]["decided_by"] == [["sex = x"]]
-    assert (
-        "of those whose region is north and whose age is young" in str(result).split("What next")[0]
-    )
+    assert "of the group “region: north & age: young”" in str(result).split("What next")[0]
 
 
 @pytest.mark.parametrize(
@@ -184,7 +180,7 @@ def test_a_pack_is_judged_again(cli, write, people, policy, tmp_path):
     ran = cli("check", *files, "--pack", tmp_path / "p.zip", "--format", "json")
     again = cli("show", tmp_path / "p.zip", "--format", "json")
     assert (again.code, json.loads(again.out)) == (ran.code, json.loads(ran.out))
-    assert "Worst subgroups" in cli("show", write("r.json", ran.out)).out
+    assert "Worst subgroups" in cli("show", write("r.json", ran.out), "-v").out
     assert "any 2 of" in cli("check", *files, "--format", "junit").out
     assert "23 groups are judged alike" in " ".join(
         cli("explain", files[0], "--data", files[1]).out.split()

@@ -210,4 +210,4 @@ def test_a_rule_that_any_value_meets_is_measured_and_not_passed():
     policy = fairpolicy.parse("groups g require selection_rate >= 0 and selection_rate <= 1")
     table = pd.DataFrame({"g": list("aabb"), "old": [1, 1, 0, 0], "new": [1, 0, 1, 0]})
     said = str(fairpolicy.compare(policy, table, y_pred=["old", "new"]))
-    assert "2 models: 2 measured." in said and "PASS" not in said
+    assert "Of 2 models, 2 are only measured." in said and "PASS" not in said

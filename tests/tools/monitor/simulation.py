@@ -11,6 +11,7 @@ import datetime
 import numpy as np
 import pandas as pd
 
+import fairpolicy
 from fairpolicy.inputs.settings import Settings
 from fairpolicy.judge.logic import HOLDS
 from fairpolicy.language.compiler import compile_policy
@@ -88,6 +89,22 @@ def passes(runs):
     return by_week_and_run(no_gap, runs, lambda watch: watch.verdicts == HOLDS)[7:].mean(axis=1)
 
 
+def dating_errors(groups, runs, gap_before=0.0, weeks=52, drop_at=26):
+    """In each run with an alarm, by how many weeks `began` misses a drop of 15 points."""
+    rates = np.full((weeks, groups), 0.6)
+    rates[:, 0] -= gap_before
+    rates[drop_at:, 0] -= 0.15
+    policy = fairpolicy.parse(POLICY.replace("within run", ""))
+    rng, errors = np.random.default_rng(0), []
+    for _ in range(runs):
+        data = table(lambda: (rates, np.full(rates.shape, 250)), 1, rng)
+        day = START + datetime.timedelta(7 * weeks)
+        result = policy.monitor(data, count="people", selected="selected", as_of=day).to_dict()
+        labels = [period["period"] for period in result["periods"]]
+        errors += [labels.index(episode["began"]) - drop_at for episode in result["episodes"][:1]]
+    return np.array(errors)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("--runs", type=int, default=1000)
@@ -99,6 +116,13 @@ def main():
     print(
         f"drift: found in a median of {median:g} weeks, 90% within {late:g} (4 and 7)", flush=True
     )
+    for groups, gap_before in ((2, 0.0), (8, 0.0), (4, 0.1)):
+        errors = dating_errors(groups, runs // 5, gap_before)
+        print(
+            f"{groups} groups, a gap of {gap_before} before: {len(errors)} alarms, "
+            f"{np.mean(abs(errors) <= 1):.1%} dated within a week (90%)",
+            flush=True,
+        )
     shares = passes(runs)
     print(f"no_gap: {shares.mean():.1%} pass, and {shares.min():.1%} in the worst week (90%)")
 

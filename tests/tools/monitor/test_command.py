@@ -69,17 +69,18 @@ def test_files_and_databases_are_read_in_one_pass(kind, tmp_path, monkeypatch):
 
 def test_the_opening_says_when_who_and_how_much():
     text = 'positive decision "are approved" positive outcome "would repay" ' + TPR
+    text += " higher is better for selection_rate"
     for page in (str(result := watch(feed([FAIR, UNFAIR, UNFAIR]), 3, text)), result.to_html()):
-        assert "The alarm began in 2026-W03 (from 12 January 2026)." in page
-        assert "Worse off: those whose sex is female." in page
-        assert "20.0% of those whose sex is female are approved, against 50.0%" in page
+        assert "Beyond the limit since 2026-W03 (from 12 January 2026), by sex." in page
+        assert "Worse off: the group “female”." in page
+        assert "20.0% of the group “female” (400 of 2,000) are approved, against 50.0%" in page
         assert "The gap is 30.0 points, and the policy allows 10." in page
 
 
 def test_a_pass_does_not_hide_an_earlier_alarm():
     said = str(watch(feed([UNFAIR, *[FAIR] * 5]), 6))
     assert said.startswith("PASS WITH EARLIER ALARMS")
-    assert "The latest alarm:" in said
+    assert "from the first week, 2026-W02 (from 5 January 2026) to 2026-W02" in said
 
 
 def test_names_stay_text():
@@ -104,7 +105,7 @@ def test_the_frozen_result_opens_and_its_keys_are_still_written(cli):
             return {()}
         return {(name, *key) for name, own in value.items() for key in keys(own)}
 
-    assert "The alarm began in 2026-W03" in cli("show", SAMPLE, "--format=html").out
+    assert "The first alarm was in 2026-W03" in cli("show", SAMPLE, "--format=html").out
     assert keys(json.loads(SAMPLE.read_text())) <= keys(frozen_case().to_dict())
 
 

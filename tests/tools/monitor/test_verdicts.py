@@ -22,7 +22,7 @@ def test_the_verdict_is_that_of_the_last_finished_period():
     sunday = fairpolicy.parse(HEAD + GAP).monitor(data, count="n", as_of="2026-01-25")
     assert verdicts(sunday) == "pp"
     assert "no finished week of the span: 4,000 rows" in str(sunday)
-    with pytest.raises(fairpolicy.VerdictError, match="The alarm began in 2026-W04"):
+    with pytest.raises(fairpolicy.VerdictError, match="The alarm was raised in 2026-W04"):
         result.raise_for_verdict()
 
 
@@ -76,7 +76,7 @@ def test_a_vanished_group_blocks_a_pass_and_hides_no_alarm():
     third = FAIR | {"other": (1000, 2000)}
     result = watch(feed([FAIR, third, *[FAIR] * 40]), 42)
     assert (verdicts(result), causes(result)) == ("pp" + "i" * 40, [["group_missing"]])
-    assert "no rows for those whose sex is other" in str(result)
+    assert "no rows for the group “sex: other”" in str(result)
     assert verdicts(watch(feed([third, UNFAIR]), 2)) == "pf"
 
 
@@ -170,7 +170,7 @@ def test_an_undefined_rate_says_why():
     data = feed([FAIR])
     result = watch(data[(data.sex == "male") | (data.y_true == 0)], 1, TPR)
     assert causes(result) == [["undefined"]]
-    assert "Among those whose sex is female, the data hold no people who" in str(result)
+    assert "In the group “female”, the data hold no people who" in str(result)
 
 
 def test_the_period_itself_must_be_within_the_limit():

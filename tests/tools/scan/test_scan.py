@@ -128,7 +128,7 @@ def test_it_follows_the_statements_on_rows(people):
         {"shop": "x"},
     )
     assert finding["counts"] == [rows.y_pred.sum(), len(rows)]
-    assert "of this group are hired" in finding["sentences"][1]
+    assert "of this group (101 of 354) are hired" in finding["sentences"][1]
 
 
 @pytest.mark.parametrize(
