@@ -160,7 +160,7 @@ def test_a_replayed_assertion_counts_for_nothing(office, page):
     with page.expect_request("**/decide") as sent:
         decide(page)
     approval = sent.value.post_data_json
-    decide(page, "Reject", "Your rejection is signed")
+    decide(page, "Reject", "Your rejection of")
     assert post(page, "/decide", approval)["status"] == 409
     assert post(page, "/decide", approval | {"ticket": start(page)["ticket"]})["status"] == 403
     assert (len(office.decisions), office.verify().code) == (2, 4)

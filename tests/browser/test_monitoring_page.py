@@ -44,6 +44,6 @@ def test_it_fits_and_marks_the_limit_the_alarms_and_the_gaps(opened, serious_fau
 
 def test_its_first_sheet_says_when_and_who(opened, printed, html):
     first, *others = (" ".join(own.split()) for own in printed(opened(html), "A4"))
-    assert "The alarm began in 2026-W17" in first
+    assert "Beyond the limit since 2026-W17" in first
     assert "number 3" in first
-    assert "the 6 lowest and highest of 8 groups" in " ".join(others)
+    assert "6 of 8 groups, with all of an alarm" in " ".join(others)

@@ -13,7 +13,9 @@ def test_the_summary_is_whole_on_screen_and_on_paper(cli, write, opened, serious
     rows = [f"{sex},{race},1000000,{401_001 + at}" for at, (sex, race) in enumerate(cells)]
     data = write("d.csv", "\n".join(["sex,race,n,k", *rows]))
     flags = ["--count", "n", "--selected", "k", "--format", "ll144", "--about", FACTS]
-    html = cli("check", "nyc-ll144@2", data, *flags).out
+    expected = ", ".join(f'"{race}"' for race in RACES)
+    policy = write("audit.fair", f"{cli('list', 'nyc-ll144').out}expect race in {expected}")
+    html = cli("check", policy, data, *flags).out
     for width in (375, 1280):
         page = opened(html, width)
         assert page.evaluate(CUT_OFF) == 0

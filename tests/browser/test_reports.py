@@ -102,7 +102,7 @@ def test_the_marks_agree_with_the_result(opened, make):
 
 def test_a_phones_first_screen_says_who_how_much_and_what_next(opened):
     page = opened(credit().to_html(), 375, 667)
-    for said in ("FAIL", "Worse off: those under 25", "The gap is 16.7 points", "What next:"):
+    for said in ("FAIL", "Worse off: the group “under 25”", "The gap is 16.7 points", "What next:"):
         box = page.locator("header > *", has_text=said).first.bounding_box()
         assert box["y"] + box["height"] < 667
 

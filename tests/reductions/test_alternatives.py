@@ -305,9 +305,12 @@ def test_a_pass_by_a_waiver_says_so():
     assert search.result_.rules.value.tolist() == [0, 1]
     for report in (str(search), search.to_html()):
         assert "PASS WITH WAIVERS. The model passes only because 1 of its 2 checks" in report
-        assert "Gap is waived for the groups by g, until 9999-01-01. Reason: Retraining." in report
+        assert (
+            "Gap is waived for the groups by race, until 9999-01-01. Reason: Retraining." in report
+        )
 
 
+@pytest.mark.filterwarnings("ignore:None of")
 def test_the_record_follows_the_harmed_group_and_says_the_cost():
     search = searched(unfair())
     confirmation = search.to_dict()["confirmation"]
@@ -320,6 +323,7 @@ def test_the_record_follows_the_harmed_group_and_says_the_cost():
     assert "in accuracy, from" in str(search)
 
 
+@pytest.mark.filterwarnings("ignore:None of")
 def test_every_column_is_measured_as_a_proxy_whatever_may_be_dropped():
     everything, some = (searched(unfair(), drop=drop).to_dict() for drop in (True, [0]))
     assert some["proxies"] == everything["proxies"]

@@ -38,9 +38,9 @@ def test_an_alarm_is_shown_and_a_quorum_on_a_later_submission_ends_it(tmp_path, 
     assert f"An alarm stands. Beyond the limit since the first day, {day}, by sex." in page.words
     assert "it ends no alarm" in page.words
     for words in (home, page.words):
-        assert "Monitoring under credit.fair: Set by the caller" in words
+        assert "Monitoring under “Credit 2.0.0”: Set by the caller" in words
     link = html.unescape(re.findall(r'href="(/monitoring[^"]*)"', page.text)[0])
-    assert f"The alarm began in {day}" in members[0].get(link).words
+    assert f"Beyond the limit since the first day, {day}" in members[0].get(link).words
     assert members[0].get(link.replace("credit.fair", "other.fair")).status == 404
 
     office.submit("one", women=50)
