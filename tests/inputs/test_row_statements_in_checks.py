@@ -65,9 +65,9 @@ def test_every_row_is_accounted_for(cli, write):
     assert shares == [(["a"], 3, 23), (["b"], 1, 11), (["c"], 0, 2), (None, 1, 5)]
     stored = write("r.json", json.dumps(result))
     for form in ("text", "markdown", "html", "junit"):
-        shown = cli("check", *files, "--format", form)
+        shown = cli("check", *files, "--format", form, "--verbose")
         assert "5 rows (12.2%, of 30% allowed)" in shown.out
-        assert cli("show", stored, "--format", form)[:2] == shown[:2]
+        assert cli("show", stored, "--format", form, "--verbose")[:2] == shown[:2]
 
 
 def test_a_fault_is_placed_in_a_row_that_is_not_excluded(write):

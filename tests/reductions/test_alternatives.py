@@ -310,20 +310,16 @@ def test_a_pass_by_a_waiver_says_so():
         )
 
 
-@pytest.mark.filterwarnings("ignore:None of")
 def test_the_record_follows_the_harmed_group_and_says_the_cost():
-    search = searched(unfair())
+    search = searched()
     confirmation = search.to_dict()["confirmation"]
     first, second = confirmation["change"]["sides"]
-    assert abs(first["before"] - second["before"]) == pytest.approx(
-        confirmation["original"]["value"]
-    )
-    assert abs(first["after"] - second["after"]) == pytest.approx(confirmation["chosen"]["value"])
+    assert first["before"] / second["before"] == pytest.approx(confirmation["original"]["value"])
+    assert first["after"] / second["after"] == pytest.approx(confirmation["chosen"]["value"])
     assert f"goes from {first['before']:.1%} to {first['after']:.1%} for the group" in str(search)
     assert "in accuracy, from" in str(search)
 
 
-@pytest.mark.filterwarnings("ignore:None of")
 def test_every_column_is_measured_as_a_proxy_whatever_may_be_dropped():
-    everything, some = (searched(unfair(), drop=drop).to_dict() for drop in (True, [0]))
+    everything, some = (searched(drop=drop).to_dict() for drop in (True, ["postcode"]))
     assert some["proxies"] == everything["proxies"]

@@ -184,7 +184,7 @@ def test_no_figure_seems_to_contradict_its_verdict(check, counts, rule, told):
         (
             "require one_vs_all(tpr) <= 0.5",
             LOANS | {None: (1, 1, 1, 1)},
-            r"4 of 704 rows unknown.*Complete data would settle it.*Not judged.* 4 people \(0\.6%\)",
+            r"4 of 704 rows unknown.*Complete data would settle.*Not judged.* 4 people \(0\.6%\)",
         ),
     ],
 )
