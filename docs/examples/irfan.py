@@ -94,7 +94,8 @@ def mistakes():
 
 def minimax(attribute):
     """Each group's training error, round by round."""
-    model = MinimaxClassifier(LogisticRegression(), loss="error_rate", random_state=0)
+    as_in_the_paper = {"cv": None, "deterministic": False, "hide_sensitive": False}
+    model = MinimaxClassifier(LogisticRegression(), random_state=0, **as_in_the_paper)
     features = StandardScaler().fit_transform(FEATURES)
     return model.fit(features, GOOD, sensitive_features=GROUPS[attribute])
 

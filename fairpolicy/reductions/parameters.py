@@ -8,7 +8,8 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, check_random_state, column_or_1d
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_array, check_random_state, column_or_1d, get_tags
 from sklearn.utils.validation import validate_data
 
 from fairpolicy.errors import DataError
@@ -64,12 +65,9 @@ def check_margin(margin: Any, audit_size: Any) -> None:
             raise DataError('audit_size is read only by margin="auto"', 'set margin="auto"')
 
 
-def check_fits(max_fits: int, folds: int) -> None:
-    if max_fits <= folds:
-        raise DataError(
-            f"the plain fit and {folds} folds take {folds + 1} fits, and max_fits is {max_fits}",
-            f"try max_fits={12 * (folds + 1)}",
-        )
+def is_kind(estimator: Any, kind: str) -> bool:
+    """Whether it declares itself a "classifier" or a "regressor"."""
+    return isinstance(estimator, BaseEstimator) and get_tags(estimator).estimator_type == kind
 
 
 def typed_policy(policy: Any) -> TypedPolicy:

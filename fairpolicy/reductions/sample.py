@@ -118,6 +118,7 @@ class TrainingSample:
 
     def __init__(self, policy: TypedPolicy, arrays: Arrays, classes: bool = True) -> None:
         self.policy = policy
+        self.has_classes = classes
         self._given = arrays
         # The labels are already encoded, with 1 as the positive one.
         self._encoded = replace(policy, outcome=None, decision=None)
@@ -163,6 +164,8 @@ class TrainingSample:
     @property
     def kinds(self) -> Ints:
         """A number for each measured row's label and cell, by which folds are stratified."""
+        if not self.has_classes:
+            return self.cell
         return np.asarray(self.y.astype(np.intp) * len(self.cells.codes) + self.cell)
 
     def among_measured(self, cv: Any) -> Any:
@@ -225,11 +228,13 @@ class TrainingSample:
         chance = self._for_all(chance)
         return self._verdict_of(chance, 1 - chance, scores, whole=False)
 
-    def verdict_drawn(self, chance: Floats, people: Ints, rng: np.random.Generator) -> str:
+    def verdict_drawn(
+        self, chance: Floats, scores: Floats, people: Ints, rng: np.random.Generator
+    ) -> str:
         """The verdict on drawn decisions, if each given row stood for so many `people`."""
         chance = self._for_all(chance)
         selected = np.asarray(rng.binomial(people, chance.clip(0, 1)), float)
-        return self._verdict_of(selected, people - selected, chance, whole=True)
+        return self._verdict_of(selected, people - selected, self._for_all(scores), whole=True)
 
     @cached_property
     def _alike(self) -> Ints:

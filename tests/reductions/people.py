@@ -1,10 +1,13 @@
 """Generated applicants, whose true chances are known."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+
+from fairpolicy.reductions import MinimaxClassifier, MinimaxRegressor, PolicyClassifier
 
 IMPACT = "require impact: min(one_vs_all(selection_rate, ratio)) >= 80%"
 
@@ -39,3 +42,10 @@ def applicants(planted=True, seed=0):
     X["postcode"] = X.postcode / 4 + planted * race
     lead = 1 + 2 * X.income - X.debt + 0.5 * X.tenure - 1.6 * planted * race
     return X, (rng.random(2400) < expit(lead.to_numpy())).astype(int), race
+
+
+# The mixture that is best on the training rows themselves, which exact answers are known for.
+MIXTURE = {"deterministic": False, "margin": None, "hide_sensitive": None}
+policy_mixture = partial(PolicyClassifier, **MIXTURE)
+minimax_mixture = partial(MinimaxClassifier, **MIXTURE, cv=None)
+minimax_average = partial(MinimaxRegressor, hide_sensitive=None, cv=None)

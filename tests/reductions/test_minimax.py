@@ -8,7 +8,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from fairpolicy import FairPolicyError
-from fairpolicy.reductions import MinimaxClassifier, MinimaxRegressor, TrainingWarning
+from fairpolicy.reductions import TrainingWarning
+from tests.reductions.people import minimax_average, minimax_mixture
 
 pytestmark = [
     pytest.mark.filterwarnings("error::fairpolicy.reductions.TrainingWarning"),
@@ -22,7 +23,7 @@ def by_group(credit, losses):
 
 
 def train(credit, *arguments, **settings):
-    model = MinimaxClassifier(LogisticRegression(), *arguments, random_state=0, **settings)
+    model = minimax_mixture(LogisticRegression(), *arguments, random_state=0, **settings)
     return model.fit(credit.X, credit.y, sensitive_features=credit.groups)
 
 
@@ -55,7 +56,7 @@ def test_every_fit_is_counted(credit):
 
     for most in (1, 2, 7):
         fits.clear()
-        model = MinimaxClassifier(Counted(max_depth=4), max_fits=most, random_state=0)
+        model = minimax_mixture(Counted(max_depth=4), max_fits=most, random_state=0)
         model.fit(credit.X, credit.y, sensitive_features=credit.groups)
         assert model.n_oracle_calls_ == len(fits) == most
 
@@ -64,7 +65,8 @@ def test_every_fit_is_counted(credit):
 def test_the_worst_cost_falls_below_the_plain_fits_and_a_constants(credit, settings):
     model = train(credit, "cost(fp = 5, fn = 1)", max_fits=10, **settings)
     chance = model.predict_proba(credit.X, sensitive_features=credit.groups)[:, 1]
-    worst = by_group(credit, 5 * chance * (1 - credit.y) + (1 - chance) * credit.y).max()
+    chance = chance > 0.5 if model.deterministic else chance
+    worst = by_group(credit, 5 * chance * (1 - credit.y) + (1.0 - chance) * credit.y).max()
     table = model.comparison_.objective["training"]
     assert table["result"] == pytest.approx(worst)
     assert table["best constant"] == pytest.approx(by_group(credit, credit.y).max())
@@ -73,7 +75,7 @@ def test_the_worst_cost_falls_below_the_plain_fits_and_a_constants(credit, setti
 
 
 def test_one_kind_of_error_collapses_without_a_bound(credit):
-    with pytest.warns(TrainingWarning, match="collapsed.*a bound"):
+    with pytest.warns(TrainingWarning, match="collapsed.*a bound|Everybody is selected"):
         train(credit, "fnr", max_fits=3)
     model = train(credit, "fnr", 0.08, max_fits=10)
     assert model.status_ == "met"
@@ -83,7 +85,7 @@ def test_one_kind_of_error_collapses_without_a_bound(credit):
 def test_a_group_whose_loss_is_undefined_is_named_and_never_met(credit):
     sex = credit.groups.sex.copy()
     sex[np.flatnonzero(credit.y)[:5]] = "other"
-    model = MinimaxClassifier(LogisticRegression(), "fpr + fnr", max_fits=3)
+    model = minimax_mixture(LogisticRegression(), "fpr + fnr", max_fits=3)
     with pytest.warns(TrainingWarning, match="(?s)inconclusive.*other"):
         model.fit(credit.X, credit.y, sensitive_features=sex)
     assert model.status_ == "not_met"
@@ -153,7 +155,7 @@ def direct_fit(lines, goal, limit):
 def test_the_regressor_matches_a_direct_convex_fit(lines, unit):
     X, y, group = lines
     best = direct_fit(lines, lambda errors, level: level, lambda level: level).fun
-    model = MinimaxRegressor(LinearRegression()).fit(X, y * unit, sensitive_features=group)
+    model = minimax_average(LinearRegression()).fit(X, y * unit, sensitive_features=group)
     worst = squared_errors(model.predict(X) / unit, y, group).max()
     assert worst == pytest.approx(best, rel=1e-4)
     assert model.status_ == "met"
@@ -166,7 +168,7 @@ def test_the_regressor_keeps_a_bound_or_says_that_it_did_not(lines):
     X, y, group = lines
     shares = np.bincount(group) / len(y)
     best = direct_fit(lines, lambda errors, level: errors @ shares, lambda level: 2.2).fun
-    model = MinimaxRegressor(LinearRegression(), bound=2.2).fit(X, y, sensitive_features=group)
+    model = minimax_average(LinearRegression(), bound=2.2).fit(X, y, sensitive_features=group)
     assert squared_errors(model.predict(X), y, group).max() <= 2.2
     assert model.comparison_.worst["plain fit"] > 2.2
     assert model.comparison_.overall["result"] == pytest.approx(best, rel=1e-3)

@@ -22,7 +22,7 @@ ROWS = people(3000)
 
 
 def fitted(text=IMPACT, rows=ROWS, learner=None, **settings):
-    settings = {"margin": "auto", "deterministic": True, "random_state": 0} | settings
+    settings = {"random_state": 0} | settings
     model = PolicyClassifier(learner or LogisticRegression(), fairpolicy.parse(text), **settings)
     return model.fit(rows.X, rows.y, sensitive_features=rows.group)
 
@@ -99,7 +99,7 @@ def test_rows_that_repeat_a_person_are_worth_no_more_than_one():
     assert model.pass_chance_ >= 0.8
 
 
-def test_the_default_margin_is_still_none():
+def test_the_margin_can_be_left_out():
     model = fitted(margin=None)
     assert (model.margin_, model.pass_chance_, model.rows_needed_) == (0, None, None)
 
@@ -110,13 +110,24 @@ def test_the_default_margin_is_still_none():
         ({"margin": "Auto"}, 'a number or "auto"'),
         ({"margin": 2, "audit_size": 100}, "read only by"),
         ({"audit_size": 0.3}, "audit_size must be a whole number"),
-        ({"max_fits": 3}, "3 folds take 4 fits"),
-        ({"rows": ROWS._replace(y=np.arange(3000) == 0)}, "lie in one fold"),
     ],
 )
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(DataError, match=message):
         fitted(**settings)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"max_fits": 3}, "3 folds take 4 fits"),
+        ({"rows": ROWS._replace(y=np.arange(3000) == 0)}, "lie in one fold"),
+    ],
+)
+def test_without_folds_the_model_says_that_it_has_no_margin(settings, message):
+    with pytest.warns(TrainingWarning) as caught:
+        assert fitted(**settings).pass_chance_ is None
+    assert "no margin for new rows" in str(caught[0].message) and message in str(caught[0].message)
 
 
 def two_boundaries(count, seed):
@@ -130,7 +141,7 @@ def test_minimax_gains_most_of_what_a_small_group_can():
     (X, y, small), (new, truth, is_small) = two_boundaries(4000, 0), two_boundaries(20_000, 1)
     model = MinimaxClassifier(LogisticRegression(), cv=3, random_state=0)
     model.fit(X, y > 0, sensitive_features=small)
-    errors = np.abs((truth > 0) - model.predict_proba(new)[:, 1])
+    errors = (truth > 0) != model.predict(new)
     assert max(errors[is_small].mean(), errors[~is_small].mean()) < 0.25 + 0.2 * 0.25
     assert (model.kept_plain_, model.n_oracle_calls_ <= 50) == (False, True)
     assert model.pareto_front().worst.iloc[-1] == pytest.approx(0.25, abs=0.03)

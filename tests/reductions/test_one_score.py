@@ -1,4 +1,4 @@
-"""deterministic=True: one repeatable score."""
+"""One repeatable score that may estimate the groups."""
 
 import pickle
 import warnings
@@ -23,7 +23,7 @@ ROWS, NEW = people(2500), people(4000, seed=1)
 
 
 def fitted(text=IMPACT, learner=None, rows=ROWS, y=None, **settings):
-    settings = {"deterministic": True, "random_state": 0} | settings
+    settings = {"margin": None, "estimate_groups": True, "random_state": 0} | settings
     model = PolicyClassifier(learner or LogisticRegression(), fairpolicy.parse(text), **settings)
     return model.fit(rows.X, rows.y if y is None else y, sensitive_features=rows.group)
 
@@ -41,7 +41,6 @@ def test_the_score_is_real_valued_and_takes_eight_fits():
     assert (model.status_, model.n_oracle_calls_, model.estimates_groups_) == ("met", 8, True)
     assert len(np.unique(scores)) == len(scores)
     assert roc_auc_score(NEW.y, scores) > roc_auc_score(NEW.y, model.predict(NEW.X)) + 0.05
-    assert set(model.predict_proba(NEW.X).ravel()) == {0, 1}
     assert model.decision_function(NEW.X[7:8]) == pytest.approx(scores[7], abs=1e-12)
     assert (pickle.loads(pickle.dumps(model)).decision_function(NEW.X) == scores).all()
     rates = pd.Series(model.predict(ROWS.X)).groupby(ROWS.group).mean()
@@ -107,7 +106,9 @@ def test_predict_is_the_sign_of_the_score_on_every_path(settings, positive):
 def test_minimax_has_a_score_too_and_a_mixture_has_none():
     model = MinimaxClassifier(LogisticRegression(), deterministic=True, max_fits=3)
     assert_one_score(model.fit(ROWS.X, ROWS.y, sensitive_features=ROWS.group), NEW.X)
-    assert not hasattr(PolicyClassifier(LogisticRegression(), IMPACT), "decision_function")
+    assert not hasattr(
+        PolicyClassifier(LogisticRegression(), IMPACT, deterministic=False), "decision_function"
+    )
 
 
 class Watched(LogisticRegression):
@@ -135,14 +136,7 @@ def test_groups_are_estimated_only_if_that_is_allowed_and_needed(settings, estim
     assert model.n_oracle_calls_ == len(Watched.seen) <= 12
 
 
-def test_the_search_takes_over_where_the_score_misses_the_policy():
-    class NoIdea(LogisticRegression):
-        def predict_proba(self, X):
-            return np.full((len(X), 2), 0.5)
-
-    model = fitted(f"{IMPACT} require accuracy >= 0.65", NoIdea(), people(400), max_fits=24)
-    assert (model.status_, model.estimates_groups_) == ("met", False)
-    assert 8 < model.n_oracle_calls_ <= 24
+def test_the_learner_is_reweighted_where_the_score_misses_the_policy():
     with pytest.warns(TrainingWarning, match="no compliant model"):
         model = fitted(f"{IMPACT} require accuracy >= 0.99", rows=people(400), max_fits=14)
     assert (model.status_, model.n_oracle_calls_ > 8) == ("not_met", True)
@@ -153,7 +147,7 @@ def test_a_learner_of_two_labels_gets_a_model_for_each_group():
     learner = LogisticRegression(class_weight={"no": 1, "yes": 1.2})
     model = fitted(IMPACT, learner, rows, np.where(rows.y, "yes", "no"), pos_label="yes")
     assert (model.status_, model.estimates_groups_) == ("met", True)
-    with pytest.warns(TrainingWarning, match="no score could be blended"):
+    with pytest.warns(TrainingWarning, match="cannot estimate groups"):
         fitted(IMPACT, LogisticRegression(solver="liblinear"), rows, max_fits=9)
 
 

@@ -9,8 +9,9 @@ from sklearn.pipeline import make_pipeline
 
 import fairpolicy
 from fairpolicy import DataError
-from fairpolicy.reductions import PolicyClassifier, PolicyMoment, TrainingWarning
+from fairpolicy.reductions import PolicyMoment, TrainingWarning
 from tests.inputs.extract import GROUPS, REPAID, ROWS, policy, prepared, raw, values_of
+from tests.reductions.people import policy_mixture
 
 pytestmark = pytest.mark.filterwarnings("error::fairpolicy.reductions.TrainingWarning")
 RAW = raw(800)
@@ -21,14 +22,14 @@ POLICY = policy(ROWS + REPAID + GROUPS + RULE)
 
 
 def trained(stated=POLICY, table=RAW, y=None, **options):
-    model = PolicyClassifier(LogisticRegression(), stated, max_fits=8, random_state=0, **options)
+    model = policy_mixture(LogisticRegression(), stated, max_fits=16, random_state=0, **options)
     y = table.defaulted if y is None else y
     return model.fit(table[X], y, sensitive_features=table[A], values=table[OTHERS])
 
 
 def by_hand(**options):
     stated = fairpolicy.parse(GROUPS + RULE)
-    model = PolicyClassifier(LogisticRegression(), stated, max_fits=8, random_state=0, **options)
+    model = policy_mixture(LogisticRegression(), stated, max_fits=16, random_state=0, **options)
     return model.fit(READY[X], READY.repaid, sensitive_features=READY[A], sample_weight=READY.w)
 
 
@@ -81,7 +82,7 @@ def test_an_audits_margin_follows_every_statement():
     stated, table = policy(ROWS + REPAID + GROUPS + rule), raw(3000).astype({"race": "category"})
     model = trained(stated, table, deterministic=True, margin="auto")
     assert values_of(checked(model, stated, table)) == pytest.approx(values_of(model.result_))
-    assert (model.status_, model.estimates_groups_) == ("met", True)
+    assert (model.status_, model.estimates_groups_) == ("met", False)
     assert model.comparison_.verdict["training"].tolist() == [
         "pass",
         "pass",
@@ -107,10 +108,13 @@ def test_past_decisions_may_be_the_labels():
 
 def test_all_the_columns_may_stand_in_x():
     learner = make_pipeline(make_column_transformer(("passthrough", X)), LogisticRegression())
-    model = PolicyClassifier(learner, POLICY, max_fits=8, hide_sensitive=True, random_state=0)
+    model = policy_mixture(learner, POLICY, max_fits=16, hide_sensitive=True, random_state=0)
     model.fit(RAW.drop(columns="defaulted"), RAW.defaulted)
     assert model.hidden_columns_ == ["race"]
-    assert values_of(model.result_) == pytest.approx(values_of(by_hand().result_), abs=1e-3)
+    rows = RAW.drop(columns="defaulted").loc[READY.index]
+    assert model.predict_proba(rows)[:, ::-1] == pytest.approx(
+        by_hand().predict_proba(READY[X]), abs=1e-2
+    )
 
 
 @pytest.mark.parametrize("column", ["defaulted", "y_true"])

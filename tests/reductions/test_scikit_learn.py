@@ -26,6 +26,7 @@ from fairpolicy.reductions import (
     TrainingWarning,
 )
 from fairpolicy.reductions.learner.draws import row_draws
+from tests.reductions.people import minimax_average, minimax_mixture, policy_mixture
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairpolicy.reductions.TrainingWarning")
 POLICY = fairpolicy.parse("groups sex require max(one_vs_all(tpr)) <= 0.01")
@@ -33,7 +34,7 @@ POLICY = fairpolicy.parse("groups sex require max(one_vs_all(tpr)) <= 0.01")
 
 def model_of(learner=None, **settings):
     learner = LogisticRegression() if learner is None else learner
-    return PolicyClassifier(learner, POLICY, **{"max_fits": 5, "random_state": 0} | settings)
+    return policy_mixture(learner, POLICY, **{"max_fits": 5, "random_state": 0} | settings)
 
 
 def one_group(X):
@@ -97,7 +98,7 @@ def test_a_sensitive_column_that_the_learner_drops_moves_no_decision(credit):
     X = pd.DataFrame(credit.X).rename(columns=str).assign(Flag=credit.X[:, 0] > 0)
     blind = make_column_transformer(("drop", ["Flag"]), remainder="passthrough")
     policy = fairpolicy.parse("groups flag require one_vs_all(selection_rate) <= 0.01")
-    model = PolicyClassifier(make_pipeline(blind, LogisticRegression()), policy, max_fits=8)
+    model = policy_mixture(make_pipeline(blind, LogisticRegression()), policy, max_fits=8)
     model.set_params(random_state=0).fit(X, credit.y)
     assert ((model.predict_proba(X) % 1) > 0.05).sum() > 50
     assert np.array_equal(model.predict(X), model.predict(X.assign(Flag=~X.Flag)))
@@ -131,7 +132,7 @@ def test_draws_never_change_between_releases():
 
 def test_equal_rows_are_warned_of_and_row_ids_draw_them_apart(small):
     problem = small(0)
-    model = PolicyClassifier(problem.learner, fairpolicy.parse("require one_vs_all(tpr) <= 0.02"))
+    model = policy_mixture(problem.learner, fairpolicy.parse("require one_vs_all(tpr) <= 0.02"))
     with pytest.warns(TrainingWarning, match="share one random draw"):
         chances = problem.fit(model)
     value = np.abs(chances - 0.5).argmin()
@@ -153,7 +154,7 @@ def test_clone_refit_and_pickle_give_the_same_decisions(credit, fitted):
 
 
 def test_a_pickled_model_keeps_its_reports_and_not_the_evaluator(credit, fitted):
-    regressor = MinimaxRegressor(Ridge(), max_fits=2)
+    regressor = minimax_average(Ridge(), max_fits=2)
     regressor.fit(credit.X, credit.y, sensitive_features=credit.groups)
     for model in (fitted, regressor):
         pickled = pickle.dumps(model)
@@ -223,7 +224,7 @@ def test_a_search_over_a_pipeline_routes_the_groups(credit, by_group):
         model_of(KNeighborsClassifier()),
         model_of(make_pipeline(StandardScaler(), KNeighborsClassifier())),
         model_of(GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [9]}, cv=2)),
-        MinimaxRegressor(KNeighborsRegressor()),
+        minimax_average(KNeighborsRegressor()),
     ],
 )
 @pytest.mark.filterwarnings("ignore")
@@ -234,7 +235,7 @@ def test_a_learner_without_sample_weights_is_refused(credit, model):
 
 def test_bad_input_is_refused_with_its_cause(credit):
     X, y, groups = credit.X, credit.y, credit.groups
-    minimax = MinimaxClassifier(LogisticRegression())
+    minimax = minimax_mixture(LogisticRegression())
     for message, model, labels, features, weights in [
         ("not clear which value is positive", model_of(), y + 1, groups, None),
         ('label "3" does not occur', model_of(pos_label=3), y + 1, groups, None),
@@ -245,7 +246,7 @@ def test_bad_input_is_refused_with_its_cause(credit):
         ("X has 1,000 rows", model_of(), y[:10], groups[:10], None),
         ('has no "sex"', model_of(), y, groups.age, None),
         ("negative", model_of(), y, groups, np.full(1000, -1.0)),
-        ("use a classifier", model_of(LinearRegression()), y, groups, None),
+        ("pass a classifier", model_of(LinearRegression()), y, groups, None),
         ("cannot be fitted", model_of(LogisticRegression), y, groups, None),
         ("must be a Policy", model_of().set_params(policy=3), y, groups, None),
         ("make 921 groups", model_of(), y, {"sex": credit.table.credit_amount}, None),

@@ -14,12 +14,10 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import fairpolicy
 from fairpolicy import DataError
 from fairpolicy.reductions import (
-    MinimaxClassifier,
-    MinimaxRegressor,
-    PolicyClassifier,
     PolicyMoment,
     TrainingWarning,
 )
+from tests.reductions.people import minimax_average, minimax_mixture, policy_mixture
 
 pytestmark = pytest.mark.filterwarnings("error::fairpolicy.reductions.TrainingWarning")
 random = np.random.default_rng(0)
@@ -29,9 +27,9 @@ y = (2 * TABLE.income + 2 * (RACE == "a") + random.normal(size=300) > 1).to_nump
 DUMMIES = pd.get_dummies(TABLE, dtype=float)
 POLICY = fairpolicy.parse("groups race require max(one_vs_all(selection_rate)) <= 0.3")
 MODELS = [
-    PolicyClassifier(LogisticRegression(), POLICY, max_fits=3, random_state=0),
-    MinimaxClassifier(LogisticRegression(), max_fits=3, random_state=0),
-    MinimaxRegressor(Ridge(), max_fits=3),
+    policy_mixture(LogisticRegression(), POLICY, max_fits=3, random_state=0),
+    minimax_mixture(LogisticRegression(), max_fits=3, random_state=0),
+    minimax_average(Ridge(), max_fits=3),
 ]
 
 
@@ -69,18 +67,19 @@ def test_strata_and_columns_that_match_by_chance_are_not_named():
     policy = fairpolicy.parse('groups age split age into "a" < 0 <= "b" require tpr >= 0.1')
     X = DUMMIES.assign(constant=1, rare=np.arange(300) == 7)
     features = {"sensitive_features": {"age": random.normal(size=300)}, "control_features": RACE}
-    model = PolicyClassifier(LogisticRegression(), policy, max_fits=1, hide_sensitive=True)
+    model = policy_mixture(LogisticRegression(), policy, max_fits=1, hide_sensitive=True)
     assert model.fit(X, y, **features).hidden_columns_ == []
 
 
 @pytest.mark.parametrize("model", MODELS)
-@pytest.mark.parametrize("form", ["table", "polars", "dummies", "array", "list"])
+@pytest.mark.parametrize("form", ["table", "polars", "dummies", "array", "list", "sparse"])
 def test_hidden_columns_move_no_prediction(model, form):
     def as_x(table):
         if form == "polars":
             return pl.DataFrame(table.to_dict("list"))
         dummies = pd.get_dummies(table, dtype=float)
         forms = {"table": table, "dummies": dummies, "array": dummies.to_numpy()}
+        forms["sparse"] = sparse.csr_matrix(forms["array"])
         return forms.get(form, dummies.to_numpy().tolist())
 
     model = encoded(model) if form in {"table", "polars"} else clone(model)
@@ -89,9 +88,14 @@ def test_hidden_columns_move_no_prediction(model, form):
     assert not np.array_equal(read.predict(X), read.predict(shuffled))
     model.set_params(hide_sensitive=True).fit(X, y, sensitive_features=RACE)
     assert np.array_equal(model.predict(X), model.predict(shuffled))
-    hidden = {"dummies": list(DUMMIES)[1:], "array": [1, 2, 3], "list": [1, 2, 3]}
+    hidden = {
+        "dummies": list(DUMMIES)[1:],
+        "array": [1, 2, 3],
+        "list": [1, 2, 3],
+        "sparse": [1, 2, 3],
+    }
     assert model.hidden_columns_ == hidden.get(form, ["Race"])
-    assert np.array_equal(X, as_x(TABLE))
+    assert (as_x(TABLE) != X).nnz == 0 if form == "sparse" else np.array_equal(X, as_x(TABLE))
 
 
 def test_hiding_a_column_is_leaving_it_out():
@@ -104,7 +108,6 @@ def test_hiding_a_column_is_leaving_it_out():
 @pytest.mark.parametrize(
     ("X", "hide", "message"),
     [
-        (sparse.csr_array(DUMMIES), True, "sparse matrix"),
         (DUMMIES.drop(columns="income"), True, "nothing but the sensitive features"),
         (DUMMIES, ["Race_a"], "must be True, False or None"),
     ],

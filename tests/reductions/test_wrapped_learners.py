@@ -28,7 +28,8 @@ from sklearn.preprocessing import StandardScaler
 
 import fairpolicy
 from fairpolicy import DataError
-from fairpolicy.reductions import MinimaxRegressor, PolicyClassifier, TrainingWarning
+from fairpolicy.reductions import TrainingWarning
+from tests.reductions.people import minimax_average, policy_mixture
 
 random = np.random.default_rng(0)
 A = random.integers(0, 2, 200)
@@ -47,7 +48,7 @@ def either_routing(request):
 
 
 def train(learner, labels=y, weights=None, **settings):
-    model = PolicyClassifier(learner, POLICY, **{"max_fits": 3, "random_state": 0} | settings)
+    model = policy_mixture(learner, POLICY, **{"max_fits": 3, "random_state": 0} | settings)
     return model.fit(X, labels, sensitive_features=A, sample_weight=weights)
 
 
@@ -156,7 +157,7 @@ def test_every_fit_inside_a_wrapper_is_weighted(learner):
 def test_a_wrapped_regressor_trains_as_the_bare_one():
     target, learner = X[:, 0] * (1 + 2 * A), scaled(Ridge())
     bare, wrapped = (
-        MinimaxRegressor(regressor, max_fits=4).fit(X, target, sensitive_features=A).predict(X)
+        minimax_average(regressor, max_fits=4).fit(X, target, sensitive_features=A).predict(X)
         for regressor in (learner, VotingRegressor([("one", search(learner))]))
     )
     assert wrapped == pytest.approx(bare)

@@ -176,7 +176,7 @@ class _Model:
                     step.interpolation_dict, features
                 )
                 self.notes += notes
-            if asked != "predict" and hasattr(step, "_scores_are_chances"):
+            if asked != "predict" and getattr(step, "_scores_are_chances", False):
                 self.notes.append(_CHANCES)
             return function(*values, **named)
 

@@ -10,12 +10,11 @@ from scipy import sparse
 from fairpolicy._arrays import Ints
 from fairpolicy.errors import DataError, did_you_mean, quoted
 from fairpolicy.reductions.alternatives.record import Proxy
-from fairpolicy.reductions.learner.draws import columns_of, words_of
+from fairpolicy.reductions.learner.bands import bands_of
+from fairpolicy.reductions.learner.draws import columns_of
 from fairpolicy.reductions.learner.sensitive_columns import column_labels, column_names
 from fairpolicy.reductions.sample import TrainingSample
 
-_BANDS = 10
-_MOST_VALUES = 200
 _DROP = 'pass True, False, or a list of columns, with dummies together: ["age", ["job_a", "job_b"]]'
 
 
@@ -58,7 +57,7 @@ def _measured(X: Any, sets: Sequence[tuple[int, ...]], sample: TrainingSample) -
     }
     features = []
     for positions in sets:
-        by_column = [_bands(columns[position]) for position in positions]
+        by_column = [bands_of(columns[position]) for position in positions]
         bands = pd.MultiIndex.from_arrays(by_column).factorize()[0]
         strengths = {name: cramers_v(bands, codes) for name, codes in attributes.items()}
         name = " + ".join(column_labels(X, positions))
@@ -78,15 +77,6 @@ def cramers_v(first: Ints, second: Ints) -> float:
     phi = (table.data**2 / expected).sum() - 1 - freedom.prod() / max(count - 1, 1)
     most = (freedom - freedom**2 / max(count - 1, 1)).min()
     return float(np.sqrt(np.clip(phi / most, 0, 1))) if most > 1e-9 else 0.0
-
-
-def _bands(column: Any) -> Ints:
-    """Gives each value a band of its own, but divides numbers of many values into tenths."""
-    codes = np.unique(words_of(column), return_inverse=True)[1]
-    numbers = pd.Series(column).infer_objects()
-    if codes.max() < min(_MOST_VALUES, len(codes) / _BANDS) or numbers.dtype.kind not in "iufM":
-        return codes
-    return np.asarray(np.ceil(numbers.rank(pct=True) * _BANDS).fillna(0), dtype=np.intp)
 
 
 def _positions(drop: Any, names: list[str], width: int) -> list[tuple[int, ...]]:

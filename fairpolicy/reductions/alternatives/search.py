@@ -36,7 +36,7 @@ from fairpolicy.results.evidence import software
 from fairpolicy.results.outcome import Identity
 from fairpolicy.results.wording import policy_title
 
-_TRAINING = {"deterministic": True, "margin": "auto", "max_fits": 20, "verbose": False}
+_TRAINING = {"max_fits": 20, "verbose": False}
 
 
 def search_alternatives(
@@ -88,8 +88,7 @@ def search_alternatives(
         They cost no fits. If `scoring` reads scores, as "roc_auc" does, its value for the decisions
         alone must be within the tolerance too, and decides the choice.
     train : bool or dict, default=False
-        Also try `PolicyClassifier(estimator, policy, deterministic=True, margin="auto",
-        max_fits=20)`. A dict overrides or adds to those options.
+        Also try `PolicyClassifier(estimator, policy, max_fits=20)`. A dict gives other options.
     cv : int, default=3
         The number of validation folds.
     confirmation_fraction : float, default=0.25

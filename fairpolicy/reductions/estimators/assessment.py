@@ -96,7 +96,7 @@ def not_met(results: Mapping[str, Result]) -> str:
     if any("decisions_are_outcomes" in rule.obstacles for rule in training):
         lines.append(
             "the model reproduces every training label, so those rows show nothing of new people; "
-            'restrain the learner, as with min_samples_leaf, or pass margin="auto"'
+            "restrain the learner, as with min_samples_leaf"
         )
     if any(_UNNAMED.match(row.where) for row, _ in unmet):
         lines.append('to see the features by name, pass sensitive_features={"sex": …, "age": …}')
@@ -114,14 +114,7 @@ def summary(task: Task, chance: Floats, verdict: str) -> ModelSummary:
     )
 
 
-def best_constant(task: Task) -> float:
-    """0 or 1, whichever decision for everybody has the better objective."""
-    values = [task.values(np.full(len(task.sample.y), constant)) for constant in (0.0, 1.0)]
-    nobody, everybody = (variables[task.program.goals].tolist() for variables in values)
-    return float(everybody < nobody)
-
-
-def has_collapsed(sample: TrainingSample, chance: Floats) -> bool:
+def _has_collapsed(sample: TrainingSample, chance: Floats) -> bool:
     rate, base = (np.average(values, weights=sample.weight) for values in (chance, sample.y))
     if not 0 < base < 1:
         return False
@@ -129,15 +122,21 @@ def has_collapsed(sample: TrainingSample, chance: Floats) -> bool:
     return bool(min(rate / base, (1 - rate) / (1 - base)) < _RARE or abs(tpr - fpr) < _UNINFORMED)
 
 
-def doubts(sample: TrainingSample, chance: Floats, draws: Floats) -> Iterator[str]:
+def doubts(task: Task, chance: Floats, draws: Floats) -> Iterator[str]:
     """Gives the warnings about a model that are due even if it meets its policy."""
-    y = sample.y
-    if has_collapsed(sample, chance):
+    sample, y = task.sample, task.sample.y
+    if _has_collapsed(sample, chance):
         tpr, fpr = sample.hit_rates(chance)
         yield (
             f"the model has collapsed to almost a constant: it selects {tpr:.1%} of the "
             f"positives and {fpr:.1%} of the negatives. See comparison_; loosen a limit, set "
             "a floor such as `overall(tpr) >= 0.5`, or give MinimaxClassifier a bound"
+        )
+    elif task.has_useful_goal and task.lead(chance) < 0:
+        decision = "everybody" if task.best_constant else "nobody"
+        yield (
+            f"the model's objective is {-task.lead(chance):.3g} worse than that of selecting "
+            f"{decision}. See comparison_; loosen a limit or the margin, or train on more rows"
         )
     # Equal rows share a draw, so their luck does not average out.
     distinct, index = np.unique(draws, return_inverse=True)
@@ -147,7 +146,7 @@ def doubts(sample: TrainingSample, chance: Floats, draws: Floats) -> Iterator[st
         yield (
             "many rows have the same features and so share one random draw: the selection rate "
             f"as drawn is off the expected one by about {shared / len(y):.1%}. Pass row_ids= to "
-            "predict, or train with deterministic=True"
+            "predict, or leave deterministic=True"
         )
 
 

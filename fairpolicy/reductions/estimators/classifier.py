@@ -23,9 +23,11 @@ from fairpolicy.language.model import TypedPolicy
 from fairpolicy.reductions import parameters
 from fairpolicy.reductions.estimators import assessment
 from fairpolicy.reductions.estimators.cell_finder import CellFinder
+from fairpolicy.reductions.estimators.proxies import proxies
 from fairpolicy.reductions.labels import labelled
-from fairpolicy.reductions.learner.draws import identifier_draws, row_draws
-from fairpolicy.reductions.learner.folds import folds_of, usual_folds
+from fairpolicy.reductions.learner.calibration import Calibration
+from fairpolicy.reductions.learner.draws import draws_from, identifier_draws, row_draws, row_keys
+from fairpolicy.reductions.learner.folds import LEAST_ROWS
 from fairpolicy.reductions.learner.learner import (
     AnyLearner,
     CrossedLearner,
@@ -33,12 +35,13 @@ from fairpolicy.reductions.learner.learner import (
     inherit_input_tags,
 )
 from fairpolicy.reductions.learner.mixture import MixtureMember, ModelMixture
-from fairpolicy.reductions.learner.readings import Readings, decisions_of
+from fairpolicy.reductions.learner.readings import Readings, decisions_of, has_scores
 from fairpolicy.reductions.learner.sensitive_columns import Blanking, blanking_for
 from fairpolicy.reductions.parameters import warn
 from fairpolicy.reductions.program.task import Aim, Task
 from fairpolicy.reductions.sample import TrainingSample, finished
 from fairpolicy.reductions.search.audit import AIM, Audit
+from fairpolicy.reductions.search.blending import BlendCandidates
 from fairpolicy.reductions.search.candidates import ClassifierCandidates, GroupThresholdCandidates
 from fairpolicy.reductions.search.training import Trained, Training
 from fairpolicy.result import Result
@@ -48,6 +51,7 @@ _GROUPS = {"sensitive_features": True, "control_features": True}
 # it, and this far if resampled checks do.
 _DRAWN_SLACK = 0.03
 _RESAMPLED_SLACK = 0.1
+_MOST_SEEDS = 500
 
 
 class _Portion(NamedTuple):
@@ -60,7 +64,6 @@ class _Portion(NamedTuple):
 class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """A subclass says what to train for in `_plan`, and how in `_train`."""
 
-    _scores_are_chances = True  # `check_model` reads this, and notes it.
     hide_sensitive: bool | None
     audit_size: int | None
     __metadata_request__fit = _GROUPS | {"values": True}
@@ -98,6 +101,12 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
             features or in X.
         """
         self.__dict__.pop("status_", None)  # A refit that fails must not leave the old verdict.
+        if parameters.is_kind(self.estimator, "regressor"):
+            raise DataError(
+                f"{type(self.estimator).__name__} is a regressor, and this trains decisions",
+                "pass a classifier, such as LogisticRegression(); to predict a number, use "
+                "MinimaxRegressor, or choose among regressors with policy.scorer()",
+            )
         parameters.check_count("max_fits", self.max_fits, 1, 50)
         parameters.check_margin(self.margin, self.audit_size)
         parameters.check_number("validation_fraction", self.validation_fraction, 0.25, below=1)
@@ -122,16 +131,21 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         trained = self._train(task, aim, learner)
         self._finder = CellFinder(task.sample) if self.group_thresholds else None
         self._mixture = trained.choice.model
+        self._calibration = _calibrated(trained) if self.deterministic else None
+        self._draw_seed = self._seed
+        if not self.deterministic:
+            self._draw_seed = self._faithful_seed(rows, task, trained.choice.chance)
         self.margin_ = trained.choice.kept
         self.n_oracle_calls_ = learner.calls
 
         results = self._assess(portions, self._compared_models(task, trained), learner.readings)
         self._forecast(trained, results["training"].passed)
+        self.proxies_ = proxies(rows, trained, self.hidden_columns_, self.deterministic)
         # A group that is ignored as small in each portion may count in the two together.
-        if len(results) > 1 and all(results.values()):
-            readings = self._mixture.read(sample.measured(X))
-            chance = self._mixture.chance(readings, self._cells_of(sample))
-            results["training and validation"] = sample.check(chance)
+        if len(portions) > 1 and all(results.values()):
+            rows = sample.measured(X)
+            answers = self._answers(rows, self._mixture.read(rows), self._cells_of(sample))
+            results["training and validation"] = sample.check(*answers)
         self.shortfalls_ = assessment.shortfalls(results)
         self.status_ = "met" if all(results.values()) else "not_met"
         if self.status_ != "met":
@@ -141,11 +155,13 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
     def predict_proba(
         self, X: Any, *, sensitive_features: Any = None, control_features: Any = None
     ) -> Floats:
-        """The mixture's chance of each decision in `classes_`. It is no estimate of risk.
+        """The probability of each label in `classes_`, fitted to the score out of fold.
 
+        It rises with the score, and passes one half where the decision changes. With
+        `deterministic=False` it is the chance of each decision, and no estimate of risk.
         The features are read only under `group_thresholds`.
         """
-        chance = self._chance(X, sensitive_features, control_features)
+        chance = self._probability(*self._read(X, sensitive_features, control_features))
         return np.column_stack([1 - chance, chance] if self._positive else [chance, 1 - chance])
 
     def predict(
@@ -156,20 +172,21 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         control_features: Any = None,
         row_ids: Any = None,
     ) -> Any:
-        """A decision drawn by `predict_proba`, the same for a row in every call, batch and order.
+        """A row's decision, which is the same in every call, batch and order.
 
-        The draw comes from the seed and the row's values other than its sensitive features, so
-        equal rows share it. With `row_ids`, such as customer numbers, it comes from the seed and
-        the row's identifier instead.
+        With `deterministic=False` it is drawn by `predict_proba`. The draw comes from the seed and
+        the row's values other than its sensitive features, so equal rows share it. With `row_ids`,
+        such as customer numbers, it comes from the seed and the row's identifier instead.
         """
-        chance = self._chance(X, sensitive_features, control_features)
+        readings, cell = self._read(X, sensitive_features, control_features)
+        chance = self._mixture.chance(readings, cell)
         if row_ids is None:
-            draws = row_draws(X, self._seed, self._protected)
+            draws = self._draws(X, len(chance))
         else:
             identifiers = [as_text(value) for value in row_ids]
             if len(identifiers) != len(chance) or "" in identifiers:
                 raise DataError("row_ids must have a value for each row", "pass one for each")
-            draws = identifier_draws(identifiers, self._seed)
+            draws = identifier_draws(identifiers, self._draw_seed)
         return self.classes_[((draws < chance) == self._positive).astype(int)]
 
     @available_if(lambda self: self.deterministic)  # type: ignore[untyped-decorator]
@@ -178,11 +195,11 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
     ) -> Floats:
         """One repeatable score. `predict` gives `classes_[1]` exactly where it is at least 0.
 
-        Only with `deterministic=True`. The features are read only under `group_thresholds`.
+        A random mixture has none. The features are read only under `group_thresholds`.
         """
         readings, cell = self._read(X, sensitive_features, control_features)
-        if self.deterministic_cost_ is None:
-            raise DataError("this model was fitted without deterministic=True", "fit it again")
+        if self._calibration is None:
+            raise DataError("this model was fitted with deterministic=False", "fit it again")
         lead = self._mixture.lead(readings, cell)
         return lead if self._positive else -lead
 
@@ -214,6 +231,11 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         tags = inherit_input_tags(super().__sklearn_tags__(), self.estimator)
         tags.classifier_tags.multi_class = False
         return tags
+
+    @property
+    def _scores_are_chances(self) -> bool:
+        """`check_model` reads this, and notes it."""
+        return self._calibration is None
 
     @property
     def _positive(self) -> int:
@@ -266,42 +288,37 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
             return fit(self.classes_, positive)
         return fit(np.array([0, 1]), 1)
 
-    def _crossed(
-        self, sample: TrainingSample, aim: Aim, learner: Learner, cv: Any = None
-    ) -> tuple[Task, CrossedLearner]:
-        """Gives a task and a learner that also measure each model out of fold."""
-        cv = usual_folds(len(sample.y)) if cv is None else sample.among_measured(cv)
-        units = sample.measured(sample.units)
-        fold = folds_of(cv, learner.readings.rows, sample.kinds, self._seed, units)
-        crossed = CrossedLearner(learner, fold)
-        parameters.check_fits(self.max_fits, crossed.fold_count)
-        if not crossed.can_learn(sample.y):
-            raise DataError(
-                "all the rows of one label lie in one fold, so no model can be fitted without it",
-                "train on more rows of the rarer label",
-            )
-        return Task(sample, aim, crossed=True), crossed
-
-    def _training(self, task: Task, candidates: ClassifierCandidates) -> Training:
-        if self.margin != "auto":
-            return Training(task, candidates, self.margin, self.deterministic)
-        audit = Audit(task, self.audit_size, self._seed)
-        return Training(task, candidates, None, self.deterministic, audit)
-
-    def _search(self, task: Task, learner: AnyLearner) -> Trained:
-        """Sets thresholds for each group, or else reweights the learner."""
+    def _training(self, task: Task, learner: AnyLearner, fits_for_groups: int = 0) -> Training:
+        """A task that is crossed has a crossed learner."""
+        arguments = task.rates, *self._learner_classes
+        candidates: ClassifierCandidates
         if self.group_thresholds:
-            thresholds = GroupThresholdCandidates(learner, task.rates, *self._learner_classes)
-            return self._training(task, thresholds).choose()
-        candidates = ClassifierCandidates(learner, task.rates, *self._learner_classes)
-        return self._training(task, candidates).reweight_and_choose(self.max_fits, self.verbose)
+            candidates = GroupThresholdCandidates(learner, *arguments)
+        elif isinstance(learner, CrossedLearner) and self._may_blend(task, learner.uncrossed):
+            candidates = BlendCandidates(learner, *arguments, fits_for_groups)
+        else:
+            candidates = ClassifierCandidates(learner, *arguments)
+        audit = None
+        if self.margin == "auto" and isinstance(learner, CrossedLearner):
+            audit = Audit(task, self.audit_size, self._seed)
+        margin = 0.0 if self.margin in {None, "auto"} else self.margin
+        return Training(task, candidates, margin, self.deterministic, audit)
+
+    def _may_blend(self, task: Task, learner: Learner) -> bool:
+        return bool(
+            self.deterministic
+            and not self.group_thresholds
+            and has_scores(learner.plain)
+            and learner.is_refitted
+            and min(task.sample.y.sum(), (1 - task.sample.y).sum()) >= 2 * LEAST_ROWS
+        )
 
     def _compared_models(self, task: Task, trained: Trained) -> dict[str, ModelMixture]:
         candidates = trained.candidates
         models = {"result": trained.choice.model}
         if self.deterministic:
             models["mixture"] = trained.best_mixture()
-        constant = MixtureMember(None, -np.inf if assessment.best_constant(task) else np.inf)
+        constant = MixtureMember(None, -np.inf if task.best_constant else np.inf)
         models["plain fit"] = candidates.alone(MixtureMember(candidates.learner.plain))
         models["best constant"] = candidates.alone(constant)
         return models
@@ -311,7 +328,9 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         choice, audit = trained.choice, trained.audit
         self.pass_chance_ = self.rows_needed_ = None
         if audit:
-            self.pass_chance_ = audit.chance_of_policy(choice.chance, has_passed)
+            candidates = trained.candidates
+            scores = self._probability(candidates.readings, candidates.rates.cell)
+            self.pass_chance_ = audit.chance_of_policy(choice.chance, scores, has_passed)
             is_reached = audit.chance_of_trained_rules(choice.chance) >= AIM - _DRAWN_SLACK
             if not is_reached:
                 self.rows_needed_ = audit.rows_needed(trained.safest.chance)
@@ -335,20 +354,20 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
             cell = self._cells_of(sample)
             chances = {name: model.chance(readings, cell) for name, model in models.items()}
             scores = {"plain fit": models["plain fit"].risk(readings)}
-            draws = row_draws(X, self._seed, self._protected)
+            decisions, scores["result"] = self._answers(X, readings, cell)
+            results[portion] = finished(sample.check(decisions, scores["result"]))
+            verdicts = {"result" if self.deterministic else "as drawn": results[portion].verdict}
             if not self.deterministic:
-                drawn = (draws < chances["result"]).astype(float)
-                chances = {"result": chances["result"], "as drawn": drawn} | chances
-                scores["as drawn"] = chances["result"]
-            results[portion] = finished(sample.check(chances["result"]))
+                chances = {"result": chances["result"], "as drawn": decisions} | chances
+                if results[portion].passed:  # A lucky draw does not make up for the mixture.
+                    results[f"{portion} (as expected)"] = finished(sample.check(chances["result"]))
             for name, chance in chances.items():
-                if name == "result":
-                    verdict = results[portion].verdict
-                else:
-                    verdict = sample.verdict(chance, scores.get(name))
+                verdict = verdicts.get(name) or sample.verdict(chance, scores.get(name))
                 summaries[portion, name] = assessment.summary(task, chance, verdict)
             if portion == "training":
-                for doubt in assessment.doubts(sample, chances["result"], draws):
+                for doubt in assessment.doubts(
+                    task, chances["result"], self._draws(X, readings.count)
+                ):
                     warn(doubt)
         index = pd.MultiIndex.from_tuples(summaries, names=["rows", "model"])
         self.comparison_ = pd.DataFrame(list(summaries.values()), index)
@@ -364,9 +383,32 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         """Only group thresholds need each row's cell."""
         return self._finder.find_in(sample.arrays.table) if self._finder else None
 
-    def _chance(self, X: Any, sensitive_features: Any, control_features: Any) -> Floats:
-        readings, cell = self._read(X, sensitive_features, control_features)
-        return self._mixture.chance(readings, cell)
+    def _probability(self, readings: Readings, cell: Ints | None) -> Floats:
+        if self._calibration is None:
+            return self._mixture.chance(readings, cell)
+        return self._calibration.probability(self._mixture.lead(readings, cell))
+
+    def _answers(self, X: Any, readings: Readings, cell: Ints | None) -> tuple[Floats, Floats]:
+        """The decisions and the scores that `check_model` would read."""
+        decisions = self._draws(X, readings.count) < self._mixture.chance(readings, cell)
+        return decisions.astype(float), self._probability(readings, cell)
+
+    def _draws(self, X: Any, count: int) -> Floats:
+        if self._calibration is not None:  # Every chance is 0 or 1.
+            return np.zeros(count)
+        return row_draws(X, self._draw_seed, self._protected)
+
+    def _faithful_seed(self, X: Any, task: Task, chance: Floats) -> int:
+        """The first seed whose draws keep the trained rules, if the mixture itself keeps them.
+
+        A mixture at its best lies on its limits, so its draws fall on both sides of them.
+        """
+        chance, keys = chance[: task.rates.count], row_keys(X, self._protected)
+        if task.keeps_rules(chance):
+            for seed in range(self._seed, self._seed + _MOST_SEEDS):
+                if task.keeps_rules((draws_from(keys, seed) < chance).astype(float)):
+                    return seed
+        return self._seed
 
     def _read(
         self, X: Any, sensitive_features: Any, control_features: Any
@@ -375,6 +417,13 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
         X = parameters.checked_rows(self, X, reset=False)
         cell = self._finder.find(X, sensitive_features, control_features) if self._finder else None
         return self._mixture.read(X), cell
+
+
+def _calibrated(trained: Trained) -> Calibration:
+    """It is fitted to the last view of the rows, which is out of fold if there are folds."""
+    rates = trained.candidates.rates
+    lead = trained.choice.model.lead(trained.candidates.readings, rates.cell)
+    return Calibration.fitted(*(values[-rates.count :] for values in (lead, rates.y, rates.weight)))
 
 
 def _needs_positive_class(policy: TypedPolicy, aim: Aim) -> bool:

@@ -33,25 +33,27 @@ def bound_rule(loss: str, bound: float | None) -> str:
     return f"loss = {loss}\nrequire {rule}\n{weightless}"
 
 
-def keeps_plain(
-    solver: Solver, margin: Margin, measure: Terms, plain: Floats, trained: Floats, seed: int
-) -> bool:
-    """Whether the `plain` predictions meet the rules, and the `trained` ones gain only by luck.
+def first_unbeaten(
+    solver: Solver, margin: Margin, measure: Terms, simple: list[Floats], trained: Floats, seed: int
+) -> int | None:
+    """The first of the `simple` predictions that meets the rules, and that the `trained` ones and
+    the other simple ones beat only by luck.
 
-    The rows are resampled in pairs, so what the two models agree on adds no noise.
+    The rows are resampled in pairs, so what two models agree on adds no noise.
     """
-    if not solver.meets(measure.terms(plain), margin):
-        return False
-    rng = np.random.default_rng(seed)
-    plain_terms, trained_terms = [], []
+    program, rng = solver.program, np.random.default_rng(seed)
+    models = [*simple, trained]
+    terms = []
     for _ in range(_RESAMPLES):
         times = rng.exponential(size=measure.count)
-        plain_terms.append(measure.reweighted(plain, times))
-        trained_terms.append(measure.reweighted(trained, times))
-    program = solver.program
-    before = program.evaluate(np.array(plain_terms).T)[program.goals[0]]
-    after = program.evaluate(np.array(trained_terms).T)[program.goals[0]]
-    return bool(np.quantile(before - after, _RISK) <= 0)
+        terms += [measure.reweighted(predictions, times) for predictions in models]
+    goals = program.evaluate(np.array(terms).T)[program.goals[0]].reshape(_RESAMPLES, -1).T
+    meets = [solver.meets(measure.terms(predictions), margin) for predictions in simple]
+    for index in np.flatnonzero(meets):
+        rivals = goals[[*meets, True]]
+        if (np.quantile(goals[index] - rivals, _RISK, axis=1) <= 0).all():
+            return int(index)
+    return None
 
 
 class LossVariables(NamedTuple):

@@ -13,16 +13,20 @@ from fairpolicy.reductions.estimators.front import (
     MinimaxRecord,
     MinimaxRecordMixin,
     bound_rule,
-    keeps_plain,
+    first_unbeaten,
 )
-from fairpolicy.reductions.learner.learner import Learner
+from fairpolicy.reductions.learner.crossing import crossed, crossed_if_allowed
+from fairpolicy.reductions.learner.learner import AnyLearner, CrossedLearner, Learner
 from fairpolicy.reductions.learner.mixture import MixtureMember
 from fairpolicy.reductions.parameters import check_number
 from fairpolicy.reductions.program.task import OVERALL_ERROR, Aim, Task
 from fairpolicy.reductions.search.training import Choice, Trained
 
 _HIGHER_IS_BETTER = {"accuracy", "balanced_accuracy", "tpr", "tnr"}
-_LOSSES = 'use a loss such as "error_rate", "fpr", "fnr" or "cost(fp = 5, fn = 1)"'
+_LOSSES = (
+    'use a loss of the decisions, such as "error_rate", "1 - balanced_accuracy", "fnr" or '
+    '"cost(fp = 5, fn = 1)"; for squared error, use MinimaxRegressor'
+)
 
 
 class MinimaxClassifier(MinimaxRecordMixin, MixtureClassifier):
@@ -31,8 +35,9 @@ class MinimaxClassifier(MinimaxRecordMixin, MixtureClassifier):
     A constant decision has no false positives, or no false negatives. So for a loss that counts
     only one kind of error, give a `bound`; the overall loss is then the error rate.
 
-    With `cv`, each group's loss is shrunk as if it had 30 more average rows, and the mixture must
-    beat the plain fit in 97.5% of resamples. Each round then takes `cv` + 1 fits.
+    With folds, each group's loss is shrunk as if it had 30 more average rows. The plain fit, or
+    else the fit that weights each group alike, is kept unless the model beats it in 97.5% of
+    resamples. Each round then takes a fit more for each fold.
 
     Parameters
     ----------
@@ -43,9 +48,9 @@ class MinimaxClassifier(MinimaxRecordMixin, MixtureClassifier):
         "cost(fp = 5, fn = 1)".
     bound : float, optional
         Find instead the least overall loss with each group's at most `bound`.
-    cv : int or splitter, optional
-        Choose on out-of-fold losses, with small groups' shrunk toward the overall one, and keep
-        the plain fit unless the gain is beyond noise. The folds' fits count toward `max_fits`.
+    cv : "auto", int, splitter or None, default="auto"
+        The folds on which models are chosen. "auto" takes two or three, from 100 rows and if
+        `max_fits` allows two rounds. None chooses on the training rows themselves.
     pos_label, validation_fraction, deterministic, group_thresholds, max_fits, random_state, verbose
         As for `PolicyClassifier`.
     hide_sensitive, audit_size
@@ -59,15 +64,17 @@ class MinimaxClassifier(MinimaxRecordMixin, MixtureClassifier):
         "met" if the checker finds each group's loss defined, and at most `bound` if there is one.
     group_losses_, group_weights_ : pandas.DataFrame
         A row a round and a column a group: the losses of the best mixture so far, and the shares
-        of that round's sample weights. Round 1 is the plain fit. With `cv`, these losses and
-        those of `pareto_front` are the out-of-fold estimates.
-    kept_plain_ : bool
-        Whether `cv` showed no gain, so that the model is the plain fit.
+        of that round's sample weights. Round 1 is the plain fit, and round 2 weights each group
+        alike. With folds, these losses and those of `pareto_front` are the out-of-fold estimates.
+    cv_ : int or None
+        The number of folds.
+    kept_plain_, kept_reweighted_ : bool
+        Whether the folds showed no gain over the fit of round 1, or of round 2, so that it is kept.
     comparison_ : pandas.DataFrame
         As for `PolicyClassifier`; `objective` is the worst group's loss.
     result_, validation_result_, shortfalls_, margin_, deterministic_cost_, n_oracle_calls_
         As for `PolicyClassifier`.
-    hidden_columns_, pass_chance_, rows_needed_
+    hidden_columns_, proxies_, pass_chance_, rows_needed_
         As for `PolicyClassifier`.
     classes_ : numpy.ndarray
 
@@ -87,13 +94,13 @@ class MinimaxClassifier(MinimaxRecordMixin, MixtureClassifier):
         bound: float | None = None,
         *,
         pos_label: Any = None,
-        cv: Any = None,
+        cv: Any = "auto",
         margin: float | Literal["auto"] | None = None,
         audit_size: int | None = None,
         validation_fraction: float | None = None,
-        deterministic: bool = False,
+        deterministic: bool = True,
         group_thresholds: bool = False,
-        hide_sensitive: bool | None = None,
+        hide_sensitive: bool | None = True,
         max_fits: int = 50,
         random_state: Any = None,
         verbose: bool | None = None,
@@ -126,6 +133,7 @@ class MinimaxClassifier(MinimaxRecordMixin, MixtureClassifier):
             _overall(loss),
             watched=loss,
             shrunk=self.cv is not None,
+            advice=_LOSSES,
         )
         if self.bound is not None:
             aim = replace(aim, rules=policy.rules, overall_first=True)
@@ -139,23 +147,42 @@ class MinimaxClassifier(MinimaxRecordMixin, MixtureClassifier):
         task.sample.group_names()  # This refuses rows whose group is unknown.
 
     def _train(self, task: Task, aim: Aim, learner: Learner) -> Trained:
-        if self.cv is not None or self.margin == "auto":
-            task, crossed_learner = self._crossed(task.sample, aim, learner, self.cv)
-            trained = self._search(task, crossed_learner)
+        even_weights = task.rates.row_weights(task.watched_prices)
+        used: AnyLearner = learner
+        if self.cv is None and self.margin == "auto":
+            used = crossed(learner, task.sample, "auto", self.max_fits, self._seed)
+        elif self.cv is not None:
+            used = crossed_if_allowed(learner, task.sample, self.cv, self.max_fits, self._seed)
+        if used is not learner:
+            task = Task(task.sample, aim, crossed=True)
+        self.cv_ = used.fold_count if isinstance(used, CrossedLearner) else None
+        training = self._training(task, used)
+        candidates = training.candidates
+        if self.group_thresholds:
+            trained = training.choose()
+            simple = [learner.plain]
         else:
-            trained = self._search(task, learner)
-        candidates, solver, margin = trained.candidates, trained.solver, trained.margin
-        plain = candidates.plain_decisions()
-        self.kept_plain_ = self.cv is not None and keeps_plain(
-            solver, margin, task.rates, plain, trained.choice.chance, self._seed
-        )
-        if self.kept_plain_:
-            model = candidates.alone(MixtureMember(learner.plain))
-            trained = trained._replace(choice=Choice(model, plain, margin.size, margin.size))
+            reweighter = training.reweighter(self.max_fits, self.verbose)
+            if reweighter.can_fit:
+                reweighter.respond(task.in_each_view(even_weights))
+            simple = list(candidates.fits)
+            trained = training.reweight_and_choose(reweighter)
+        solver, margin = trained.solver, trained.margin
+        models = [candidates.alone(MixtureMember(fit)) for fit in simple]
+        chances = [model.chance(candidates.readings) for model in models]
+        kept = None
+        if self.cv is not None and self.cv_:
+            kept = first_unbeaten(
+                solver, margin, task.rates, chances, trained.choice.chance, self._seed
+            )
+        self.kept_plain_, self.kept_reweighted_ = kept == 0, kept == 1
+        if kept is not None:
+            choice = Choice(models[kept], chances[kept], margin.size, margin.size)
+            trained = trained._replace(choice=choice)
         names = task.sample.group_names()
         variables = LossVariables(task.objective, task.overall, task.watched)
         self._record = MinimaxRecord(
-            candidates, solver, margin, names, variables, task.rates.terms(plain)
+            candidates, solver, margin, names, variables, task.rates.terms(chances[0])
         )
         self.group_weights_ = self._record.weights
         return trained
@@ -165,11 +192,12 @@ def _compile_loss(text: Any) -> ex.Expression:
     if not isinstance(text, str):
         raise DataError(f"the loss must be text, not {type(text).__name__}", _LOSSES)
     try:
-        policy = compile_policy(f"loss = {text}", "<loss>")
+        policy = compile_policy(f"q = {text}", "<loss>")  # No misspelt loss is like this name.
     except PolicyError as error:
-        hint = f"{error.hint}; {_LOSSES}" if error.hint else _LOSSES
+        is_misspelt = (error.hint or "").startswith("did you mean")
+        hint = f"{error.hint} Or {_LOSSES}" if is_misspelt else _LOSSES
         raise DataError(f"the loss {quoted([text])} is not valid: {error.message}", hint) from None
-    loss = policy.definitions["loss"]
+    loss = policy.definitions["q"]
     if len(policy.document.statements) > 1 or loss.shape is not ex.Shape.GROUP:
         raise DataError(f"the loss {quoted([text])} is not one value a group", _LOSSES)
     if isinstance(loss, ex.Metric) and loss.name in _HIGHER_IS_BETTER:

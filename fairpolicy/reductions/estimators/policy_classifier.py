@@ -1,27 +1,24 @@
 """Training straight to a policy."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
-from sklearn.frozen import FrozenEstimator
 
-from fairpolicy.errors import DataError, printable
-from fairpolicy.inputs.adapters.parts import parts_of
+from fairpolicy.errors import DataError
 from fairpolicy.language.model import TypedPolicy
-from fairpolicy.reductions.estimators.assessment import has_collapsed, warn_untrained
+from fairpolicy.reductions.estimators.assessment import warn_untrained
 from fairpolicy.reductions.estimators.classifier import MixtureClassifier
-from fairpolicy.reductions.learner.folds import usual_folds
-from fairpolicy.reductions.learner.learner import CrossedLearner, Learner
+from fairpolicy.reductions.learner.crossing import NoFolds, crossed
+from fairpolicy.reductions.learner.learner import AnyLearner, Learner
 from fairpolicy.reductions.learner.mixture import Blend
-from fairpolicy.reductions.learner.readings import has_scores
 from fairpolicy.reductions.parameters import typed_policy, warn
 from fairpolicy.reductions.program.task import Aim, Task
-from fairpolicy.reductions.search.blending import LEAST_ROWS, BlendCandidates, NoEstimate
-from fairpolicy.reductions.search.training import Choice, Trained
+from fairpolicy.reductions.search.blending import BlendCandidates
+from fairpolicy.reductions.search.training import Trained
 
 
 class PolicyClassifier(MixtureClassifier):
-    """Train a mixture of classifiers to meet a policy's `require` rules, at its objective's best.
+    """Train a classifier to meet a policy's `require` rules, at its objective's best.
 
     Rules that cannot be trained are named in a warning before the first fit. They still count
     in `status_`.
@@ -35,29 +32,29 @@ class PolicyClassifier(MixtureClassifier):
     pos_label : optional
         The positive label. Needed unless labels are 0/1, -1/1 or true/false, or the policy reads
         only accuracy and error.
-    margin : float or "auto", optional
-        Tightens each limit by this many standard errors. By default 0; for a policy with
-        `confidence`, the least at which the checker passes the trained rules. "auto" aims to pass
-        nine audits of new rows in ten, by out-of-fold rates.
+    margin : "auto", float or None, default="auto"
+        "auto" aims to pass nine audits of new rows in ten, and for that gives up at most half of
+        the model's lead over the best constant. A number tightens each limit by so many standard
+        errors, and None by none. Either comes on top of what a policy's `confidence` needs.
     audit_size : int, optional
         The rows of such an audit. By default, a third as many as are trained on.
     validation_fraction : float, optional
         The share of each group and label to keep out of training. Those rows must pass too.
-    deterministic : bool, default=False
-        Give one repeatable score, `decision_function`, in place of a random mixture.
-    estimate_groups : bool, default=True
+    deterministic : bool, default=True
+        Give one repeatable score, `decision_function`. False gives a random mixture.
+    estimate_groups : bool, default=False
         Whether that score may add multiples of each group's chance, as estimated from X. That can
-        raise legal questions of its own. False only reweights the learner, which takes more fits.
+        raise legal questions of its own. False does not rule out proxies: see `proxies_`.
     group_thresholds : bool, default=False
         Fit once, and set thresholds for each group. Prediction then needs the sensitive features.
-    hide_sensitive : bool, optional
+    hide_sensitive : bool or None, default=True
         For columns of X that spell out a sensitive feature, by name or as its dummies or codes.
-        True gives the learner a constant in their place, and False lets it read them. By default
-        it reads them, and a warning names them.
+        True gives the learner a constant in their place, and False lets it read them. With None it
+        reads them, and a warning names them.
     max_fits : int, default=50
         The most fits of `estimator`.
     random_state : int or RandomState, optional
-        Seeds the draws of `predict`, the validation split, and each `random_state` of
+        Seeds the folds, the validation split, a mixture's draws, and each `random_state` of
         `estimator` that is None.
     verbose : bool, optional
         Whether to print each fit to standard error. By default, once training has taken 10 s.
@@ -65,14 +62,14 @@ class PolicyClassifier(MixtureClassifier):
     Attributes
     ----------
     status_ : str
-        "met" if the checker passes the expected decisions; else "not_met", with a warning.
+        "met" if `check_model` passes on the training rows; else "not_met", with a warning.
     result_, validation_result_ : fairpolicy.Result
         That check on the training rows, and on the validation rows (or None).
     shortfalls_ : pandas.DataFrame
         Each `require` that did not pass, with its value, its limit and their distance.
     comparison_ : pandas.DataFrame
-        Accuracy, selection rate, objective and verdict of the result, of its decisions as drawn,
-        of the plain fit and of the best constant.
+        Accuracy, selection rate, objective and verdict of the result, of the plain fit and of the
+        best constant; and of the best mixture, or of a mixture's decisions as drawn.
     untrained_rules_ : dict
         Each rule that was checked but not trained, with the reason.
     margin_ : float
@@ -84,6 +81,10 @@ class PolicyClassifier(MixtureClassifier):
         90%, if the audit grew in proportion.
     estimates_groups_ : bool
         Whether the fitted score estimates the group.
+    proxies_ : pandas.DataFrame
+        A row for each group. `auc` is how well the model's departure from the plain fit tells that
+        group from the rest: 0.5 not at all, more if it is favoured. `carried_by` gives the columns
+        that carry the most of that, each with its share.
     deterministic_cost_ : float or None
         The training accuracy that `deterministic` gave up.
     hidden_columns_ : list
@@ -95,11 +96,12 @@ class PolicyClassifier(MixtureClassifier):
     Examples
     --------
     >>> import fairpolicy
-    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.linear_model import LogisticRegression
     >>> policy = fairpolicy.parse("require max(one_vs_all(selection_rate)) <= 0.1")
-    >>> X, y = [[row] for row in range(8)], [1, 1, 1, 0, 1, 0, 0, 0]
-    >>> model = PolicyClassifier(DecisionTreeClassifier(), policy, random_state=0)
-    >>> model.fit(X, y, sensitive_features=list("aaaabbbb")).status_
+    >>> X, y = make_classification(4000, flip_y=0.2, random_state=0)
+    >>> model = PolicyClassifier(LogisticRegression(), policy, random_state=0)
+    >>> model.fit(X, y, sensitive_features=X[:, 0] > 0).status_
     'met'
     """
 
@@ -109,13 +111,13 @@ class PolicyClassifier(MixtureClassifier):
         policy: Any,
         *,
         pos_label: Any = None,
-        margin: float | Literal["auto"] | None = None,
+        margin: float | Literal["auto"] | None = "auto",
         audit_size: int | None = None,
         validation_fraction: float | None = None,
-        deterministic: bool = False,
-        estimate_groups: bool = True,
+        deterministic: bool = True,
+        estimate_groups: bool = False,
         group_thresholds: bool = False,
-        hide_sensitive: bool | None = None,
+        hide_sensitive: bool | None = True,
         max_fits: int = 50,
         random_state: Any = None,
         verbose: bool | None = None,
@@ -146,62 +148,22 @@ class PolicyClassifier(MixtureClassifier):
         warn_untrained(task.untrained, "these rules are checked but not trained:")
 
     def _train(self, task: Task, aim: Aim, learner: Learner) -> Trained:
-        """Tries a blended score where it may, and reweights the learner unless that will do."""
-        crossed = self._crossed(task.sample, aim, learner) if self.margin == "auto" else None
-        attempts = []
-        if self._may_blend(task, learner):
+        used: AnyLearner = learner
+        if self.margin == "auto" or self._may_blend(task, learner):
             try:
-                attempts.append(self._blend(*(crossed or self._crossed(task.sample, aim, learner))))
-            except (NoEstimate, ValueError) as error:
-                cause = printable(str(error).strip().partition("\n")[0])
-                warn(f"no score could be blended, so the learner is reweighted instead: {cause}")
-        if not attempts or not _merit(task, attempts[0].choice).will_do:
-            attempts.append(self._search(*crossed) if crossed else self._search(task, learner))
-        trained = min(attempts, key=lambda attempt: _merit(task, attempt.choice))
+                used = crossed(learner, task.sample, "auto", self.max_fits, self._seed)
+                task = Task(task.sample, aim, crossed=True)
+            except NoFolds as error:
+                if self.margin == "auto":
+                    warn(f"the model has no margin for new rows: {error.message}; {error.hint}")
+        training = self._training(task, used, self.max_fits if self.estimate_groups else 0)
+        reweighter = training.reweighter(self.max_fits, self.verbose)
+        if self.group_thresholds:
+            trained = training.choose()
+        elif isinstance(training.candidates, BlendCandidates):
+            trained = training.blend_and_choose(reweighter)
+        else:
+            trained = training.reweight_and_choose(reweighter)
         models = [member.model for member in trained.choice.model.members]
         self.estimates_groups_ = any(isinstance(model, Blend) and model.groups for model in models)
         return trained
-
-    def _may_blend(self, task: Task, learner: Learner) -> bool:
-        return bool(
-            self.deterministic
-            and self.estimate_groups
-            and not self.group_thresholds
-            and has_scores(learner.plain)
-            and _is_refitted(self.estimator)
-            and min(task.sample.y.sum(), (1 - task.sample.y).sum()) >= 2 * LEAST_ROWS
-            and self.max_fits
-            >= BlendCandidates.fits_needed(task.rates, usual_folds(task.rates.count))
-        )
-
-    def _blend(self, task: Task, learner: CrossedLearner) -> Trained:
-        candidates = BlendCandidates(learner, task.rates, *self._learner_classes, self.max_fits)
-        return self._training(task, candidates).choose()
-
-
-def _is_refitted(estimator: Any) -> bool:
-    """A frozen model cannot learn the groups."""
-    parts = parts_of(estimator)
-    return not any(part.decides and isinstance(part.model, FrozenEstimator) for part in parts)
-
-
-class _Merit(NamedTuple):
-    """How a choice does on the training rows. Lower is better, in the order of the fields."""
-
-    shortfall: float
-    has_collapsed: bool
-    goals: list[float]
-
-    @property
-    def will_do(self) -> bool:
-        return not self.shortfall and not self.has_collapsed
-
-
-def _merit(task: Task, choice: Choice) -> _Merit:
-    program = task.program
-    chance = choice.chance[: task.rates.count]
-    values = program.evaluate(task.rates.terms(chance)[:, None], -program.spare)[:, 0].round(12)
-    shortfall = values[program.shortfall]
-    if task.sample.policy.confidence is not None and not task.passes_trained(chance):
-        shortfall += 1
-    return _Merit(shortfall, has_collapsed(task.sample, chance), values[program.goals].tolist())

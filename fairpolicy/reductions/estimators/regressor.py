@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fairpolicy._arrays import Floats
+from fairpolicy.errors import DataError
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.measures.forms import Form, total
 from fairpolicy.reductions.estimators.assessment import not_met
@@ -18,9 +19,9 @@ from fairpolicy.reductions.estimators.front import (
     MinimaxRecord,
     MinimaxRecordMixin,
     bound_rule,
-    keeps_plain,
+    first_unbeaten,
 )
-from fairpolicy.reductions.learner.folds import folds_of
+from fairpolicy.reductions.learner.crossing import crossed_if_allowed
 from fairpolicy.reductions.learner.learner import (
     AnyLearner,
     CrossedLearner,
@@ -32,9 +33,9 @@ from fairpolicy.reductions.learner.readings import numbers_of
 from fairpolicy.reductions.learner.sensitive_columns import blanking_for
 from fairpolicy.reductions.parameters import (
     check_count,
-    check_fits,
     check_number,
     checked_rows,
+    is_kind,
     seed_from,
     target_vector,
     warn,
@@ -62,9 +63,9 @@ class MinimaxRegressor(MinimaxRecordMixin, RegressorMixin, MetaEstimatorMixin, B
         It must take `sample_weight`; of a Pipeline or a wrapper, each step that decides must.
     bound : float, optional
         Find instead the least overall error with each group's at most `bound`.
-    cv : int or splitter, optional
+    cv : "auto", int, splitter or None, default="auto"
         As for `MinimaxClassifier`.
-    hide_sensitive : bool, optional
+    hide_sensitive : bool or None, default=True
         As for `PolicyClassifier`.
     max_fits : int, default=50
         The most fits of `estimator`.
@@ -85,7 +86,7 @@ class MinimaxRegressor(MinimaxRecordMixin, RegressorMixin, MetaEstimatorMixin, B
     group_losses_, group_weights_ : pandas.DataFrame
         A row a round and a column a group: the losses of the best random mixture so far, and the
         shares of that round's sample weights.
-    kept_plain_ : bool
+    cv_, kept_plain_, kept_reweighted_
         As for `MinimaxClassifier`.
     predictors_ : list
         The fits that are averaged. Of a Pipeline, the last steps.
@@ -112,8 +113,8 @@ class MinimaxRegressor(MinimaxRecordMixin, RegressorMixin, MetaEstimatorMixin, B
         estimator: Any,
         *,
         bound: float | None = None,
-        cv: Any = None,
-        hide_sensitive: bool | None = None,
+        cv: Any = "auto",
+        hide_sensitive: bool | None = True,
         max_fits: int = 50,
         random_state: Any = None,
         verbose: bool | None = None,
@@ -131,6 +132,11 @@ class MinimaxRegressor(MinimaxRecordMixin, RegressorMixin, MetaEstimatorMixin, B
     ) -> MinimaxRegressor:
         """Train. Several `sensitive_features` are intersected; `sample_weight` weights errors."""
         self.__dict__.pop("status_", None)
+        if is_kind(self.estimator, "classifier"):
+            raise DataError(
+                f"{type(self.estimator).__name__} is a classifier, and this trains numbers",
+                "pass a regressor, or use MinimaxClassifier",
+            )
         check_number("bound", self.bound, 2.5)
         check_count("max_fits", self.max_fits, 1, 50)
         X = checked_rows(self, X, reset=True)
@@ -146,10 +152,11 @@ class MinimaxRegressor(MinimaxRecordMixin, RegressorMixin, MetaEstimatorMixin, B
         weights = sample.weight if sample.weighted else None
         given_seed = None if self.random_state is None else seed
         learner = Learner(self.estimator, X, sample.y, weights, given_seed, blanking)
-        if self.cv is None:
-            self._train(sample, learner, names, seed)
-        else:
-            self._train(sample, self._crossed(sample, learner, seed), names, seed)
+        used: AnyLearner = learner
+        if self.cv is not None:
+            used = crossed_if_allowed(learner, sample, self.cv, self.max_fits, seed)
+        self.cv_ = used.fold_count if isinstance(used, CrossedLearner) else None
+        self._train(sample, used, names, seed)
 
         predictions = self._average(learner.readings.rows)
         plain = learner.readings.of(numbers_of, learner.plain)
@@ -175,20 +182,11 @@ class MinimaxRegressor(MinimaxRecordMixin, RegressorMixin, MetaEstimatorMixin, B
         predictions = [numbers_of(model, rows) for model in self.predictors_]
         return np.asarray(self.weights_ @ predictions)
 
-    def _crossed(self, sample: TrainingSample, learner: Learner, seed: int) -> CrossedLearner:
-        cv = sample.among_measured(self.cv)
-        units = sample.measured(sample.units)
-        crossed = CrossedLearner(
-            learner, folds_of(cv, learner.readings.rows, sample.cell, seed, units)
-        )
-        check_fits(self.max_fits, crossed.fold_count)
-        return crossed
-
     def _train(
         self, sample: TrainingSample, learner: AnyLearner, names: list[str], seed: int
     ) -> None:
         plain = learner.readings.of(numbers_of, learner.plain)
-        errors = _scaled_errors(sample, plain, views=1 if self.cv is None else 2)
+        errors = _scaled_errors(sample, plain, views=2 if self.cv_ else 1)
         candidates = RegressorCandidates(learner, errors)
         shares = errors.mass / sample.weight.sum()
         shares[: -len(names)] = 0  # The goals are those of the last view.
@@ -197,18 +195,23 @@ class MinimaxRegressor(MinimaxRecordMixin, RegressorMixin, MetaEstimatorMixin, B
         margin = Margin.none(program)
 
         reweighter = Reweighter(candidates, solver, shares, self.max_fits, self.verbose)
+        if reweighter.can_fit:
+            reweighter.respond(errors.row_weights(np.ones(len(shares))))
+        simple = list(candidates.fits)
         reweighter.warm_up(margin)
         reweighter.improve(margin)
         weights = solver.solve(candidates.columns, margin).weights
         models = [candidates.members[index].model for index in np.flatnonzero(weights)]
         weights = weights[weights > 0]
 
-        self.kept_plain_ = False
-        if self.cv is not None:
+        kept = None
+        if self.cv_:
             average = weights @ [learner.readings.of(numbers_of, model) for model in models]
-            self.kept_plain_ = keeps_plain(solver, margin, errors, plain, average, seed)
-        self.predictors_ = [learner.plain] if self.kept_plain_ else models
-        self.weights_ = np.ones(1) if self.kept_plain_ else weights
+            predictions = [learner.readings.of(numbers_of, model) for model in simple]
+            kept = first_unbeaten(solver, margin, errors, predictions, average, seed)
+        self.kept_plain_, self.kept_reweighted_ = kept == 0, kept == 1
+        self.predictors_ = models if kept is None else [simple[kept]]
+        self.weights_ = weights if kept is None else np.ones(1)
         self._transformers = learner.transformers
         self.n_oracle_calls_ = learner.calls
         self._record = MinimaxRecord(
@@ -226,7 +229,7 @@ class MinimaxRegressor(MinimaxRecordMixin, RegressorMixin, MetaEstimatorMixin, B
         everybody = total(loss * share for loss, share in zip(losses, shares, strict=True))
         estimates = losses[-groups:]
         by_group = dict(enumerate(program.terms))
-        if self.cv is not None:
+        if self.cv_:
             for group in range(groups):
                 trust = trust_in(sample.weight[sample.cell == group])
                 estimates[group] = estimates[group] * trust + everybody * (1 - trust)

@@ -19,7 +19,11 @@ _Words = NDArray[np.uint64]
 
 
 def row_draws(X: Any, seed: int, skipped: Sequence[int] = ()) -> Floats:
-    """Gives a row the same draw in a DataFrame, an array or a sparse matrix.
+    return draws_from(row_keys(X, skipped), seed)
+
+
+def row_keys(X: Any, skipped: Sequence[int]) -> _Words:
+    """Gives a row the same key in a DataFrame, an array or a sparse matrix.
 
     The columns at the positions `skipped` play no part.
     """
@@ -29,17 +33,17 @@ def row_draws(X: Any, seed: int, skipped: Sequence[int] = ()) -> Floats:
         sums = np.zeros(X.shape[0], dtype=np.uint64)
         words = _placed(_number_words(entries.data), entries.col)
         np.add.at(sums, entries.row, np.where(np.isin(entries.col, skipped), np.uint64(0), words))
-        return _uniform(sums, seed)
+        return sums
     columns = columns_of(X)
     sums = np.zeros(len(columns[0]), dtype=np.uint64)
     for position, column in enumerate(columns):
         if position not in skipped:
             sums += _placed(words_of(column), np.array([position]))
-    return _uniform(sums, seed)
+    return sums
 
 
 def identifier_draws(identifiers: list[str], seed: int) -> Floats:
-    return _uniform(np.array([_text_word(text) for text in identifiers], dtype=np.uint64), seed)
+    return draws_from(np.array([_text_word(text) for text in identifiers], dtype=np.uint64), seed)
 
 
 def columns_of(X: Any) -> list[NDArray[Any]]:
@@ -84,7 +88,7 @@ def _placed(words: _Words, columns: NDArray[Any]) -> _Words:
     return np.where(words, _scrambled(words ^ _scrambled(columns.astype(np.uint64))), words)
 
 
-def _uniform(words: _Words, seed: int) -> Floats:
+def draws_from(words: _Words, seed: int) -> Floats:
     mixed = _scrambled(words ^ _scrambled(np.array([seed], dtype=np.uint64)))
     return (mixed >> np.uint64(11)).astype(np.float64) / 2.0**53
 

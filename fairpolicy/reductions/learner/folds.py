@@ -9,6 +9,7 @@ from sklearn.model_selection import check_cv
 from fairpolicy._arrays import Ints
 from fairpolicy.errors import DataError
 
+LEAST_ROWS = 10  # A class needs so many for each fold to learn something of it.
 _MANY_ROWS = 20_000
 _CV = "pass a number of folds, such as cv=3, or a splitter such as KFold"
 

@@ -13,13 +13,20 @@ from typing import Any
 import numpy as np
 from fairlearn.reductions import Moment
 from sklearn.base import BaseEstimator, clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fairpolicy._arrays import Floats, Ints, Mask
 from fairpolicy.errors import DataError
 from fairpolicy.inputs.adapters.models import rows_of
-from fairpolicy.inputs.adapters.parts import PREDICTIONS, Part, parameters_of, refitted_parts
+from fairpolicy.inputs.adapters.parts import (
+    PREDICTIONS,
+    Part,
+    parameters_of,
+    parts_of,
+    refitted_parts,
+)
 from fairpolicy.reductions.learner.folds import can_learn
 from fairpolicy.reductions.learner.readings import Readings
 from fairpolicy.reductions.learner.sensitive_columns import Blanking
@@ -51,6 +58,9 @@ class Learner:
                 f"the estimator {estimator!r} cannot be fitted",
                 "pass an instance with fit and predict, such as LogisticRegression()",
             )
+        self.is_refitted = not any(
+            part.decides and isinstance(part.model, FrozenEstimator) for part in parts_of(estimator)
+        )
         estimator = clone(estimator, safe=False)
         for part in refitted_parts(estimator):
             _refuse_need_of_groups(part)

@@ -29,19 +29,21 @@ class GroupModel(NamedTuple):
 
 @dataclass(frozen=True)
 class Blend:
-    """One score: the chance of the positive label, plus multiples of the chances of the groups.
+    """One score: the chance of the positive label, plus multiples of what other models say.
 
-    The best classifier under rules on rates has this form, if the chances are right.
+    Those are estimates of the `groups`, or `refits` of the learner to other weights. The best
+    classifier under rules on rates has the first form, if the chances are right.
     `positive` is a column of the `model`'s chances. The `multipliers` go with `parts`.
     """
 
     model: Any
     positive: int
     groups: tuple[GroupModel, ...] = ()
+    refits: tuple[Any, ...] = ()
     multipliers: tuple[float, ...] = (0.0, 1.0)
 
     def parts(self, readings: Readings) -> Iterator[Floats]:
-        """The positive label's log odds and chance, then the groups' chances.
+        """The positive label's log odds and chance, then the other models' chances.
 
         Each model's first class is left out, since it follows from the others.
         """
@@ -54,6 +56,8 @@ class Blend:
                     yield chance
                 else:
                     yield (risk if label else 1 - risk) * chance
+        for model in self.refits:
+            yield readings.of(chances_of, model)[:, self.positive]
 
     def scores(self, readings: Readings) -> Floats:
         # A matrix product would round differently in batches of different sizes.

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from fairpolicy._arrays import Ints, Mask
 from fairpolicy.errors import DataError, listing, quoted
 from fairpolicy.inputs.roles import named_columns
 from fairpolicy.language.names import grouping_key, match_key
@@ -23,8 +24,6 @@ _TELLING_ROWS = 10
 
 def sensitive_columns(X: Any, sample: TrainingSample) -> list[int]:
     """Finds them by name, or because a feature alone fixes their values, as it does a dummy's."""
-    if sparse.issparse(X):
-        return []
     features = _group_features(sample)
     keys = set(map(match_key, features))
     positions = {index for index, name in enumerate(column_names(X)) if match_key(name) in keys}
@@ -36,12 +35,26 @@ def sensitive_columns(X: Any, sample: TrainingSample) -> list[int]:
             values, return_index=True, return_inverse=True, return_counts=True
         )
         first_rows.append((first[group], first[sizes >= _TELLING_ROWS]))
+    if sparse.issparse(X):
+        return sorted({column for rows in first_rows for column in _fixed_columns(X, *rows)})
     for position, column in enumerate(map(words_of, columns_of(X))):
         for of_each_row, of_large_groups in first_rows:
             differs_by_group = len(set(column[of_large_groups])) > 1
             if differs_by_group and (column == column[of_each_row]).all():
                 positions.add(position)
     return sorted(positions)
+
+
+def _fixed_columns(X: Any, of_each_row: Ints, of_large_groups: Ints) -> list[int]:
+    if len(of_large_groups) < 2:
+        return []
+    X = sparse.csr_array(X)
+
+    def varies(rows: Any, others: Any) -> Mask:
+        return np.asarray((rows != others).sum(axis=0) > 0)
+
+    first = X[np.full(len(of_large_groups), of_large_groups[0])]
+    return np.flatnonzero(varies(X[of_large_groups], first) & ~varies(X, X[of_each_row])).tolist()
 
 
 def _group_features(sample: TrainingSample) -> list[str]:
@@ -73,11 +86,6 @@ def blanking_for(X: Any, sample: TrainingSample, hide: Any) -> Blanking | None:
             f"hide_sensitive must be True, False or None, not {hide!r}",
             "the columns are found by the sensitive features' names and values",
         )
-    elif hide and sparse.issparse(X):
-        raise DataError(
-            "hide_sensitive cannot find the sensitive features in a sparse matrix",
-            "pass the table, and encode it in a Pipeline that is the learner",
-        )
     elif hide and (positions := sensitive_columns(X, sample)):
         return Blanking(X, positions)
     return None
@@ -90,15 +98,16 @@ class Blanking:
     """
 
     def __init__(self, X: Any, positions: list[int]) -> None:
-        names, columns = column_names(X), columns_of(X)
+        names = column_names(X)
+        columns = None if sparse.issparse(X) else columns_of(X)
         self.positions = positions
         self.names = [names[position] if names else position for position in positions]
-        if len(positions) == len(columns):
+        if len(positions) == (X.shape[1] if columns is None else len(columns)):
             raise DataError(
                 "X has nothing but the sensitive features, and hide_sensitive hides those",
-                "give the learner other columns",
+                "give the learner other columns, or let it read these with hide_sensitive=False",
             )
-        self._values = [_first_known(columns[position]) for position in positions]
+        self._values = [_first_known(columns[position]) if columns else 0 for position in positions]
         self._dtypes = list(X.dtypes.iloc[positions]) if isinstance(X, pd.DataFrame) else None
 
     def transform(self, X: Any) -> Any:
@@ -117,6 +126,11 @@ class Blanking:
                 name, column_type = schema[position]
                 blanks.append(nw.lit(value).cast(column_type).alias(name))
             return frame.with_columns(blanks).to_native()
+        if sparse.issparse(X) and not any(self._values):
+            blank = X.tocsr(copy=True)
+            blank.data[np.isin(blank.indices, self.positions)] = 0
+            blank.eliminate_zeros()
+            return blank.asformat(X.format)
         X = X.toarray() if sparse.issparse(X) else np.array(X, getattr(X, "dtype", object))
         X[:, self.positions] = self._values
         return X

@@ -27,6 +27,7 @@ OVERALL_ERROR = ex.Overall(ex.metric_named("error_rate"), text="overall(error_ra
 _WAIVED_PRIORITY = 1e-2
 # Likewise, the rows that `status_` is judged on come before their out-of-fold view.
 UNSEEN_PRIORITY = 1e-2
+_ROUNDING = 1e-14
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Aim:
 
     With `overall_first`, the objective is measured but not minimised. `watched` has a value for
     each group, which is only reported. With `shrunk`, each group's out-of-fold estimate leans
-    toward that of all rows.
+    toward that of all rows. `advice` is for an objective that cannot be trained.
     """
 
     rules: Sequence[Rule]
@@ -44,6 +45,10 @@ class Aim:
     overall_first: bool = False
     watched: ex.Expression | None = None
     shrunk: bool = False
+    advice: str = (
+        "minimize a loss or a gap built from selection_rate, tpr, fpr, error_rate or cost, such as "
+        "max(error_rate); state the rest as `require` rules"
+    )
 
     @staticmethod
     def of(policy: TypedPolicy) -> Aim:
@@ -68,6 +73,7 @@ class Task:
 
     def __init__(self, sample: TrainingSample, aim: Aim, crossed: bool = False) -> None:
         self.sample = sample
+        self._advice = aim.advice
         self.program = program = Program()
         self.rates = RateTerms(
             program, sample.y, sample.cell, sample.weight, views=2 if crossed else 1
@@ -91,6 +97,7 @@ class Task:
         if self.objective_forms != overall:
             self.objective = program.largest(self.objective_forms)
         watched = whole[0].values(aim.watched, 1) if aim.watched else []
+        self._watched_forms = [form for value in watched for form in value]
         self.watched = {
             group: program.largest(value) for group, value in enumerate(watched) if value
         }
@@ -118,6 +125,11 @@ class Task:
         is_seen = np.isin(np.arange(len(by_label)), self._seen_rows)
         return np.asarray(is_seen & (np.abs(by_label) > 1e-12 * np.abs(slope).max()).any(axis=1))
 
+    @property
+    def watched_prices(self) -> Floats:
+        """Prices of the terms under which each group's watched value counts alike."""
+        return np.asarray(self.factors(self._watched_forms).sum(axis=0))
+
     def factors(self, forms: Sequence[Form]) -> Floats:
         """Gives a matrix with a row for each form and a column for each term."""
         return np.asarray(matrix_of(forms, self.program.size)[:, self.program.terms].toarray())
@@ -129,6 +141,36 @@ class Task:
     def values(self, chance: Floats) -> Floats:
         """Gives the value of every variable of the program."""
         return self.program.evaluate(self.rates.terms(chance)[:, None])[:, 0]
+
+    def in_each_view(self, chance: Floats) -> Floats:
+        return np.tile(chance, self.rates.views)
+
+    @cached_property
+    def best_constant(self) -> float:
+        """0 or 1, whichever decision for everybody has the better goals."""
+        nobody, everybody = (
+            self.values(np.full(len(self.rates.y), constant))[self.program.goals].tolist()
+            for constant in (0.0, 1.0)
+        )
+        return float(everybody < nobody)
+
+    @cached_property
+    def has_useful_goal(self) -> bool:
+        """Whether a model could beat a constant. It cannot under `minimize overall(fpr)`."""
+        return self.lead(self.sample.y) > 0
+
+    def lead(self, chance: Floats) -> float:
+        """By how much the decisions of one view beat the best constant in the first goal."""
+        constant = np.full(len(chance), self.best_constant)
+        theirs, ours = (self.values(self.in_each_view(each)) for each in (constant, chance))
+        return float((theirs - ours)[self.program.goals[0]])
+
+    def keeps_rules(self, chance: Floats) -> bool:
+        """Whether the decisions of one view keep each trained rule that is not waived."""
+        terms = self.rates.terms(self.in_each_view(chance))[:, None]
+        if (self.program.evaluate(terms, -self.program.spare)[self.binding] > _ROUNDING).any():
+            return False
+        return self.sample.policy.confidence is None or self.passes_trained(chance)
 
     def passes_trained(self, chance: Floats) -> bool:
         """Whether the checker passes each rule that is trained in full."""
@@ -151,8 +193,7 @@ class Task:
         except Untrainable as reason:
             raise DataError(
                 f"the objective `{expression.text}` cannot be trained: {reason}",
-                "minimize a loss or a gap built from selection_rate, tpr, fpr, error_rate or "
-                "cost, such as max(error_rate); state the rest as `require` rules",
+                self._advice,
             ) from None
         return forms[:1] if all(form == forms[0] for form in forms) else forms
 

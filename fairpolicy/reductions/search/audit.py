@@ -50,12 +50,12 @@ class Audit:
             passes += int((values[task.binding] <= 1e-12).all(axis=0).sum())
         return passes / _DRAWS
 
-    def chance_of_policy(self, chance: Floats, has_passed: bool) -> float:
+    def chance_of_policy(self, chance: Floats, scores: Floats, has_passed: bool) -> float:
         """Where the trained rules do not tell all, the checker itself judges resampled audits."""
         if has_passed and self._trained_rules_tell_all():
             return self.chance_of_trained_rules(chance)
         sample = self._task.sample
-        unseen = chance[self._task.rates.count :]
+        unseen, scores = (each[self._task.rates.count :] for each in (chance, scores))
         rng = np.random.default_rng(self._seed)
         passes = 0
         units = int(sample.units.max()) + 1
@@ -63,7 +63,7 @@ class Audit:
         for _ in range(_CHECKS):
             people = rng.multinomial(drawn, rng.dirichlet(np.ones(units)))[sample.units]
             try:
-                passes += sample.verdict_drawn(unseen, people, rng) == "pass"
+                passes += sample.verdict_drawn(unseen, scores, people, rng) == "pass"
             except DataError:  # such as a named group that the audit lacks
                 continue
         return passes / _CHECKS

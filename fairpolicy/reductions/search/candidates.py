@@ -20,8 +20,8 @@ class CandidateModels:
     """Each of `members` has one of the `columns`. The learner and the terms are both crossed, or
     neither is.
 
-    A round is one fit. After each, `sizes` gains the number of members, and `cell_weights` gains
-    each cell's share of that fit's sample weights.
+    A round makes one of the `fits`. After each, `sizes` gains the number of members, and
+    `cell_weights` gains each cell's share of that fit's sample weights.
     """
 
     blocks: Ints | None = None
@@ -30,6 +30,7 @@ class CandidateModels:
         self.learner = learner
         self.measure = measure
         self.readings = learner.readings
+        self.fits = [learner.plain]
         self.members: list[MixtureMember] = []
         self.sizes: list[int] = []
         self.cell_weights: list[Floats] = []
@@ -81,7 +82,6 @@ class ClassifierCandidates(CandidateModels):
         self._classes = classes
         self._positive = positive
         self._labels = classes[[1 - positive, positive]]
-        self._models = [learner.plain]
         self._add_plain(learner.plain)
         self._end_round(self._first_view(rates.weight))
 
@@ -95,12 +95,16 @@ class ClassifierCandidates(CandidateModels):
     def plain_decisions(self) -> Floats:
         return self._decisions(self.learner.plain)
 
-    def tune(self, solver: Solver, margin: Margin) -> None:
-        """Adds what the solver needs at that margin, where no reweighted fit is needed for it."""
+    def plain_scores(self) -> Floats:
+        scores = self._scores(self.learner.plain)
+        return self.plain_decisions() if scores is None else scores
+
+    def tune(self, solver: Solver, margin: Margin, single: bool) -> None:
+        """Adds what a mixture or a `single` model needs at that margin, with no reweighted fit."""
 
     def refine(self) -> None:
         """Adds finer thresholds, for choosing one model."""
-        for model in self._models:
+        for model in self.fits:
             self._add_thresholds(model, FINE_THRESHOLDS)
 
     def _mix(self, members: list[MixtureMember], weights: Floats) -> ModelMixture:
@@ -126,11 +130,16 @@ class ClassifierCandidates(CandidateModels):
         if not self.learner.can_learn(wanted):
             return np.full(self.readings.count, wanted.mean().round())
         model = self.learner.fit(self._labels[wanted], np.abs(row_weights))
-        self._models.append(model)
+        self.fits.append(model)
+        decisions = self._add_refit(model, np.tile(row_weights, self.rates.views))
+        self._end_round(np.abs(row_weights))
+        return decisions
+
+    def _add_refit(self, model: Any, gains: Floats) -> Floats:
+        """Adds a reweighted fit, and gives its own decisions."""
         decisions = self._decisions(model)
         self._add(MixtureMember(model), self.rates.terms(decisions))
-        self._add_thresholds(model, _THRESHOLDS, np.tile(row_weights, self.rates.views))
-        self._end_round(np.abs(row_weights))
+        self._add_thresholds(model, _THRESHOLDS, gains)
         return decisions
 
     def _decisions(self, model: Any) -> Floats:
@@ -193,6 +202,7 @@ class RegressorCandidates(CandidateModels):
             return self._plain
         weights = row_weights.clip(0)
         model = self.learner.fit(self.learner.y, weights)
+        self.fits.append(model)
         predictions = self._predictions(model)
         self._add(MixtureMember(model), self.measure.terms(predictions))
         self._end_round(weights)

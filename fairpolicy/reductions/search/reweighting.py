@@ -9,6 +9,7 @@ from __future__ import annotations
 import sys
 import time
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,8 @@ _SMOOTHING = 0.7  # This share of the last weights is kept, so that the duals do
 _PATIENCE = 12
 _SMALLEST_GAIN = 1e-9
 _QUIET_SECONDS = 10
+_ALIKE = 0.1  # Weights that differ by less than this share give much the same fit.
+_STALLED = (1e-4, 0.05, 5e-4)  # Smaller changes of shortfall, margin and goal are worth no fit.
 
 
 class Progress:
@@ -62,6 +65,8 @@ class Reweighter:
         self._max_fits = max_fits
         self._progress = Progress(max_fits, verbose)
         self._smoothed_prices = self._unit(overall)
+        measure = candidates.measure
+        self._tried = [measure.row_weights(self._smoothed_prices)[-measure.count :]]
 
     def warm_up(self, margin: Margin) -> None:
         """Runs exponentiated gradient, on the rules as linearised at the best mixture so far."""
@@ -97,6 +102,30 @@ class Reweighter:
         most_fits = calls + share * (self._max_fits - calls)
         for level in range(FIRST_GOAL + len(self._solver.program.goals)):
             self._improve(level, margin, most_fits)
+
+    def extend(self, margin: Margin, tune: Callable[[], None]) -> None:
+        """Fits at the duals until they settle. `tune` draws what it can from the fits so far.
+
+        A blend reaches what lies between its fits, so it needs far fewer than a mixture does.
+        """
+        last: tuple[float, ...] = (np.inf,) * len(_STALLED)
+        while self.can_fit:
+            tune()
+            solution = self._solve(FIRST_GOAL, margin)
+            if np.allclose(last, solution.levels, rtol=0, atol=_STALLED):
+                return
+            last = solution.levels
+            prices = self._unit(solution.prices[min(solution.prices)])
+            row_weights = self._candidates.measure.row_weights(prices)
+            row_weights = row_weights.reshape(self._candidates.measure.views, -1).sum(axis=0)
+            if any(np.abs(row_weights - tried).sum() < _ALIKE for tried in self._tried):
+                return
+            self._tried.append(row_weights)
+            self.respond(self._candidates.measure.row_weights(prices))
+
+    @property
+    def can_fit(self) -> bool:
+        return self._learner.calls + self._learner.fits_a_model <= self._max_fits
 
     def respond(self, row_weights: Floats) -> Floats:
         before = self._learner.calls

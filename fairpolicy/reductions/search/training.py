@@ -10,6 +10,7 @@ from fairpolicy.reductions.learner.mixture import ModelMixture
 from fairpolicy.reductions.program.solver import Margin, Solver
 from fairpolicy.reductions.program.task import Task
 from fairpolicy.reductions.search.audit import AIM, Audit
+from fairpolicy.reductions.search.blending import BlendCandidates
 from fairpolicy.reductions.search.candidates import ClassifierCandidates
 from fairpolicy.reductions.search.reweighting import Reweighter
 
@@ -18,8 +19,8 @@ _WIDEST_MARGIN = 8.0
 _INSIDE_MARGINS = (0.0, 0.5, 1.5)
 _MOST_AIMS = 6
 _CLOSE = 0.025  # A chance this far above the aim is not worth another try.
-_WORTHWHILE = 0.05  # A smaller rise in the chance is not worth a wider margin.
-# A constant passes most audits. So a margin may cost only this share of TPR - FPR.
+_WORTHWHILE = 0.02  # A smaller rise in the chance is not worth a wider margin.
+# A constant passes most audits. So a margin may cost only this share of the lead over the best one.
 _MOST_LOST = 0.5
 _quantile = NormalDist().inv_cdf
 
@@ -43,6 +44,7 @@ class Trained(NamedTuple):
     """
 
     choice: Choice
+    task: Task
     margin: Margin
     candidates: ClassifierCandidates
     solver: Solver
@@ -77,39 +79,61 @@ class _Settled(NamedTuple):
 class Training:
     """With `single`, the choice is one model, or one for each group.
 
-    `margin` is a size, in standard errors. If it is None, it is the least that passes the `audit`,
-    or that convinces the checker of a policy with `confidence`, and otherwise it is 0.
+    A policy with `confidence` needs a margin that convinces the checker. On top of that comes
+    `margin`, in standard errors, or else what the `audit` needs.
     """
 
     def __init__(
         self,
         task: Task,
         candidates: ClassifierCandidates,
-        margin: float | None,
+        margin: float,
         single: bool,
         audit: Audit | None = None,
     ) -> None:
         self._task = task
-        self._candidates = candidates
+        self.candidates = candidates
         self._single = single
         self._audit = audit
         self._solver = Solver(task.program)
         confidence = task.sample.policy.confidence
-        self._must_convince = margin is None and confidence is not None
-        if margin is None:
-            margin = _quantile(confidence) if confidence else 0.0
-        self._least_size = margin if task.constraints else 0.0
+        self._must_convince = confidence is not None
+        self._given_size = margin if task.constraints else 0.0
+        self._least_size = self._given_size
+        if confidence and task.constraints:
+            self._least_size += _quantile(confidence)
         self._plain_errors = self._errors_at(candidates.plain_decisions())
 
     def choose(self) -> Trained:
         """Chooses without reweighting the learner."""
         return self._finish(self._plain_errors)
 
-    def reweight_and_choose(self, max_fits: int, verbose: bool | None) -> Trained:
+    def reweighter(self, max_fits: int, verbose: bool | None) -> Reweighter:
+        overall = self._task.overall_factors
+        return Reweighter(self.candidates, self._solver, overall, max_fits, verbose)
+
+    def blend_and_choose(self, reweighter: Reweighter) -> Trained:
+        """Spends only the fits that a blend needs, and the rest if that blend will not do."""
+        candidates = self.candidates
+        assert isinstance(candidates, BlendCandidates)
+
+        def extend(margin: Margin) -> None:
+            candidates.tune(self._solver, margin, single=False)
+            if not candidates.estimates_groups:
+                reweighter.extend(margin, lambda: candidates.tune(self._solver, margin, False))
+
+        errors = _Errors(self._plain_errors)
+        extend(self._margin(self._least_size, errors))
+        if self._least_size or self._audit:
+            choice, errors, _ = self._settle(errors.by_row, single=False)
+            extend(self._margin(choice.asked, errors))
+        trained = self._finish(errors.by_row)
+        if self._will_do(trained.choice) or not reweighter.can_fit:
+            return trained
+        return self.reweight_and_choose(reweighter)
+
+    def reweight_and_choose(self, reweighter: Reweighter) -> Trained:
         """Spends the fits on further candidates, and then chooses."""
-        reweighter = Reweighter(
-            self._candidates, self._solver, self._task.overall_factors, max_fits, verbose
-        )
         size, errors = self._least_size, _Errors(self._plain_errors)
         reweighter.warm_up(self._margin(size, errors))
         if size or self._audit:
@@ -125,13 +149,15 @@ class Training:
         else:
             reweighter.improve(self._margin(size, errors))
         if self._single:
-            self._candidates.refine()
+            self.candidates.refine()
         return self._finish(errors.by_row)
 
     def _finish(self, first_errors: Floats) -> Trained:
         choice, errors, safest = self._settle(first_errors, self._single)
         margin = self._margin(choice.asked, errors)
-        return Trained(choice, margin, self._candidates, self._solver, self._audit, safest)
+        return Trained(
+            choice, self._task, margin, self.candidates, self._solver, self._audit, safest
+        )
 
     def _settle(self, first_errors: Floats, single: bool) -> _Settled:
         """Starts at the least margin, and widens it for the checker and then for the audit."""
@@ -148,9 +174,9 @@ class Training:
 
     def _attempt(self, size: float, errors: _Errors, single: bool) -> Choice:
         """Makes the best choice at one margin."""
-        candidates, solver = self._candidates, self._solver
+        candidates, solver = self.candidates, self._solver
         margin = self._margin(size, errors)
-        candidates.tune(solver, margin)
+        candidates.tune(solver, margin, single)
         if single and candidates.blocks is None:
             best, kept = solver.best_single(candidates.columns, margin)
             weights = (np.arange(len(candidates.members)) == best).astype(float)
@@ -162,13 +188,24 @@ class Training:
 
     def _widen_for_checker(self, first: Choice, errors: _Errors, single: bool) -> Choice:
         """The checker's intervals hold for all groups at once, so they are wider than z errors."""
-        for size in np.arange(first.asked, _WIDEST_MARGIN, _MARGIN_STEP):
+        for size in np.arange(first.asked - self._given_size, _WIDEST_MARGIN, _MARGIN_STEP):
             choice = first if size == first.asked else self._attempt(float(size), errors, single)
-            if self._task.passes_trained(choice.chance[: self._task.rates.count]):
-                return choice
+            if self._convinces(choice):
+                if not self._given_size:
+                    return choice
+                wider = self._attempt(float(size) + self._given_size, errors, single)
+                return wider if self._convinces(wider) else choice._replace(asked=wider.asked)
             if choice.kept < size:
                 break
         return first
+
+    def _convinces(self, choice: Choice) -> bool:
+        return self._task.passes_trained(choice.chance[: self._task.rates.count])
+
+    def _will_do(self, choice: Choice) -> bool:
+        """Whether it meets the trained rules on the training rows, and is of some use."""
+        task, seen = self._task, choice.chance[: self._task.rates.count]
+        return task.keeps_rules(seen) and not (task.has_useful_goal and task.lead(seen) <= 0)
 
     def _widen_for_audit(self, audit: Audit, first: Choice, single: bool) -> _Settled:
         """Takes the least margin that reaches the aim, or else the least that does about best."""
@@ -187,7 +224,8 @@ class Training:
         tried = [(pass_chance, first)]
         if pass_chance >= AIM or not self._task.constraints:
             return tried
-        least_skill = (1 - _MOST_LOST) * self._skill(first)
+        leads = self._leads(first)
+        least_leads = leads - _MOST_LOST * leads.clip(0)
         too_narrow, too_wide = first.asked, np.inf
         for _ in range(_MOST_AIMS):
             pass_chance, last = tried[-1]
@@ -196,7 +234,8 @@ class Training:
             if not too_narrow < size < too_wide:
                 size = (too_narrow + too_wide) / 2
             choice = self._attempt(size, errors, single)
-            if self._skill(choice) < least_skill:
+            is_dear = (self._leads(choice) < least_leads - 1e-12).any()
+            if is_dear or (self._must_convince and not self._convinces(choice)):
                 too_wide = size
                 continue
             pass_chance = audit.chance_of_trained_rules(choice.chance)
@@ -219,7 +258,8 @@ class Training:
             return Margin(size, errors.by_row * shares)
         return Margin(size, errors.by_row)
 
-    def _skill(self, choice: Choice) -> float:
-        """The TPR less the FPR, out of fold."""
-        tpr, fpr = self._task.sample.hit_rates(choice.chance[-self._task.rates.count :])
-        return tpr - fpr
+    def _leads(self, choice: Choice) -> Floats:
+        """By how much it beats the best constant in the first goal, in each view."""
+        return np.array(
+            [self._task.lead(view) for view in choice.chance.reshape(self._task.rates.views, -1)]
+        )

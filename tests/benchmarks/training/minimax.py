@@ -1,9 +1,10 @@
-"""MinimaxClassifier with and without cv=, against the plain fit, on held-out rows.
+"""MinimaxClassifier against two single fits, on held-out rows.
 
-    OMP_NUM_THREADS=1 python tests/benchmarks/training/minimax.py [--splits 20] [--keep FILE]
+    OMP_NUM_THREADS=1 python tests/benchmarks/training/minimax.py [--splits 10] [--keep FILE]
 
-Each figure is the worst group's expected error, averaged over the splits. The standard error is
-that of the difference between `cv=3` and the plain fit.
+Each figure is the worst group's loss, averaged over the splits. The reweighted fit has inverse
+group sizes as weights, by label too where the loss is balanced. The standard error is that of the
+difference between minimax and that fit.
 """
 
 import argparse
@@ -18,67 +19,71 @@ from sklearn.base import clone
 
 from fairpolicy.reductions import MinimaxClassifier
 
-DATA = {"German credit": german, "COMPAS": compas, "Adult": adult}
-MOST_TRAINING_ROWS = 10_000
+MOST_TRAINING_ROWS = 6000
+GOALS = "by group", "by group and label", "balanced error"
 
 
-def two_boundaries(count, seed):
-    """A tenth of the rows need a boundary at a right angle to the others', and X hides who."""
-    rng = np.random.default_rng(seed)
+def two_boundaries():
+    """A tenth of the rows need a boundary at a right angle to the others', and X hides who.
+
+    The diagonal is wrong on a quarter of each group, before 5% of the labels are flipped. No
+    classifier does better than its 0.275 for both, since they disagree on half of the plane.
+    """
+    rng, count = np.random.default_rng(0), 10_000
     X, small = rng.normal(size=(count, 2)), rng.random(count) < 0.1
     y = (np.where(small, X[:, 1], X[:, 0]) > 0) != (rng.random(count) < 0.05)
     return Rows(X, y.astype(int), pd.DataFrame({"small": small}))
 
 
-# The diagonal is wrong on a quarter of each group, before 5% of the labels are flipped. No
-# classifier does better for both, since they disagree on half of the plane.
-BEST_POSSIBLE = 0.25 * 0.95 + 0.75 * 0.05
+DATA = {"Generated": two_boundaries, "German credit": german, "COMPAS": compas, "Adult": adult}
 
 
-def measure(learner, train, test):
-    chances, codes = {"plain": clone(learner).fit(train.X, train.y).predict(test.X)}, test.codes
-    for name, cv in (("minimax", None), ("cv", 3)):
-        model = MinimaxClassifier(learner, cv=cv, random_state=0, verbose=False)
-        model.fit(train.X, train.y, sensitive_features=train.groups)
-        chances[name] = model.predict_proba(test.X)[:, 1]
-    return {"kept": model.kept_plain_} | {
-        name: (np.bincount(codes, np.abs(test.y - chance)) / np.bincount(codes)).max()
-        for name, chance in chances.items()
+def cells(rows, goal):
+    return rows.codes if goal == "by group" else 2 * rows.codes + rows.y
+
+
+def worst(model, rows, goal):
+    cell = cells(rows, goal)
+    errors = np.bincount(cell, model.predict(rows.X) != rows.y) / np.bincount(cell)
+    return (errors.reshape(-1, 2).mean(axis=1) if goal == "balanced error" else errors).max()
+
+
+def measure(learner, goal, rows, seed):
+    train, test = rows.split(seed)
+    train = train.head(MOST_TRAINING_ROWS)
+    cell = cells(train, goal)
+    weights = 1 / np.bincount(cell)[cell]
+    loss = "1 - balanced_accuracy" if goal == "balanced error" else "error_rate"
+    groups = train.groups.assign(label=train.y) if goal == "by group and label" else train.groups
+    # The peers read all of X, so minimax does too.
+    minimax = MinimaxClassifier(learner, loss, hide_sensitive=False, random_state=0, verbose=False)
+    models = {
+        "plain": clone(learner).fit(train.X, train.y),
+        "reweighted": clone(learner).fit(train.X, train.y, weights / weights.mean()),
+        "minimax": minimax.fit(train.X, train.y, sensitive_features=groups),
     }
-
-
-def report(title, learner, splits, kept):
-    runs = pd.DataFrame(
-        kept.of(f"{title}; {learner}; {seed}", partial(measure, LEARNERS[learner], *split))
-        for seed, split in enumerate(splits)
-    )
-    figures = *runs[["plain", "minimax", "cv"]].mean(), (runs.cv - runs.plain).sem()
-    print_row(title, learner, *(f"{figure:.4f}" for figure in figures), int(runs.kept.sum()))
-    return runs.mean()
+    return {name: worst(model, test, goal) for name, model in models.items()}
 
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--splits", type=int, default=20)
+    parser.add_argument("--splits", type=int, default=10)
     parser.add_argument("--keep", type=Path, help="a file of measurements, to go on from")
-    parser.add_argument("data", nargs="*", default=["Generated", *DATA])
+    parser.add_argument("--goals", nargs="*", default=GOALS)
+    parser.add_argument("--learners", nargs="*", default=["logistic", "boosting"])
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    seeds, kept = range(arguments.splits), Runs(arguments.keep)
-    print_row("Data", "Learner", "Plain fit", "Minimax", "`cv=3`", "Standard error", "Plain kept")
-    for name in arguments.data:
-        if name == "Generated":
-            splits = (two_boundaries(10_000, seed).split(seed) for seed in seeds)
-            mean = report(name, "logistic", splits, kept)
-            share = (mean.plain - mean.cv) / (mean.plain - BEST_POSSIBLE)
-            print(f"cv=3 gains {share:.0%} of what is possible, which is {BEST_POSSIBLE:.3f}")
-            continue
-        splits = [
-            (Rows(*(part[:MOST_TRAINING_ROWS] for part in train)), test)
-            for train, test in map(DATA[name]().split, seeds)
-        ]
-        for learner in LEARNERS:
-            report(name, learner, splits, kept)
+    kept = Runs(arguments.keep)
+    print_row("Goal", "Data", "Learner", "Plain", "Reweighted", "Minimax", "Standard error")
+    for goal in arguments.goals:
+        for title, load in DATA.items():
+            for name in arguments.learners:
+                run = partial(measure, LEARNERS[name], goal, load())
+                runs = pd.DataFrame(
+                    kept.of(f"{goal}; {title}; {name}; {seed}", partial(run, seed))
+                    for seed in range(arguments.splits)
+                )
+                print_row(goal, title, name, *runs.mean(), (runs.minimax - runs.reweighted).sem())
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from fairpolicy.reductions import MinimaxClassifier
 
 if __name__ == "__main__":
     rows = german()
-    model = MinimaxClassifier(LEARNERS["logistic"], hide_sensitive=False, random_state=0)
+    model = MinimaxClassifier(LEARNERS["logistic"], hide_sensitive=False, cv=None, random_state=0)
     model.fit(rows.X, rows.y, sensitive_features=rows.groups)
     figure = Figure((12, 3.6), layout="constrained")
     losses, weights, front = figure.subplots(1, 3)

@@ -61,7 +61,8 @@ def plain(case, train, audit_size):
 
 
 def ours(case, train, audit_size, **settings):
-    settings |= {"margin": "auto", "audit_size": audit_size}
+    if settings:
+        settings["audit_size"] = audit_size
     model = PolicyClassifier(case.learner, case.policy, random_state=0, verbose=False, **settings)
     model.fit(train.X, train.y, sensitive_features=train.groups)
     score = model.decision_function if model.deterministic else None
@@ -112,8 +113,9 @@ def oxon(case, train, audit_size):
 
 METHODS = {
     "plain fit": plain,
-    'one score, `"auto"`': partial(ours, deterministic=True),
-    'mixture, `"auto"`': ours,
+    "ours, the defaults": ours,
+    "ours, `estimate_groups=True`": partial(ours, estimate_groups=True),
+    "ours, a mixture": partial(ours, deterministic=False),
     "`ExponentiatedGradient`": gradient,
     "`ThresholdOptimizer`": thresholds,
     "OxonFair": oxon,

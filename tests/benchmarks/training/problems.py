@@ -32,6 +32,9 @@ class Rows(NamedTuple):
         parts = train_test_split(*self, test_size=0.3, random_state=seed, stratify=self.y)
         return Rows(*parts[::2]), Rows(*parts[1::2])
 
+    def head(self, count):
+        return Rows(*(part[:count] for part in self))
+
     @property
     def codes(self):
         return self.groups.groupby(list(self.groups)).ngroup().to_numpy()
@@ -54,17 +57,32 @@ def adult():
     return _rows(table, "income_over_50k", sex=table.sex, race=race)
 
 
-def blind_compas():
-    """Two races, and the positive outcome is no new offence."""
-    table = _outside("compas.csv").query("race in ('African-American', 'Caucasian')")
+def blind_compas(third=None):
+    """Two races or three, and the positive outcome is no new offence."""
+    table = _outside("compas.csv")
+    table = table[table.race.isin(["African-American", "Caucasian", third])]
     features = table.drop(columns=["decile_score", "race"])
     features["two_year_recid"] = 1 - table.two_year_recid
     return _rows(features, "two_year_recid", race=table.race.to_numpy())
 
 
-def blind_adult():
+def blind_adult(by_race=False):
     table = _outside("adult.csv.gz")
-    return _rows(table.drop(columns=["sex", "race"]), "income_over_50k", sex=table.sex)
+    race = {"race": table.race.where(table.race == "White", "Other")} if by_race else {}
+    return _rows(table.drop(columns=["sex", "race"]), "income_over_50k", sex=table.sex, **race)
+
+
+def hmda():
+    table = _outside("hmda.csv.gz").query("Race in ('White', 'Black', 'Asian')")
+    features = table.loc[:, "Loan Amount":"Product Type"]
+    return _rows(
+        features.assign(low=table["Low-Priced"].astype(int)), "low", race=table.Race.to_numpy()
+    )
+
+
+def acs():
+    table = _outside("ACS_sample.test.parquet").astype(int)
+    return _rows(table.drop(columns="RAC1P"), "PINCP", race=table.RAC1P.to_numpy())
 
 
 class Runs:
@@ -91,10 +109,12 @@ def print_row(*cells):
 def _outside(name):
     if "FAIRPOLICY_DATA" not in os.environ:
         raise SystemExit(f"set FAIRPOLICY_DATA to a folder that holds {name}")
-    return pd.read_csv(Path(os.environ["FAIRPOLICY_DATA"]) / name)
+    read = pd.read_parquet if name.endswith(".parquet") else pd.read_csv
+    return read(Path(os.environ["FAIRPOLICY_DATA"]) / name)
 
 
 def _rows(table, label, **groups):
     """Every other column is a feature."""
     X = pd.get_dummies(table.drop(columns=label), drop_first=True).to_numpy(float)
+    X = X[:, X.std(axis=0) > 0]
     return Rows((X - X.mean(axis=0)) / X.std(axis=0), table[label].to_numpy(), pd.DataFrame(groups))
