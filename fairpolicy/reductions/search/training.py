@@ -22,6 +22,7 @@ _CLOSE = 0.025  # A chance this far above the aim is not worth another try.
 _WORTHWHILE = 0.02  # A smaller rise in the chance is not worth a wider margin.
 # A constant passes most audits. So a margin may cost only this share of the lead over the best one.
 _MOST_LOST = 0.5
+_LEAST_OF_MIXED = 0.99
 _quantile = NormalDist().inv_cdf
 
 
@@ -226,6 +227,13 @@ class Training:
             return tried
         leads = self._leads(first)
         least_leads = leads - _MOST_LOST * leads.clip(0)
+        if single and self.candidates.blocks is not None:
+            # One threshold a group can close two gaps only near a constant, where a mixture of
+            # thresholds need not. That is no price to pay for a margin.
+            mixed = self._leads(
+                self._attempt(first.asked + _quantile(AIM) * audit.spread, errors, single=False)
+            )
+            least_leads = np.maximum(least_leads, np.minimum(leads, _LEAST_OF_MIXED * mixed))
         too_narrow, too_wide = first.asked, np.inf
         for _ in range(_MOST_AIMS):
             pass_chance, last = tried[-1]
