@@ -53,6 +53,8 @@ if TYPE_CHECKING:
     from fairpolicy.tools.diff.difference import Difference
     from fairpolicy.tools.monitor.result import Monitoring
     from fairpolicy.tools.scan.result import Scan
+    from fairpolicy.tools.tradeoff.result import Tradeoff
+    from fairpolicy.tools.why.result import Why
 
 __all__ = [
     "Approval",
@@ -66,7 +68,9 @@ __all__ = [
     "PolicyError",
     "Result",
     "Scan",
+    "Tradeoff",
     "VerdictError",
+    "Why",
     "compare",
     "diff",
     "load",
@@ -82,6 +86,8 @@ _HOMES = {
     "Result": "result",
     "load_result": "result",
     "Scan": "tools.scan.result",
+    "Tradeoff": "tools.tradeoff.result",
+    "Why": "tools.why.result",
     "Monitoring": "tools.monitor.result",
     "Approval": "governance.approval",
     "Comparison": "tools.compare.result",

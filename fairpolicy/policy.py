@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from fairpolicy.selection import Refit
     from fairpolicy.tools.monitor.result import Monitoring
     from fairpolicy.tools.scan.result import Scan
+    from fairpolicy.tools.tradeoff.result import Tradeoff
+    from fairpolicy.tools.why.result import Why
 
 # The settings of a call that takes arrays. Its other keywords hold values, and name no columns.
 _ARRAY_SETTINGS = ("threshold", "pos_label", "columns", "drop_incomplete", "date_format")
@@ -280,16 +282,16 @@ class Policy:
         A regressor's score is its prediction. Under a cut-off with `<`, `<=` or `bottom`,
         `pos_label` must name the good class unless `positive outcome` lists the classes.
         """
-        from fairpolicy.inputs.adapters.models import read_model
+        from fairpolicy.inputs.adapters.models import predicted_rows
 
         settings = _array_settings(locals())
         features = (sensitive_features, control_features)
         vectors = {"sample_weight": sample_weight, "y_baseline": y_baseline}
 
         def read_predictions() -> tuple[Dataset, Layout]:
-            return read_model(
+            return predicted_rows(
                 self._typed, estimator, X, y, features, values, vectors, settings, random_state
-            )
+            ).read()
 
         return run_check(self._loaded, read_predictions, settings, as_of, board)
 
@@ -322,6 +324,87 @@ class Policy:
         given = settings_from("scan", settings, without=("sensitive_features", "control_features"))
         plan = ScanPlan(self._typed, features, depth)
         return Scan(scan(plan, plan.read(data, given), given))
+
+    def why(self, data: Any, features: str | Sequence[str] | None = None, **settings: Any) -> Why:
+        """Split the gap behind each rule that does not pass, by each of some other columns.
+
+        Parameters
+        ----------
+        data
+            A table, a file or a database, as in `check`.
+        features : list of str, optional
+            By default, the columns that the policy does not read. Numbers are cut into quartiles.
+        **settings
+            The keywords of `check` that say how to read a table.
+        """
+        from fairpolicy.tools.why.result import Why
+        from fairpolicy.tools.why.table import why_table
+
+        return Why(why_table(self._typed, data, features, settings_from("why", settings)))
+
+    def why_model(
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any = None,
+        *,
+        sensitive_features: Any,
+        control_features: Any = None,
+        y_baseline: Any = None,
+        sample_weight: Any = None,
+        values: Any = None,
+        threshold: float | None = None,
+        pos_label: object = None,
+        columns: Mapping[str, str] | None = None,
+        drop_incomplete: bool = False,
+        date_format: str | None = None,
+        random_state: int = 0,
+    ) -> Why:
+        """Attribute each gap in a fitted model's decisions to the columns of `X`.
+
+        The parts add up to the gap, and a column that the model does not use gets none. The
+        arguments are those of `check_model`.
+        """
+        from fairpolicy.inputs.adapters.models import predicted_rows
+        from fairpolicy.tools.why.model import why_model
+        from fairpolicy.tools.why.result import Why
+
+        settings = _array_settings(locals())
+        features = (sensitive_features, control_features)
+        vectors = {"sample_weight": sample_weight, "y_baseline": y_baseline}
+        predicted = predicted_rows(
+            self._typed, estimator, X, y, features, values, vectors, settings, random_state
+        )
+        return Why(why_model(predicted))
+
+    def tradeoff(
+        self,
+        data: Any,
+        limits: str | Sequence[str | float] | None = None,
+        *,
+        rule: str | None = None,
+        **settings: Any,
+    ) -> Tradeoff:
+        """Judge every cut-off on a table's scores, and find the best under each of some limits.
+
+        Parameters
+        ----------
+        data
+            A table, a file or a database, as in `check`. With decisions and no scores, only the
+            rows that an audit needs are found.
+        limits : list, optional
+            Other limits for the rule, such as `[0.02, "5%"]`. By default, some near its own.
+        rule : str, optional
+            The name of the rule whose limit moves. By default, the first that is not met.
+        **settings
+            The keywords of `check` that say how to read a table. A `threshold` is today's
+            cut-off, from which costs are counted.
+        """
+        from fairpolicy.tools.tradeoff.result import Tradeoff
+        from fairpolicy.tools.tradeoff.run import tradeoff
+
+        given = settings_from("tradeoff", settings)
+        return Tradeoff(tradeoff(self._typed, data, given, limits, rule))
 
     def scorer(
         self,

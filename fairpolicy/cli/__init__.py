@@ -18,7 +18,7 @@ from fairpolicy.errors import FairPolicyError, without_password
 
 _BY_USER = {
     "To write a policy": "init list explain lint fmt test digest lsp",
-    "To check a model": "check show compare scan monitor submit",
+    "To check a model": "check why tradeoff show compare scan monitor submit",
     "For a board": "serve invite propose diff approve reject log status verify",
 }
 

@@ -35,7 +35,7 @@ _DEEPEST_RECORD = 4
 _CLOSING_LINES = {"text": "Written by fairpolicy.", "markdown": "<!-- Written by fairpolicy. -->"}
 _LAST_LINE = re.compile(
     r"(<!-- )?Written by fairpolicy\.( -->)?|Policy sha256:[0-9a-f]{64}, as of [0-9-]{10}\."
-    r"|A (pass says|scan passes) .* make a model fair or lawful\."
+    r"|A (pass|scan|trade-off|feature) .* make a model fair or lawful\."
 )
 _HEAD_BYTES = 1 << 16
 _TAIL_BYTES = 200
@@ -44,7 +44,7 @@ _PAGE = re.compile(rb'<!DOCTYPE html>.*?<body>\s*<main class="fairpolicy">', re.
 _JUNIT = re.compile(rb'<\?xml [^>]*>\s*<testsuites name="fairpolicy"')
 _JSON_KEYS = {
     "check": {"verdict", "policy", "rules"},
-    "monitor, scan": {"kind", "policy", "evidence"},
+    "monitor, scan, why, tradeoff": {"kind", "policy", "evidence"},
     "compare": {"policy", "models", "rankings"},
     "diff": {"change", "never_looser", "never_stricter"},
     "log": {"history", "in_force", "versions"},

@@ -54,10 +54,8 @@ def read(
         return read_frame(data, policy, settings, sizes)
     if sizes is not None:
         raise DataError("sizes= is for a MetricFrame", "in a table of counts, name count=")
-    refuse_overriding(policy, "groups", settings, "sensitive_features", "control_features")
-    refuse_overriding(policy, "within", settings, "control_features")
     features = [*settings.sensitive_features, *settings.control_features]
-    layout = layout_of(policy, settings.sensitive_features, settings.control_features)
+    layout = layout_for(policy, settings)
     needs = Needs(policy.metrics, policy.reads_spread)
     roles = roles_of(policy, needs, settings)
     wanted = wanted_columns(recorded(policy, layout), needs, roles)
@@ -73,6 +71,33 @@ def read(
     named = [*layout.attributes, *needs.own_metrics, *roles.named, *stated]
     notes = [*unused_features(layout, features), *_unused_renames(named, settings)]
     return dataset.with_notes(*notes), layout
+
+
+def layout_for(policy: TypedPolicy, settings: Settings) -> Layout:
+    refuse_overriding(policy, "groups", settings, "sensitive_features", "control_features")
+    refuse_overriding(policy, "within", settings, "control_features")
+    return layout_of(policy, settings.sensitive_features, settings.control_features)
+
+
+@contextmanager
+def open_table(
+    data: Any, policy: TypedPolicy, settings: Settings, purpose: str
+) -> Iterator[Source]:
+    """For a `purpose` that reads more of a table than a check does."""
+    if is_metric_frame(data):
+        raise DataError(
+            f"{purpose} reads a table's rows, and a MetricFrame keeps none",
+            "pass the table that the frame was made from",
+        )
+    needs = Needs(policy.metrics, policy.reads_spread)
+    attributes = recorded(policy, layout_for(policy, settings))
+    wanted = wanted_columns(attributes, needs, roles_of(policy, needs, settings))
+    with open_source(data, wanted, settings) as source:
+        yield source
+
+
+def has_column(source: Source, name: str) -> bool:
+    return heading_key(name) in map(heading_key, source.columns)
 
 
 def try_reading(source: Source, policy: TypedPolicy, settings: Settings) -> None:

@@ -111,7 +111,7 @@ def judge_rule(
     uncounted = metric_without_counts(scope.panel, condition) if policy.confidence else None
     evaluators = scope.blocks(condition, strict=True)
     strata = cutoffs * sum(evaluator.depth for evaluator in evaluators)
-    standard = _Standard(condition, policy.confidence, strata, lacks_counts=uncounted is not None)
+    standard = Standard(condition, policy.confidence, strata, lacks_counts=uncounted is not None)
     blocks = [standard.judge(evaluator) for evaluator in evaluators]
 
     doubts = coverage.obstacles(condition, scope.panel.cells)
@@ -152,7 +152,7 @@ def metric_without_counts(panel: Panel, condition: Condition) -> Metric | None:
     return None
 
 
-class _Standard(NamedTuple):
+class Standard(NamedTuple):
     """The standard of proof for one condition, whose `strata` at all cut-offs share the risk."""
 
     condition: Condition
@@ -189,7 +189,7 @@ def _codes_in(blocks: list[JudgedBlock]) -> set[int]:
     return {code for block in blocks for code in block.codes.tolist()}
 
 
-def _strata_passing_by_weights(standard: _Standard, blocks: list[JudgedBlock]) -> Iterator[int]:
+def _strata_passing_by_weights(standard: Standard, blocks: list[JudgedBlock]) -> Iterator[int]:
     for block in blocks:
         holds = block.codes == HOLDS
         if holds.any():

@@ -16,6 +16,7 @@ from fairpolicy.reductions.estimators.policy_classifier import PolicyClassifier
 from fairpolicy.reductions.estimators.policy_moment import PolicyMoment
 from fairpolicy.reductions.estimators.regressor import MinimaxRegressor
 from fairpolicy.reductions.parameters import TrainingWarning
+from fairpolicy.reductions.retraining import tradeoff
 
 __all__ = [
     "Alternatives",
@@ -25,4 +26,5 @@ __all__ = [
     "PolicyMoment",
     "TrainingWarning",
     "search_alternatives",
+    "tradeoff",
 ]

@@ -70,6 +70,15 @@ def is_kind(estimator: Any, kind: str) -> bool:
     return isinstance(estimator, BaseEstimator) and get_tags(estimator).estimator_type == kind
 
 
+def refuse_regressor(estimator: Any) -> None:
+    if is_kind(estimator, "regressor"):
+        raise DataError(
+            f"{type(estimator).__name__} is a regressor, and this trains decisions",
+            "pass a classifier, such as LogisticRegression(); to predict a number, use "
+            "MinimaxRegressor, or choose among regressors with policy.scorer()",
+        )
+
+
 def typed_policy(policy: Any) -> TypedPolicy:
     if isinstance(policy, str | os.PathLike):
         policy = load(policy)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from fairpolicy._arrays import Floats, Ints, Mask
 from fairpolicy.cells.dataset import UNKNOWN, Dataset
-from fairpolicy.cells.layout import distinct
+from fairpolicy.cells.layout import Layout, distinct
 from fairpolicy.cells.needs import Needs
 from fairpolicy.errors import DataError, counted, quoted
 from fairpolicy.inputs.adapters.arrays import Arrays, check_indexes, gather
@@ -190,7 +190,7 @@ class TrainingSample:
 
     def held_out(self, fraction: float, seed: int, option: str = "validation_fraction") -> Mask:
         """Chooses that share, but never all, of each cell's positive, negative and other rows."""
-        slots = 3 * self._combination + self._for_all(self.y + 1)
+        slots = 3 * self._combination + self.for_all(self.y + 1)
         first = np.unique(self.units, return_index=True)[1]
         slot = pd.Series(slots[first]).sample(frac=1, random_state=seed)
         by_slot = slot.groupby(slot)
@@ -216,25 +216,32 @@ class TrainingSample:
 
     def check(self, chance: Floats, scores: Floats | None = None) -> Result:
         """The checker's result for the expected decisions."""
-        y_score = self._for_all(chance if scores is None else scores)
+        y_score = self.for_all(chance if scores is None else scores)
         arrays = replace(self._given, table=self._given.table.assign(y_score=y_score))
         needs = Needs(self.policy.metrics, self.policy.reads_spread)
-        chance = self._for_all(chance)
+        chance = self.for_all(chance)
         return self._judge(arrays.expected_dataset(self._encoded, self.layout, needs, chance))
+
+    def judgement(self, decisions: Floats, needs: Needs, layout: Layout) -> Judgement:
+        """Of decisions that are 0 or 1, which also stand in for scores."""
+        decided = self.for_all(decisions)
+        table = self._given.table.assign(y_pred=decided.astype(int), y_score=decided)
+        dataset = replace(self._given, table=table).dataset(self._encoded, layout, needs)
+        return Judgement(self.policy, dataset, self.layout, days.today())
 
     def verdict(self, chance: Floats, scores: Floats | None = None) -> str:
         """The verdict that `check` would give, at less cost."""
-        scores = self._for_all(chance if scores is None else scores)
-        chance = self._for_all(chance)
+        scores = self.for_all(chance if scores is None else scores)
+        chance = self.for_all(chance)
         return self._verdict_of(chance, 1 - chance, scores, whole=False)
 
     def verdict_drawn(
         self, chance: Floats, scores: Floats, people: Ints, rng: np.random.Generator
     ) -> str:
         """The verdict on drawn decisions, if each given row stood for so many `people`."""
-        chance = self._for_all(chance)
+        chance = self.for_all(chance)
         selected = np.asarray(rng.binomial(people, chance.clip(0, 1)), float)
-        return self._verdict_of(selected, people - selected, self._for_all(scores), whole=True)
+        return self._verdict_of(selected, people - selected, self.for_all(scores), whole=True)
 
     @cached_property
     def _alike(self) -> Ints:
@@ -259,11 +266,11 @@ class TrainingSample:
 
     def check_numbers(self, predictions: Floats) -> Result:
         """The checker's result for a regressor's predictions."""
-        table = self._given.table.assign(y_pred=self._for_all(predictions))
+        table = self._given.table.assign(y_pred=self.for_all(predictions))
         arrays = replace(self._given, table=table)
         return self._judge(arrays.dataset(self.policy, self.layout))
 
-    def _for_all(self, values: Floats) -> Floats:
+    def for_all(self, values: Floats) -> Floats:
         """Spreads the measured rows' values over all given rows, with 0 for the others."""
         spread = np.zeros(len(self._kept))
         spread[self._kept] = values

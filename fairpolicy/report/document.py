@@ -140,7 +140,7 @@ class Table(Struct, frozen=True):
 
 
 class Code(Struct, frozen=True):
-    """Lines of a policy, to be shown as they are."""
+    """Lines of a policy, or commands, to be shown as they are."""
 
     lines: Sequence[str]
 
@@ -194,8 +194,12 @@ Block = Heading | Paragraph | Bullets | Table | Code | Figure | Chapter | Togeth
 
 
 class Report(Struct, frozen=True):
-    """`title` names a browser's tab. `disclaimer` ends the report, except in a terminal."""
+    """`title` names a browser's tab. `disclaimer` ends the report, except in a terminal.
+
+    A page may have one `script`, and must read well without it.
+    """
 
     title: str
     blocks: Sequence[Block]
     disclaimer: str = ""
+    script: Path | None = None

@@ -30,8 +30,8 @@ QUALIFIED = "qualified"  # a pass with a blemish, such as a waiver
 _SEE_CAUTION = "It cannot pass while the caution above stands."
 _LEADS = {FAIL: "Fails", INCONCLUSIVE: "Not settled", WAIVED: "Waived", PASS: "Within the limit"}
 _NEXT_STEPS = {
-    FAIL: "Ask the model's owner to change it and check again. To accept the gap for a time, the "
-    "board signs a waiver or an exception, with a reason and an end date.",
+    FAIL: "Find what drives the gap, and what each way to close it would cost. To accept it for a "
+    "time, the board signs a waiver or an exception, with a reason and an end date.",
     INCONCLUSIVE: "Do not take this for a pass. Ask for what is missing, and check again.",
     MEASURED: "Weigh the figures yourself. To hold the model to a limit, add one to the policy.",
     QUALIFIED: "Weigh what is noted here before you rely on this pass, and ask the model's owner "
@@ -51,7 +51,7 @@ class Opening(NamedTuple):
     """`tone` and `label` are those of the verdict's badge. The first of `findings` matters most.
 
     `reservations` say who was not judged, and what no signature covers. `basis` says who approved
-    the policy.
+    the policy. `commands` take the next step.
     """
 
     tone: str
@@ -62,6 +62,7 @@ class Opening(NamedTuple):
     next_step: str
     reservations: list[str]
     basis: Sequence[str] = ()
+    commands: Sequence[str] = ()
 
 
 def opening(outcome: Outcome) -> Opening:

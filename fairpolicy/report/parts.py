@@ -12,8 +12,10 @@ from fairpolicy.report.document import (
     Box,
     Bullets,
     Chapter,
+    Code,
     Heading,
     Inline,
+    Medium,
     Paragraph,
     Strong,
     Table,
@@ -21,6 +23,7 @@ from fairpolicy.report.document import (
     UserText,
 )
 from fairpolicy.report.opening import Opening
+from fairpolicy.report.words import source_text
 from fairpolicy.results.outcome import Evidenced
 
 
@@ -32,13 +35,31 @@ def opening_box(opening: Opening, title: Inline) -> Box:
     ]
     cautions = [Paragraph(caution, "caution", "Caution:") for caution in opening.cautions]
     next_step = Paragraph(opening.next_step, "next_step", "What next:")
+    commands = [Code(opening.commands)] if opening.commands else []
     blocks: list[Block] = [
         Together([*verdict, *cautions, *small_print(opening.basis)]),
         *(Paragraph(text, "main_finding", lead) for lead, text in opening.findings[:1]),
-        Together([next_step, Bullets(opening.reservations)]),
+        Together([next_step, *commands, Bullets(opening.reservations)]),
         *(Paragraph(text, "finding", lead) for lead, text in opening.findings[1:]),
     ]
     return Box("head", blocks, opening.tone)
+
+
+def head(
+    opening: Opening, result: Evidenced, title: str, people: str, medium: Medium
+) -> list[Block]:
+    """The top of a report that has no verdict, in any medium."""
+    data = f"{source_text(result.evidence, path=medium.is_terminal)} ({people})"
+    if not medium.is_terminal:
+        made = Paragraph(f"On {data}, as of {result.evidence.as_of}.", "note")
+        return [opening_box(opening, UserText(title)), made]
+    top: list[Block] = [
+        Heading(1, f"{title}, on {data}", Badge(opening.tone, opening.label)),
+        Paragraph(opening.verdict),
+        *map(Paragraph, opening.basis),
+        Bullets(opening.cautions, marker="Caution: "),
+    ]
+    return [Together(top), Paragraph(opening.next_step, "next_step", "What next:")]
 
 
 def rule_box(

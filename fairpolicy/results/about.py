@@ -28,6 +28,7 @@ def about(judgement: Judgement, results: Sequence[ExplainedResult]) -> About:
     return About(
         title=policy_title(policy),
         text=policy.document.source.text,
+        file=policy.document.source.file,
         rules=[describe_rule(policy, rule) for rule in policy.rules],
         columns=columns,
         terms=terms(policy, day),

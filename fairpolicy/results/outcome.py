@@ -292,7 +292,8 @@ class About(Struct):
     `unknown_allowed` says of each entry of `unknown` whether rules may still pass, and `dropped`
     is part of each. `labels` orders the values of the attributes of an intersection.
     `no_pass_mark` has the numbers of the rules that any defined value meets, and `overlapping`
-    the groupings that are an `any … of`. `rows` is the policy's noun for them.
+    the groupings that are an `any … of`. `rows` is the policy's noun for them, and `file`
+    the name by which the policy was loaded.
     """
 
     title: str = ""
@@ -312,6 +313,7 @@ class About(Struct):
     overlapping: list[list[str]] = []
     rows: str = PEOPLE
     review_by: str | None = None
+    file: str = ""
 
 
 class Reading(Struct):

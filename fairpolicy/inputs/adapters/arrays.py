@@ -92,13 +92,14 @@ class Arrays:
 
         Rows that `cells` left out may hold any value, and have combinations of their own.
         """
-        codes = []
-        for attribute in cells.attributes:
-            name = attribute.name
-            values = self.table[self._feature(name)].to_numpy()
-            treatment = Treatment.of(policy, name)._replace(expect=None, lenient=True)
-            codes.append(GroupCoder(name, list(values), np.ones(len(values)), treatment).codes)
+        codes = [self.coded(policy, attribute.name).codes for attribute in cells.attributes]
         return combinations(np.column_stack(codes))[1]
+
+    def coded(self, policy: TypedPolicy, attribute: str) -> GroupCoder:
+        """Each row's value of the attribute, as the policy merges and splits it."""
+        values = self.table[self._feature(attribute)].to_numpy()
+        treatment = Treatment.of(policy, attribute)._replace(expect=None, lenient=True)
+        return GroupCoder(attribute, list(values), np.ones(len(values)), treatment)
 
     def take(self, rows: Ints) -> "Arrays":
         return replace(self, table=self.table.iloc[rows].reset_index(drop=True))

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
 
@@ -16,7 +16,7 @@ from fairpolicy.cells.dataset import Dataset
 from fairpolicy.cells.layout import Layout
 from fairpolicy.cells.needs import Needs
 from fairpolicy.errors import DataError, option, quoted
-from fairpolicy.inputs.adapters.arrays import check_indexes, gather, is_by_name
+from fairpolicy.inputs.adapters.arrays import Arrays, check_indexes, gather, is_by_name
 from fairpolicy.inputs.adapters.fitted_groups import fitted_groups
 from fairpolicy.inputs.adapters.parts import PREDICTIONS, parameters_of, parts_of, with_method
 from fairpolicy.inputs.adapters.row_by_row import excluded_rows, sides_of
@@ -34,7 +34,36 @@ _CHANCES = (
 )
 
 
-def read_model(
+@dataclass(frozen=True)
+class PredictedRows:
+    """A model's predictions beside the other inputs, in `arrays`.
+
+    `X` and `features` have only the rows that are `kept`, which no `exclude` removes.
+    """
+
+    policy: TypedPolicy
+    arrays: Arrays
+    estimator: Any
+    X: Any
+    features: Mapping[str, Any]
+    kept: Ints
+    settings: Settings
+    random_state: int
+    notes: tuple[str, ...]
+
+    def read(self) -> tuple[Dataset, Layout]:
+        layout = self.arrays.layout(self.policy)
+        dataset = self.arrays.dataset(self.policy, layout).with_notes(*self.notes)
+        origin = {"source": type(self.estimator).__name__, "random_state": self.random_state}
+        return dataset.with_provenance(**origin), layout
+
+    def predict(self, X: Any, features: Mapping[str, Any], needs: Needs) -> dict[str, Any]:
+        """The vectors that are needed, by role, for other rows."""
+        model = _Model(self.estimator, features, self.random_state)
+        return _predictions(self.policy, model, X, needs, self.settings)[0]
+
+
+def predicted_rows(
     policy: TypedPolicy,
     estimator: Any,
     X: Any,
@@ -44,7 +73,7 @@ def read_model(
     vectors: Mapping[str, Any],
     settings: Settings,
     random_state: int,
-) -> tuple[Dataset, Layout]:
+) -> PredictedRows:
     """`features` are the sensitive features and the control features. `vectors` go by role."""
     named = {"sensitive_features": features[0], "control_features": features[1]}
     check_indexes({"X": X, "y": y, **named, "values": values, **vectors})
@@ -68,13 +97,18 @@ def read_model(
     model = _Model(estimator, named, random_state)
     predicted, pos_label = _predictions(policy, model, X, needs, settings)
     arrays = replace(arrays, settings=replace(arrays.settings, pos_label=pos_label))
-    layout = arrays.layout(policy)
-    dataset = arrays.with_columns(predicted, rows).dataset(policy, layout, needs)
-    origin = {"source": type(estimator).__name__, "random_state": random_state}
-    if in_x:
-        dataset = dataset.with_notes(f"The policy's statements read {quoted(in_x)} from X.")
-    dataset = dataset.with_notes(*dict.fromkeys(model.notes))
-    return dataset.with_provenance(**origin), layout
+    notes = [f"The policy's statements read {quoted(in_x)} from X."] if in_x else []
+    return PredictedRows(
+        policy,
+        arrays.with_columns(predicted, rows),
+        estimator,
+        X,
+        named,
+        np.flatnonzero(~excluded),
+        settings,
+        random_state,
+        (*notes, *dict.fromkeys(model.notes)),
+    )
 
 
 def rows_of(data: Any, rows: Ints) -> Any:

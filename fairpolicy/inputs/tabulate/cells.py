@@ -1,12 +1,12 @@
 """The last stage: the measured buckets are added up into cells, once for each cut-off."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from fairpolicy._arrays import Floats, Mask
+from fairpolicy._arrays import Floats, Ints, Mask
 from fairpolicy.cells.dataset import DROPPED, EXCLUDED, WEIGHTLESS, Cells, Dataset, excluded_by
 from fairpolicy.inputs.buckets import Buckets
 from fairpolicy.inputs.criteria import Cut
@@ -38,6 +38,14 @@ def sum_cells(classified: Classified) -> Dataset:
     notes = list(_notes(classified, census))
     # The source is asked last, because any query may add to its notes.
     return Dataset(by_cutoff, (*query.source.notes(), *notes), query.provenance())
+
+
+def sums_by(
+    classified: Classified, cut: Cut, statistics: Iterable[Statistic], index: Ints, count: int
+) -> dict[Statistic, Floats]:
+    """Sums the measured buckets into `count` entries of the caller's, in place of the cells."""
+    rows = _as_rows(classified, cut, classified.measured)
+    return {each: each.merged(each.of(rows), index, count) for each in statistics}
 
 
 def _at_cutoff(classified: Classified, cut: Cut, without_sums: Cells) -> Cells:

@@ -101,12 +101,7 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
             features or in X.
         """
         self.__dict__.pop("status_", None)  # A refit that fails must not leave the old verdict.
-        if parameters.is_kind(self.estimator, "regressor"):
-            raise DataError(
-                f"{type(self.estimator).__name__} is a regressor, and this trains decisions",
-                "pass a classifier, such as LogisticRegression(); to predict a number, use "
-                "MinimaxRegressor, or choose among regressors with policy.scorer()",
-            )
+        parameters.refuse_regressor(self.estimator)
         parameters.check_count("max_fits", self.max_fits, 1, 50)
         parameters.check_margin(self.margin, self.audit_size)
         parameters.check_number("validation_fraction", self.validation_fraction, 0.25, below=1)

@@ -99,11 +99,11 @@ class BlendCandidates(ClassifierCandidates):
         cell, y, weight = (self._first_view(each) for each in (rates.cell, rates.y, rates.weight))
         shares = np.bincount(cell, weight) / weight.sum()
 
-        def has_both(labels: Floats) -> Mask:
+        def has_both(labels: Mask) -> Mask:
             return np.asarray(np.bincount(cell, labels) % np.bincount(cell) > 0)
 
         for _ in range(_MOST_MILDER_STEPS):
-            if shares @ (has_both(1.0 * (row_weights > 0)) | ~has_both(y)) >= _LEAST_LABELLED:
+            if shares @ (has_both(row_weights > 0) | ~has_both(y == 1)) >= _LEAST_LABELLED:
                 break
             row_weights = row_weights + 0.1 * weight * (2 * y - 1)
             row_weights *= total / np.abs(row_weights).sum()

@@ -36,7 +36,8 @@ _STALLED = (1e-4, 0.05, 5e-4)  # Smaller changes of shortfall, margin and goal a
 class Progress:
     """Prints the count of fits: by default, only once they have taken a while."""
 
-    def __init__(self, max_fits: int, verbose: bool | None) -> None:
+    def __init__(self, max_fits: int, verbose: bool | None, noun: str = "fit") -> None:
+        self._noun = noun
         self._max_fits = max_fits
         self._verbose = verbose
         self._started = time.monotonic()
@@ -44,7 +45,8 @@ class Progress:
     def tell(self, fits: int) -> None:
         seconds = time.monotonic() - self._started
         if self._verbose or (self._verbose is None and seconds > _QUIET_SECONDS):
-            print(f"fit {fits} of at most {self._max_fits}, {seconds:.0f} s", file=sys.stderr)
+            done = f"{self._noun} {fits} of at most {self._max_fits}"
+            print(f"{done}, {seconds:.0f} s", file=sys.stderr)
 
 
 class Reweighter:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from fairpolicy.report import formats, parts, words
 from fairpolicy.report.check import group_tables, rules, sections, terminal
 from fairpolicy.report.check.heat_maps import HeatMap, heat_maps
+from fairpolicy.report.commands import after_a_fail
 from fairpolicy.report.document import (
     Block,
     Box,
@@ -66,6 +67,8 @@ _ROOMS = {
 def outline(outcome: Outcome, medium: Medium) -> Report:
     """Except for a terminal, the outcome should have its charts."""
     start = opening(outcome)
+    if outcome.verdict == FAIL:
+        start = start._replace(commands=after_a_fail(outcome, with_folders=medium.is_terminal))
     if not medium.is_terminal:
         body = _in_plain_words(outcome, medium)
     elif medium is Medium.TERMINAL and has_pass_mark(outcome):

@@ -1,10 +1,12 @@
-"""A report as one page that needs no network and no script, or as a notebook's output.
+"""A report as one page that needs no network, or as a notebook's output.
 
 The blocks are written here. The page's frame, its styles and its figures are templates.
 """
 
+from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, assert_never
 
@@ -98,12 +100,15 @@ def _printable_value(value: object) -> object:
 
 
 def _framed(report: Report, whole: bool) -> str:
+    script = report.script.read_text(encoding="utf-8") if report.script else ""
     return fill(
         _TEMPLATES / "page.html",
         whole=whole,
         title=report.title,
         body=Markup(_joined(report.blocks)),
         disclaimer=report.disclaimer,
+        script=Markup(script),
+        script_digest=b64encode(sha256(script.encode()).digest()).decode(),
     )
 
 

@@ -17,7 +17,7 @@ from fairpolicy.results.outcome import Reading
 from fairpolicy.results.plain.phrases import the_group
 from fairpolicy.results.ranges import is_plain
 
-_POOLS = {"overall": "everyone together", "rest": "everyone else"}
+POOLS = {"overall": "everyone together", "rest": "everyone else"}
 
 
 class Driver(NamedTuple):
@@ -50,7 +50,9 @@ def drivers(
 
 def _of_number(evaluator: Evaluator, node: Expression, is_whole: bool) -> Iterator[Driver]:
     if isinstance(node, typed.Overall):
-        yield Driver(node.operand, [_side(evaluator, node.operand, "overall", 0)], None, is_whole)
+        yield Driver(
+            node.operand, [reading_of(evaluator, node.operand, "overall", 0)], None, is_whole
+        )
     elif isinstance(node, typed.Dependence):
         widest = typed.Aggregation("max", (typed.Comparison(node.operand, "one_vs_all"),))
         yield from _of_number(evaluator, widest, is_whole=False)
@@ -97,16 +99,18 @@ def _of_vector(
         if not comparison:
             yield from _of_vector(evaluator, node.metrics[0], columns, is_whole=False)
         return
-    sides = [_side(evaluator, subject, "groups", columns[0])]
+    sides = [reading_of(evaluator, subject, "groups", columns[0])]
     if comparison and (pool := comparer_of(comparison, evaluator).pool) != "groups":
-        sides.append(_side(evaluator, subject, pool, 0 if pool == "overall" else columns[0]))
+        sides.append(reading_of(evaluator, subject, pool, 0 if pool == "overall" else columns[0]))
     elif comparison:
         opponents = [column for column in columns[1:] if column != columns[0]]
         if evaluator.width < 2 or (not opponents and comparison.reference):
             return
         # If all are level the highest group is its own opponent, and any other stands in for it.
         any_other = 1 if columns[0] == 0 else 0
-        sides.append(_side(evaluator, subject, "groups", opponents[0] if opponents else any_other))
+        sides.append(
+            reading_of(evaluator, subject, "groups", opponents[0] if opponents else any_other)
+        )
         is_whole &= bool(opponents) or sides[0].value == sides[1].value
     if comparison and comparison.controls:
         sides = _adjusted(evaluator, comparison, sides, columns)
@@ -129,7 +133,7 @@ def _adjusted(
     ]
 
 
-def _side(evaluator: Evaluator, subject: Expression, pool: Pool, column: int) -> Reading:
+def reading_of(evaluator: Evaluator, subject: Expression, pool: Pool, column: int) -> Reading:
     panel = evaluator.panel
     index = evaluator.strata if pool == "overall" else evaluator.kept[0, column : column + 1]
     value = float(evaluator.pooled(subject, pool)[0, column])
@@ -139,6 +143,6 @@ def _side(evaluator: Evaluator, subject: Expression, pool: Pool, column: int) ->
         among = float(tallies[1][0])
         counts = [round(value * among, 6), among]  # In `1 - p` the events are the others.
     if pool != "groups":
-        return Reading(_POOLS[pool], None, value, counts)
+        return Reading(POOLS[pool], None, value, counts)
     group = panel.described(index[0])
     return Reading(the_group(group, panel.overlaps), group, value, counts)

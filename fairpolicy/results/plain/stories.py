@@ -44,10 +44,7 @@ def _story(policy: TypedPolicy, index: int, result: ExplainedResult) -> Story:
     if finding.stratum is None:
         return Story(index, None, [], [*record.remarks, "Larger strata would settle it."], [])
     evaluator = ruling.evaluator(finding.stratum)
-    has_passed = finding.final.unwaived == PASS
-    worse_off, sentences, disparities, _ = tell(
-        policy, evaluator, _subject(finding), record.level, has_passed
-    )
+    worse_off, sentences, disparities, _ = told_of(policy, result)
     remarks = _plain_remarks(policy, result, evaluator)
     counts = list(_counts_of_misses(record))
     if finding.final.unwaived == INCONCLUSIVE:
@@ -61,6 +58,14 @@ def _story(policy: TypedPolicy, index: int, result: ExplainedResult) -> Story:
     # A rule that is settled by a bound has no figure of its own to tell.
     sentences = sentences or [f"{finding_text(record)}."]
     return Story(index, worse_off, sentences, [], counts + remarks, disparities)
+
+
+def told_of(policy: TypedPolicy, result: ExplainedResult) -> Told:
+    """The result must be of a stratum."""
+    ruling, finding, record = result
+    assert finding.stratum is not None
+    evaluator, has_passed = ruling.evaluator(finding.stratum), finding.final.unwaived == PASS
+    return tell(policy, evaluator, _subject(finding), record.level, has_passed)
 
 
 def _subject(finding: StratumFinding) -> ConditionFinding:

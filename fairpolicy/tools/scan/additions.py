@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from fairpolicy.cells.subgroups import name_of
 from fairpolicy.errors import listing, printable
+from fairpolicy.inputs.bands import edge_text
 from fairpolicy.language.expressions import Metric
 from fairpolicy.language.model import Split
 from fairpolicy.language.names import grouping_key, match_key
 from fairpolicy.syntax.literals import string_literal
 from fairpolicy.syntax.parser import name_literal
-from fairpolicy.tools.scan.bands import edge_text
 from fairpolicy.tools.scan.plan import ScanPlan
 from fairpolicy.tools.scan.records import ScanFinding
 

@@ -9,6 +9,7 @@ from fairpolicy.cells.layout import distinct
 from fairpolicy.cells.needs import Needs
 from fairpolicy.cells.subgroups import refuse_too_many
 from fairpolicy.errors import DataError, option, quoted
+from fairpolicy.inputs.bands import is_numeric, quartiles, texts_among_numbers, with_texts
 from fairpolicy.inputs.columns import find_columns
 from fairpolicy.inputs.reading import read
 from fairpolicy.inputs.roles import roles_of
@@ -22,7 +23,6 @@ from fairpolicy.language.model import Ignore, Rule, Split, TypedPolicy
 from fairpolicy.language.names import AnyOf, grouping_key, match_key
 from fairpolicy.language.subgroups import MAX_ATTRIBUTES, stated_values
 from fairpolicy.syntax.source import Span
-from fairpolicy.tools.scan.bands import is_numeric, quartiles, texts_among_numbers, with_texts
 
 CONFIDENCE = 0.95
 LEAST_SIZE = 30
