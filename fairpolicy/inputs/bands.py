@@ -66,9 +66,14 @@ def quartiles(source: Source, name: str, column: str, count: str | None) -> Spli
             (place * _BINS).round(0), feature.is_finite() & feature.is_between(least, most)
         )
 
-    bins = counted(feature > 0, feature.is_finite())
-    if len(bins.least) and bins.least[0] < bins.most[-1]:
-        bins = divided(bins.least[0], bins.most[-1])
+    with source.reading():
+        known = frame.filter(
+            feature.is_finite() & (number("count") > 0) if count else feature.is_finite()
+        )
+        ends = source.fetch(known.select(least=feature.min(), most=feature.max(), rows=nw.len()))
+    if not ends["rows"][0] or ends["least"] == ends["most"]:
+        return None
+    bins = divided(ends["least"][0], ends["most"][0])
     # A few huge values leave all others in one bin.
     for _ in range(_MOST_ZOOMS):
         is_coarse = (bins.least < bins.most) & (

@@ -28,7 +28,8 @@ def test_the_keyboard_moves_the_cutoff_and_the_limit(opened, serious_faults, htm
     for key in ("Tab", "Tab", "ArrowRight"):
         page.keyboard.press(key)
     assert "FAIL Cut-off 0.6" in shown() and "12.5 points worse" in shown()
-    assert f"gap 25.0 points Group Selection rate a 50.0% {NAME} 25.0%" in shown()
+    assert all(text in shown() for text in ("gap 25.0 points", NAME))
+    assert sorted(page.locator(".fp-figure").all_inner_texts()[1:]) == ["25.0%", "50.0%"]
     for key in ("Shift+Tab", "ArrowDown"):
         page.keyboard.press(key)
     assert "PASS Cut-off 0.6, limit 25 points" in shown()

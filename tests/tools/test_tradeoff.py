@@ -70,7 +70,8 @@ def test_the_known_answer():
         f'{GAP} require low: fpr <= 0.1 waive low until 9999-01-01 because "Later."',
         f'{GAP} within h ignore strata where share < 0.49 because "Few."',
         f'{GAP} exclude rows where w > 2 up to 5% because "Too many go."',
-        "groups any 2 of (g, h) confidence 80% require one_vs_rest(selection_rate) <= 0.4",
+        "groups any 2 of (g, h) confidence 80% require one_vs_rest(selection_rate) <= 0.4 "
+        'ignore groups where size < 20 because "Few."',
     ],
 )
 def test_each_cutoff_has_the_verdict_and_the_values_of_a_check(text):

@@ -13,8 +13,8 @@ VERDICTS = {
     "p": "It passes on these data.",
     "f": "It fails.",
     "i": "It is inconclusive, which is no pass.",
-    "l": "It passes on these data, but is not offered: it gives everybody one decision, or among so "
-    "many cut-offs it may pass by luck.",
+    "l": "It passes on these data, but is not offered: it gives everybody one decision, or among "
+    "so many cut-offs it may pass by luck.",
 }
 _TIMES = {0.8: "eight", 0.9: "nine"}
 
@@ -78,8 +78,8 @@ def next_step(record: TradeoffRecord) -> str:
             "that would cost."
         )
     return (
-        "Put the lines below into the policy and have it approved. The cut-off was chosen on these "
-        "rows, so check it on new ones."
+        "Have the model decide at the cut-off that you choose, and the policy approved with the "
+        "lines below. A cut-off that is chosen on these rows must be checked on new ones."
     )
 
 

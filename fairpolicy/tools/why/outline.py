@@ -35,7 +35,7 @@ _METHODS = {
 }
 _NEXT_STEP = (
     "Ask whether each leading feature is a fair ground for the decision: that it explains a gap "
-    "does not justify it. Then see what a change would cost, with `tradeoff`."
+    "does not justify it. Then see in a trade-off what a change would cost."
 )
 _MOST_FEATURES = 10
 _MOST_SEGMENTS = 3
@@ -137,13 +137,17 @@ def _features(record: WhyRecord, gap: Gap) -> Table:
 
     rows = []
     for feature in gap.features[:_MOST_FEATURES]:
-        rows.append([feature.feature, style(feature.explained), span(feature.interval, feature)])
+        rows.append(
+            [spoken(feature.feature), style(feature.explained), span(feature.interval, feature)]
+        )
         if of_table:
             rows[-1] += [style(feature.remaining), span(feature.remaining_interval, feature)]
     header = ["Feature", "From the mix" if of_table else "Its part", "95% interval"]
     header += ["Among the like", "95% interval"] if of_table else []
     notes = words.cut_short(len(gap.features), len(rows), "features")
-    return Table("The features", header, rows, (1, 3), notes, attached=(2, 4), shows_title=False)
+    return Table(
+        "The features", header, rows, range(1, 5), notes, attached=(2, 4), shows_title=False
+    )
 
 
 def _segments(gap: Gap, feature: Feature) -> Table:
