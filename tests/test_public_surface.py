@@ -24,10 +24,12 @@ PUBLIC = {
         "Difference": "change sentences to_dict to_markdown",
         "Monitoring": f"first_alarm passed raise_for_verdict verdict {REPORT}",
         "Policy": """check check_model digest explain frame metrics monitor name refit scan scorer
-            verify version""",
+            tradeoff verify version why why_model""",
         "Result": f"""cautions groups notes passed plot raise_for_verdict rules scores verdict
             {REPORT} to_markdown""",
         "Scan": f"findings {REPORT}",
+        "Tradeoff": f"best_cutoff cutoffs limits rows_needed {REPORT}",
+        "Why": f"gaps {REPORT}",
     },
     reductions: {
         "Alternatives": f"candidates_ load write {REPORT}",
@@ -37,6 +39,7 @@ PUBLIC = {
         "PolicyMoment": "",
         "TrainingWarning": "",
         "search_alternatives": "",
+        "tradeoff": "",
     },
 }
 # What scikit-learn adds to an estimator, and what fairlearn asks of a moment.

@@ -222,3 +222,13 @@ def test_a_failing_report_gives_commands_that_run(cli, write):
     lines = json.loads(tradeoff.out)["limits"][-1]["lines"]
     chosen = write("chosen.fair", "\n".join(["groups g", *lines]))
     assert cli("check", chosen, files[1], "--column", "g=the group").code == 0
+
+
+def test_scores_may_be_on_any_scale():
+    table = scored()
+    points = fairpolicy.parse(GAP).tradeoff(
+        table.assign(y_score=(300 + 500 * table.y_score).round())
+    )
+    assert points.best_cutoff == round(
+        300 + 500 * fairpolicy.parse(GAP).tradeoff(table).best_cutoff
+    )
