@@ -77,6 +77,8 @@ def test_numbers_get_bands_blanks_a_segment_and_identifiers_a_note():
     assert '"name" is left out' in str(why) and "does not justify it" in why.to_html()
     with pytest.raises(DataError, match="over 200 values"):
         POLICY.why(table, "name")
+    with pytest.raises(DataError, match=r'not plain, such as "\$0"'):
+        POLICY.why(table.assign(pay=[f"${row % 50}" for row in range(600)]), "pay")
     with pytest.raises(DataError, match='no column "mark"'):
         POLICY.why(table, ["mark"])
 

@@ -1,5 +1,6 @@
 """Explains gaps by a table's other columns, from sums that its own engine makes."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -34,6 +35,7 @@ from fairpolicy.tools.why.segments import is_average, split_gap
 MOST_FEATURES = 200
 MOST_VALUES = 200
 _MOST_COMBINATIONS = 8000  # Features share a query while they make no more cells than this.
+_DRESSED_NUMBER = re.compile(r"[^\w\s]?\s?\d[\d\s.,']*\D{0,5}")  # as in $1,200 or 12 kg
 _OUTPUTS = ("y_pred", "y_score", "y_baseline")
 
 
@@ -154,6 +156,12 @@ class _Reader:
         if is_numeric(values) and (split := quartiles(self._source, name, column, self._count)):
             split = with_texts(split, texts_among_numbers(self._source, column))
             return _Column(name, split, len(split.labels))
+        dressed = [value for value in values if _DRESSED_NUMBER.fullmatch(value)]
+        if not is_numeric(values) and len(dressed) > max(MOST_CATEGORIES, len(values) / 2):
+            raise DataError(
+                f"{quoted([name])} holds numbers that are not plain, such as {quoted(dressed[:1])}",
+                "write them with no unit or separator, or leave it out of the features",
+            )
         if len(values) > MOST_VALUES:
             raise _too_many_values(name)
         return _Column(name, None, max(len(values), 2))
