@@ -163,6 +163,13 @@ class SmallStrata(Obstacle, frozen=True, tag="small_strata"):
     strata: int
 
 
+class NoEvents(Obstacle, frozen=True, tag="no_events"):
+    """The condition of a policy's own share holds of no row, or if `everywhere` of all."""
+
+    metric: str
+    everywhere: bool
+
+
 class ValuesOnTrust(Obstacle, frozen=True, tag="values_on_trust"):
     """A frame states these metrics with no counts behind them. Only a board asks for more."""
 

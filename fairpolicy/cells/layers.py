@@ -9,8 +9,7 @@ from fairpolicy._arrays import Ints
 from fairpolicy.cells.base_panel import BasePanel
 from fairpolicy.cells.panel import Panel
 from fairpolicy.errors import DataError, quoted
-from fairpolicy.inference.layers import Combined, combined_layers
-from fairpolicy.inference.standardized import Counts
+from fairpolicy.inference.layers import Combined, Summed, combined_layers
 
 MAX_TABLES = 5_000_000
 
@@ -33,7 +32,7 @@ class Layers:
         self._keys = divided.stratum_of * panel.length + group_of_part
 
     def combined(
-        self, ours: Counts, others: Counts, groups: Ints, opponents: Ints | None
+        self, ours: Summed, others: Summed, groups: Ints, opponents: Ints | None
     ) -> Combined:
         """Sets each of the `groups` against one of the `opponents`, or else against its rest.
 
@@ -58,9 +57,7 @@ class Layers:
             partner = self._keys.searchsorted(wanted).clip(max=len(self._keys) - 1)
             has_both = self._keys[partner] == wanted
             comparison, part, partner = comparison[has_both], part[has_both], partner[has_both]
-        return combined_layers(
-            _of_parts(ours, part), _of_parts(others, partner), comparison, groups.shape
-        )
+        return combined_layers(ours.take(part), others.take(partner), comparison, groups.shape)
 
 
 _MADE: WeakKeyDictionary[BasePanel, dict[tuple[str, ...], Layers]] = WeakKeyDictionary()
@@ -72,7 +69,3 @@ def layers_of(panel: BasePanel, controls: tuple[str, ...]) -> Layers:
     if controls not in made:
         made[controls] = Layers(panel, controls)
     return made[controls]
-
-
-def _of_parts(counts: Counts, parts: Ints) -> Counts:
-    return Counts(counts.events[parts], counts.among[parts])

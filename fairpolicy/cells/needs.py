@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from fairpolicy.language.expressions import Metric
+from fairpolicy.language.expressions import Metric, own_columns
 from fairpolicy.language.metrics import TALLIES
 from fairpolicy.measures.metrics import measure_of
 from fairpolicy.measures.sums import MAX_WEIGHT, WEIGHT, Miss, Statistic, joint_tallies, tally
@@ -12,10 +12,15 @@ from fairpolicy.measures.sums import MAX_WEIGHT, WEIGHT, Miss, Statistic, joint_
 
 @dataclass(frozen=True)
 class Needs:
-    """`spread` asks for the second moments that confidence limits are built from."""
+    """`spread` asks for the second moments that confidence limits are built from.
+
+    `as_classes` has the roles that the policy or the caller divides into classes. A metric that
+    takes either reads those, and any that another metric reads so, as classes.
+    """
 
     metrics: tuple[Metric, ...]
     spread: bool
+    as_classes: frozenset[str] = frozenset()
 
     def reader_of(self, role: str) -> Metric | None:
         """The first metric that reads the input `role`."""
@@ -24,28 +29,33 @@ class Needs:
     @cached_property
     def classes(self) -> set[str]:
         """Which of y_true, y_pred and y_baseline are read as classes."""
-        return _inputs(self._of_classes) - {"y_score"}
+        return (_inputs(self._of_classes) | (self._either & self.as_classes)) - {"y_score"}
 
     @cached_property
     def numbers(self) -> set[str]:
         """The inputs that are read as numbers."""
         scores = {"y_score"} if self.reader_of("y_score") else set()
-        return scores | _inputs(metric for metric in self.metrics if metric.kind.is_regression)
+        regressions = (metric for metric in self.metrics if metric.kind.is_regression)
+        return scores | _inputs(regressions) | (self._either - self.classes)
 
     @property
     def positive_class(self) -> bool:
         """Whether one class must be the positive one. Accuracy can be told among any classes."""
         one_sided = (metric for metric in self._of_classes if _facts(metric) != {"correct"})
-        return bool(_inputs(one_sided) - {"y_score"})
+        return bool(_inputs(one_sided) - {"y_score"} or self._either & self.classes)
 
     @property
     def _of_classes(self) -> list[Metric]:
-        return [metric for metric in self.metrics if not metric.kind.is_regression]
+        kinds = ((metric, metric.kind) for metric in self.metrics)
+        return [metric for metric, kind in kinds if not (kind.is_regression or kind.takes_either)]
 
     @property
-    def own_metrics(self) -> tuple[str, ...]:
-        """The names of the policy's own metrics, each of which is a column."""
-        return tuple(metric.name for metric in self.metrics if metric.is_own)
+    def _either(self) -> set[str]:
+        return _inputs(metric for metric in self.metrics if metric.kind.takes_either)
+
+    @property
+    def own_columns(self) -> tuple[str, ...]:
+        return own_columns(self.metrics)
 
     @property
     def ranks(self) -> bool:

@@ -23,6 +23,7 @@ from fairpolicy.measures.sums import (
     Statistic,
     extremes,
     holds_all,
+    size_of,
     squares,
     total,
 )
@@ -129,7 +130,7 @@ class Pools:
         return self.metric(proportion) * among, among
 
     def sample(self, mean: Metric) -> Sample | None:
-        moments = [SIZE, total(mean.kind), squares(mean.kind)]
+        moments = [size_of(mean.kind), total(mean.kind), squares(mean.kind)]
         if not holds_all(self, moments):
             return None
         sums = [self[moment] for moment in moments]

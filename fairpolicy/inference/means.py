@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairpolicy._arrays import Floats
+from fairpolicy._arrays import Floats, Mask
 
 LOW, HIGH = 0, 1  # the sides of a Range
 EDGE_ERRORS = 2.5  # the least that an estimated cut-off is moved, to see what a metric does
@@ -97,3 +97,7 @@ def combined(point: Floats, parts: Iterable[tuple[Floats, Range]], scale: float 
     for center, (low, high) in parts:
         below, above = np.hypot(below, center - low), np.hypot(above, high - center)
     return Range(point - scale * below, point + scale * above)
+
+
+def only_where(is_enough: Mask, limits: Range) -> Range:
+    return Range(np.where(is_enough, limits.low, -np.inf), np.where(is_enough, limits.high, np.inf))

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from fairpolicy.cells.needs import Needs
 from fairpolicy.errors import DataError, option, quoted
-from fairpolicy.inputs.headings import find_heading
+from fairpolicy.inputs.headings import find_heading, heading_key
 from fairpolicy.inputs.roles import Roles
 from fairpolicy.inputs.settings import ONE_EACH, ROLES, Settings
+from fairpolicy.language.metrics import METRICS
 
 _MEANINGS = {
     "y_true": "the true labels",
@@ -23,22 +24,22 @@ class Columns:
 
     roles: dict[str, str]
     attributes: dict[str, str]
-    own_metrics: dict[str, str]
+    own_columns: dict[str, str]
     named: dict[str, str]
 
     @property
     def read(self) -> dict[str, str]:
-        return self.named | self.roles | self.attributes | self.own_metrics
+        return self.named | self.roles | self.attributes | self.own_columns
 
     @property
     def measured(self) -> list[str]:
         """The columns of outcomes, decisions, scores and the policy's own metrics."""
-        return [*(self.roles[r] for r in _MEANINGS if r in self.roles), *self.own_metrics.values()]
+        return [*(self.roles[r] for r in _MEANINGS if r in self.roles), *self.own_columns.values()]
 
 
 def wanted_columns(attributes: Sequence[str], needs: Needs, roles: Roles) -> list[str]:
     """The names to look for, before the data's own are known."""
-    named = map(roles.settings.renamed, (*attributes, *needs.own_metrics, *roles.named))
+    named = map(roles.column_for, (*attributes, *needs.own_columns, *roles.named))
     wanted = [
         *named,
         *(getattr(roles.settings, role) or role for role in _needed_roles(needs, roles)),
@@ -57,7 +58,7 @@ def find_columns(
 
     def find_named(ours: str, purpose: str) -> str:
         fix = f'name the column with --column {ours}=NAME (columns={{"{ours}": …}} in Python)'
-        return find_heading(available, stated.settings.renamed(ours), name, purpose, fix)
+        return find_heading(available, stated.column_for(ours), name, purpose, fix)
 
     roles = _find_roles(available, name, needs, stated)
     _refuse_shared_roles(roles)
@@ -66,14 +67,14 @@ def find_columns(
         for attribute in attributes
     }
     _refuse_shared_attributes(grouped, roles.get("y_pred"), stated.controls)
-    own_metrics = {
-        metric: find_named(metric, "the policy's own metric") for metric in needs.own_metrics
+    own_columns = {
+        metric: find_named(metric, "the policy's own metric") for metric in needs.own_columns
     }
     named = {
         column: find_named(column, f"the policy's {statement}")
         for column, statement in stated.named.items()
     }
-    return Columns(roles, grouped, own_metrics, named)
+    return Columns(roles, grouped, own_columns, named)
 
 
 def _find_roles(
@@ -89,6 +90,8 @@ def _find_roles(
             continue
         if role not in needed and not given:
             continue
+        if role == "y_score" and not given and _goes_by_prediction(available, needs, stated):
+            given = settings.y_pred or "y_pred"
         reader = needs.reader_of(role)
         purpose = f"{_MEANINGS[role]}, which `{reader.name}` needs" if reader else role
         fix = f"name the column with {option(role)}"
@@ -98,6 +101,14 @@ def _find_roles(
         if role in needed:
             roles[role] = column
     return roles
+
+
+def _goes_by_prediction(available: Sequence[str], needs: Needs, roles: Roles) -> bool:
+    """`mean_error` reads the predictions of a model that has no scores."""
+    readers = {metric.kind for metric in needs.metrics if "y_score" in metric.kind.inputs}
+    if readers != {METRICS["mean_error"]} or roles.by_score:
+        return False
+    return heading_key("y_score") not in map(heading_key, available)
 
 
 def _refuse_shared_roles(roles: dict[str, str]) -> None:
@@ -136,6 +147,7 @@ def _refuse_shared_attributes(
 
 def _needed_roles(needs: Needs, roles: Roles) -> list[str]:
     settings = roles.settings
+    needs = roles.settled(needs)
     read = needs.numbers | needs.classes
     if roles.by_score and "y_pred" in needs.classes:
         if settings.y_pred and "y_pred" not in needs.numbers:

@@ -68,7 +68,7 @@ def read(
         if wants_curves and cells.scores is None and not policy.estimate:
             dataset = _with_curves(dataset, source, policy, layout, settings)
     stated = [policy.weight or "", *(when.column for when in policy.whens.values())]
-    named = [*layout.attributes, *needs.own_metrics, *roles.named, *stated]
+    named = [*layout.attributes, *needs.own_columns, *roles.named, *stated]
     notes = [*unused_features(layout, features), *_unused_renames(named, settings)]
     return dataset.with_notes(*notes), layout
 

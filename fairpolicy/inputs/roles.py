@@ -14,6 +14,7 @@ from fairpolicy.inputs.criteria import (
 )
 from fairpolicy.inputs.settings import Settings
 from fairpolicy.language.model import TypedPolicy
+from fairpolicy.language.recipes import ROLES
 from fairpolicy.language.rows import Cutoffs, tests_in
 from fairpolicy.syntax.formatter import format_span
 
@@ -29,6 +30,15 @@ class Roles:
     criteria: dict[str, Criterion]  # for y_true, y_pred and y_baseline
     named: dict[str, str]
     controls: tuple[str, ...]
+    as_classes: frozenset[str]
+
+    def settled(self, needs: Needs) -> Needs:
+        return replace(needs, as_classes=self.as_classes)
+
+    def column_for(self, name: str) -> str:
+        """The data's name for a column that the policy names. A role's may come from the caller."""
+        given = getattr(self.settings, name) if name in ROLES else None
+        return given or self.settings.renamed(name)
 
     @property
     def by_score(self) -> bool:
@@ -41,6 +51,7 @@ class Roles:
 
 
 def roles_of(policy: TypedPolicy, needs: Needs, settings: Settings) -> Roles:
+    needs = replace(needs, as_classes=as_classes(policy, settings))
     criteria = stated_criteria(policy)
     outcome, decision = criteria["y_true"], criteria["y_pred"]
     if decision.is_stated:
@@ -68,7 +79,17 @@ def roles_of(policy: TypedPolicy, needs: Needs, settings: Settings) -> Roles:
         criteria["y_pred"] = ByCutoffs("y_pred", threshold, is_callers=True)
     elif settings.selected:
         criteria["y_pred"] = BySelected("y_pred")
-    return Roles(settings, criteria, named_columns(policy), policy.controls)
+    return Roles(settings, criteria, named_columns(policy), policy.controls, needs.as_classes)
+
+
+def as_classes(policy: TypedPolicy, settings: Settings) -> frozenset[str]:
+    """The roles of which the policy or the caller says what is positive."""
+    roles = set(policy.whens)
+    if settings.threshold is not None or settings.selected:
+        roles.add("y_pred")
+    if settings.pos_label is not None:
+        roles |= {"y_true", "y_pred"}
+    return frozenset(roles)
 
 
 def stated_criteria(policy: TypedPolicy) -> dict[str, Criterion]:

@@ -132,8 +132,8 @@ def _people_by_side(
     """The denominator of each side, which includes the people whose control is blank."""
     comparer = comparer_of(node, evaluator)
     first, second = comparer.sides()
-    in_groups = evaluator.counts_of(node, "groups").among[rows]
-    in_pools = evaluator.counts_of(node, comparer.pool).among[rows]
+    in_groups = evaluator.people_in(node, "groups")[rows]
+    in_pools = evaluator.people_in(node, comparer.pool)[rows]
     return in_groups.take(first, axis=-1), in_pools.take(second, axis=-1)
 
 

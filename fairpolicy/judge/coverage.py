@@ -76,6 +76,7 @@ class Coverage:
         if not condition.reads_only_counts:
             standing += self._of_limits
         standing += (symptom for symptom in obstacles.of_inputs(cells) if symptom.touches(roles))
+        standing += obstacles.without_events(condition, cells)
         standing += obstacles.on_trust(condition, cells)
         return standing
 

@@ -18,7 +18,7 @@ from fairpolicy.cells.pools import BUILD_FRAME, WITH_OUR_METRICS, Pools
 from fairpolicy.cells.windows import pools_of
 from fairpolicy.errors import DataError, option, quoted
 from fairpolicy.inference.dependence import dependence
-from fairpolicy.inference.layers import Combined
+from fairpolicy.inference.layers import Combined, Summed
 from fairpolicy.inference.means import HIGH, LOW
 from fairpolicy.inference.standardized import Counts, Sample
 from fairpolicy.language import expressions as typed
@@ -27,10 +27,10 @@ from fairpolicy.language.names import grouping_text
 from fairpolicy.measures import pairs as pairing
 from fairpolicy.measures.aggregations import WEIGHT_POWERS, Weights, aggregator_of
 from fairpolicy.measures.comparisons import Pool, comparer_of
-from fairpolicy.measures.metrics import Proportion
+from fairpolicy.measures.metrics import Mean, Proportion
 from fairpolicy.measures.modes import Contrast, apply, mode_of
 from fairpolicy.measures.pairs import Pairs
-from fairpolicy.measures.sums import Statistic
+from fairpolicy.measures.sums import Statistic, holds_all
 from fairpolicy.measures.values import NOBODY, TRANSFORMS, Values, joint_applies
 
 _SIZE = typed.metric_named("size")
@@ -287,13 +287,19 @@ class Evaluator:
                 )
         return Counts(events, among)
 
+    def people_in(self, node: typed.Comparison, pool: Pool) -> Floats:
+        """The people whom the comparison's proportion or mean is over."""
+        if typed.is_mean(node.operand):
+            return self.sample_of(node, pool).size
+        return self.counts_of(node, pool).among
+
     def sample_of(self, node: typed.Comparison, pool: Pool) -> Sample:
         (mean,) = node.metrics
         self._refuse_weights(node)
         if sample := self.pools(pool).sample(mean):
             return sample
         raise DataError(
-            f"{node.mode} needs the spread of `{mean.name}`, and the frame has only its mean",
+            f"{node.on_people} needs the spread of `{mean.name}`, and the frame has only its mean",
             f"build it with {BUILD_FRAME}, or check the table",
         )
 
@@ -303,14 +309,17 @@ class Evaluator:
             return self._whole.combined(node, variant)
         key = replace(node, mode="gap"), variant  # every mode reads the same layers
         if key not in self._combined:
-            self.counts_of(node, "groups")  # refuses what has no counts of people
+            self.people_in(node, "groups")  # refuses what has no counts of people
             layers = layers_of(self.panel, node.controls)
             comparer = comparer_of(node, self)
             ours = _counts_by_layer(node, Pools(layers.divided, "groups"), variant)
             others = _counts_by_layer(node, Pools(layers.divided, comparer.pool), variant)
             first, second = comparer.sides()
             opponents = self.kept[:, second] if comparer.pool == "groups" else None
-            self._combined[key] = layers.combined(ours, others, self.kept[:, first], opponents)
+            combined = layers.combined(ours, others, self.kept[:, first], opponents)
+            if typed.is_mean(node.operand):
+                combined = _with_range_of(node.metrics[0], self.pools("overall"), combined)
+            self._combined[key] = combined
         return self._combined[key]
 
     def _refuse_weights(self, node: typed.Comparison) -> None:
@@ -348,13 +357,31 @@ def _is_exact_test(node: typed.Comparison) -> bool:
     return node.on_people == "p_value" and not node.reads_spread
 
 
-def _counts_by_layer(node: typed.Comparison, pools: Pools, variant: _Variant) -> Counts:
-    (proportion,) = node.metrics
-    counts = pools.counts(proportion)
+def _counts_by_layer(node: typed.Comparison, pools: Pools, variant: _Variant) -> Summed:
+    (metric,) = node.metrics
+    if typed.is_mean(metric):
+        sample = pools.sample(metric)
+        assert sample is not None
+        size, summed, squares, *_ = sample
+        return Summed(summed, size, squares)
+    counts = pools.counts(metric)
     assert counts is not None
     events, among = counts
     if isinstance(variant, Statistic):
-        return Counts(pools[variant], among)
+        return Summed(pools[variant], among, pools[variant])
     if variant is not None:
-        events, among = Proportion(proportion).counts(pools.near(variant))
-    return Counts(among - events if typed.is_complement(node.operand) else events, among)
+        events, among = Proportion(metric).counts(pools.near(variant))
+    events = among - events if typed.is_complement(node.operand) else events
+    return Summed(events, among, events)
+
+
+def _with_range_of(mean: typed.Metric, pools: Pools, combined: Combined) -> Combined:
+    if not holds_all(pools, Mean(mean).spread()):
+        support, least_rows = mean.kind.bounds, np.inf
+    else:
+        support, least_rows = Mean(mean).support(pools)  # type: ignore[assignment]
+    first, second = (
+        side._replace(support=support, least_rows=float(np.max(least_rows)))
+        for side in combined.sides
+    )
+    return combined._replace(first=first, second=second)

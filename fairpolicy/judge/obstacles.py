@@ -146,6 +146,15 @@ def _is_zero(cells: Cells, name: str) -> bool:
     return tally(name) in cells.sums and not cells.sums[tally(name)].any()
 
 
+def without_events(condition: Condition, cells: Cells) -> Iterator[Obstacle]:
+    """A value that is misspelt, or a limit on another scale, gives every group the same share."""
+    for metric in condition.metrics:
+        if metric.is_own and metric.kind.tallies:
+            no_events, no_others = (_is_zero(cells, name) for name in metric.kind.tallies)
+            if no_events != no_others:
+                yield doubts.NoEvents(metric.name, everywhere=no_others)
+
+
 def on_trust(condition: Condition, cells: Cells) -> Iterator[Obstacle]:
     if cells.stated.is_on_trust:
         measured = (metric for metric in condition.metrics if not metric.reads_only_counts)

@@ -24,6 +24,7 @@ from fairpolicy.language.expressions import (
     Expression,
     Inequality,
     Junction,
+    Metric,
     Node,
     Number,
     required_part,
@@ -47,7 +48,13 @@ def can_stack(cells: Cells, grouping: Grouping, node: Node) -> bool:
     """Whether the node reads only sums that add up over the cells of a partition."""
     if cells.clustered or cells.estimated or isinstance(grouping, AnyOf) or node.controlled:
         return False
-    return not any(measure_of(metric).reads_ranks for metric in node.metrics)
+    return all(map(can_cumulate, node.metrics))
+
+
+def can_cumulate(metric: Metric) -> bool:
+    """Whether its sums at one cut-off follow from the tallies that read decisions."""
+    is_formula = metric.kind.takes_either and "y_pred" in metric.kind.inputs
+    return not (is_formula or measure_of(metric).reads_ranks)
 
 
 class Variants:

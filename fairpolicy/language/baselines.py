@@ -17,7 +17,7 @@ def has_no_baseline(node: Node) -> typed.Metric | None:
     for metric in node.metrics:
         kind = metric.kind
         is_counted = kind.formula is Formula.COUNT or kind.tallies
-        if not is_counted or not {"y_true", "y_pred"}.issuperset(kind.inputs):
+        if kind.is_own or not is_counted or not {"y_true", "y_pred"}.issuperset(kind.inputs):
             return metric
     return None
 

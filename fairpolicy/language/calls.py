@@ -212,7 +212,12 @@ def controlled(
             f"`{built.mode}` has no form that combines layers, so it cannot be controlled",
             "control the gap, signed, ratio, z or p_value; or judge each layer apart with `within`",
         )
-    _require_proportion(built.operand, "controlling for", faults)
+    if not typed.is_mean(built.operand):
+        hint = f"use a rate such as selection_rate or tpr, or {_MEANS}"
+        _require_proportion(built.operand, "controlling for", faults, hint)
+    elif MODES[built.mode].standardizes:
+        problem = f"`{built.mode}` combines the layers of a proportion, and not of a mean"
+        raise faults.add(call.arguments[-1].span, problem, "control the gap, signed or ratio")
     return replace(built, controls=controls)
 
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from fairpolicy.errors import DataError, quoted
 from fairpolicy.language import expressions as typed
 from fairpolicy.language.faults import Faults
+from fairpolicy.language.metrics import Formula
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.rows import Rank
 from fairpolicy.syntax.source import Span
@@ -48,6 +49,8 @@ REFUSED_BY: dict[str, set[str]] = {
     "auc":                    {CLUSTER, ESTIMATE},
     "calibration_error":      {CLUSTER},
     "scoring_rate":           {ESTIMATE, MONITOR},
+    "sum(…) / sum(…)":        {ESTIMATE},
+    "mean(…) where":          {ESTIMATE},
 
     # A new comparison, mode or aggregation falls under "any other" until it has a row.
     "one_vs_rest":            set(),
@@ -164,6 +167,10 @@ def _refused_word(method: str, node: typed.Node) -> str | None:
     match node:
         case typed.Metric() if node.kind.of_model and refuses(method, "baseline"):
             return "baseline"
+        case typed.Metric() if node.kind.formula is Formula.RATIO:
+            return "sum(…) / sum(…)" if refuses(method, "sum(…) / sum(…)") else None
+        case typed.Metric() if typed.is_mean(node) and node.kind.among:
+            return "mean(…) where" if refuses(method, "mean(…) where") else None
         # A policy's own metric may have the name of a row, such as `z`.
         case typed.Metric() if not node.is_own and refuses(method, node.name):
             return node.name

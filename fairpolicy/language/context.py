@@ -8,6 +8,7 @@ from fairpolicy.language.expressions import Comparison, Metric, Node, walk
 from fairpolicy.language.faults import Faults, Reported
 from fairpolicy.language.metrics import own_metric
 from fairpolicy.language.names import AnyOf, grouping_key, grouping_text, match_key
+from fairpolicy.language.row_clauses import computed_metric
 from fairpolicy.language.subgroups import MAX_ATTRIBUTES
 from fairpolicy.language.typer import Typer
 from fairpolicy.language.vocabulary import RESERVED
@@ -55,7 +56,11 @@ class Context:
         elif statement.kind == "definition":
             self.definitions[name] = statement.parts[1]
         else:
-            self.own_metrics[name] = Metric(own_metric(name), text=name, span=span)
+            kind = own_metric(name)
+            if statement.clauses("over_rows"):
+                with self.faults.recovering():
+                    kind = computed_metric(statement, self.policy.document, self)
+            self.own_metrics[name] = Metric(kind, text=name, span=span)
 
     def attribute(self, name: tree.Name) -> str:
         """The attribute in its one spelling, which is the first that was compiled."""

@@ -294,5 +294,7 @@ def _title(node: Expression) -> str | None:
     if not node.is_own:
         return node.kind.title
     name = clipped(node.name)
+    if node.kind.is_computed:
+        return name.replace("_", " ") if name.isidentifier() else f"`{name}`"
     # Any other name is quoted, as it could be taken for a part of the sentence.
     return f"average {name.replace('_', ' ')}" if name.isidentifier() else f"average `{name}`"

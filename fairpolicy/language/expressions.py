@@ -10,7 +10,7 @@ import copy
 import hashlib
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from enum import Enum
 from functools import cache, cached_property
@@ -116,7 +116,9 @@ def _plain(value: object) -> object:
     if isinstance(value, Node):
         return value.key
     if isinstance(value, MetricKind):
-        return (value.name, "own") if value.is_own else value.name
+        if value.is_own and value.recipe:
+            return value.name, value.recipe.key
+        return value.name
     if isinstance(value, Reference):
         return value.keys
     if isinstance(value, int | float):
@@ -382,3 +384,10 @@ def proportion_in(expression: Expression) -> Metric | None:
         case Arithmetic(operands=(Number(value=1.0), inner), operators=("-",)):
             return proportion_in(inner)
     return None
+
+
+def own_columns(metrics: Iterable[Metric]) -> tuple[str, ...]:
+    """The columns, other than the roles, that a policy's own metrics read."""
+    recipes = (metric.kind.recipe for metric in metrics if metric.kind.recipe)
+    columns = (column for recipe in recipes for column in recipe.columns if not column.is_role)
+    return tuple(dict.fromkeys(column.name for column in columns))

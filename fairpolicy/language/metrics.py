@@ -1,10 +1,11 @@
 """The built-in metrics: their inputs, formulas and wording. `measures/metrics.py` computes them."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import Enum
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from fairpolicy.language.recipes import ROLES, Applied, Column, Recipe, RowNumber
 
 HIGHER, LOWER = 1, -1
 
@@ -13,6 +14,7 @@ class Formula(Enum):
     COUNT = "count"  # people, never sample-weighted
     PROPORTION = "proportion"  # events / (events + others), each a sum of tallies
     MEAN = "mean"  # of a number that each row has
+    RATIO = "ratio"  # of two sums over the rows
     OTHER = "other"  # has a measure of its own name
 
 
@@ -39,20 +41,41 @@ class RowClass(NamedTuple):
         return tuple(role for fact in self.facts for role in _FACTS[fact])
 
 
-TALLIES = {
-    "selected": RowClass("Selected", {"decision": True}),
-    "rejected": RowClass("Rejected", {"decision": False}),
-    "positive": RowClass("Positive outcomes", {"label": True}),
-    "negative": RowClass("Negative outcomes", {"label": False}),
-    "tp": RowClass("True positives", {"label": True, "decision": True}),
-    "fp": RowClass("False positives", {"label": False, "decision": True}),
-    "fn": RowClass("False negatives", {"label": True, "decision": False}),
-    "tn": RowClass("True negatives", {"label": False, "decision": False}),
-    "correct": RowClass("Correct", {"correct": True}),
-    "wrong": RowClass("Wrong", {"correct": False}),
-    "above_median": RowClass("Above the median", {"above_median": True}),
-    "not_above_median": RowClass("Not above the median", {"above_median": False}),
-}
+class _Tallies(dict[str, RowClass]):
+    """It also knows those of a policy's own metrics, whose names `own_metric` makes."""
+
+    def __missing__(self, name: str) -> RowClass:
+        _, answer, metric = name.split(" ", 2)
+        facts = {where_fact(metric): True}
+        if answer != "rows":
+            facts[event_fact(metric)] = answer == "yes"
+        return RowClass(answer.capitalize(), facts)
+
+
+def where_fact(metric: str) -> str:
+    return f"counts for {metric}"
+
+
+def event_fact(metric: str) -> str:
+    return f"is an event of {metric}"
+
+
+TALLIES = _Tallies(
+    {
+        "selected": RowClass("Selected", {"decision": True}),
+        "rejected": RowClass("Rejected", {"decision": False}),
+        "positive": RowClass("Positive outcomes", {"label": True}),
+        "negative": RowClass("Negative outcomes", {"label": False}),
+        "tp": RowClass("True positives", {"label": True, "decision": True}),
+        "fp": RowClass("False positives", {"label": False, "decision": True}),
+        "fn": RowClass("False negatives", {"label": True, "decision": False}),
+        "tn": RowClass("True negatives", {"label": False, "decision": False}),
+        "correct": RowClass("Correct", {"correct": True}),
+        "wrong": RowClass("Wrong", {"correct": False}),
+        "above_median": RowClass("Above the median", {"above_median": True}),
+        "not_above_median": RowClass("Not above the median", {"above_median": False}),
+    }
+)
 
 
 def _on_baseline(tally: RowClass) -> RowClass:
@@ -91,9 +114,11 @@ FROM_SIZE = frozenset({"size", "inverse_size", "share"})
 
 @dataclass(frozen=True)
 class MetricKind:
-    """A mean's `of_row` builds its number from the engine's expressions for the inputs.
+    """A mean, a ratio and a policy's own share have a `recipe`. `among` names the tally of the rows
+    that a mean is over, if that is not all of them.
 
-    `y_true` and `y_pred` are classes, 0 or 1, unless the metric `is_regression`. `better` is the
+    `y_true` and `y_pred` are classes, 0 or 1, unless the metric `is_regression`. One that
+    `takes_either` reads them as classes only where something else does. `better` is the
     way in which a group is served better, or 0 where only a policy can say that. A
     metric of the baseline model names in `of_model` the same metric of the model itself.
     """
@@ -108,8 +133,10 @@ class MetricKind:
     others: tuple[str, ...] = ()
     undefined_when: str = "it has no rows with any weight"
     bounds: tuple[float, float] = (0.0, 1.0)
-    of_row: Callable[[Mapping[str, Any]], Any] | None = field(default=None, compare=False)
+    recipe: Recipe | None = None
+    among: str | None = None
     is_regression: bool = False
+    takes_either: bool = False
     needs_probabilities: bool = False
     better: int = 0
     of_model: str = ""
@@ -122,10 +149,16 @@ class MetricKind:
     def is_own(self) -> bool:
         return not self.of_model and METRICS.get(self.name) != self
 
-    def __reduce__(self) -> tuple[Callable[[str], "MetricKind"], tuple[str]]:
-        if self.of_model:
-            return _of_baseline, (self.of_model,)
-        return own_metric if self.is_own else _built_in, (self.name,)
+    @property
+    def is_computed(self) -> bool:
+        """Whether it is a policy's own, and more than the mean of the column of its name."""
+        return self.is_own and self != own_metric(self.name)
+
+    def mean_of(self, part: str, number: RowNumber) -> "MetricKind":
+        """A mean over the same rows, whose sums a ratio is made of."""
+        assert self.recipe
+        recipe = replace(self.recipe, form="mean", numbers=(number,))
+        return replace(self, name=f"{part} of {self.name}", formula=Formula.MEAN, recipe=recipe)
 
 
 _ANY = (float("-inf"), float("inf"))
@@ -167,8 +200,19 @@ def _conditional(name: str, title: str, tallies: str, aliases: str = "") -> Metr
     return replace(_proportion(name, title, tallies, meaning, aliases), undefined_when=lacking)
 
 
-def _squared(number: Any) -> Any:
-    return number * number
+_TRUE, _PREDICTED, _SCORE = (Column(role, is_role=True) for role in ROLES)
+
+
+def _mean(operator: str, *operands: RowNumber) -> Recipe:
+    return Recipe("mean", (Applied(operator, operands),))
+
+
+def _less(one: RowNumber, other: RowNumber) -> RowNumber:
+    return Applied("-", (one, other))
+
+
+# The chance that the score gave to the outcome that came.
+_CHANCE_OF_OUTCOME = Applied("abs", (_less(_less(1.0, _TRUE), _SCORE),))
 
 
 _KINDS = (
@@ -263,7 +307,7 @@ _KINDS = (
         Formula.MEAN,
         ("y_score",),
         bounds=_ANY,
-        of_row=lambda row: row["y_score"],
+        recipe=Recipe("mean", (_SCORE,)),
     ),
     MetricKind(
         "auc",
@@ -282,7 +326,7 @@ _KINDS = (
         Formula.MEAN,
         _SCORED,
         ("brier_score_loss",),
-        of_row=lambda row: _squared(row["y_score"] - row["y_true"]),
+        recipe=_mean("square", _less(_SCORE, _TRUE)),
         better=LOWER,
         needs_probabilities=True,
     ),
@@ -303,7 +347,7 @@ _KINDS = (
         _BOTH,
         ("mean_absolute_error",),
         bounds=_NOT_NEGATIVE,
-        of_row=lambda row: (row["y_pred"] - row["y_true"]).abs(),
+        recipe=_mean("abs", _less(_PREDICTED, _TRUE)),
         better=LOWER,
         is_regression=True,
     ),
@@ -315,7 +359,7 @@ _KINDS = (
         _BOTH,
         ("mean_squared_error",),
         bounds=_NOT_NEGATIVE,
-        of_row=lambda row: _squared(row["y_pred"] - row["y_true"]),
+        recipe=_mean("square", _less(_PREDICTED, _TRUE)),
         better=LOWER,
         is_regression=True,
     ),
@@ -326,8 +370,39 @@ _KINDS = (
         Formula.MEAN,
         ("y_pred",),
         bounds=_ANY,
-        of_row=lambda row: row["y_pred"],
+        recipe=Recipe("mean", (_PREDICTED,)),
         is_regression=True,
+    ),
+    MetricKind(
+        "mean_outcome",
+        "mean outcome",
+        "the average outcome",
+        Formula.MEAN,
+        ("y_true",),
+        bounds=_ANY,
+        recipe=Recipe("mean", (_TRUE,)),
+        takes_either=True,
+    ),
+    MetricKind(
+        "mean_error",
+        "mean error",
+        "the average of the score, or else the prediction, less the outcome",
+        Formula.MEAN,
+        _SCORED,
+        bounds=_ANY,
+        recipe=Recipe("mean", (_less(_SCORE, _TRUE),)),
+        takes_either=True,
+    ),
+    MetricKind(
+        "log_loss",
+        "log loss",
+        "the average of minus the logarithm of the chance that the score gave to the outcome",
+        Formula.MEAN,
+        _SCORED,
+        bounds=_NOT_NEGATIVE,
+        recipe=_mean("surprise", _CHANCE_OF_OUTCOME),
+        better=LOWER,
+        needs_probabilities=True,
     ),
 )
 
@@ -341,10 +416,6 @@ def complement_of(kind: MetricKind) -> MetricKind | None:
         return None
     swapped = kind.others, kind.events
     return next((twin for twin in _KINDS if (twin.events, twin.others) == swapped), None)
-
-
-def _built_in(name: str) -> MetricKind:
-    return METRICS[name]
 
 
 def _of_baseline(name: str) -> MetricKind:
@@ -370,14 +441,36 @@ OF_BASELINE = {
 }
 
 
-def own_metric(name: str) -> MetricKind:
-    """What `metric NAME` declares."""
-    return MetricKind(
+def own_metric(name: str, recipe: Recipe | None = None, meaning: str = "") -> MetricKind:
+    """What `metric NAME` declares. With no recipe, it is the mean of the column of that name."""
+    recipe = recipe or Recipe("mean", (Column(name),))
+    kind = MetricKind(
         name,
         name,
-        f"the average of the column {name}",
+        meaning or f"the average of the column {name}",
         Formula.MEAN,
+        recipe.roles,
         undefined_when="it has no finite value",
         bounds=_ANY,
-        of_row=lambda row: row["own"],
+        recipe=recipe,
+        takes_either=bool(recipe.roles),
     )
+    if recipe.where:
+        kind = replace(kind, among=f"own rows {name}", undefined_when="none of its rows counts")
+    if recipe.form == "share":
+        tallies = (f"own yes {name}",), (f"own no {name}",)
+        return replace(
+            kind,
+            formula=Formula.PROPORTION,
+            events=tallies[0],
+            others=tallies[1],
+            bounds=(0.0, 1.0),
+        )
+    if recipe.form == "ratio":
+        return replace(
+            kind,
+            formula=Formula.RATIO,
+            bounds=_NOT_NEGATIVE,
+            undefined_when="the sum that it divides by is 0",
+        )
+    return kind

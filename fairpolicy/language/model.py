@@ -4,7 +4,15 @@ import datetime
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from fairpolicy.language.expressions import Comparison, Condition, Expression, Metric, Node, walk
+from fairpolicy.language.expressions import (
+    Comparison,
+    Condition,
+    Expression,
+    Metric,
+    Node,
+    is_mean,
+    walk,
+)
 from fairpolicy.language.names import grouping_key, match_key
 from fairpolicy.language.rows import RowCondition, When
 from fairpolicy.syntax.source import Span
@@ -281,7 +289,9 @@ class TypedPolicy:
     def reads_spread(self) -> bool:
         """Whether a check needs second moments."""
         comparisons = (node for node in walk(*self.checked) if isinstance(node, Comparison))
-        return self.confidence is not None or any(node.reads_spread for node in comparisons)
+        return self.confidence is not None or any(
+            node.reads_spread or (node.controls and is_mean(node.operand)) for node in comparisons
+        )
 
     @property
     def all_metrics(self) -> tuple[Metric, ...]:

@@ -19,9 +19,11 @@ import numpy as np
 
 from fairpolicy._arrays import Floats, Mask, divide
 from fairpolicy.inference.linear import signed_limits
-from fairpolicy.inference.means import Moments, Range, Support, combined, mean_limits
+from fairpolicy.inference.means import Moments, Range, Support, combined, mean_limits, only_where
+from fairpolicy.inference.ratios import RatioSums, ratio_limits
 from fairpolicy.language.expressions import Metric, metric_named
 from fairpolicy.language.metrics import METRICS, OF_BASELINE, TALLIES, Formula
+from fairpolicy.language.recipes import Applied
 from fairpolicy.measures.forms import Payoffs, Untrainable
 from fairpolicy.measures.ranks import RANK_MOMENTS
 from fairpolicy.measures.sums import (
@@ -35,11 +37,15 @@ from fairpolicy.measures.sums import (
     PartialSums,
     Statistic,
     Sums,
+    Term,
     extremes,
+    largest_in_a_cluster,
     product,
+    size_of,
     squares,
     tally,
     total,
+    weight_of,
 )
 
 # A mean with no known range gets no limits from fewer rows.
@@ -89,10 +95,10 @@ class Sampling:
             twice(summed, summed),
         )
 
-    def evidence(self, moments: Moments) -> Floats:
+    def evidence(self, moments: Moments, rows: Statistic = SIZE) -> Floats:
         """How many independent rows the sample is worth."""
         if self.units == "rows":
-            return self.sums[SIZE] * self.growth
+            return self.sums[rows] * self.growth
         return moments.weight**2 / moments.w2_weight * self.growth
 
     def of_tallies(self, worth: Mapping[str, float]) -> Range:
@@ -212,10 +218,14 @@ class Proportion(Measure):
         return sampling.of_share(self.kind.events, self.kind.others)
 
     def payoffs(self) -> list[Payoffs]:
+        if self.kind.is_own:
+            raise Untrainable(f"training does not aim at the policy's own `{self.metric.name}`")
         worth = {**dict.fromkeys(self.kind.others, 0.0), **dict.fromkeys(self.kind.events, 1.0)}
         return _payoffs(worth) or super().payoffs()
 
     def may_stand_in(self, stated: Floats, counts: PartialSums, is_all_zero: bool) -> Mask | bool:
+        if self.kind.is_own:
+            return False
         facts = TALLIES[self.kind.events[0]].facts
         if len(facts) == 1:  # the denominator is everybody; all zeros suggest a wrong class
             return is_all_zero and "decision" in facts
@@ -227,14 +237,15 @@ class Proportion(Measure):
 
 class Mean(_NeverAStandIn):
     def statistics(self) -> list[Statistic]:
-        return [total(self.kind)]
+        return self.parts() if self.kind.among else [total(self.kind)]
 
     def spread(self) -> list[Statistic]:
         is_open = np.isinf(self.kind.bounds).any()
-        return [squares(self.kind), *(extremes(self.kind) if is_open else ())]
+        counted = [size_of(self.kind)] if self.kind.among else []
+        return [squares(self.kind), *(extremes(self.kind) if is_open else ()), *counted]
 
     def parts(self) -> list[Statistic]:
-        return [WEIGHT, total(self.kind)]
+        return [weight_of(self.kind), total(self.kind)]
 
     def value_inputs(self) -> list[Statistic]:
         return self.parts()
@@ -248,34 +259,85 @@ class Mean(_NeverAStandIn):
         return inputs
 
     def value(self, sums: Sums) -> Floats:
-        return divide(sums[total(self.kind)], sums[WEIGHT])
+        return divide(sums[total(self.kind)], self.denominator(sums))
 
     def denominator(self, sums: Sums) -> Floats:
-        return sums[WEIGHT]
+        return sums[weight_of(self.kind)]
 
     def limits(self, sampling: Sampling) -> Range:
         sums = sampling.sums
-        squared, *seen_range = (sums[statistic] for statistic in self.spread())
         weight, summed = self.parts()
         moments = Moments(
             sums[weight],
             sums[summed],
             sums[weight.twice_weighted],
             sums[summed.twice_weighted],
-            squared,
+            sums[squares(self.kind)],
         )
         if sampling.units == "clusters":
-            moments = sampling.of_clusters({WEIGHT: 1.0}, {total(self.kind): 1.0})
-        if not seen_range:
-            return sampling.of_mean(moments, self.kind.bounds)
+            moments = sampling.of_clusters({weight: 1.0}, {summed: 1.0})
+        support, least_rows = self.support(sums)
+        limits = sampling.of_mean(moments, support)
+        if not np.any(least_rows):
+            return limits
+        return only_where(sampling.evidence(moments, size_of(self.kind)) >= least_rows, limits)
+
+    def support(self, sums: Sums) -> tuple[Support, Floats | float]:
+        """The range of a row's number, and the least rows from which that gives any limits."""
+        if not np.isinf(self.kind.bounds).any():
+            return self.kind.bounds, 0.0
         # The range is not known, so the range seen in all rows is stretched by its own width.
-        least, greatest = seen_range
+        least, greatest = (sums[statistic] for statistic in extremes(self.kind))
         width = greatest - least
-        chances = (least >= 0) & (greatest <= 1) & (self.kind is METRICS["mean_score"])
+        chances = (least >= 0) & (greatest <= 1) & (self.kind == METRICS["mean_score"])
         floor = np.where(chances, 0, np.maximum(least - width, self.kind.bounds[0]))
-        low, high = sampling.of_mean(moments, (floor, np.where(chances, 1, greatest + width)))
-        enough = chances | ((sampling.evidence(moments) >= LEAST_ROWS_FOR_OPEN_MEAN) & (width > 0))
-        return Range(np.where(enough, low, -np.inf), np.where(enough, high, np.inf))
+        least_rows = np.where(chances, 0, np.where(width > 0, LEAST_ROWS_FOR_OPEN_MEAN, np.inf))
+        return (floor, np.where(chances, 1, greatest + width)), least_rows
+
+
+class RatioOfSums(_NeverAStandIn):
+    """Its sums are those of three means: of the numerator, the denominator, and their product."""
+
+    def __init__(self, metric: Metric) -> None:
+        super().__init__(metric)
+        assert self.kind.recipe
+        top, bottom = self.kind.recipe.numbers
+        self._sides = self.kind.mean_of("top", top), self.kind.mean_of("bottom", bottom)
+        both = self.kind.mean_of("product", Applied("*", (top, bottom)))
+        self._products = Statistic(f"products_{self.kind.name}", Term(2, both), both.among)
+
+    def statistics(self) -> list[Statistic]:
+        return list(map(total, self._sides))
+
+    def spread(self) -> list[Statistic]:
+        top, bottom = self._sides
+        return [
+            squares(top),
+            self._products,
+            squares(bottom),
+            extremes(top)[1],
+            extremes(bottom)[1],
+        ]
+
+    def limit_inputs(self, units: Units) -> list[Statistic]:
+        if units != "clusters":
+            return [*self.statistics(), *self.spread()]
+        return [
+            *_with_second_moments(self.parts(), units),
+            *map(largest_in_a_cluster, self.parts()),
+        ]
+
+    def value(self, sums: Sums) -> Floats:
+        return divide(*(sums[statistic] for statistic in self.statistics()))
+
+    def denominator(self, sums: Sums) -> Floats:
+        return sums[self.statistics()[1]]
+
+    def limits(self, sampling: Sampling) -> Range:
+        *summed, top, bottom = (sampling.sums[each] for each in self.limit_inputs(sampling.units))
+        heaviest = 1.0 if sampling.units == "clusters" else sampling.sums[MAX_WEIGHT]
+        sums = RatioSums._make([*summed, top * heaviest, bottom * heaviest])
+        return ratio_limits(sums, sampling.risk, sampling.growth)
 
 
 class BalancedAccuracy(Measure):
@@ -406,6 +468,7 @@ MEASURES: dict[Formula | str, type[Measure]] = {
     Formula.COUNT: Count,
     Formula.PROPORTION: Proportion,
     Formula.MEAN: Mean,
+    Formula.RATIO: RatioOfSums,
     "balanced_accuracy": BalancedAccuracy,
     "f1": F1,
     "cost": Cost,

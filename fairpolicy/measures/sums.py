@@ -43,13 +43,6 @@ class Term(NamedTuple):
         is_signed = self.mean is not None and self.mean.bounds[0] < 0
         return is_signed and self.degree == 1 and self.merge == "sum"
 
-    def expression(self, weight: Any, row: Mapping[str, Any]) -> Any:
-        """`weight` is w^power times the row's count, or None for 1."""
-        assert self.mean and self.mean.of_row
-        number = self.mean.of_row(row)
-        number = number * number if self.degree == 2 else number
-        return number if weight is None or self.merge != "sum" else weight * number
-
 
 _WEIGHTS = Term(1)
 
@@ -79,7 +72,10 @@ class Statistic:
 
     def of(self, rows: Rows) -> Floats:
         values = rows.total(self.term)
-        return values * self.holds(rows.facts) if self.tally else values
+        if not self.tally:
+            return values
+        nothing = 0.0 if self.term.merge == "sum" else _EXTREMES[self.term.merge][1]
+        return np.where(self.holds(rows.facts), values, nothing)
 
     def holds(self, facts: Mapping[str, Any]) -> Mask:
         """Whether rows with these facts are in its tally."""
@@ -174,13 +170,28 @@ def product(one: Statistic, other: Statistic) -> Statistic:
     return OfClusters(" times ".join(sorted([one.name, other.name])))
 
 
+def weight_of(mean: MetricKind) -> Statistic:
+    """That of the rows that the mean is over."""
+    return tally(mean.among) if mean.among else WEIGHT
+
+
+def size_of(mean: MetricKind) -> Statistic:
+    return Statistic(f"size_{mean.name}", Term(0), mean.among) if mean.among else SIZE
+
+
+def largest_in_a_cluster(part: Statistic) -> Statistic:
+    return Statistic(f"max of clusters' {part.name}", Term(0, merge="max"))
+
+
 def total(mean: MetricKind) -> Statistic:
-    return Statistic(f"sum_{mean.name}", Term(1, mean))
+    return Statistic(f"sum_{mean.name}", Term(1, mean), mean.among)
 
 
 def squares(mean: MetricKind) -> Statistic:
-    return Statistic(f"squares_{mean.name}", Term(2, mean, 2))
+    return Statistic(f"squares_{mean.name}", Term(2, mean, 2), mean.among)
 
 
 def extremes(mean: MetricKind) -> list[Statistic]:
-    return [Statistic(f"{end}_{mean.name}", Term(0, mean, merge=end)) for end in _EXTREMES]
+    return [
+        Statistic(f"{end}_{mean.name}", Term(0, mean, merge=end), mean.among) for end in _EXTREMES
+    ]

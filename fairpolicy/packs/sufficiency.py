@@ -25,19 +25,23 @@ def lack_for(
     needs, had = (Needs(one.metrics, one.reads_spread) for one in (other, policy))
     for metric in other.metrics:
         statistics = Needs((metric,), other.reads_spread).statistics(cells.weighted)
-        is_of_counts = metric.reads_only_counts or metric.kind.tallies
+        is_of_counts = not metric.is_own and (metric.reads_only_counts or metric.kind.tallies)
         if not (
             set(statistics) <= cells.sums.keys() and (is_of_counts or metric in policy.metrics)
         ):
             return f"the stored sums do not give {describe_part(metric)}"
     # The inputs that are read decide which rows were dropped, and which obstacles were looked for.
-    if (needs.classes, needs.numbers) != (had.classes, had.numbers):
+    if _columns_read(needs) != _columns_read(had):
         return "this version reads other columns"
     is_by_grouping = needs.ranks or policy.cluster or policy.estimate or _ranks_decisions(policy)
     is_same_design = (layout, other.confidence) == (taken, policy.confidence)
     if (is_by_grouping or cells.origin != "table") and not is_same_design:
         return "the stored sums fit only the groups and the confidence that they were taken for"
     return None
+
+
+def _columns_read(needs: Needs) -> object:
+    return needs.classes, needs.numbers, grouping_key(needs.own_columns)
 
 
 def _ranks_decisions(policy: TypedPolicy) -> bool:

@@ -21,7 +21,7 @@ from fairpolicy.inputs.adapters.row_by_row import excluded_rows, numbers_in
 from fairpolicy.inputs.values import as_text
 from fairpolicy.judge.judgement import Judgement
 from fairpolicy.language import days
-from fairpolicy.language.expressions import metric_named
+from fairpolicy.language.expressions import metric_named, own_columns
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
 from fairpolicy.result import Result, result_of
@@ -60,7 +60,7 @@ def _features_for(policy: TypedPolicy, X: Any, sensitive_features: Any) -> Any:
     if names:
         names += [*policy.within, *policy.controls]
         names += [expect.attribute for expect in policy.expects]
-        names += [metric.name for metric in policy.own_metrics]
+        names += own_columns(policy.own_metrics)
         keys = set(map(match_key, names))
         columns = [column for column in getattr(X, "columns", ()) if match_key(str(column)) in keys]
         if columns:

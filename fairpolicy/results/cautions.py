@@ -212,6 +212,11 @@ def _of_columns(doubt: Doubt) -> str | None:
                 f"{text}{cutoff_text(cutoff)}, {_NO_GAP} All decisions are alike: check their "
                 "column, the positive class and the cut-off."
             )
+        case doubts.NoEvents(metric, everywhere):
+            return (
+                f"The condition of `{metric}` holds of {'every' if everywhere else 'no'} row, "
+                f"{_NO_GAP} Check how its values are spelt, and the scale of its numbers."
+            )
         case doubts.OneScore():
             return f"Everybody has the same score, {_NO_GAP} Check the column of scores."
         case doubts.DecisionsAreOutcomes(role, how, people):

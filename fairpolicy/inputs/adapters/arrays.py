@@ -20,6 +20,7 @@ from fairpolicy.inputs.settings import Settings
 from fairpolicy.inputs.sources.source import FrameSource
 from fairpolicy.inputs.tabulate.groups import GroupCoder, Treatment
 from fairpolicy.inputs.tabulate.pipeline import tabulate
+from fairpolicy.language.expressions import own_columns
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import grouping_key, match_key
 
@@ -132,7 +133,7 @@ class Arrays:
         given = grouping_key([name for role, name in inputs.items() if role in self.table])
         wanted = {
             heading_key(self.settings.renamed(name))
-            for name in (*named_columns(policy), *inputs.values())
+            for name in (*named_columns(policy), *own_columns(policy.metrics), *inputs.values())
             if match_key(name) not in given and self._lacks(name)
         }
         if not wanted:

@@ -21,9 +21,10 @@ from fairpolicy.inputs.adapters.fitted_groups import fitted_groups
 from fairpolicy.inputs.adapters.parts import PREDICTIONS, parameters_of, parts_of, with_method
 from fairpolicy.inputs.adapters.row_by_row import excluded_rows, sides_of
 from fairpolicy.inputs.labels import class_key, class_keys
-from fairpolicy.inputs.roles import takes_pos_label
+from fairpolicy.inputs.roles import as_classes, takes_pos_label
 from fairpolicy.inputs.settings import Settings
 from fairpolicy.inputs.values import as_text, factorize
+from fairpolicy.language.expressions import metric_named
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.rows import Classes, Cutoffs, Rank
 
@@ -122,6 +123,7 @@ def _predictions(
     policy: TypedPolicy, model: "_Model", X: Any, needs: Needs, settings: Settings
 ) -> tuple[dict[str, Any], object]:
     """The decisions and scores that are needed, and the `pos_label` to read the table with."""
+    needs = replace(needs, as_classes=as_classes(policy, settings))
     decision = policy.whens.get("y_pred")
     pos_label = settings.pos_label
     by_score = settings.threshold is not None or isinstance(decision, Cutoffs | Rank)
@@ -225,7 +227,12 @@ def _scores(policy: TypedPolicy, model: _Model, X: Any, pos_label: object) -> An
     method = next(
         (name for name in ("predict_proba", "decision_function") if hasattr(estimator, name)), None
     )
-    if method is None and when and isinstance(estimator, BaseEstimator) and is_regressor(estimator):
+    if (
+        method is None
+        and (when or _reads_errors(policy))
+        and isinstance(estimator, BaseEstimator)
+        and is_regressor(estimator)
+    ):
         return model.call("predict", X)
     if method is None:
         raise DataError(
@@ -250,6 +257,10 @@ def _scores(policy: TypedPolicy, model: _Model, X: Any, pos_label: object) -> An
         )
     total = scores[:, np.flatnonzero(chosen)].sum(axis=1)
     return total.clip(max=1) if chosen.sum() > 1 else total
+
+
+def _reads_errors(policy: TypedPolicy) -> bool:
+    return metric_named("mean_error") in policy.metrics
 
 
 def _positive_classes(

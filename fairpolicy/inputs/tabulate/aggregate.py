@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import and_, or_
 from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
@@ -35,6 +36,7 @@ from fairpolicy.measures.sums import CALIBRATION_BINS, MISSES
 if TYPE_CHECKING:
     from fairpolicy.inputs.tabulate.shapes.totals import Totals
 
+_MOST_LOCATED = 20
 MAX_BUCKETS = 1_000_000
 MAX_SUBGROUP_BUCKETS = 4_000_000  # Subgroups read many attributes at once.
 
@@ -101,6 +103,18 @@ class Aggregated:
             if (text := as_text(cell)) and text not in problem:
                 message += f": {quoted([text])}"
         return DataError(message, hint)
+
+    def buckets_error(self, buckets: Buckets, alias: str, problem: str, hint: str) -> DataError:
+        """An error that names the column, and a row of one of those buckets."""
+        keys = self.query.keys
+        tests = (
+            reduce(and_, (among(key, [buckets.columns[name][index]]) for name, key in keys.items()))
+            for index in range(min(len(buckets), _MOST_LOCATED))
+        )
+        selected = self.query.selection.columns
+        alias = alias if alias in selected else next(iter(self.plan.columns.roles))
+        problem = f"{problem} in {counted(buckets.rows.sum(), 'row')}"
+        return self.column_error(alias, reduce(or_, tests), problem, hint)
 
     def values_error(self, alias: str, bad: BadValues) -> DataError:
         """An error that names the column, and the first row that has one of the bad values."""

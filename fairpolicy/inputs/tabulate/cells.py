@@ -101,7 +101,9 @@ def _as_rows(classified: Classified, cut: Cut, buckets: Buckets) -> Rows:
     if classified.by_rank:  # Its cut is over the scores, so the buckets get one that chooses none.
         (cut,) = positives.cuts(buckets)
     facts = positives.facts(classified.measured, cut)
-    total = partial(term_totals, plan, buckets, facts["label"])
+    for fault in plan.own_metrics.faults(classified.measured, facts):
+        raise classified.table.buckets_error(classified.measured.take(fault.buckets), *fault[1:])
+    total = partial(term_totals, plan, buckets, facts)
     bins = buckets.floats("bin") if "bin" in buckets else None
     return Rows(facts, total, bins, plan.roles.low_is_good)
 

@@ -21,18 +21,27 @@ from fairpolicy.inputs.criteria import Cut
 from fairpolicy.inputs.sources.source import Frame
 from fairpolicy.inputs.tabulate.classify import Classified
 from fairpolicy.inputs.tabulate.lookups import as_one_number, looked_up
+from fairpolicy.inputs.tabulate.own_metrics import FACT_OF_ROLE
 from fairpolicy.inputs.tabulate.plan import TablePlan
 from fairpolicy.inputs.tabulate.query import CLUSTER
 from fairpolicy.inputs.tabulate.terms import (
     people_of_row,
     rejected_and_selected,
-    row_inputs,
     score_of_row,
+    term_of_row,
 )
 from fairpolicy.inputs.tabulate.validate import is_measurable
 from fairpolicy.language.expressions import Comparison, walk
+from fairpolicy.language.metrics import Formula
 from fairpolicy.measures.metrics import measure_of
-from fairpolicy.measures.sums import CLUSTERS, SIZE, SPANNING, WEIGHT, Statistic, product
+from fairpolicy.measures.sums import (
+    CLUSTERS,
+    SIZE,
+    SPANNING,
+    Statistic,
+    largest_in_a_cluster,
+    product,
+)
 
 _ByStatistic = dict[Statistic, Floats]
 
@@ -71,6 +80,12 @@ class _Clusters:
         }
         parts = dict.fromkeys([SIZE, *(part for pair in self._pairs.values() for part in pair)])
         self._names = {part: f"part{index}" for index, part in enumerate(parts)}
+        ratios = (
+            each for each in classified.plan.needs.metrics if each.kind.formula is Formula.RATIO
+        )
+        self._of_ratios = {
+            part: self._names[part] for each in ratios for part in measure_of(each).parts()
+        }
         cluster_id, self._is_blank = _cluster_ids(self._query.schema[CLUSTER])
         stratum_of_row, stratum_of_cell = self._numbered(panel.within)
         group_of_row, group_of_cell = self._numbered(panel.grouping)
@@ -89,6 +104,12 @@ class _Clusters:
         whole = whole.with_columns(spans=flag(nw.col("group") != nw.col("last")))
         buckets, cell = self._multiplied(whole, ["spans"], self._products())
         overall = self._by_cell(buckets, cell)
+        largest = {
+            largest_in_a_cluster(part): np.full(
+                self._cell_count, buckets.floats(f"max_{name}").max()
+            )
+            for part, name in self._of_ratios.items()
+        }
         overall[SPANNING] = add_up(cell, buckets.rows * buckets.floats("spans"), self._cell_count)
         if overall[SPANNING].any():
             groups, if_removed = self._of_pieces(with_rest)
@@ -102,7 +123,7 @@ class _Clusters:
                 statistic: self._in_stratum(overall[statistic]) + if_removed[statistic]
                 for statistic in self._pairs
             }
-        return {
+        return largest | {
             self._panel.kept_as(statistic, pool): values
             for pool, sums in by_pool.items()
             for statistic, values in sums.items()
@@ -140,7 +161,9 @@ class _Clusters:
         """Adds up the products by group. Each bucket comes with one of its group's cells."""
         frame = frame.with_columns(**products, blank=flag(nw.col("cluster_id").is_null()))
         grouped = frame.group_by(["blank", "group", *self._by[1:], *keys]).agg(
-            nw.len().alias("rows"), *(nw.col(name).sum() for name in [self._names[SIZE], *products])
+            nw.len().alias("rows"),
+            *(nw.col(name).sum() for name in [self._names[SIZE], *products]),
+            *(nw.col(name).max().alias(f"max_{name}") for name in self._of_ratios.values()),
         )
         buckets = Buckets(self._query.source.fetch(grouped))
         if buckets.floats("blank").any():
@@ -219,10 +242,18 @@ class _Clusters:
                 value = above if statistic.holds({"above_median": np.True_}) else 1 - above
             elif statistic.tally:
                 value = looked_up(keys, buckets, statistic.holds(self._facts)[half])
-            elif statistic not in (SIZE, WEIGHT):
-                label = looked_up(keys, buckets, self._facts["label"][half])
-                value = statistic.term.expression(None, row_inputs(plan, statistic.term, label))
+            if statistic.term.mean:
+                classes = {
+                    role: _as_value(looked_up(keys, buckets, self._facts[fact][half]))
+                    for role, fact in FACT_OF_ROLE.items()
+                    if role in plan.needs.classes
+                }
+                value = term_of_row(plan, statistic.term, classes) * value
             yield value if people is None else people * value
+
+
+def _as_value(found: nw.Expr | int) -> nw.Expr | float:
+    return found.cast(nw.Float64) if isinstance(found, nw.Expr) else float(found)
 
 
 def _halves(plan: TablePlan, buckets: Buckets) -> list[tuple[nw.Expr | None, Mask]]:

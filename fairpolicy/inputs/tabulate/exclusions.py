@@ -76,7 +76,7 @@ class Exclusions:
             if isinstance(test, Among):
                 key = nw.col(alias)
             elif isinstance(test, Blank):
-                key = _blank_or_not(alias, schema[alias])
+                key = blank_or_not(alias, schema[alias])
             elif isinstance(test.limit, float | int):
                 limit = source.as_stored(selection.column(alias), test.limit)
                 holds = compared(alias, test.operator, limit)
@@ -89,7 +89,7 @@ class Exclusions:
     def matches(self, buckets: Buckets) -> list[Mask]:
         """The buckets that each statement removes. A test is false of an unreadable cell."""
         truths = {test: self._truths(test, buckets)[0] for test in self._aliases}
-        return [_joined(statement.condition, truths) for statement in self._statements]
+        return [joined(statement.condition, truths) for statement in self._statements]
 
     def removed(self, buckets: Buckets) -> Mask:
         return reduce(or_, self.matches(buckets), np.zeros(len(buckets), bool))
@@ -110,7 +110,7 @@ class Exclusions:
             truths[test] = among(self._key(test), values[self._truths(test, buckets)[0]].tolist())
         if statements is None:
             statements = self._statements
-        spared = (~_joined(statement.condition, truths) for statement in statements)
+        spared = (~joined(statement.condition, truths) for statement in statements)
         return reduce(and_, spared, nw.lit(True))
 
     def needs_count(self, buckets: Buckets) -> nw.Expr:
@@ -185,7 +185,7 @@ def _compares_numbers(test: _Test) -> bool:
     return isinstance(test, Compared) and isinstance(test.limit, float | int)
 
 
-def _blank_or_not(alias: str, kind: nw.dtypes.DType) -> nw.Expr:
+def blank_or_not(alias: str, kind: nw.dtypes.DType) -> nw.Expr:
     """Empty for a blank, and else any text."""
     column = nw.col(alias)
     if isinstance(kind, nw.Object):
@@ -200,8 +200,8 @@ def _blank_or_not(alias: str, kind: nw.dtypes.DType) -> nw.Expr:
     return nw.when(is_blank).then(nw.lit("")).otherwise(nw.lit("given"))
 
 
-def _joined(condition: RowCondition, truths: Mapping[_Test, Any]) -> Any:
+def joined(condition: RowCondition, truths: Mapping[_Test, Any]) -> Any:
     if not isinstance(condition, Joined):
         return truths[condition]
-    parts = (_joined(part, truths) for part in condition.parts)
+    parts = (joined(part, truths) for part in condition.parts)
     return reduce(and_ if condition.operator == "and" else or_, parts)

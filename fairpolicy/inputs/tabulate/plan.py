@@ -12,6 +12,7 @@ from fairpolicy.inputs.settings import Settings
 from fairpolicy.inputs.sources.source import Source
 from fairpolicy.inputs.tabulate.chances import ESTIMATED, Chances
 from fairpolicy.inputs.tabulate.groups import Treatment
+from fairpolicy.inputs.tabulate.own_metrics import OwnMetrics
 from fairpolicy.inputs.tabulate.unknowns import Unknowns
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.measures.sums import Statistic, Term
@@ -30,7 +31,7 @@ class TablePlan:
     classes: tuple[str, ...]  # the roles that are read as classes
     numbers: Mapping[str, str]  # the columns that are read as numbers, by alias
     attributes: Mapping[str, str]  # the alias of each attribute
-    own_metrics: Mapping[str, str]  # the alias of each of the policy's own metrics
+    own_metrics: OwnMetrics
     terms: tuple[Term, ...]  # what the engine computes for the metrics that are means
     thresholded: bool  # whether decisions are made from scores
     chances: Chances | None
@@ -60,7 +61,9 @@ class TablePlan:
         needs = replace(self.needs, metrics=metrics)
         classes = tuple(role for role in self.classes if role in needs.classes)
         numbers = {alias: column for alias, column in self.numbers.items() if alias != "y_true"}
-        return replace(self, needs=needs, classes=classes, numbers=numbers)
+        own_kinds = [metric.kind for metric in metrics if metric.is_own]
+        own_metrics = self.own_metrics.only(own_kinds)
+        return replace(self, needs=needs, classes=classes, numbers=numbers, own_metrics=own_metrics)
 
 
 def plan_table(
@@ -72,6 +75,7 @@ def plan_table(
     whole_counts: bool = True,
     late: tuple[str, ...] = (),
 ) -> TablePlan:
+    needs = roles.settled(needs)
     columns = find_columns(source.columns, source.name, recorded(policy, layout), needs, roles)
     read = set(columns.read.values())
 
@@ -85,8 +89,9 @@ def plan_table(
         for role, column in columns.roles.items()
         if role not in classes or role in needs.numbers
     }
-    own_metrics = {name: f"own{index}" for index, name in enumerate(columns.own_metrics)}
-    numbers |= {own_metrics[name]: column for name, column in columns.own_metrics.items()}
+    own_kinds = [metric.kind for metric in needs.metrics if metric.is_own]
+    own_metrics = OwnMetrics(own_kinds, columns.own_columns, needs.classes)
+    numbers |= own_metrics.numbers
 
     attributes = {name: f"attribute{index}" for index, name in enumerate(columns.attributes)}
     if policy.estimate:

@@ -61,7 +61,7 @@ class Positives:
         if "y_baseline" in self.plan.needs.classes:
             baseline = self.baseline(buckets)
             facts |= {"baseline_decision": baseline, "baseline_correct": baseline == label}
-        return facts
+        return facts | self.plan.own_metrics.facts(buckets, facts)
 
     def _positive(self, role: str, buckets: Buckets, learned: str | None) -> Mask:
         criterion = self.plan.roles.criteria[role]

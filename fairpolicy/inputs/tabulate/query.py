@@ -65,6 +65,7 @@ class Query:
             frame = self.frame if where is None else self.frame.filter(where)
             columns = self._grouped(frame, {**self.keys, **more_keys}, summed, extremes, limit)
             classes = {role: self.plan.columns.roles[role] for role in self.plan.classes}
+            classes |= self.plan.own_metrics.text_columns()
             return self.plan.unknowns.with_classes(Buckets(columns), classes)
 
     def _grouped(
@@ -138,6 +139,7 @@ def build_query(source: Source, plan: TablePlan) -> Query:
     with source.reading():
         exclusions = Exclusions(policy.exclusions, source, selection, schema, date_format)
         keys = exclusions.keys | _role_keys(source, plan)
+        keys |= plan.own_metrics.keys(source, selection, schema)
         for name, column in plan.columns.attributes.items():
             alias = plan.attributes[name]
             merged = [value for merge in policy.merges_of(name) for value in merge.values]
@@ -162,6 +164,7 @@ def _selection(plan: TablePlan) -> Selection:
     selection = select_tested(policy.exclusions, columns.named)
     selection.values.update({role: columns.roles[role] for role in plan.classes})
     selection.numbers.update(plan.numbers)
+    plan.own_metrics.select(selection)
     for name, column in columns.attributes.items():
         alias = plan.attributes[name]
         if policy.split_of(name):

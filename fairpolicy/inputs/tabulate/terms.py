@@ -1,9 +1,12 @@
 """What each row adds to the sums of its bucket, and how a statistic's term is read from those."""
 
+import math
+from collections.abc import Mapping
+
 import narwhals as nw
 import numpy as np
 
-from fairpolicy._arrays import Floats, Mask, without_residue
+from fairpolicy._arrays import Floats, without_residue
 from fairpolicy.inputs.buckets import (
     FINITE,
     WEIGHTS,
@@ -13,13 +16,14 @@ from fairpolicy.inputs.buckets import (
     number,
     state_of,
 )
+from fairpolicy.inputs.tabulate.formulas import Value
+from fairpolicy.inputs.tabulate.own_metrics import Facts
 from fairpolicy.inputs.tabulate.plan import TablePlan
+from fairpolicy.language.recipes import Column, RowNumber
 from fairpolicy.measures.sums import Term
 
 MISTAKEN = "mistaken"  # counts the rows whose prediction, as a number, is not their outcome
 SELECTED_PREFIX = "chosen_"  # starts the names of the sums over the people who were selected
-
-_Inputs = dict[str, nw.Expr | float]
 
 
 def score_of_row(plan: TablePlan) -> nw.Expr:
@@ -59,8 +63,7 @@ def row_extremes(plan: TablePlan) -> dict[str, nw.Expr]:
     extremes = {alias: number(alias) for alias in plan.numbers}
     for term in plan.terms:
         if term.merge != "sum":
-            for name, inputs in _cases(plan, term).items():
-                extremes[name] = term.expression(None, inputs)
+            extremes |= _cases(plan, term)
     return extremes
 
 
@@ -74,24 +77,32 @@ def row_weights(plan: TablePlan, people: nw.Expr | None) -> dict[str, nw.Expr]:
     return weights
 
 
-def row_inputs(plan: TablePlan, term: Term, label: nw.Expr | int) -> _Inputs:
-    """What a term is computed from, for a row whose label is known."""
-    inputs, *if_positive = _cases(plan, term).values()
-    return inputs | {"y_true": label} if if_positive else inputs
+def term_of_row(plan: TablePlan, term: Term, classes: Mapping[str, Value]) -> nw.Expr:
+    """A term's number to its degree, for a row whose classes are known."""
+    mean = term.mean
+    assert mean
+    turned = mean.needs_probabilities and plan.roles.low_is_good
+    value = plan.own_metrics.value(_formula(term), classes, turned)
+    # A row in which a policy's own number is undefined is refused, unless it does not count.
+    if isinstance(value, float):
+        value = nw.lit(value if math.isfinite(value) else 0.0, nw.Float64)
+    elif mean.is_computed:
+        value = nw.when(value.is_finite()).then(value).otherwise(0.0)
+    return value * value if term.degree == 2 else value
 
 
-def term_totals(plan: TablePlan, buckets: Buckets, label: Mask, term: Term) -> Floats:
-    """A term of each bucket, given whether its label is positive."""
+def term_totals(plan: TablePlan, buckets: Buckets, facts: Facts, term: Term) -> Floats:
+    """A term of each bucket, given whether its label and its decision are positive."""
     if term.mean is None:
         if term.merge == "max":
             return buckets.floats("max_sample_weight")
         return buckets.weighed(term.power)
-    prefix = "" if term.merge == "sum" else f"{term.merge}_"
+    prefix, formula = "" if term.merge == "sum" else f"{term.merge}_", _formula(term)
     cases = [buckets.floats(prefix + name) for name in _cases(plan, term)]
-    totals = np.where(label, cases[-1], cases[0])
-    if not term.can_cancel:
+    totals: Floats = np.choose(plan.own_metrics.case_of(formula, facts), cases)
+    alias = plan.own_metrics.alias(formula) if isinstance(formula, Column) else ""
+    if not term.can_cancel or alias not in plan.numbers:
         return totals
-    alias = plan.own_metrics[term.mean.name] if term.mean.is_own else term.mean.inputs[0]
     largest = np.maximum(abs(buckets.floats(f"min_{alias}")), abs(buckets.floats(f"max_{alias}")))
     return without_residue(totals, largest * buckets.weighed(term.power))
 
@@ -101,8 +112,7 @@ def _sums_over(plan: TablePlan, people: nw.Expr | None) -> dict[str, nw.Expr]:
     for term in plan.terms:
         if term.merge == "sum":
             weight = next((sums[name] for name in WEIGHTS[term.power :: -1] if name in sums), None)
-            for name, inputs in _cases(plan, term).items():
-                sums[name] = term.expression(weight, inputs)
+            sums |= {name: _times(weight, value) for name, value in _cases(plan, term).items()}
     if plan.chances:
         return sums | plan.chances.summed({"people": None, **sums})
     if "y_true" in plan.needs.classes and "y_score" in plan.numbers:
@@ -112,22 +122,16 @@ def _sums_over(plan: TablePlan, people: nw.Expr | None) -> dict[str, nw.Expr]:
     return sums
 
 
-def _cases(plan: TablePlan, term: Term) -> dict[str, _Inputs]:
-    """What a term is computed from, by the name of its column among the buckets.
+def _formula(term: Term) -> RowNumber:
+    assert term.mean and term.mean.recipe
+    return term.mean.recipe.numbers[0]
 
-    Which label is positive is settled later, so a term that reads it is summed for both.
-    """
-    mean = term.mean
-    assert mean is not None
+
+def _cases(plan: TablePlan, term: Term) -> dict[str, nw.Expr]:
+    """A term for each way in which the classes can fall, by its column's name among the buckets."""
+    cases = plan.own_metrics.cases(_formula(term))
     name = f"term{plan.terms.index(term)}"
-    inputs: _Inputs = {role: number(role) for role in mean.inputs}
-    if mean.needs_probabilities and plan.roles.low_is_good:
-        inputs["y_score"] = 1 - number("y_score")
-    if mean.is_own:
-        inputs["own"] = number(plan.own_metrics[mean.name])
-    if "y_true" in inputs and not mean.is_regression:
-        return {f"{name}_if{label}": inputs | {"y_true": label} for label in (0, 1)}
-    return {name: inputs}
+    return {f"{name}_{index}": term_of_row(plan, term, case) for index, case in enumerate(cases)}
 
 
 def _times(weight: nw.Expr | None, value: nw.Expr) -> nw.Expr:

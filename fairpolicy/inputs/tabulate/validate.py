@@ -71,7 +71,11 @@ def validate(table: Aggregated) -> Validated:
 def blanks(plan: TablePlan, buckets: Buckets) -> dict[str, Mask]:
     """For each column that is measured, the buckets where it is blank."""
     numbers = {alias: buckets.marked(f"{alias}_state", BLANK) for alias in plan.numbers}
-    return numbers | {role: buckets.classes(role) == "" for role in plan.classes}
+    return numbers | {role: buckets.classes(role) == "" for role in _texts(plan)}
+
+
+def _texts(plan: TablePlan) -> list[str]:
+    return [*plan.classes, *plan.own_metrics.texts]
 
 
 def is_measurable(plan: TablePlan, buckets: Buckets) -> Mask:
@@ -116,7 +120,7 @@ def _screen_numbers(table: Aggregated) -> None:
 
 
 def _screen_blanks(table: Aggregated) -> None:
-    _refuse_blanks(table, table.kept, {*table.plan.numbers, *table.plan.classes})
+    _refuse_blanks(table, table.kept, {*table.plan.numbers, *_texts(table.plan)})
 
 
 def _screen_scales(table: Aggregated) -> None:
@@ -223,7 +227,7 @@ def _refuse_bad_numbers(table: Aggregated, buckets: Buckets, alias: str) -> None
             state_of(alias) == NOT_A_NUMBER,
             f"is not a finite number in {counted(rows, 'row')}",
             "write a plain number such as 0.25; leave a missing value empty, or have the "
-            "policy `merge` its word into unknown",
+            f"policy `merge` its word into unknown{_if_classes(table.plan, alias)}",
         )
     is_finite = buckets.marked(f"{alias}_state", FINITE)
     has_negative = (buckets.floats(f"min_{alias}")[is_finite] < 0).any()
@@ -234,8 +238,17 @@ def _refuse_bad_numbers(table: Aggregated, buckets: Buckets, alias: str) -> None
     are_chances = alias == "y_score" and any(metric.kind.needs_probabilities for metric in metrics)
     if are_chances and (has_negative or (buckets.floats(f"max_{alias}")[is_finite] > 1).any()):
         where = (state_of(alias) == FINITE) & ((number(alias) < 0) | (number(alias) > 1))
-        hint = "`brier` and `calibration_error` need scores that are probabilities"
+        hint = "`brier`, `log_loss` and `calibration_error` need scores that are probabilities"
         raise table.column_error(alias, where, "is outside 0 to 1", hint)
+
+
+def _if_classes(plan: TablePlan, alias: str) -> str:
+    may_be_classes = alias in ("y_true", "y_pred") and any(
+        metric.kind.takes_either for metric in plan.needs.metrics
+    )
+    return (
+        f"; if they are classes, name the positive one with {option('pos_label')}" * may_be_classes
+    )
 
 
 def _refuse_blanks(table: Aggregated, buckets: Buckets, aliases: Container[str]) -> None:
@@ -256,7 +269,7 @@ def _refuse_blanks(table: Aggregated, buckets: Buckets, aliases: Container[str])
             )
         if not is_missing.any():
             continue
-        if alias in plan.classes:
+        if alias in _texts(plan):
             where = among(nw.col(alias), buckets.take(is_blank).columns[alias])
         else:
             where = state_of(alias) == BLANK

@@ -17,6 +17,7 @@ ALLOWABLE = {
     "decisions_are_outcomes": "the model's answers are a copy of the outcomes",
     "empty_band": "nobody is in one of the bands",
     "identifier_group": "nearly everybody is in a group of their own",
+    "no_events": "the condition of one of its shares holds of no row, or of every row",
     "one_decision": "everybody has the same decision",
     "one_score": "everybody has the same score",
     "scores_reversed": "the scores run against the outcomes",

@@ -5,7 +5,17 @@ from collections.abc import Sequence
 from fairpolicy.language import model
 from fairpolicy.language.context import Context
 from fairpolicy.language.english import describe, on_groups, sentence
-from fairpolicy.language.expressions import Expression, Metric, Shape
+from fairpolicy.language.expressions import (
+    Arithmetic,
+    Expression,
+    Metric,
+    Node,
+    Number,
+    Shape,
+    Transform,
+    is_mean,
+    walk,
+)
 from fairpolicy.language.faults import Reported
 from fairpolicy.language.implication import Prover
 from fairpolicy.language.model import TypedPolicy
@@ -56,6 +66,7 @@ class OwnMetricStatement(Statement[Metric]):
     field = "own_metrics"
     kind = "definition"
     section = Section.MEASURED
+    is_term = True
 
     def compile(self, written: tree.Clause, context: Context) -> Metric:
         if metric := context.own_metrics.get(written.first(tree.Name).text):
@@ -65,6 +76,9 @@ class OwnMetricStatement(Statement[Metric]):
     def say(self, metric: Metric, today: Day) -> str:
         title = describe(metric).partition(", the ")[2]
         return sentence(f"{title}: {metric.kind.meaning}")
+
+    def sentences(self, policy: TypedPolicy, today: Day) -> list[str]:
+        return [self.say(metric, today) for metric in policy.own_metrics if metric.kind.is_computed]
 
     def explain(self, policy: TypedPolicy, today: Day) -> Sentences:
         """Explains each metric that is read, whether it is built in or not."""
@@ -83,12 +97,14 @@ class OwnMetricStatement(Statement[Metric]):
         for metric in set(policy.own_metrics).difference(policy.all_metrics):
             yield metric.span, f"nothing reads `{metric.name}`", "use it in a rule, or delete it"
         yield from _hidden_built_ins(policy, self.rule)
+        yield from _formulas_on_means(policy)
 
     def changes(self, old: TypedPolicy, new: TypedPolicy, prover: Prover) -> Sentences:
         for ones, others, verb in ((old, new, "no longer"), (new, old, "now")):
             for metric in ones.own_metrics:
                 if metric not in others.own_metrics:
-                    yield f"The policy {verb} declares its own metric `{metric.name}`."
+                    how = f", as {metric.kind.meaning}" if metric.kind.is_computed else ""
+                    yield f"The policy {verb} declares its own metric `{metric.name}`{how}."
 
 
 class ObjectiveStatement(Statement[model.Objective]):
@@ -127,6 +143,40 @@ class ObjectiveStatement(Statement[model.Objective]):
         )
         if old.objective != new.objective and was != now:
             yield f"Training now aims to {now}; before, to {was}."
+
+
+def _formulas_on_means(policy: TypedPolicy) -> Advice:
+    """A curved function of a mean may pass where the mean of that function fails."""
+
+    def columns_averaged(node: Node) -> list[str]:
+        recipes = (metric.kind.recipe for metric in node.metrics if metric.is_own)
+        columns = (recipe.plain_column for recipe in recipes if recipe)
+        return [column.name for column in columns if column]
+
+    def is_of_one_group(node: Node) -> bool:
+        return all(
+            isinstance(part, Metric | Number | Arithmetic | Transform) for part in walk(node)
+        )
+
+    for node in walk(*policy.checked, into=lambda inner: not _bends_a_mean(inner)):
+        if _bends_a_mean(node) and is_of_one_group(node) and (columns := columns_averaged(node)):
+            hint = f"to work it out for each row, declare: metric NAME = mean({node.text})"
+            if len(node.children) == 2 == len(columns) and all(
+                isinstance(each, Metric) for each in node.children
+            ):
+                sums = " / ".join(f"sum({column})" for column in columns)
+                hint = f"for the ratio of totals, declare: metric NAME = {sums}"
+            yield node.span, f"this is worked out on each group's average of `{columns[0]}`", hint
+
+
+def _bends_a_mean(node: Node) -> bool:
+    def reads_a_mean(part: Node) -> bool:
+        return any(metric.is_own and is_mean(metric) for metric in part.metrics)
+
+    if isinstance(node, Arithmetic):
+        steps = zip(node.operators, node.operands[1:], strict=True)
+        return any(symbol == "/" and reads_a_mean(operand) for symbol, operand in steps)
+    return isinstance(node, Transform) and reads_a_mean(node)
 
 
 def _hidden_built_ins(policy: TypedPolicy, rule: str) -> Advice:

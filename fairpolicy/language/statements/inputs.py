@@ -67,6 +67,15 @@ class OutcomeStatement(Statement[model.Positive]):
             problem = f"`{when.column}` is split, and this reads its cells as they are"
             context.faults.add(span, problem, "delete the split, or write a cut-off: pd <= 0.05")
         for metric in policy.all_metrics:
+            if (
+                isinstance(when, rows.Rank)
+                and metric.kind.takes_either
+                and "y_pred" in metric.kind.inputs
+            ):
+                problem = (
+                    f"`{metric.name}` reads `y_pred`, and a decision by rank is no cell of a row"
+                )
+                context.faults.add(span, problem, "give the decisions a column, or use a cut-off")
             if metric.kind.is_regression and self.role in metric.kind.inputs:
                 problem = (
                     f"`{metric.name}` reads numbers, and this makes each {self.rule} yes or no"

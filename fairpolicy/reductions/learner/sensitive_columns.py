@@ -13,6 +13,7 @@ from scipy import sparse
 from fairpolicy._arrays import Ints, Mask
 from fairpolicy.errors import DataError, listing, quoted
 from fairpolicy.inputs.roles import named_columns
+from fairpolicy.language.expressions import own_columns
 from fairpolicy.language.names import grouping_key, match_key
 from fairpolicy.reductions.learner.draws import columns_of, words_of
 from fairpolicy.reductions.parameters import warn
@@ -61,7 +62,7 @@ def _group_features(sample: TrainingSample) -> list[str]:
     """The sensitive features, less those that the policy reads for another purpose than groups."""
     policy, layout = sample.policy, sample.layout
     others = set(map(match_key, layout.strata))
-    others |= {match_key(metric.name) for metric in policy.own_metrics}
+    others |= grouping_key(own_columns(policy.own_metrics))
     read = grouping_key([*named_columns(policy), policy.weight or ""])
     others |= read - grouping_key(layout.attributes)
     features = sample.arrays.settings.sensitive_features

@@ -72,7 +72,7 @@ class Phrases:
         }
 
     def rate(self, subject: Expression) -> Rate | None:
-        if not (metric := proportion_in(subject)):
+        if not (metric := proportion_in(subject)) or metric.is_own:
             return None
         events, others = (TALLIES[name].facts.items() for name in metric.kind.tallies)
         while isinstance(subject, Arithmetic):  # In `1 - p` the events are those that `p` leaves.

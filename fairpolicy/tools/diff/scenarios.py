@@ -105,7 +105,7 @@ class Scenario:
                 row: Row = dict(zip(self.attributes, cell.values, strict=True))
                 row |= {role: value for role, value in inputs.items() if needs.reader_of(role)}
                 spread = round(behaviour.level + label - behaviour.base_rate, 12)
-                row |= dict.fromkeys(needs.own_metrics, spread if self.varies else behaviour.level)
+                row |= dict.fromkeys(needs.own_columns, spread if self.varies else behaviour.level)
                 people[tuple(row.items())] += number
         return [{**dict(row), COUNT: number} for row, number in people.items() if number]
 

@@ -133,7 +133,7 @@ class CounterexampleSearch:
 
     def _starts(self) -> Iterator[Behaviour]:
         levels = [1.0]
-        if self._needs.own_metrics or self._needs.numbers - {"y_score"}:
+        if self._needs.own_columns or self._needs.numbers - {"y_score"}:
             levels = [limit * factor for factor in (0.5, 2, 1) for limit in self._limits[:6]]
             levels += [1.0, 0.0]
         return (calibrated(*rates, level) for rates, level in product(_STARTS, levels))
@@ -220,7 +220,7 @@ class CounterexampleSearch:
                 ways += [(0, -1, 1, 0, 0, 0), (0, 1, 1, 0, 0, 0)]
         if self._needs.reader_of("y_score"):
             ways += [(0, 0, 0, -1, -1, 0), (0, 0, 0, 1, 1, 0)]
-        if self._needs.own_metrics or self._needs.numbers - {"y_score"}:
+        if self._needs.own_columns or self._needs.numbers - {"y_score"}:
             reach = 10.0 ** math.ceil(math.log10(min(max([1, *map(abs, self._limits)]), 1e12) * 2))
             ways += [(0, 0, 0, 0, 0, reach), (0, 0, 0, 0, 0, -reach)]
         if not (ways and is_plain):

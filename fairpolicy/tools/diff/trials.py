@@ -49,7 +49,7 @@ def dataset_of(policy: TypedPolicy, case: Case) -> tuple[Dataset, Layout]:
     """Reading a table takes ten times as long as judging it, so plain counts skip the reader."""
     scenario = case.scenario
     needs = Needs(policy.metrics, spread=False)
-    if needs.numbers or needs.own_metrics:
+    if needs.numbers or needs.own_columns:
         settings = Settings(count=COUNT, sensitive_features=case.features)
         source = FrameSource(pd.DataFrame(scenario.rows(needs)))
         source.needs_screening = False  # A group of a scenario may equal the sum of others.

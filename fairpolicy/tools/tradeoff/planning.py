@@ -14,7 +14,7 @@ from fairpolicy.inputs.tabulate.classify import Classified
 from fairpolicy.judge.judgement import Judgement
 from fairpolicy.judge.logic import FAILS, HOLDS
 from fairpolicy.judge.ruling import Ruling
-from fairpolicy.judge.variants import Variants
+from fairpolicy.judge.variants import Variants, can_cumulate
 from fairpolicy.language.expressions import TOLERANCE, Metric
 from fairpolicy.language.names import AnyOf
 from fairpolicy.measures.metrics import measure_of
@@ -81,7 +81,7 @@ def _not_planned(classified: Classified, base: Judgement, ruling: Ruling) -> Ite
 
 def _counts_people(metric: Metric) -> bool:
     measure = measure_of(metric)
-    return not measure.reads_ranks and all(map(_is_head_count, measure.statistics()))
+    return can_cumulate(metric) and all(map(_is_head_count, measure.statistics()))
 
 
 def _is_head_count(statistic: Statistic) -> bool:

@@ -14,10 +14,10 @@ from fairpolicy.inputs.sources.source import Source
 from fairpolicy.inputs.tabulate.classify import Classified
 from fairpolicy.inputs.tabulate.pipeline import classified_table
 from fairpolicy.judge.scope import reads
+from fairpolicy.judge.variants import can_cumulate
 from fairpolicy.language.model import Objective, TypedPolicy
 from fairpolicy.language.names import AnyOf
 from fairpolicy.language.rows import Cutoffs, EachClass, Rank
-from fairpolicy.measures.metrics import measure_of
 from fairpolicy.tools.tradeoff.settings import FEWEST_ERRORS, needs_for, with_objective
 
 # Some sums cannot be cumulated, so each cut-off is judged alone, and clusters take a query each.
@@ -100,7 +100,7 @@ def _most_cutoffs(policy: TypedPolicy, bins: Classified) -> int:
     if policy.cluster:
         return _MOST_QUERIES
     has_subgroups = any(isinstance(each, AnyOf) for each in bins.plan.layout.groupings)
-    reads_ranks = any(measure_of(metric).reads_ranks for metric in bins.plan.needs.metrics)
-    is_alone = policy.estimate or policy.controls or has_subgroups or reads_ranks
+    cumulates = all(map(can_cumulate, bins.plan.needs.metrics))
+    is_alone = policy.estimate or policy.controls or has_subgroups or not cumulates
     by_size = max(_MOST_QUERIES, _MOST_CELLS_IN_ALL // len(bins.coding.codes))
     return min(_MOST_ALONE if is_alone else MOST_CUTOFFS + 3, by_size)

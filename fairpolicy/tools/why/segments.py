@@ -15,8 +15,8 @@ import numpy as np
 from fairpolicy._arrays import Floats, Ints, Mask, divide
 from fairpolicy.cells.dataset import Cells
 from fairpolicy.language.expressions import Metric
-from fairpolicy.measures.metrics import Cost, Mean, Proportion, measure_of
-from fairpolicy.measures.sums import WEIGHT, Statistic, squares, total
+from fairpolicy.measures.metrics import Cost, Mean, Proportion, RatioOfSums, measure_of
+from fairpolicy.measures.sums import WEIGHT, Statistic, squares, total, weight_of
 from fairpolicy.results.outcome import Pair
 from fairpolicy.tools.why.records import Feature, Segment
 
@@ -28,7 +28,7 @@ _MOST_SEGMENTS = 8
 
 
 def is_average(metric: Metric) -> bool:
-    return isinstance(measure_of(metric), Proportion | Mean | Cost)
+    return isinstance(measure_of(metric), Proportion | Mean | Cost | RatioOfSums)
 
 
 class _Side(NamedTuple):
@@ -44,14 +44,20 @@ class _Side(NamedTuple):
         measure = measure_of(metric)
         among, rate = measure.denominator(sums), measure.value(sums)
         assert among is not None
-        w2_weight = sums.get(WEIGHT.twice_weighted, sums[WEIGHT])
+        weight = weight_of(metric.kind)
+        w2_weight = sums.get(weight.twice_weighted, sums.get(weight, sums[WEIGHT]))
+        if isinstance(measure, RatioOfSums):  # Its rows are the units, with these residuals.
+            top, products, bottom = (sums[statistic] for statistic in measure.spread()[:3])
+            rows = np.nan_to_num(divide(among**2, bottom))
+            variance = divide(top - 2 * rate * products + rate**2 * bottom, bottom)
+            return _Side(among / among.sum(), rate, rows, np.nan_to_num(variance).clip(0))
         if isinstance(measure, Mean):
             summed = sums.get(total(metric.kind).twice_weighted, sums[total(metric.kind)])
             variance = divide(sums[squares(metric.kind)] - 2 * rate * summed, w2_weight) + rate**2
         else:
             squared = replace(metric, costs=tuple(cost**2 for cost in metric.costs))
             variance = measure_of(squared).value(sums) - rate**2
-        rows = among * np.nan_to_num(divide(sums[WEIGHT], w2_weight))
+        rows = among * np.nan_to_num(divide(sums.get(weight, sums[WEIGHT]), w2_weight))
         return _Side(among / among.sum(), rate, rows, np.nan_to_num(variance).clip(0))
 
     def variance_of(self, by_segment: Floats, of_residual: Floats) -> float:
