@@ -9,7 +9,7 @@ import numpy as np
 from fairpolicy.errors import DataError
 from fairpolicy.inputs.reading import is_metric_frame
 from fairpolicy.inputs.settings import Settings
-from fairpolicy.judge.scope import Scope, reads
+from fairpolicy.judge.scope import Scope
 from fairpolicy.language.expressions import Expression, Shape
 from fairpolicy.language.model import TypedPolicy
 
@@ -35,7 +35,7 @@ class CompiledDefinition:
         definition = policy.definitions[self.__name__]
         sensitive, control = frame_features(frame, settings)
         dataset = frame_dataset(frame, policy, definition.metrics, settings, sizes)
-        by_cutoff = dataset.has_several_cutoffs and reads(definition, "y_pred")
+        by_cutoff = dataset.has_several_cutoffs and policy.varies_by_cutoff(definition)
         entries = []
         judged = dataset.by_cutoff if by_cutoff else [dataset.cells]
         for cells in judged:

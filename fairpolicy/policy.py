@@ -125,6 +125,7 @@ class Policy:
         control_features: Any = None,
         sample_weight: Any = None,
         values: Any = None,
+        metrics: Mapping[str, Callable[..., float]] | None = None,
         threshold: float | None = None,
         pos_label: object = None,
         columns: Mapping[str, str] | None = None,
@@ -144,6 +145,9 @@ class Policy:
             One value a row. Only those that the policy reads are needed.
         values : dict or DataFrame, optional
             The other columns that the policy names: its own metrics, and what its statements read.
+        metrics : dict, optional
+            A function of `y_true` and `y_pred` for each `metric NAME` that is no column, as a
+            MetricFrame takes it. It is called for each group of each grouping.
         threshold, pos_label, columns, drop_incomplete, date_format
             As in `check`.
         """
@@ -162,7 +166,7 @@ class Policy:
             y_score=y_score,
             y_baseline=y_baseline,
         )
-        return build_frame(self._typed, arrays)
+        return build_frame(self._typed, arrays, metrics or {})
 
     def check(
         self,
@@ -259,6 +263,7 @@ class Policy:
         y_baseline: Any = None,
         sample_weight: Any = None,
         values: Any = None,
+        metrics: Mapping[str, Callable[..., float]] | None = None,
         threshold: float | None = None,
         pos_label: object = None,
         columns: Mapping[str, str] | None = None,
@@ -290,7 +295,16 @@ class Policy:
 
         def read_predictions() -> tuple[Dataset, Layout]:
             return predicted_rows(
-                self._typed, estimator, X, y, features, values, vectors, settings, random_state
+                self._typed,
+                estimator,
+                X,
+                y,
+                features,
+                values,
+                vectors,
+                settings,
+                random_state,
+                metrics,
             ).read()
 
         return run_check(self._loaded, read_predictions, settings, as_of, board)
@@ -412,6 +426,7 @@ class Policy:
         *,
         greater_is_better: bool = False,
         weighted: bool = False,
+        metrics: Mapping[str, Callable[..., float]] | None = None,
         threshold: float | None = None,
         pos_label: object = None,
         columns: Mapping[str, str] | None = None,
@@ -421,12 +436,13 @@ class Policy:
         With a `name`, it gives that definition at its worst over the groupings and strata, negated
         unless `greater_is_better`, or NaN if it is undefined in one. Without, it gives the
         verdict: 1 for a pass, 0 for inconclusive, -1 for a fail. `weighted` asks for
-        `sample_weight` too, as a policy with `weigh rows by` does.
+        `sample_weight` too, as a policy with `weigh rows by` does. `metrics` is as in `frame`.
 
         Under `estimate`, a named scorer gives the linear estimate. In a
         `TunedThresholdClassifierCV` the policy must read decisions and no scores, and a threshold
         at which the definition is undefined scores `-inf`.
         """
+        from fairpolicy.inputs.adapters.functions import check_functions
         from fairpolicy.selection import Scorer
 
         if name is not None and (shape := self._definition(name).shape) is not Shape.NUMBER:
@@ -436,9 +452,17 @@ class Policy:
         # Bad settings are refused now, since a search would turn the error into a NaN score.
         given = Settings.among(settings | {"sample_weight": "sample_weight" if weighted else None})
         roles_of(self._typed, Needs(self._typed.metrics, False), replace(given, pos_label=None))
+        check_functions(self._typed, metrics or {}, threshold)
         weighted = weighted or bool(self._typed.weight)
         stated_roles = frozenset(self._typed.whens)
-        return Scorer(self.check_model, name, greater_is_better, settings, weighted, stated_roles)
+        return Scorer(
+            self.check_model,
+            name,
+            greater_is_better,
+            {**settings, "metrics": metrics},
+            weighted,
+            stated_roles,
+        )
 
     def refit(self, best: str = "accuracy", *, verdict: str = "policy") -> Refit:
         """A search's `refit`: the candidate with the highest `best` that passes in every fold.

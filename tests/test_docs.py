@@ -84,8 +84,12 @@ def test_the_readme_signs_trains_and_watches(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     loop = (ROOT / "README.md").read_text(encoding="utf-8").partition("## The whole loop")[2]
-    policy, _, sign, train, watch = [text for _, _, text in FENCE.findall(loop)]
+    policy, _, ask, sign, train, watch = [text for _, _, text in FENCE.findall(loop)]
     Path("loans.fair").write_text(policy, encoding="utf-8")
+
+    shutil.copy(ROOT / "docs" / "examples" / "credit_predictions.csv", ".")
+    run_console("".join(f"$ {line}\n...\n" for line in ask.splitlines()))
+    assert Path("meeting.html").exists()
 
     run_console("$ ssh-keygen -q -t ed25519 -N '' -f board-key\n")
     member = f'name = "chair"\nkey = "{Path("board-key.pub").read_text().strip()}"'

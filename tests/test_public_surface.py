@@ -22,11 +22,11 @@ PUBLIC = {
         "Comparison": f"""kendall_tau ranks results reversals scores verdicts {REPORT} to_markdown
             winner_depends_on_design""",
         "Difference": "change sentences to_dict to_markdown",
-        "Monitoring": f"first_alarm passed raise_for_verdict verdict {REPORT}",
+        "Monitoring": f"first_alarm passed raise_for_verdict to_text verdict {REPORT}",
         "Policy": """check check_model digest explain frame metrics monitor name refit scan scorer
             tradeoff verify version why why_model""",
         "Result": f"""cautions groups notes passed plot raise_for_verdict rules scores verdict
-            {REPORT} to_markdown""",
+            {REPORT} to_markdown to_text""",
         "Scan": f"findings {REPORT}",
         "Tradeoff": f"best_cutoff cutoffs limits rows_needed {REPORT}",
         "Why": f"gaps {REPORT}",

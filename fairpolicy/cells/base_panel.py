@@ -1,6 +1,6 @@
 """What every kind of panel offers: its groups and strata, and any statistic summed for them.
 
-There are three kinds. A `Panel` puts each cell in one group, `Subgroups` overlap, and a
+A `Panel` puts each cell in one group, a `MatchedPanel` counts sets, `Subgroups` overlap, and a
 `WindowPanel` has a stratum for each window of periods.
 """
 
@@ -108,6 +108,18 @@ class BasePanel(ABC):
     def pool_count(self, pool: Pool) -> int:
         return self.depth if pool == "overall" else self.length
 
+    def pool_names(self, pool: Pool) -> list[str]:
+        """For each entry of `total`, a name that no other set of people has in any panel."""
+
+        def keys(described: dict[str, str]) -> list[tuple[str, str]]:
+            return sorted((match_key(name), match_key(value)) for name, value in described.items())
+
+        strata = list(map(keys, self.strata))
+        if pool == "overall":
+            return [json.dumps([pool, stratum]) for stratum in strata]
+        groups = enumerate(self.stratum_of.tolist())
+        return [json.dumps([pool, strata[at], keys(self.described(group))]) for group, at in groups]
+
     def codes(self, pool: Pool) -> Ints:
         """A row for each entry of `total`: its stratum's codes, and then its group's."""
         if pool == "overall":
@@ -135,6 +147,11 @@ class BasePanel(ABC):
         present = set(self.names[groups.start : groups.stop])
         lacking = (names for names in product(*labels) if names not in present)
         return count, list(islice(lacking, min(most, count)))
+
+    @property
+    def unmatched(self) -> int:
+        """How many people are unknown because their matched set lacks a group."""
+        return 0
 
     def people_outside(self, kept: Mask) -> int:
         """How many people are not unknown, and are in none of the `kept` groups."""

@@ -66,6 +66,7 @@ class Cells:
     weighted: bool = False
     ranks: Ranks | None = None
     clustered: bool = False
+    paired: bool = False
     # The attribute among whose groups each person is shared, by their chances.
     estimated: str | None = None
     symptoms: tuple[RowSymptom, ...] = ()

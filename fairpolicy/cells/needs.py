@@ -1,11 +1,11 @@
 """What must be read from the data to answer a policy."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fairpolicy.language.expressions import Metric, own_columns
-from fairpolicy.language.metrics import TALLIES
+from fairpolicy.language.metrics import METRICS, TALLIES, over_classes
 from fairpolicy.measures.metrics import measure_of
 from fairpolicy.measures.sums import MAX_WEIGHT, WEIGHT, Miss, Statistic, joint_tallies, tally
 
@@ -41,8 +41,18 @@ class Needs:
     @property
     def positive_class(self) -> bool:
         """Whether one class must be the positive one. Accuracy can be told among any classes."""
-        one_sided = (metric for metric in self._of_classes if _facts(metric) != {"correct"})
+        one_sided = (
+            metric
+            for metric in self._of_classes
+            if _facts(metric) != {"correct"} and not metric.kind.classes
+        )
         return bool(_inputs(one_sided) - {"y_score"} or self._either & self.classes)
+
+    def over_classes(self, classes: int) -> "Needs":
+        """With `balanced_accuracy` as the mean true positive rate of so many classes."""
+        macro = Metric(over_classes(METRICS["tpr"], classes))
+        metrics = (macro if each.name == "balanced_accuracy" else each for each in self.metrics)
+        return replace(self, metrics=tuple(metrics))
 
     @property
     def _of_classes(self) -> list[Metric]:

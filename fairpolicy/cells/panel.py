@@ -172,7 +172,7 @@ class Panel(BasePanel):
             shares[: self.length] = sizes / (self.cells.people or 1)
         else:
             known_people = add_up(self.stratum_of, sizes, self.depth)
-            shares[: self.length] = sizes / known_people[self.stratum_of]
+            shares[: self.length] = divide(sizes, known_people[self.stratum_of])
         # A share of nobody is undefined.
         has_no_groups = np.diff(self._starts, append=0) == 0
         shares[self.length :][has_no_groups] = np.nan

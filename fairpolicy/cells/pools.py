@@ -7,12 +7,13 @@ import numpy as np
 from fairpolicy._arrays import Floats, Ints, Mask, finite
 from fairpolicy.cells.base_panel import BasePanel
 from fairpolicy.cells.dataset import Cells
+from fairpolicy.cells.matched import MatchedPanel
 from fairpolicy.cells.stated import StatedValues
 from fairpolicy.errors import DataError
 from fairpolicy.inference.means import HIGH, LOW, Range, widened
 from fairpolicy.inference.standardized import Sample
-from fairpolicy.language.expressions import Metric
-from fairpolicy.language.metrics import FROM_SIZE
+from fairpolicy.language.expressions import Metric, is_over_all_rows, metric_named
+from fairpolicy.language.metrics import FROM_SIZE, complement_of
 from fairpolicy.language.names import grouping_text
 from fairpolicy.measures.comparisons import Pool
 from fairpolicy.measures.metrics import Proportion, Sampling, Units, measure_of
@@ -63,7 +64,9 @@ class Pools:
     @property
     def are_tied(self) -> Mask | bool:
         """For each stratum, whether one piece of evidence can move two of its groups apart."""
-        return self[SPANNING] > 0 if self._cells.clustered else self._panel.is_linear
+        if self._cells.clustered:
+            return self[SPANNING] > 0
+        return self._panel.is_linear or self._cells.paired
 
     # Values, which come from the sums if those hold them, and are else as stated.
 
@@ -107,12 +110,17 @@ class Pools:
         stated = self._cells.stated
         if not stated.is_on_trust or can_derive(metric, self):
             return False
+        if twin := stated_complement(self._cells, metric):
+            return self.doubtful(twin)
         values = self.listed(metric)
         is_all_zero = not np.nan_to_num(stated.by_cell.get(metric.name, 1)).any()
         return values is not None and measure_of(metric).may_stand_in(values, self, is_all_zero)
 
     def _stated(self, metric: Metric) -> StatedValues:
         """For all of the panel's pools, and not only those that `index` picks."""
+        if twin := stated_complement(self._cells, metric):
+            values, known = self._stated(twin)
+            return StatedValues(1 - values, known)
         return self._cells.stated.in_pools(metric.name, self._panel, self._pool)
 
     # What tests and confidence limits need. Each is None where the data lack it.
@@ -141,7 +149,10 @@ class Pools:
         return Sample(*sums, *ends)
 
     def limits(self, metric: Metric, risk: float, growth: Floats | float = 1.0) -> Range | None:
-        measure = measure_of(metric)
+        if isinstance(self._panel, MatchedPanel) and is_over_all_rows(metric):
+            index = np.arange(self._panel.pool_count(self._pool))[self._index]
+            return self._panel.limits(metric, self._pool, index, risk, growth)
+        measure = measure_of(metric).on(self)
         edges = [self.near(LOW), self.near(HIGH)] if self.has_edge(metric) else []
         if not holds_all(self, measure.limit_inputs(self.units)):
             return None
@@ -182,18 +193,27 @@ class _AtEdge:
 
 
 def can_derive(metric: Metric, sums: PartialSums) -> bool:
-    return holds_all(sums, measure_of(metric).value_inputs())
+    return holds_all(sums, measure_of(metric).on(sums).value_inputs())
 
 
 def derived(metric: Metric, sums: PartialSums) -> Floats | None:
     """The metric from the sums, or None if they do not hold it."""
-    measure = measure_of(metric)
+    measure = measure_of(metric).on(sums)
     if not holds_all(sums, measure.value_inputs()):
         return None
     values = finite(measure.value(sums))
     if isinstance(sums, Pools) and sums.units == "signed":
         return np.asarray(values.clip(*measure.bounds))
     return values
+
+
+def stated_complement(cells: Cells, metric: Metric) -> Metric | None:
+    """The metric that a frame has in place of this one, and that is 1 minus it."""
+    stated = cells.stated
+    if not stated.is_on_trust or metric.name in stated.by_cell:
+        return None
+    twin = complement_of(metric.kind)
+    return metric_named(twin.name) if twin and twin.name in stated.by_cell else None
 
 
 def cannot_give(cells: Cells, metric: Metric, about: str = "") -> DataError:
@@ -203,17 +223,15 @@ def cannot_give(cells: Cells, metric: Metric, about: str = "") -> DataError:
             'add "count": fairlearn.metrics.count to the frame\'s metrics, pass sizes=, or '
             f"use {WITH_OUR_METRICS}",
         )
-    if metric.name in cells.stated.by_cell:
-        fix = f"build it with {WITH_OUR_METRICS}"
-        if metric.is_own:
-            fix = f"check a table that has the column {metric.name}"
-        elif measure_of(metric).reads_ranks:
-            fix = f"use {BUILD_FRAME}, or check the table of predictions"
-        return DataError(f"the frame cannot give `{metric.name}` {about}", fix)
-    entry = f'**policy.metrics, "{metric.name}": your_function'
-    return DataError(
-        f"the policy reads `{metric.name}`, and the frame has no such column",
-        f"build it with MetricFrame(metrics={{{entry}}}, …)"
-        if metric.is_own
-        else f"build it with {WITH_OUR_METRICS}, or with {BUILD_FRAME}",
-    )
+    name, stated = metric.name, cells.stated
+    if metric.kind.is_computed:
+        fix = f"use {BUILD_FRAME} with the formula's columns as values=, or check the table"
+    elif metric.is_own:
+        fix = f'use {BUILD_FRAME.removesuffix(")")}, metrics={{"{name}": your_function}})'
+    elif measure_of(metric).reads_ranks or metric.kind.classes:
+        fix = f"use {BUILD_FRAME}, or check the table of predictions"
+    else:
+        fix = f"build it with {WITH_OUR_METRICS}, or with {BUILD_FRAME}"
+    if name in stated.by_cell or name in stated.by_pool or stated_complement(cells, metric):
+        return DataError(f"the frame cannot give `{name}` {about}", fix)
+    return DataError(f"the policy reads `{name}`, and the frame has no such column", fix)

@@ -34,15 +34,20 @@ class GroupedCells(Protocol):
     @property
     def strata(self) -> list[dict[str, str]]: ...
     def pool_count(self, pool: Pool) -> int: ...
+    def pool_names(self, pool: Pool) -> list[str]: ...
     def of_single_cells(self, values: Floats) -> StatedValues: ...
     def mean_by_size(self, values: Floats, pool: Pool) -> Floats: ...
 
 
 @dataclass(frozen=True)
 class Stated:
-    """`by_cell` has each stated metric's value in each cell. A table states none."""
+    """`by_cell` has each stated metric's value in each cell. A table states none.
+
+    `by_pool` has what the caller's functions gave, by metric and then by the pool's name.
+    """
 
     by_cell: dict[str, Floats] = field(default_factory=dict)
+    by_pool: dict[str, dict[str, float]] = field(default_factory=dict, kw_only=True)
 
     origin: ClassVar[Literal["table", "frame", "example"]] = "table"
     # Somebody else's code computed the values, and may have written 0 for an undefined one.
@@ -76,6 +81,10 @@ class StatedByFrame(Stated):
     is_on_trust = True
 
     def in_pools(self, metric: str, panel: GroupedCells, pool: Pool) -> StatedValues:
+        if (by_name := self.by_pool.get(metric)) is not None:
+            names = panel.pool_names(pool)
+            values = np.array([by_name.get(name, np.nan) for name in names], dtype=float)
+            return StatedValues(values, np.array([name in by_name for name in names], dtype=bool))
         if pool == "groups" and metric in self.by_cell:
             return panel.of_single_cells(self.by_cell[metric])
         overall = self.overall if pool == "overall" else None

@@ -11,6 +11,7 @@ import numpy as np
 from fairpolicy._arrays import Floats, Ints, Mask, add_up
 from fairpolicy.cells.base_panel import BasePanel
 from fairpolicy.cells.dataset import UNKNOWN, Cells
+from fairpolicy.cells.matched import MatchedPanel
 from fairpolicy.cells.panel import Panel
 from fairpolicy.errors import DataError, counted, quoted
 from fairpolicy.language.model import Grouping
@@ -163,7 +164,7 @@ class Subgroups(BasePanel):
 def panel_of(cells: Cells, grouping: Grouping, within: Sequence[str]) -> BasePanel:
     if isinstance(grouping, AnyOf):
         return Subgroups(cells, grouping, within)
-    return Panel(cells, grouping, within)
+    return (MatchedPanel if cells.paired else Panel)(cells, grouping, within)
 
 
 def name_of(described: Mapping[str, str]) -> str:

@@ -76,7 +76,7 @@ def _is_on_rows(before: list[Token]) -> bool:
     """Whether a column comes next: after `cluster by` and its like, or inside an `exclude`."""
     kinds = [token.kind for token in before]
     last = next((kind for kind in reversed(kinds) if kind in {"EXCLUDE", "UP"}), "")
-    leads = (["WEIGH", "ROWS", "BY"], ["CLUSTER", "BY"], ["MONITOR"])
+    leads = (["WEIGH", "ROWS", "BY"], ["CLUSTER", "BY"], ["PAIR", "BY"], ["PER"], ["MONITOR"])
     return last == "EXCLUDE" or any(kinds[-len(lead) :] == lead for lead in leads)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairpolicy._arrays import Floats, Ints, Mask
+from fairpolicy.inference.matched import Matched
 from fairpolicy.inference.means import HIGH, Range
 
 
@@ -12,21 +13,24 @@ class Estimate(NamedTuple):
     """A value with its confidence limits.
 
     In a stratum where estimates are `tied`, their errors may go together in any way. Their
-    distances to their limits then add in full.
+    distances to their limits then add in full, unless `matched` sets show how they go together.
     """
 
     point: Floats
     low: Floats
     high: Floats
     tied: Mask | bool = False
+    matched: Matched | None = None
 
     def take(self, columns: Ints) -> "Estimate":
         point, low, high = (part.take(columns, axis=1) for part in self[:3])
-        return Estimate(point, low, high, self.tied)
+        return Estimate(point, low, high, self.tied, self.matched and self.matched.take(columns))
 
 
 def difference(a: Estimate, b: Estimate, side: int) -> Floats:
     """The limit of a - b on one side, by the MOVER method."""
+    if a.matched and b.matched:
+        return a.matched.minus(b.matched, side)
     if side == HIGH:
         independent = a.point - b.point + np.hypot(a.high - a.point, b.point - b.low)
         return np.where(a.tied, a.high - b.low, independent)
@@ -38,6 +42,8 @@ def ratio(a: Estimate, b: Estimate, side: int) -> Floats:
     """The limit of a / b on one side. The low one is the r at which that of a - r b is 0."""
     if side == HIGH:
         return 1 / ratio(b, a, 1 - side)
+    if a.matched and b.matched:
+        return np.where((a.low >= 0) & (b.low >= 0), a.matched.over(b.matched), np.nan)
     # That r is the smaller root of a quadratic, and `constant` is its constant term.
     product = a.point * b.point
     constant = a.low * (2 * a.point - a.low)

@@ -97,7 +97,7 @@ def deviation_limits(a: Sample, b: Sample, risk: float, growth: Floats | float =
     furthest = np.maximum(furthest, deviation)
     events = rows * divide(deviation, furthest) ** 2
     shares = mean_limits(Moments(rows, events, rows, events, events), risk, growth=growth)
-    return Estimate(deviation, *(furthest * np.sqrt(share) for share in shares))
+    return Estimate(deviation, furthest * np.sqrt(shares.low), furthest * np.sqrt(shares.high))
 
 
 def _variance_of_mean(sample: Sample, scatter: Floats) -> Floats:

@@ -14,6 +14,7 @@ from fairpolicy.cells.dataset import Cutoff
 from fairpolicy.inputs.buckets import COMPARISONS, Buckets, count_met, numbers_of_column
 from fairpolicy.inputs.labels import class_key, class_keys
 from fairpolicy.inputs.sources.source import FrameSource, Source
+from fairpolicy.language.english import amount, percent
 from fairpolicy.language.rows import Classes, Cutoffs, EachClass, Rank, When
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 # The name of each role's key in the query, where the engine applies the criterion.
 KEY_NAMES = {"y_true": "label", "y_pred": "decision", "y_baseline": "baseline"}
+TIED_AT_EDGE, IN_TOP = 1, 2  # a row's place in its list, which is otherwise 0
 
 
 class Cut(NamedTuple):
@@ -49,6 +51,7 @@ class Criterion:
     each_class: tuple[str, ...] = ()  # as the policy spells them; each is positive in its turn
     edges: tuple[float, ...] = ()
     rank: Rank | None = None
+    rank_in_lists: Rank | None = None
 
     def __init__(self, role: str, column: str = "") -> None:
         self.role = role
@@ -172,6 +175,36 @@ class ByRank(Criterion):
         return np.zeros(len(buckets), dtype=bool)
 
 
+class ByRankInLists(Criterion):
+    """`when … in top … per …`. A second query gives the buckets their places."""
+
+    is_stated = True
+    reads_numbers = True
+
+    def __init__(self, role: str, when: Rank) -> None:
+        super().__init__(role, when.column)
+        self.rank_in_lists = when
+        self.low_is_good = when.low_is_good
+        self._name = name_of_top(when)
+
+    def positive(self, buckets: Buckets, learned: str | None) -> Mask:
+        return buckets.marked(self.key_name, IN_TOP)
+
+    def cuts(self, buckets: Buckets, learned: str | None) -> list[Cut]:
+        """Two, if a tie crosses the edge of some list."""
+        chosen, tied = self.positive(buckets, learned), buckets.marked(self.key_name, TIED_AT_EDGE)
+        if not tied.any():
+            return [Cut(self._name, chosen)]
+        without = Cut(f"{self._name} without ties", chosen)
+        return [without, Cut(f"{self._name} with ties", chosen | tied)]
+
+
+def name_of_top(rank: Rank) -> str:
+    size = percent(rank.amount) if rank.is_share else amount(rank.amount)
+    name = f"{'bottom' if rank.low_is_good else 'top'} {size}"
+    return f"{name} per {rank.per}" if rank.per else name
+
+
 class BySelected(Criterion):
     """A column counts those selected, and `aggregate` has given them buckets of their own."""
 
@@ -190,4 +223,4 @@ def criterion_of(role: str, when: When | None) -> Criterion:
         case Cutoffs():
             return ByCutoffs(role, when)
         case Rank():
-            return ByRank(role, when)
+            return ByRankInLists(role, when) if when.per else ByRank(role, when)

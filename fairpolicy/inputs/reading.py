@@ -63,9 +63,11 @@ def read(
         policy = prepare(source) if prepare else policy
         dataset = tabulate(source, policy, layout, needs, roles)
         cells = dataset.cells
-        is_small = source.is_file and (cells.people or 0) + cells.excluded <= MAX_EXACT_ROWS
+        # A check of a frame is often one of many, so it reads scores only for calibration.
+        is_worth_it = source.is_file or (policy.reads_chances and isinstance(source, FrameSource))
+        is_small = is_worth_it and (cells.people or 0) + cells.excluded <= MAX_EXACT_ROWS
         wants_curves = curves == "always" or (curves == "for a small file" and is_small)
-        if wants_curves and cells.scores is None and not policy.estimate:
+        if wants_curves and cells.scores is None and not (policy.estimate or policy.classes):
             dataset = _with_curves(dataset, source, policy, layout, settings)
     stated = [policy.weight or "", *(when.column for when in policy.whens.values())]
     named = [*layout.attributes, *needs.own_columns, *roles.named, *stated]

@@ -119,6 +119,10 @@ def named_columns(policy: TypedPolicy) -> dict[str, str]:
         named = dict.fromkeys(policy.estimate.columns, "`estimate`")
     if policy.cluster:
         named[policy.cluster] = "`cluster by`"
+    if policy.pair:
+        named[policy.pair] = "`pair by`"
+    if policy.lists:
+        named[policy.lists] = "`per`"
     return named | dict.fromkeys(tested_columns(policy), "`exclude`")
 
 

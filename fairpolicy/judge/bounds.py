@@ -12,6 +12,7 @@ from functools import cached_property, lru_cache, partial
 import numpy as np
 
 from fairpolicy._arrays import Floats, row_sums
+from fairpolicy.cells.matched import MOST_OF_FLIPS
 from fairpolicy.inference import contrasts
 from fairpolicy.inference.contrasts import Estimate
 from fairpolicy.inference.dependence import dependence_limits
@@ -25,7 +26,14 @@ from fairpolicy.language.expressions import Expression, Shape
 from fairpolicy.measures.aggregations import aggregator_of
 from fairpolicy.measures.comparisons import Comparer, Pool, comparer_of
 from fairpolicy.measures.metrics import Sampling, measure_of
-from fairpolicy.measures.modes import Contrast, Sides, SignificanceTest, StandardizedGap, mode_of
+from fairpolicy.measures.modes import (
+    Contrast,
+    Flips,
+    Sides,
+    SignificanceTest,
+    StandardizedGap,
+    mode_of,
+)
 from fairpolicy.measures.pairs import pair_count, pairs_among
 from fairpolicy.measures.sums import SIZE, tally
 from fairpolicy.measures.values import TRANSFORMS
@@ -112,6 +120,12 @@ class Bounds:
         mode = comparer.mode
         if not self._sampling and node.on_people:
             return self.evaluator.of(node).value
+        if isinstance(mode, Flips):
+            block, growth = self.evaluator, self.growth("groups")
+            parts = block.parts_of_flips(node, comparer.sides())
+            matched = block.matched(node.metrics[0], "groups", risk, growth)
+            assert matched
+            return matched.sets.net(*parts, MOST_OF_FLIPS, risk)[side]
         if isinstance(mode, StandardizedGap):
             a, b = comparer.samples()
             growth_a, growth_b = self.growth_of(comparer)
@@ -167,7 +181,8 @@ class Bounds:
     def estimate(self, node: Expression, risk: float, pool: Pool = "groups") -> Estimate:
         block = self.evaluator
         tied = block.pools("overall").are_tied
-        return Estimate(block.pooled(node, pool), *self.both(node, risk, pool), tied)
+        matched = block.matched(node, pool, risk, self.growth(pool)) if self._sampling else None
+        return Estimate(block.pooled(node, pool), *self.both(node, risk, pool), tied, matched)
 
     def growth(self, pool: Pool) -> Floats | float:
         """By what factor each pool's rows would grow, if each group grew to the least size."""

@@ -66,7 +66,7 @@ class Coverage:
         self._cells = scope.panel.cells
         self._attributes = [*scope.panel.grouping, *scope.panel.within]
         self.grouping = grouping_names(scope.panel.grouping)
-        self.unknown = self._cells.unknown_people(self._attributes)
+        self.unknown = self._cells.unknown_people(self._attributes) + scope.panel.unmatched
         self.allows_unknown = not any(self._unknown_past_cap(self.unknown))
 
     def obstacles(self, condition: Condition, cells: Cells) -> list[Obstacle]:

@@ -10,15 +10,17 @@ from typing import cast
 
 import numpy as np
 
-from fairpolicy._arrays import Floats, Ints, finite
+from fairpolicy._arrays import Floats, Ints, divide, finite, subtract
 from fairpolicy.cells.base_panel import BasePanel
 from fairpolicy.cells.layers import layers_of
+from fairpolicy.cells.matched import MatchedPanel
 from fairpolicy.cells.panel import Panel
 from fairpolicy.cells.pools import BUILD_FRAME, WITH_OUR_METRICS, Pools
 from fairpolicy.cells.windows import pools_of
 from fairpolicy.errors import DataError, option, quoted
 from fairpolicy.inference.dependence import dependence
 from fairpolicy.inference.layers import Combined, Summed
+from fairpolicy.inference.matched import Matched, Part
 from fairpolicy.inference.means import HIGH, LOW
 from fairpolicy.inference.standardized import Counts, Sample
 from fairpolicy.language import expressions as typed
@@ -321,6 +323,29 @@ class Evaluator:
                 combined = _with_range_of(node.metrics[0], self.pools("overall"), combined)
             self._combined[key] = combined
         return self._combined[key]
+
+    def flips(self, node: typed.Comparison, sides: Pairs) -> Floats:
+        if not self.width:
+            return np.zeros((self.depth, 0))
+        above, below = self.parts_of_flips(node, sides)
+        return divide(subtract(above.total, below.total), self.pooled(_SIZE, "groups")[:, :1])
+
+    def parts_of_flips(self, node: typed.Comparison, sides: Pairs) -> tuple[Part, Part]:
+        if not isinstance(self.panel, MatchedPanel):
+            problem = "`flips` is counted in the matched sets of a table, and rates do not show it"
+            raise DataError(problem, "check a table; in an example, name only the other rules")
+        one, other = (self.kept.take(columns, axis=1) for columns in sides)
+        return self.panel.flips(node.metrics[0], self.strata, one, other)
+
+    def matched(
+        self, node: Expression, pool: Pool, risk: float, growth: Floats | float
+    ) -> Matched | None:
+        """What a comparison's limits need to use the pairing, if there is one."""
+        is_metric = isinstance(node, typed.Metric) and typed.is_over_all_rows(node)
+        if not (is_metric and isinstance(self.panel, MatchedPanel) and self.width):
+            return None
+        index = self.strata[:, None] if pool == "overall" else self.kept
+        return self.panel.matched(node.metrics[0], pool, index, risk, growth)
 
     def _refuse_weights(self, node: typed.Comparison) -> None:
         if self.panel.cells.weighted:

@@ -13,7 +13,7 @@ from fairpolicy.cells.layout import Layout
 from fairpolicy.judge.coverage import Coverage, doubts_about_data
 from fairpolicy.judge.measurements import Measurements
 from fairpolicy.judge.ruling import RulePlace, Ruling, judge_rule
-from fairpolicy.judge.scope import Scope, reads
+from fairpolicy.judge.scope import Scope
 from fairpolicy.judge.verdicts import RuleVerdict, overall_verdict, remarks_on_passes
 from fairpolicy.language.expressions import Node
 from fairpolicy.language.model import Grouping, TypedPolicy
@@ -54,7 +54,7 @@ class Judgement:
         self.verdict = overall_verdict(self.required)
 
     def at_cutoffs(self, grouping: Grouping, node: Node | None = None) -> list[Scope]:
-        """The grouping's scope at each cut-off, or only the first if `node` reads no decisions."""
+        """The grouping's scope at each cut-off, or only the first if none changes `node`."""
         # A rule's `across` may order an intersection, and so its reference, in its own way.
         key = ordered_key(grouping)
         if key not in self._scopes_by_grouping:
@@ -63,7 +63,7 @@ class Judgement:
                 for cells in self.dataset.by_cutoff
             ]
         scopes = self._scopes_by_grouping[key]
-        return scopes if node is None or reads(node, "y_pred") else scopes[:1]
+        return scopes if node is None or self.policy.varies_by_cutoff(node) else scopes[:1]
 
     def doubts(self) -> Iterator[Doubt]:
         """Every obstacle and remark, also those that touch no rule."""

@@ -10,7 +10,7 @@ from fairpolicy.cells.layout import Layout
 from fairpolicy.errors import DataError
 from fairpolicy.judge.evaluator import Evaluator
 from fairpolicy.judge.numbers import listed
-from fairpolicy.judge.scope import Scope, reads
+from fairpolicy.judge.scope import Scope
 from fairpolicy.judge.undefined import Cause, DefinitionMisfit, find_causes
 from fairpolicy.language.expressions import Expression, Shape, walk
 from fairpolicy.language.model import TypedPolicy
@@ -48,7 +48,7 @@ class Measurements:
 
         self._score_blocks: dict[str, list[tuple[Evaluator, DefinitionMisfit | None]]] = {}
         for name, node in definitions.items():
-            if node.shape is Shape.NUMBER and (is_first_cutoff or reads(node, "y_pred")):
+            if node.shape is Shape.NUMBER and (is_first_cutoff or policy.varies_by_cutoff(node)):
                 blocks = scope.blocks(node)
                 self._score_blocks[name] = [
                     (block, self._evaluate(block, node)) for block in blocks

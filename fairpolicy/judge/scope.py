@@ -31,6 +31,7 @@ class PanelScope(Generic[_Panel]):
     """
 
     def __init__(self, policy: TypedPolicy, panel: _Panel, strata_as_groups: Panel | None) -> None:
+        self._policy = policy
         self.panel = panel
         self.strata_ignored: list[str | None] = [None] * panel.depth
         if strata_as_groups:
@@ -74,7 +75,7 @@ class PanelScope(Generic[_Panel]):
         return by_group
 
     def cutoff(self, node: Node) -> Cutoff:
-        return self.panel.cells.cutoff if reads(node, "y_pred") else None
+        return self.panel.cells.cutoff if self._policy.varies_by_cutoff(node) else None
 
     def ignored_people(self) -> int:
         is_judged = np.array([not because for because in self.reasons()], dtype=bool)

@@ -55,6 +55,7 @@ def find_shortfalls(logic: Logic, condition: Condition, rows: Ints, truth: bool)
     # To show a fail, it is the groups that miss the limit as they stand which must grow.
     as_now = Logic(evaluator, Bounds(evaluator) if truth else None)
     grows = groups_in_doubt(as_now, condition, logic.risk)
+    grows |= evaluator.panel.cells.paired  # A new set has a row of every group.
 
     def is_settled_at(size: Floats) -> Mask:
         bounds = Bounds(evaluator, least_size=size[:, None] * grows)
@@ -63,7 +64,7 @@ def find_shortfalls(logic: Logic, condition: Condition, rows: Ints, truth: bool)
     # All strata are bisected at once, on a logarithmic scale.
     high = np.full(len(rows), _MOST_ROWS)
     grows[~is_settled_at(high)] = True  # The pool that they are set against is too small too.
-    low = sizes.min(axis=1, initial=_MOST_ROWS, where=grows)
+    low = sizes.min(axis=1, initial=_MOST_ROWS, where=grows).clip(min=1)
     can_settle = is_settled_at(high) & (evaluator.width > 0)
     while (is_open := can_settle & (high > low * _PRECISION)).any():
         middle = np.sqrt(low * high)

@@ -46,7 +46,8 @@ class Standing(NamedTuple):
 
 def can_stack(cells: Cells, grouping: Grouping, node: Node) -> bool:
     """Whether the node reads only sums that add up over the cells of a partition."""
-    if cells.clustered or cells.estimated or isinstance(grouping, AnyOf) or node.controlled:
+    has_own_sums = cells.clustered or cells.paired or cells.estimated
+    if has_own_sums or isinstance(grouping, AnyOf) or node.controlled:
         return False
     return all(map(can_cumulate, node.metrics))
 

@@ -8,7 +8,7 @@ from fairpolicy.language.baselines import has_no_baseline, on_baseline
 from fairpolicy.language.combinations import CONTROLS, refuses
 from fairpolicy.language.expressions import Expression, Shape
 from fairpolicy.language.faults import Faults, Reported
-from fairpolicy.language.metrics import METRICS, Formula
+from fairpolicy.language.metrics import MAX_CLASSES, METRICS, Formula, over_classes
 from fairpolicy.language.vocabulary import (
     AGGREGATIONS,
     CALLABLE,
@@ -55,7 +55,8 @@ def operands_of(call: tree.Call) -> list[tree.Node]:
     return arguments
 
 
-def build_call(call: tree.Call, operands: _Operands, faults: Faults) -> Expression:
+def build_call(call: tree.Call, operands: _Operands, classes: int, faults: Faults) -> Expression:
+    """`classes` is the number that the outcome turns through, or 0."""
     name = call.name.text
     if not call.arguments:
         raise _misused(call, faults, "needs arguments")
@@ -83,6 +84,8 @@ def build_call(call: tree.Call, operands: _Operands, faults: Faults) -> Expressi
         return typed.Absolute(operands[0])
     if name == "baseline":
         return _baseline(operands[0], faults)
+    if name == "macro":
+        return _macro(call, operands[0], classes, faults)
     if name in TRANSFORMS:
         return typed.Transform(operands[0], name)
     _require_metric(operands[0], name, faults)
@@ -119,6 +122,28 @@ def _baseline(operand: Expression, faults: Faults) -> Expression:
             "only the baseline model's yes or no is known; use a rate such as selection_rate",
         )
     return on_baseline(operand)
+
+
+def _macro(call: tree.Call, operand: Expression, classes: int, faults: Faults) -> Expression:
+    if not isinstance(operand, typed.Metric) or not _is_of_one_class(operand):
+        raise _misused(call, faults, "takes one rate that sets decisions against outcomes")
+    if not classes:
+        raise faults.add(
+            call.span,
+            "`macro` averages over the classes, and the policy lists none",
+            'write `positive outcome when y_true in each of "a", "b", "c"`, and the same for '
+            "the decision",
+        )
+    if classes > MAX_CLASSES:
+        problem = f"`macro` takes at most {MAX_CLASSES} classes, and there are {classes:,}"
+        raise faults.add(call.span, problem, "judge `accuracy`, or each class by itself")
+    return typed.Metric(over_classes(operand.kind, classes))
+
+
+def _is_of_one_class(metric: typed.Metric) -> bool:
+    kind = metric.kind
+    is_plain = kind.name in METRICS and not (kind.is_own or metric.costs)
+    return is_plain and bool(kind.tallies) and {"y_true", "y_pred"} <= set(kind.inputs)
 
 
 def _constant(operand: Expression, faults: Faults) -> float:

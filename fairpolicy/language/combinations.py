@@ -14,7 +14,7 @@ from typing import NamedTuple
 from fairpolicy.errors import DataError, quoted
 from fairpolicy.language import expressions as typed
 from fairpolicy.language.faults import Faults
-from fairpolicy.language.metrics import Formula
+from fairpolicy.language.metrics import FROM_SIZE, Formula
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.rows import Rank
 from fairpolicy.syntax.source import Span
@@ -22,6 +22,7 @@ from fairpolicy.syntax.source import Span
 # These methods are chosen in the policy, so they refuse as it compiles.
 WEIGH = "`weigh rows by`"
 CLUSTER = "`cluster by`"
+PAIR = "`pair by`"
 ESTIMATE = "`estimate`"
 MONITOR = "`monitor`"
 ANY_OF = "`any … of`"
@@ -31,26 +32,33 @@ SCAN = "a scan"
 METRIC_FRAME = "a MetricFrame"
 POLICY_FRAME = "`policy.frame`"
 TRAINING = "training"
+WHY = "`why`"
 
 REFUSED_BY: dict[str, set[str]] = {
     # A statement goes by the keywords with which it opens.
     "exclude":                {METRIC_FRAME},
-    "weigh rows by":          {METRIC_FRAME},
+    "weigh rows by":          {PAIR, METRIC_FRAME},
     "positive outcome when":  {METRIC_FRAME},
     "positive decision when": {METRIC_FRAME},
-    "cluster by":             {ESTIMATE, MONITOR, ANY_OF, SCAN, METRIC_FRAME},
-    "estimate":               {MONITOR, ANY_OF, SCAN, METRIC_FRAME, POLICY_FRAME, TRAINING},
-    "monitor":                {ANY_OF},
-    "in top":                 {CLUSTER, ESTIMATE, MONITOR},
-    "in bottom":              {CLUSTER, ESTIMATE, MONITOR},
+    "cluster by":             {PAIR, ESTIMATE, MONITOR, ANY_OF, SCAN, METRIC_FRAME},
+    "pair by":                {ANY_OF, SCAN, METRIC_FRAME, POLICY_FRAME, TRAINING, WHY},
+    "estimate":               {PAIR, MONITOR, ANY_OF, SCAN, METRIC_FRAME, POLICY_FRAME, TRAINING},
+    "monitor":                {PAIR, ANY_OF},
+    "ignore groups":          {PAIR},
+    "in top":                 {CLUSTER, PAIR, ESTIMATE, MONITOR},
+    "in bottom":              {CLUSTER, PAIR, ESTIMATE, MONITOR},
+    "in top … per":           {ESTIMATE, MONITOR, ANY_OF, SCAN, TRAINING},
+    "outcome … in each of":   {TRAINING},
 
     # A metric with no row combines with everything.
-    "baseline":               {CLUSTER, ESTIMATE, MONITOR, ANY_OF, METRIC_FRAME},
+    "baseline":               {CLUSTER, PAIR, ESTIMATE, MONITOR, ANY_OF, METRIC_FRAME},
     "auc":                    {CLUSTER, ESTIMATE},
     "calibration_error":      {CLUSTER},
     "scoring_rate":           {ESTIMATE, MONITOR},
     "sum(…) / sum(…)":        {ESTIMATE},
     "mean(…) where":          {ESTIMATE},
+    "macro":                  {CLUSTER, PAIR, ESTIMATE, MONITOR},
+    "a metric of some rows":  {PAIR},
 
     # A new comparison, mode or aggregation falls under "any other" until it has a row.
     "one_vs_rest":            set(),
@@ -59,19 +67,20 @@ REFUSED_BY: dict[str, set[str]] = {
     "one_vs_group":           {ANY_OF},
     "one_vs_highest":         {ANY_OF, CONTROLS},
     "any other comparison":   {ANY_OF, CONTROLS},
-    "controlling for":        {WEIGH, CLUSTER, ESTIMATE, MONITOR, ANY_OF},
-    "all_in_one":             {CLUSTER, ESTIMATE, MONITOR, ANY_OF},
+    "controlling for":        {WEIGH, CLUSTER, PAIR, ESTIMATE, MONITOR, ANY_OF},
+    "all_in_one":             {CLUSTER, PAIR, ESTIMATE, MONITOR, ANY_OF},
 
     # `monitor` sets aside the parts of a rule that hold a count or a test, and asks only about
     # the rest. So it never meets `p_value`, `z` or `shortfall`.
     "gap":                    set(),
     "signed":                 set(),
     "ratio":                  set(),
-    "p_value":                {WEIGH, CLUSTER, ESTIMATE, MONITOR, ANY_OF},
-    "z":                      {WEIGH, CLUSTER, ESTIMATE, MONITOR, ANY_OF},
-    "smd":                    {WEIGH, CLUSTER, ESTIMATE, MONITOR, CONTROLS},
-    "shortfall":              {WEIGH, MONITOR, CONTROLS},
-    "any other mode":         {WEIGH, CLUSTER, ESTIMATE, MONITOR, ANY_OF, CONTROLS},
+    "p_value":                {WEIGH, CLUSTER, PAIR, ESTIMATE, MONITOR, ANY_OF},
+    "z":                      {WEIGH, CLUSTER, PAIR, ESTIMATE, MONITOR, ANY_OF},
+    "smd":                    {WEIGH, CLUSTER, PAIR, ESTIMATE, MONITOR, CONTROLS},
+    "shortfall":              {WEIGH, PAIR, MONITOR, CONTROLS},
+    "flips":                  {WEIGH, CLUSTER, ESTIMATE, MONITOR, ANY_OF, CONTROLS},
+    "any other mode":         {WEIGH, CLUSTER, PAIR, ESTIMATE, MONITOR, ANY_OF, CONTROLS},
 
     "max":                    set(),
     "min":                    set(),
@@ -130,7 +139,7 @@ def need_confidence(method: str, policy: TypedPolicy, span: Span, faults: Faults
 
 
 def check_can_follow(method: str, policy: TypedPolicy) -> None:
-    """Raises DataError if a scan, `policy.frame` or training refuses one of the statements."""
+    """Raises DataError if a method that is chosen as it runs refuses one of the statements."""
     refused = refused_statements(method, policy)
     if not refused:
         return
@@ -146,6 +155,11 @@ def check_can_follow(method: str, policy: TypedPolicy) -> None:
             "choose among ordinary models with policy.scorer() and policy.refit(), which follow "
             "`estimate`",
         )
+    if method != SCAN:
+        raise DataError(
+            f"{method} does not follow `{refused[0].word}`, which the policy states",
+            "check a table with policy.check, or a model with policy.check_model",
+        )
     raise DataError(
         f"{method} has no limits that allow for `{refused[0].word}`, which the policy states",
         "name the groupings in the policy, and check it",
@@ -156,15 +170,25 @@ def _places_of_statement(row: str, policy: TypedPolicy) -> list[Span]:
     decision = policy.decision
     if decision and isinstance(decision.when, Rank):
         rank = "in bottom" if decision.when.low_is_good else "in top"
-        if row == rank:
+        if row == ("in top … per" if decision.when.per else rank):
             return [decision.span]
+    if row == "outcome … in each of" and policy.outcome and policy.classes:
+        return [policy.outcome.span]
     keywords = tuple(row.split())
     statements = policy.document.statements
     return [clause.span for clause in statements if clause.words[: len(keywords)] == keywords]
 
 
+def _of_all(metric: typed.Metric) -> bool:
+    return typed.is_over_all_rows(metric) or metric.name in FROM_SIZE
+
+
 def _refused_word(method: str, node: typed.Node) -> str | None:
     match node:
+        case typed.Metric() if node.kind.classes:
+            return "macro" if refuses(method, "macro") else None
+        case typed.Metric() if refuses(method, "a metric of some rows") and not _of_all(node):
+            return node.name
         case typed.Metric() if node.kind.of_model and refuses(method, "baseline"):
             return "baseline"
         case typed.Metric() if node.kind.formula is Formula.RATIO:

@@ -6,6 +6,7 @@ from typing import Any
 from fairpolicy.errors import PolicyError
 from fairpolicy.language.context import Context
 from fairpolicy.language.model import TypedPolicy
+from fairpolicy.language.row_clauses import computed_metric
 from fairpolicy.language.statements import STATEMENTS
 from fairpolicy.language.subgroups import check_subgroups
 from fairpolicy.syntax.parser import parse_document
@@ -19,7 +20,7 @@ def compile_policy(text: str, file: str = "<policy>") -> TypedPolicy:
 
 def compile_document(document: Document) -> Context:
     """Compiles each kind of statement in turn, in the order of the table of statements."""
-    context = Context(document)
+    context = Context(document, computed_metric)
     for statement in STATEMENTS.values():
         written = document.written(statement.rule)
         parts = []

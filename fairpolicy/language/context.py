@@ -1,25 +1,27 @@
 """What statements share while a policy compiles: its names, and the clauses common to several."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from fairpolicy.language import model
 from fairpolicy.language.expressions import Comparison, Metric, Node, walk
 from fairpolicy.language.faults import Faults, Reported
-from fairpolicy.language.metrics import own_metric
+from fairpolicy.language.metrics import MetricKind, own_metric
 from fairpolicy.language.names import AnyOf, grouping_key, grouping_text, match_key
-from fairpolicy.language.row_clauses import computed_metric
 from fairpolicy.language.subgroups import MAX_ATTRIBUTES
 from fairpolicy.language.typer import Typer
 from fairpolicy.language.vocabulary import RESERVED
 from fairpolicy.syntax import tree
 from fairpolicy.syntax.source import Span
 
+_Computed = Callable[[tree.Clause, tree.Document, "Context"], MetricKind]
+
 
 class Context:
     """`policy` holds the kinds of statement that are compiled so far."""
 
-    def __init__(self, document: tree.Document) -> None:
+    def __init__(self, document: tree.Document, computed_metric: _Computed) -> None:
+        self._computed_metric = computed_metric
         self.policy = model.TypedPolicy(document)
         self.faults = Faults(document.source)
         self.rules: dict[str, model.Rule | None] = {}  # A rule with a fault is None.
@@ -32,7 +34,7 @@ class Context:
         self.merged: dict[str, tuple[dict[str, str | None], dict[str, str]]] = {}
         # The metrics that these calls make go by names such as `baseline(tpr)` in a result.
         called = {word.text for word, after in pairwise(document.tokens) if after.kind == "LPAR"}
-        self._calls = ("cost(", "baseline(") if "baseline" in called else ("cost(",)
+        self._calls = ("cost(", *(f"{name}(" for name in ("baseline", "macro") if name in called))
         self.directions: list[model.Direction] = []
         self.subgroups: list[tuple[AnyOf, tree.Clause]] = []
         self._holds: dict[str, tuple[str, Span]] = {}
@@ -59,7 +61,7 @@ class Context:
             kind = own_metric(name)
             if statement.clauses("over_rows"):
                 with self.faults.recovering():
-                    kind = computed_metric(statement, self.policy.document, self)
+                    kind = self._computed_metric(statement, self.policy.document, self)
             self.own_metrics[name] = Metric(kind, text=name, span=span)
 
     def attribute(self, name: tree.Name) -> str:

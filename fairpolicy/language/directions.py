@@ -36,8 +36,8 @@ def fixed_way(policy: TypedPolicy, kind: MetricKind) -> int:
 
 
 def _of_metric(policy: TypedPolicy, kind: MetricKind) -> int:
-    if kind.of_model:
-        kind = METRICS[kind.of_model]
+    if plain := kind.of_model or kind.of_each_class:
+        kind = METRICS[plain]
     if way := fixed_way(policy, kind):
         return way
     way = _WITH_SELECTION.get(kind.name, 0) * fixed_way(policy, METRICS["selection_rate"])

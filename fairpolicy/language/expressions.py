@@ -376,6 +376,14 @@ def is_mean(expression: Expression) -> bool:
     return isinstance(expression, Metric) and expression.kind.formula is Formula.MEAN
 
 
+def is_over_all_rows(metric: Metric) -> bool:
+    """Whether it is the mean of a number that every row has by itself, as a matched set needs."""
+    kind = metric.kind
+    if kind.is_own or kind.formula is Formula.MEAN:
+        return kind.formula is not Formula.RATIO and not kind.among
+    return kind.name in {"selection_rate", "base_rate", "accuracy", "error_rate"}
+
+
 def proportion_in(expression: Expression) -> Metric | None:
     """The proportion `p` when the expression is `p` or `1 - p`, which share their counts."""
     match expression:

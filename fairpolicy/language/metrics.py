@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fairpolicy.language.recipes import ROLES, Applied, Column, Recipe, RowNumber
 
 HIGHER, LOWER = 1, -1
+MAX_CLASSES = 100  # for a mean over the classes, each of which has sums of its own
 
 
 class Formula(Enum):
@@ -15,6 +16,7 @@ class Formula(Enum):
     PROPORTION = "proportion"  # events / (events + others), each a sum of tallies
     MEAN = "mean"  # of a number that each row has
     RATIO = "ratio"  # of two sums over the rows
+    MACRO = "macro"  # the mean of another metric over the classes
     OTHER = "other"  # has a measure of its own name
 
 
@@ -120,7 +122,8 @@ class MetricKind:
     `y_true` and `y_pred` are classes, 0 or 1, unless the metric `is_regression`. One that
     `takes_either` reads them as classes only where something else does. `better` is the
     way in which a group is served better, or 0 where only a policy can say that. A
-    metric of the baseline model names in `of_model` the same metric of the model itself.
+    metric of the baseline model names in `of_model` the same metric of the model itself. A `macro`
+    is the mean of the metric `of_each_class` over so many `classes`.
     """
 
     name: str
@@ -140,6 +143,8 @@ class MetricKind:
     needs_probabilities: bool = False
     better: int = 0
     of_model: str = ""
+    of_each_class: str = ""
+    classes: int = 0
 
     @property
     def tallies(self) -> tuple[str, ...]:
@@ -147,7 +152,7 @@ class MetricKind:
 
     @property
     def is_own(self) -> bool:
-        return not self.of_model and METRICS.get(self.name) != self
+        return not (self.of_model or self.classes) and METRICS.get(self.name) != self
 
     @property
     def is_computed(self) -> bool:
@@ -274,7 +279,7 @@ _KINDS = (
         ("balanced_accuracy_score",),
         ("tp", "tn"),
         ("fp", "fn"),
-        _ONE_CLASS,
+        "its labels lack one of the classes",
         better=HIGHER,
     ),
     MetricKind(
@@ -439,6 +444,20 @@ OF_BASELINE = {
     for kind in _KINDS
     if kind.tallies and "y_pred" in kind.inputs
 }
+
+
+def over_classes(kind: MetricKind, classes: int) -> MetricKind:
+    return MetricKind(
+        f"macro({kind.name})",
+        f"class-averaged {kind.title}",
+        f"the average of the {kind.title} over the {classes} classes, each set against the rest",
+        Formula.MACRO,
+        _BOTH,
+        undefined_when=f"for one of the classes {kind.undefined_when}",
+        better=kind.better,
+        of_each_class=kind.name,
+        classes=classes,
+    )
 
 
 def own_metric(name: str, recipe: Recipe | None = None, meaning: str = "") -> MetricKind:

@@ -14,7 +14,7 @@ from fairpolicy.language.expressions import (
     walk,
 )
 from fairpolicy.language.names import grouping_key, match_key
-from fairpolicy.language.rows import RowCondition, When
+from fairpolicy.language.rows import EachClass, Rank, RowCondition, When
 from fairpolicy.syntax.source import Span
 from fairpolicy.syntax.tree import Document
 
@@ -241,6 +241,7 @@ class TypedPolicy:
     weight: str | None = None
     baseline: Positive | None = None
     cluster: str | None = None
+    pair: str | None = None
     estimate: EstimatedAttribute | None = None
     allowances: tuple[Allowance, ...] = ()
     directions: tuple[Direction, ...] = ()
@@ -251,6 +252,40 @@ class TypedPolicy:
         """What the policy says is positive, for each role that has a `when`."""
         roles = {"y_true": self.outcome, "y_pred": self.decision, "y_baseline": self.baseline}
         return {role: stated.when for role, stated in roles.items() if stated and stated.when}
+
+    @property
+    def lists(self) -> str | None:
+        """The column that makes the lists, if the decision is the top of each."""
+        when = self.whens.get("y_pred")
+        return when.per if isinstance(when, Rank) else None
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """Those through which the outcome and the decision turn together."""
+        outcome = self.whens.get("y_true")
+        return outcome.classes if isinstance(outcome, EachClass) else ()
+
+    @property
+    def has_sums_by_grouping(self) -> bool:
+        """Whether some of its sums hold only for the groupings that they were taken for."""
+        return bool(self.cluster or self.pair or self.estimate)
+
+    @property
+    def reads_chances(self) -> bool:
+        """Whether it judges the scores as probabilities."""
+        return any(metric.kind.needs_probabilities for metric in self.metrics)
+
+    def varies_by_cutoff(self, node: Node) -> bool:
+        """Whether it is judged at each cut-off or class, and not only once."""
+        turning = {"y_pred", "y_true"} if self.classes else {"y_pred"}
+        kinds = (metric.kind for metric in node.metrics)
+        return any(not kind.classes and turning.intersection(kind.inputs) for kind in kinds)
+
+    @cached_property
+    def flipping(self) -> set[Metric]:
+        """The metrics whose `flips` a check reads."""
+        comparisons = (node for node in walk(*self.checked) if isinstance(node, Comparison))
+        return {node.metrics[0] for node in comparisons if node.mode == "flips"}
 
     @property
     def grouped(self) -> tuple[str, ...]:

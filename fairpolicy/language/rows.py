@@ -115,11 +115,15 @@ class Cutoffs:
 
 @dataclass(frozen=True)
 class Rank:
-    """`in top …`, or `in bottom …`. `amount` is a share below 1, or a whole number from 2."""
+    """`in top …`, or `in bottom …`. `amount` is a share below 1, or a whole number.
+
+    It is the top of each stratum, or of each list of rows that agree in the column `per`.
+    """
 
     column: str
     low_is_good: bool
     amount: float
+    per: str | None = None
 
     @property
     def is_share(self) -> bool:
@@ -127,7 +131,13 @@ class Rank:
 
     @property
     def key(self) -> Hashable:
-        return "rank", match_key(self.column), self.low_is_good, self.amount
+        return (
+            "rank",
+            match_key(self.column),
+            self.low_is_good,
+            self.amount,
+            match_key(self.per or ""),
+        )
 
 
 When = Classes | EachClass | Cutoffs | Rank

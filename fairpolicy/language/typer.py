@@ -1,6 +1,7 @@
 """Resolves names, and gives expressions and conditions their types."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TypeVar
 
 from fairpolicy.language import calls
@@ -128,7 +129,8 @@ class Typer:
                     self._check_callable(node.name)
                 finally:
                     operands = self._build_all(calls.operands_of(node), self._expression)
-                built = calls.build_call(node, operands, self._faults)
+                built = calls.build_call(node, operands, self._classes, self._faults)
+                self._check_paired(node, built)
                 if node.controls:
                     return calls.controlled(
                         node, built, self._controls(node.controls), self._faults
@@ -139,6 +141,21 @@ class Typer:
             "a metric or a number is needed here",
             'text names a group, as in one_vs_group(tpr, "White"); a list weights owa(x, [1, 2])',
         )
+
+    @cached_property
+    def _classes(self) -> int:
+        outcomes = self._document.written("outcome")
+        lists = [each for outcome in outcomes for each in outcome.clauses("each_class")]
+        return len(lists[0].first(tree.Clause).all(tree.Text)) if lists else 0
+
+    def _check_paired(self, call: tree.Call, built: Expression) -> None:
+        is_flips = isinstance(built, typed.Comparison) and built.mode == "flips"
+        if is_flips and not self._document.written("pair"):
+            raise self._faults.add(
+                call.arguments[-1].span,
+                "`flips` compares the rows of one case, and the policy does not say which they are",
+                "name the column that they share, as in: pair by resume",
+            )
 
     def _name(self, name: tree.Name) -> Expression:
         if name.text in self._definitions:

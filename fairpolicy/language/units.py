@@ -29,12 +29,14 @@ class Unit(Enum):
 def unit_of(node: Expression, depth: int = _DEEPEST) -> Unit:
     if typed.proportion_in(node) or (isinstance(node, typed.Metric) and node.name == "share"):
         return Unit.PERCENT
+    if isinstance(node, typed.Metric) and node.kind.classes:
+        return unit_of(typed.metric_named(node.kind.of_each_class))
     if new := changed(node):
         return Unit.PLAIN if unit_of(new, depth) is Unit.PLAIN else Unit.POINTS
     if depth == 0:
         return Unit.PLAIN
     match node:
-        case typed.Comparison(mode="ratio"):
+        case typed.Comparison(mode="ratio" | "flips"):
             return Unit.PERCENT
         case typed.Aggregation() if AGGREGATIONS[node.kind].unit == "share":
             return Unit.PERCENT

@@ -79,7 +79,7 @@ COMPARISONS = _by_name(
         "each group against each other group",
         "any groups that lie far apart, two blocks of groups as much as a lone one",
         "a model that serves every group equally badly",
-        modes=("ratio", "p_value", "z", "smd"),
+        modes=("ratio", "p_value", "z", "smd", "flips"),
     ),
     ComparisonKind(
         "one_vs_mean(tpr)",
@@ -112,7 +112,7 @@ COMPARISONS = _by_name(
         "how each group fares beside the named one",
         "gaps among the other groups",
         "the group {reference}",
-        modes=("ratio", "signed", "p_value", "z", "smd", "shortfall"),
+        modes=("ratio", "signed", "p_value", "z", "smd", "shortfall", "flips"),
     ),
 )
 
@@ -193,6 +193,17 @@ MODES = _by_name(
         "of people in {group} against the {metric} of {other}",
         noun="shortfall",
         plain="In people, the first group's shortfall is {value}",
+        takes=(Formula.PROPORTION,),
+    ),
+    ModeKind(
+        "flips",
+        "how often one case gets different answers for two groups, beyond the model's randomness",
+        "cases whose answer turns on the group, even where they cancel in the rates",
+        "which group gains; with one row a group, a random model's own noise counts too",
+        "in {metric} between {group} and {other}",
+        noun="flip rate",
+        of_pair="in {metric} between {pair}",
+        plain="The answer flips between them in {value} of the sets",
         takes=(Formula.PROPORTION,),
     ),
 )
@@ -304,6 +315,12 @@ FUNCTIONS = _by_name(
         "the value on the same rows and groups, with the baseline model's decisions",
         "what a new model changes",
         "a wide gap that the baseline model has too",
+    ),
+    Word(
+        "macro(f1)",
+        "a group's average over the classes, each set against the rest",
+        "rare classes, which count as much as common ones",
+        "a wide gap in one class among many; opposite gaps in two classes cancel",
     ),
     Word(
         "overall(accuracy)",

@@ -12,7 +12,7 @@ from fairpolicy.inference.layers import Combined
 from fairpolicy.inference.means import HIGH, LOW
 from fairpolicy.inference.standardized import Counts, Sample
 from fairpolicy.language.expressions import Comparison
-from fairpolicy.measures.modes import Contrast, Sides, SignificanceTest, mode_of
+from fairpolicy.measures.modes import Contrast, Flips, Sides, SignificanceTest, mode_of
 from fairpolicy.measures.pairs import Pairs
 from fairpolicy.measures.values import NOBODY, Values
 
@@ -33,6 +33,7 @@ class Lineup(Protocol):
     def counts_of(self, node: Comparison, pool: Pool) -> Counts: ...
     def sample_of(self, node: Comparison, pool: Pool) -> Sample: ...
     def combined(self, node: Comparison) -> Combined: ...
+    def flips(self, node: Comparison, sides: Pairs) -> Floats: ...
 
 
 class Comparer(ABC):
@@ -75,6 +76,8 @@ class Comparer(ABC):
             )
             contrasts *= self.scale
             return Values(contrasts)
+        if isinstance(mode, Flips):
+            return Values(self.lineup.flips(node, sides))
         if node.reads_spread:
             return Values(mode.of_means(*self.samples()))
         assert isinstance(mode, SignificanceTest)

@@ -12,7 +12,7 @@ only the second moments from which the limits are built.
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, count
 from typing import Literal
 
 import numpy as np
@@ -22,7 +22,7 @@ from fairpolicy.inference.linear import signed_limits
 from fairpolicy.inference.means import Moments, Range, Support, combined, mean_limits, only_where
 from fairpolicy.inference.ratios import RatioSums, ratio_limits
 from fairpolicy.language.expressions import Metric, metric_named
-from fairpolicy.language.metrics import METRICS, OF_BASELINE, TALLIES, Formula
+from fairpolicy.language.metrics import METRICS, OF_BASELINE, TALLIES, Formula, over_classes
 from fairpolicy.language.recipes import Applied
 from fairpolicy.measures.forms import Payoffs, Untrainable
 from fairpolicy.measures.ranks import RANK_MOMENTS
@@ -40,6 +40,7 @@ from fairpolicy.measures.sums import (
     Term,
     extremes,
     largest_in_a_cluster,
+    of_class,
     product,
     size_of,
     squares,
@@ -127,6 +128,10 @@ class Measure(ABC):
     def __init__(self, metric: Metric) -> None:
         self.metric = metric
         self.kind = metric.kind
+
+    def on(self, sums: PartialSums) -> "Measure":
+        """The measure that fits these sums, if that depends on the data."""
+        return self
 
     def statistics(self) -> list[Statistic]:
         """What a table must sum for the value. The limits need these twice weighted too."""
@@ -340,7 +345,54 @@ class RatioOfSums(_NeverAStandIn):
         return ratio_limits(sums, sampling.risk, sampling.growth)
 
 
+class Macro(_NeverAStandIn):
+    """The mean of a metric over the classes."""
+
+    def __init__(self, metric: Metric) -> None:
+        super().__init__(metric)
+        self._of_one = measure_of(metric_named(self.kind.of_each_class))
+        self._numbers = range(self.kind.classes)
+
+    def statistics(self) -> list[Statistic]:
+        tallies = self._of_one.statistics()
+        return [of_class(statistic, number) for number in self._numbers for statistic in tallies]
+
+    def value(self, sums: Sums) -> Floats:
+        values = [self._of_one.value(_OneClass(sums, number)) for number in self._numbers]
+        return np.asarray(np.mean(values, axis=0))
+
+    def limits(self, sampling: Sampling) -> Range:
+        # Rates among the rows of one outcome, or of one decision, share no row between classes.
+        tallies = [TALLIES[name].facts for name in self._of_one.kind.tallies]
+        are_apart = any(all(facts.get(fact) for facts in tallies) for fact in ("label", "decision"))
+        risk = sampling.risk if are_apart else sampling.risk / self.kind.classes
+        parts = []
+        for number in self._numbers:
+            sums = _OneClass(sampling.sums, number)
+            limits = self._of_one.limits(replace(sampling, sums=sums, risk=risk))
+            parts.append((self._of_one.value(sums), limits))
+        if are_apart:
+            return combined(self.value(sampling.sums), parts, scale=1 / self.kind.classes)
+        return Range(*np.mean([limits for _, limits in parts], axis=0))
+
+
+@dataclass(frozen=True)
+class _OneClass:
+    sums: Sums
+    number: int
+
+    def __getitem__(self, statistic: Statistic) -> Floats:
+        return self.sums[of_class(statistic, self.number)]
+
+
 class BalancedAccuracy(Measure):
+    def on(self, sums: PartialSums) -> Measure:
+        """Among more than two classes of which none is positive, it is `macro(tpr)`."""
+        if tally("tp") in sums or self.kind.of_model:
+            return self
+        classes = next(number for number in count() if of_class(tally("tp"), number) not in sums)
+        return Macro(Metric(over_classes(METRICS["tpr"], classes))) if classes else self
+
     @property
     def halves(self) -> list[Proportion]:
         halves = map(metric_named, ("tpr", "tnr"))
@@ -469,6 +521,7 @@ MEASURES: dict[Formula | str, type[Measure]] = {
     Formula.PROPORTION: Proportion,
     Formula.MEAN: Mean,
     Formula.RATIO: RatioOfSums,
+    Formula.MACRO: Macro,
     "balanced_accuracy": BalancedAccuracy,
     "f1": F1,
     "cost": Cost,

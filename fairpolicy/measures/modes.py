@@ -170,6 +170,13 @@ class Shortfall(Contrast):
         raise Untrainable("a shortfall grows with the table, so training limits a gap or a ratio")
 
 
+class Flips(Mode):
+    """It is no function of two values, but is summed set by set."""
+
+    def convex(self, leads: list[Pieces], sign: int, from_top: bool) -> list[Pieces]:
+        raise Untrainable("`flips` is not convex in the decision rates")
+
+
 class Standardized(Mode):
     @abstractmethod
     def of_means(self, a: Sample, b: Sample) -> Floats: ...
@@ -257,7 +264,7 @@ def _refuse_too_many_tests(count: int) -> None:
         )
 
 
-MODES: dict[str, type[Contrast | Standardized]] = {
+MODES: dict[str, type[Contrast | Standardized | Flips]] = {
     "gap": Gap,
     "signed": Signed,
     "ratio": Ratio,
@@ -265,10 +272,11 @@ MODES: dict[str, type[Contrast | Standardized]] = {
     "p_value": PValue,
     "z": Z,
     "smd": StandardizedGap,
+    "flips": Flips,
 }
 
 
-def mode_of(node: Comparison) -> Contrast | Standardized:
+def mode_of(node: Comparison) -> Contrast | Standardized | Flips:
     return MODES[node.mode](node)
 
 

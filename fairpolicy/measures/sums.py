@@ -8,6 +8,7 @@ With w a row's weight (1 without sample weights), and x the number that the metr
     w2_weight, w2_n_T, w2_sum_M   with w² for w, for limits on weighted rows
     miss_K                        sum of w (score - label) in calibration bin K
     min_M, max_M, max_weight      the extremes of x and of w
+    n_T of class K                the tally T, with the class K against the rest
     S with G                      S, also weighted by each row's chance of the estimated group G
     S times T                     the sum, over clusters, of a cluster's S times its T
 """
@@ -26,6 +27,8 @@ from fairpolicy.language.metrics import JOINT_TALLIES, METRICS, TALLIES, MetricK
 from fairpolicy.language.names import match_key
 
 CALIBRATION_BINS = 10
+# For `macro`, the facts that hold the number of each role's class.
+CLASS_FACTS = {"y_true": "label_class", "y_pred": "decision_class"}
 _EXTREMES = {"min": (np.minimum, np.inf), "max": (np.maximum, -np.inf)}
 
 
@@ -122,6 +125,23 @@ class Miss(Statistic):
         weight = rows.total(WEIGHT.term)
         miss = (weight - scores if rows.low_is_good else scores) - weight * rows.facts["label"]
         return np.where(rows.score_bin == self.score_bin, without_residue(miss, weight), 0)
+
+
+@dataclass(frozen=True, eq=False)
+class OfClass(Statistic):
+    """A tally in which the class of that `number` is the positive one."""
+
+    number: int = 0
+
+    def holds(self, facts: Mapping[str, Any]) -> Mask:
+        label, decision = (facts[fact] == self.number for fact in CLASS_FACTS.values())
+        return super().holds({"label": label, "decision": decision, "correct": label == decision})
+
+
+def of_class(statistic: Statistic, number: int) -> Statistic:
+    if not statistic.tally:
+        return statistic
+    return OfClass(f"{statistic.name} of class {number}", statistic.term, statistic.tally, number)
 
 
 class OfClusters(Statistic):

@@ -52,13 +52,9 @@ def _parts(check: Check, policy_path: Path | None) -> dict[str, bytes]:
     cells = stored(_with_rank_sums(check))
     # A check keeps its outcome. That of a copy is freed before the pack is judged again.
     outcome = dataclasses.replace(check).charted
-    policy_file = Path(policy.document.source.file).name  # A pack is sent on: it names no folder.
-    outcome = msgspec.structs.replace(
-        outcome, about=msgspec.structs.replace(outcome.about, file=policy_file)
-    )
     sums = StoredSums(
         check.evidence,
-        policy_file,
+        Path(policy.document.source.file).name,
         layout.default[0] if layout.default and not policy.groupings else (),
         layout.strata,
         cells,

@@ -33,7 +33,7 @@ def lack_for(
     # The inputs that are read decide which rows were dropped, and which obstacles were looked for.
     if _columns_read(needs) != _columns_read(had):
         return "this version reads other columns"
-    is_by_grouping = needs.ranks or policy.cluster or policy.estimate or _ranks_decisions(policy)
+    is_by_grouping = needs.ranks or policy.has_sums_by_grouping or _ranks_decisions(policy)
     is_same_design = (layout, other.confidence) == (taken, policy.confidence)
     if (is_by_grouping or cells.origin != "table") and not is_same_design:
         return "the stored sums fit only the groups and the confidence that they were taken for"
@@ -42,6 +42,11 @@ def lack_for(
 
 def _columns_read(needs: Needs) -> object:
     return needs.classes, needs.numbers, grouping_key(needs.own_columns)
+
+
+def _in_sets(policy: TypedPolicy) -> object:
+    """The sums over sets are taken only for the metrics that are read."""
+    return set(policy.metrics), policy.flipping
 
 
 def _ranks_decisions(policy: TypedPolicy) -> bool:
@@ -57,4 +62,5 @@ def _reading(policy: TypedPolicy) -> object:
         *map(set, (policy.splits, policy.merges, policy.periods, policy.expects)),
         policy.weight,
         policy.cluster,
+        policy.pair and (policy.pair, policy.reads_spread, _in_sets(policy)),
     )

@@ -63,6 +63,7 @@ class StoredCells(_Strict):
     origin: Literal["table", "frame"] = "table"
     given: _Columns = {}
     pooled: _Pooled | None = None
+    by_pool: dict[str, dict[str, _Number]] = {}
     ranks: _Ranks | None = None
     no_curves: str | None = None
     dropped: int = 0
@@ -70,6 +71,7 @@ class StoredCells(_Strict):
     weighted: bool = False
     notes: list[_Note] = []
     clustered: bool = False
+    paired: bool = False
     estimated: str | None = None
     symptoms: tuple[RowSymptom, ...] = ()
 
@@ -96,6 +98,7 @@ def stored(dataset: Dataset) -> StoredCells:
         origin="frame" if frame else "table",
         given=_columns(cells.stated.by_cell),
         pooled=_stored_overall(frame.overall) if frame and frame.overall else None,
+        by_pool={name: _numbers(values) for name, values in cells.stated.by_pool.items()},
         ranks=_stored_ranks(cells.ranks) if cells.ranks else None,
         no_curves=dataset.no_curves,
         dropped=cells.dropped,
@@ -103,6 +106,7 @@ def stored(dataset: Dataset) -> StoredCells:
         weighted=cells.weighted,
         notes=list(map(_Note, dataset.notes)),
         clustered=cells.clustered,
+        paired=cells.paired,
         estimated=cells.estimated,
         symptoms=cells.symptoms,
     )
@@ -126,6 +130,7 @@ def restored(kept: StoredCells) -> Dataset:
         weighted=kept.weighted,
         ranks=_restored_ranks(kept.ranks) if kept.ranks else None,
         clustered=kept.clustered,
+        paired=kept.paired,
         estimated=kept.estimated,
         symptoms=(*kept.symptoms, *recorded),
     )
@@ -169,7 +174,7 @@ def _stored_overall(overall: FrameOverall) -> _Pooled:
 
 def _restored_stated(kept: StoredCells, length: int) -> Stated:
     """Only a frame states values, so they are on trust whatever origin the pack claims."""
-    if kept.origin == "table" and not (kept.given or kept.pooled):
+    if kept.origin == "table" and not (kept.given or kept.pooled or kept.by_pool):
         return Stated()
     overall = None
     if kept.pooled:
@@ -178,7 +183,11 @@ def _restored_stated(kept: StoredCells, length: int) -> Stated:
             for stratum, metrics in kept.pooled.values
         }
         overall = FrameOverall(kept.pooled.strata, rows)
-    return StatedByFrame(_arrays(kept.given, length), overall)
+    by_pool = {
+        metric: {name: float(value) for name, value in values.items()}
+        for metric, values in kept.by_pool.items()
+    }
+    return StatedByFrame(_arrays(kept.given, length), overall, by_pool=by_pool)
 
 
 def _stored_ranks(ranks: Ranks) -> _Ranks:

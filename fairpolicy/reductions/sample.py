@@ -21,6 +21,7 @@ from fairpolicy.inputs.adapters.row_by_row import excluded_rows, numbers_in
 from fairpolicy.inputs.values import as_text
 from fairpolicy.judge.judgement import Judgement
 from fairpolicy.language import days
+from fairpolicy.language.combinations import TRAINING, check_can_follow
 from fairpolicy.language.expressions import metric_named, own_columns
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
@@ -83,13 +84,7 @@ def gather_rows(
     values: Any = None,
 ) -> Arrays:
     """Gathers the inputs of `fit` in one table, whose `y_true` is `labels`: y as it is measured."""
-    if policy.estimate:
-        raise DataError(
-            "training needs each row's own group, and the policy estimates "
-            + quoted([policy.estimate.attribute]),
-            "choose among ordinary models with policy.scorer() and policy.refit(), which follow "
-            "`estimate`",
-        )
+    check_can_follow(TRAINING, policy)
     inputs = {
         "sensitive_features": _features_for(policy, X, sensitive_features),
         "control_features": control_features,

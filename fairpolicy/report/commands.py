@@ -25,8 +25,7 @@ def after_a_fail(outcome: Outcome, with_folders: bool) -> list[str]:
     if "sha256" not in data and "table" not in settings:
         keywords = "".join(f", {name}={value!r}" for name, value in settings.items())
         return [printable(f"policy.{method}(table{keywords})") for method in ("why", "tradeoff")]
-    policy = outcome.about.file if outcome.about.file[:1] not in ("", "<") else "POLICY"
-    files = [policy, source]
+    files = [str(data.get("policy", "POLICY")), source]
     if not with_folders:
         files = [name if "://" in name else PureWindowsPath(name).name for name in files]
     arguments = shlex.join([*map(_as_argument, files), *_flags(settings)])

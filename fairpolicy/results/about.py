@@ -10,6 +10,7 @@ from fairpolicy.language.expressions import Expression, Metric
 from fairpolicy.language.metrics import TALLIES, Formula
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import AnyOf, grouping_names
+from fairpolicy.language.rows import EachClass
 from fairpolicy.language.statements import STATEMENTS, terms
 from fairpolicy.language.units import sets_no_mark, unit_of
 from fairpolicy.results.outcome import PEOPLE, About, Column, Identity
@@ -22,13 +23,13 @@ _MOST_LABELS = 250  # No heat map has more rows.
 
 def about(judgement: Judgement, results: Sequence[ExplainedResult]) -> About:
     policy, day = judgement.policy, judgement.day
+    decision = policy.whens.get("y_pred")
     columns = {metric.name: column_of(metric) for metric in policy.metrics}
     for name, definition in policy.definitions.items():
         columns[name] = _column_of_definition(name, definition)
     return About(
         title=policy_title(policy),
         text=policy.document.source.text,
-        file=policy.document.source.file,
         rules=[describe_rule(policy, rule) for rule in policy.rules],
         columns=columns,
         terms=terms(policy, day),
@@ -42,6 +43,8 @@ def about(judgement: Judgement, results: Sequence[ExplainedResult]) -> About:
         syntax=LATEST_SYNTAX,
         rows=policy.row_noun or PEOPLE,
         review_by=str(policy.review_by) if policy.review_by else None,
+        classes=list(decision.classes) if isinstance(decision, EachClass) else [],
+        paired=bool(policy.pair),
         no_pass_mark=[
             number for number, rule in enumerate(policy.rules) if sets_no_mark(rule.condition)
         ],

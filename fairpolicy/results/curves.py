@@ -1,16 +1,18 @@
-"""Each group's ROC curve, thinned to what a page can show."""
+"""Each group's ROC curve, thinned to what a page can show, and its calibration curve."""
 
 from itertools import islice
 
 import numpy as np
 
-from fairpolicy._arrays import Floats
+from fairpolicy._arrays import Floats, add_up
 from fairpolicy.errors import listing
 from fairpolicy.judge.judgement import Judgement
 from fairpolicy.judge.scope import Scope
+from fairpolicy.language.model import TypedPolicy
+from fairpolicy.language.rows import Cutoffs, Rank
 from fairpolicy.measures.ranks import ScoreCounts, roc_curve
-from fairpolicy.measures.sums import Statistic
-from fairpolicy.results.outcome import Curve, Curves
+from fairpolicy.measures.sums import CALIBRATION_BINS, Statistic
+from fairpolicy.results.outcome import Band, Curve, Curves
 from fairpolicy.results.shown import MOST_CHARTED
 from fairpolicy.results.wording import group_text
 
@@ -30,11 +32,12 @@ def curves(judgement: Judgement) -> list[Curves]:
         if not scope.panel.overlaps
         for stratum in range(scope.panel.depth)
     )
-    charts = (_curves_in(scores, scope, stratum) for scope, stratum in islice(places, MOST_CHARTED))
+    policy = judgement.policy
+    charts = (_curves_in(policy, scores, *place) for place in islice(places, MOST_CHARTED))
     return [chart for chart in charts if chart.curves]
 
 
-def _curves_in(scores: ScoreCounts, scope: Scope, stratum: int) -> Curves:
+def _curves_in(policy: TypedPolicy, scores: ScoreCounts, scope: Scope, stratum: int) -> Curves:
     panel = scope.panel
     groups = np.array(panel.groups_in(stratum), dtype=np.intp)
     aucs = panel.total(Statistic("auc"))
@@ -56,11 +59,39 @@ def _curves_in(scores: ScoreCounts, scope: Scope, stratum: int) -> Curves:
         chart.notes.append(f"No curve, as all outcomes are alike: {names}.")
 
     for group in drawn:
-        fpr, tpr = roc_curve(scores.take(panel.pool_of_cell[scores.cell] == group))
+        own = scores.take(panel.pool_of_cell[scores.cell] == group)
+        fpr, tpr = roc_curve(own)
         name = group_text(panel.names[group]) + (" (ignored)" if group in ignored else "")
         readings = np.interp(RATES, fpr, tpr).tolist()
-        chart.curves.append(Curve(name, float(aucs[group]), _thinned(fpr, tpr), readings))
+        bands = _bands(policy, own) if policy.reads_chances else []
+        chart.curves.append(Curve(name, float(aucs[group]), _thinned(fpr, tpr), readings, bands))
     return chart
+
+
+def _bands(policy: TypedPolicy, scores: ScoreCounts) -> list[Band]:
+    """The bands of `calibration_error`, each of which holds its upper edge."""
+    decision = policy.whens.get("y_pred")
+    is_turned = isinstance(decision, Cutoffs | Rank) and decision.low_is_good
+    chance = (scores.low + scores.high) / 2 + is_turned  # Turned scores are kept below 0.
+    band = (np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS).searchsorted(chance.round(7))
+    weight, people, predicted, observed = (
+        add_up(band, values, CALIBRATION_BINS)
+        for values in (
+            scores.weight,
+            scores.people,
+            scores.weight * chance,
+            scores.weight * scores.positive,
+        )
+    )
+    return [
+        Band(
+            float(predicted[at] / weight[at]),
+            float(observed[at] / weight[at]),
+            round(people[at]),
+            float(weight[at] / weight.sum()),
+        )
+        for at in np.flatnonzero(weight)
+    ]
 
 
 def _thinned(fpr: Floats, tpr: Floats) -> list[list[float]]:

@@ -8,10 +8,13 @@ from dataclasses import replace
 from functools import cache
 from importlib import metadata
 
+import numpy as np
+
 from fairpolicy._arrays import Floats
 from fairpolicy.cells.dataset import Cells, Dataset
 from fairpolicy.cells.needs import Needs
 from fairpolicy.inputs.settings import Settings
+from fairpolicy.language.metrics import Formula
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
 from fairpolicy.results.outcome import Evidence
@@ -27,6 +30,10 @@ def method_of(policy: TypedPolicy) -> str:
         parts.append("paired limits against the baseline")
     if policy.cluster:
         parts.append("the variance between clusters")
+    if policy.pair:
+        parts.append("paired limits on the gains and losses in matched sets")
+    if any(metric.kind.formula is Formula.RATIO for metric in policy.metrics):
+        parts.append("gamma limits for a ratio of sums")
     if policy.estimate:
         parts.append("sandwich limits for the linear estimate")
     return ", with ".join(parts)
@@ -44,9 +51,11 @@ def evidence_of(
         dataset = dataset.map_cells(lambda cells: replace(cells, scores=None))
     cells = dataset.cells
     rows = cells.people + cells.excluded if cells.people else cells.people
+    file = policy.document.source.file
+    loaded_from = {} if file.startswith("<") else {"policy": file}
     return Evidence(
         as_of.isoformat(),
-        dataset.provenance | {"rows": rows, "fingerprint": fingerprint(dataset)},
+        dataset.provenance | loaded_from | {"rows": rows, "fingerprint": fingerprint(dataset)},
         settings.record() | {"as_of": as_of.isoformat(), "board": board},
         software(),
     )
@@ -63,6 +72,8 @@ def fingerprint(dataset: Dataset) -> str:
         digest.update(fingerprint(Dataset((cells.census,))).encode())
     columns = _sums(cells)
     columns |= {f"given {name}": values for name, values in cells.stated.by_cell.items()}
+    for metric, by_name in cells.stated.by_pool.items():
+        columns |= {f"{metric} in {name}": np.array([value]) for name, value in by_name.items()}
     for number, later in enumerate(dataset.by_cutoff[1:]):
         columns |= {f"cutoff {number} {name}": values for name, values in _sums(later).items()}
     if cells.scores is not None:

@@ -292,8 +292,8 @@ class About(Struct):
     `unknown_allowed` says of each entry of `unknown` whether rules may still pass, and `dropped`
     is part of each. `labels` orders the values of the attributes of an intersection.
     `no_pass_mark` has the numbers of the rules that any defined value meets, and `overlapping`
-    the groupings that are an `any … of`. `rows` is the policy's noun for them, and `file`
-    the name by which the policy was loaded.
+    the groupings that are an `any … of`. `rows` is the policy's noun for them, and `classes`
+    are those that are judged in turn. If it is `paired`, a group's size counts matched sets.
     """
 
     title: str = ""
@@ -313,7 +313,8 @@ class About(Struct):
     overlapping: list[list[str]] = []
     rows: str = PEOPLE
     review_by: str | None = None
-    file: str = ""
+    classes: list[str] = []
+    paired: bool = False
 
 
 class Reading(Struct):
@@ -405,13 +406,34 @@ class Gauge(Placed):
         return f"Shown: the {len(self.marks)} most extreme of {self.groups:,} groups.{outside}"
 
 
-class Curve(Struct):
-    """The `readings` are true positive rates at a few false positive rates."""
+class Band(Struct):
+    """The people whose scores lie in one tenth of the scale. `weight` is their share."""
+
+    predicted: float
+    observed: float
+    people: int
+    weight: float
+
+
+class Curve(Struct, omit_defaults=True):
+    """The `readings` are true positive rates at a few false positive rates.
+
+    It has `bands` where the policy judges the scores as chances.
+    """
 
     name: str
     auc: float
     points: list[Pair]
     readings: list[float]
+    bands: list[Band] = []
+
+    @property
+    def predicted(self) -> float:
+        return sum(band.predicted * band.weight for band in self.bands)
+
+    @property
+    def observed(self) -> float:
+        return sum(band.observed * band.weight for band in self.bands)
 
 
 class Curves(Placed):

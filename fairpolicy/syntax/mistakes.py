@@ -155,7 +155,7 @@ def _hint(tokens: list[Token], index: int, accepted: set[str], reserved: frozens
         if (
             token.text in _STATEMENTS
             and token.kind != "NAME"
-            and not (position and tokens[position - 1].kind == "IGNORE")
+            and not (position and tokens[position - 1].kind in {"IGNORE", "EXCLUDE", "WEIGH"})
         ):
             return f"a statement of this kind looks like: {_STATEMENTS[token.text]}"
         if token.kind == "EQUAL" and not accepted & {"RSQB", "LSQB", "FAILS"}:

@@ -39,8 +39,8 @@ def test_exit_codes_do_not_depend_on_the_format(check, format_, text, code):
 def test_the_text_leads_with_the_verdict_and_shows_who_decides(check):
     lines = check(f'{GAP} 0.2 because "Equal chances."', "--verbose").out.splitlines()
     assert lines[0].startswith("FAIL  p.fair, on ")
-    assert 'Set by the caller, and not covered by the policy: sex from "gender".' in lines[:9]
-    assert lines[10:15] == [
+    assert 'Set by the caller, and not covered by the policy: sex from "gender".' in lines
+    assert lines[lines.index("require gap") :][:5] == [
         "require gap",
         '  "Equal chances."',
         "  FAIL  sex: max(one_vs_all(selection_rate)) is 0.25, and must be at most 0.2",

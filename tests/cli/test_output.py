@@ -120,7 +120,9 @@ LINES = {
     "show": "r.json",
     "status": "--board=board.toml",
     "submit": "m d.csv",
+    "tradeoff": "p.fair d.csv",
     "verify": "p.fair --board=board.toml",
+    "why": "p.fair d.csv",
 }
 
 

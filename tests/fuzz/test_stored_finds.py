@@ -30,7 +30,7 @@ def test_a_result_whose_parts_do_not_fit(damage, tmp_path):
     damage(plain)
     (path := tmp_path / "result.json").write_text(json.dumps(plain))
     with pytest.raises(fairpolicy.DataError, match="is damaged"):
-        str(fairpolicy.load_result(path))
+        fairpolicy.load_result(path).to_text(verbose=True)
 
 
 @pytest.mark.parametrize("number", ["1e999", "-Infinity", "NaN"])

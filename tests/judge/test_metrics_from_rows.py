@@ -125,9 +125,8 @@ def test_every_tool_takes_it(formula, cli, write, tmp_path):
     assert "2026-W05" in str(watched.monitor(T, as_of="2026-02-02"))
     other = fairpolicy.parse(text.replace(formula, "mean(words)"))
     assert fairpolicy.diff(policy, other).change in {"unknown", "incomparable"}
-    assert (
-        fairpolicy.diff(policy, fairpolicy.parse(text.replace("0.001", "0.5"))).change == "looser"
-    )
+    looser = fairpolicy.diff(policy, fairpolicy.parse(text.replace("0.001", "0.5"))).to_dict()
+    assert looser["never_stricter"] and not looser["never_looser"]
 
 
 def test_the_known_ratio_and_its_gamma_limits():

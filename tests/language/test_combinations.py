@@ -8,13 +8,16 @@ from fairpolicy.language.combinations import REFUSED_BY
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.language.vocabulary import COMPARISONS, MODES
 
-BASE = 'confidence 95% ignore groups where size < 5 because "Few." '
+BASE = "confidence 95%"
+FEW = 'ignore groups where size < 5 because "Few."'
+CLASSES = 'positive outcome when y in each of "a", "b" positive decision when p in each of "a", "b"'
 METHODS = {
     combinations.WEIGH: "groups g weigh rows by w",
     combinations.CLUSTER: "groups g cluster by family",
     combinations.ESTIMATE: 'groups g estimate g from "a" = p, "b" = q because "Not asked."',
     combinations.MONITOR: "groups g monitor day by week from 2026-01-05 until 2026-12-31",
-    combinations.ANY_OF: "groups any 1 of (g)",
+    combinations.ANY_OF: f"groups any 1 of (g) {FEW}",
+    combinations.PAIR: "groups g pair by family",
 }
 # For each row, a piece of a policy that has it.
 SAMPLES = {
@@ -27,6 +30,15 @@ SAMPLES = {
     "monitor": "monitor day by week from 2026-01-05 until 2026-12-31",
     "in top": "positive decision when score in top 10%",
     "in bottom": "positive decision when score in bottom 10%",
+    "pair by": "pair by family",
+    "ignore groups": FEW,
+    "in top … per": "positive decision when score in top 3 per family",
+    "outcome … in each of": CLASSES,
+    "macro": f"{CLASSES} require macro(tpr) > 0.5",
+    "sum(…) / sum(…)": "metric m = sum(a) / sum(b) require m < 1",
+    "mean(…) where": "metric m = mean(a) where b > 0 require m < 1",
+    "a metric of some rows": "require tpr > 0.5",
+    "flips": "require one_vs_all(tpr, flips) < 1",
     "baseline": "require baseline(tpr) > 0.5",
     "one_vs_group": 'require one_vs_group(tpr, "a") < 1',
     "controlling for": "require one_vs_rest(tpr) controlling for job < 1",
@@ -55,6 +67,13 @@ def compiles(text):
     return True
 
 
+def is_refused_by_another_row(row, method):
+    if row == "in top … per":  # Under `confidence`, a list must be a cluster or a set.
+        return method not in (combinations.CLUSTER, combinations.PAIR)
+    of_some_rows = {"auc", "calibration_error", "scoring_rate", "sum(…) / sum(…)", "mean(…) where"}
+    return method == combinations.PAIR and row in of_some_rows
+
+
 def test_each_row_has_a_sample():
     assert SAMPLES.keys() == REFUSED_BY.keys() - {"any other comparison", "any other mode"}
 
@@ -67,9 +86,13 @@ def test_a_policy_compiles_unless_the_table_refuses_it(row):
             continue
         # Of two statements that are both methods, either may refuse the other.
         refused = method in REFUSED_BY[row] or f"`{row}`" in REFUSED_BY.get(as_row, ())
+        refused |= is_refused_by_another_row(row, method)
         if method == combinations.MONITOR and row in NOT_MONITORED:
             refused = False
-        assert compiles(f"{BASE} {statement} {SAMPLES[row]}") != refused, method
+        sample = SAMPLES[row]
+        if method == combinations.PAIR and row not in {"a metric of some rows", "macro"}:
+            sample = sample.replace("tpr", "accuracy")
+        assert compiles(f"{BASE} {statement} {sample}") != refused, method
 
 
 def test_one_row_forbids_a_combination(monkeypatch):

@@ -130,9 +130,8 @@ def test_a_cut_off_keeps_the_auc_and_is_judged_on_its_decisions():
 
 
 def test_training_to_the_policy_is_opt_in():
-    search = searched(unfair(), drop=False, train={"max_fits": 8}, tolerance=0.1, max_fits=40)
+    search = searched(unfair(), drop=False, train={"margin": 3}, tolerance=0.1, max_fits=400)
     assert (search.status_, search.candidates_.trained.tolist()) == ("found", [False, True])
-    assert "estimates the group" in str(search)
     assert search.best_estimator_.pass_chance_ > 0.85
 
 

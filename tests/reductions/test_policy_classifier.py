@@ -134,7 +134,9 @@ def test_a_waived_rule_gives_way_to_the_others(credit):
     for waived, binding in (("high", "low"), ("low", "high")):
         model = train(credit, text.format(waived, binding))
         assert model.status_ == "met"
-        assert model.shortfalls_[["rule", "verdict"]].to_numpy().tolist() == [[waived, "waived"]]
+        assert set(zip(model.shortfalls_.rule, model.shortfalls_.verdict, strict=True)) == {
+            (waived, "waived")
+        }
 
 
 def test_a_model_that_selects_nobody_is_not_met(credit):

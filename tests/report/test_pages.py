@@ -73,7 +73,9 @@ def test_users_text_stays_text(awkward, rendered):
     assert {row[0] for row in shown.rows} >= set(names)
     for text in ("<b>$x^$ & co</b>", "<i>few</i> | *really*", "1. <u>why</u>", r"bell\x07\u202e"):
         assert text in shown.text
-    assert not {tag for tag, _ in shown.tags} & {"script", "img", "i", "u", "em", "s", "code", "ol"}
+    tags = [tag for tag, _ in shown.tags]
+    assert not set(tags) & {"script", "img", "i", "u", "em", "s", "ol"}
+    assert tags.count("code") <= shown.text.count("(table")  # the calls under "What next"
 
 
 def test_markdown_mentions_and_links_nobody(check):

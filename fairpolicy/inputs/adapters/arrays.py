@@ -121,7 +121,9 @@ class Arrays:
         }
         return replace(self, table=self.table.assign(**copies)) if copies else self
 
-    def found_in(self, X: Any, policy: TypedPolicy) -> dict[str, Any]:
+    def found_in(
+        self, X: Any, policy: TypedPolicy, given_otherwise: Iterable[str] = ()
+    ) -> dict[str, Any]:
         """Those of X's columns that the policy's statements read, and that nothing else gives."""
         inputs = {
             role: name
@@ -131,6 +133,7 @@ class Arrays:
         if any(metric.kind.of_model for metric in policy.metrics):
             inputs.setdefault("y_baseline", "y_baseline")
         given = grouping_key([name for role, name in inputs.items() if role in self.table])
+        given |= grouping_key(given_otherwise)
         wanted = {
             heading_key(self.settings.renamed(name))
             for name in (*named_columns(policy), *own_columns(policy.metrics), *inputs.values())

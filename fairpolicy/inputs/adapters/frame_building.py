@@ -22,9 +22,17 @@ from fairpolicy.inputs.adapters.frames import (
     refuse_row_statements,
     row_statements,
 )
+from fairpolicy.inputs.adapters.functions import (
+    Caller,
+    Functions,
+    check_functions,
+    dataset_with,
+    needs_beside,
+)
+from fairpolicy.language.combinations import POLICY_FRAME, check_can_follow
 from fairpolicy.language.expressions import Metric
 from fairpolicy.language.model import TypedPolicy
-from fairpolicy.measures.sums import NEGATIVES, POSITIVES, SIZE, Statistic
+from fairpolicy.measures.sums import NEGATIVES, POSITIVES, SIZE, OfClass, Statistic
 
 _EVERYONE = "everyone in the group"
 _UNKNOWN_LABEL = "(unknown)"
@@ -45,27 +53,31 @@ def metric_functions(policy: TypedPolicy) -> dict[str, _MetricFunction]:
     return {name: _MetricFunction(name, summarize) for name in _columns(needs)}
 
 
-def build_frame(policy: TypedPolicy, arrays: Arrays) -> Any:
+def build_frame(policy: TypedPolicy, arrays: Arrays, functions: Functions) -> Any:
     """The MetricFrame is given one row a cell, so its cost does not grow with the data."""
     from fairlearn.metrics import MetricFrame
 
-    if policy.estimate:
-        raise DataError(
-            "a MetricFrame has one value a group, and estimated groups have two",
-            "check the table itself, with policy.check(table), or use policy.check_model",
-        )
+    check_can_follow(POLICY_FRAME, policy)
     layout = arrays.layout(policy)
     control = layout.strata
     sensitive = distinct([*control, *layout.attributes])[len(control) :]
-    dataset = arrays.dataset(policy, replace(layout, attributes=(*control, *sensitive)))
+    check_functions(policy, functions, arrays.settings.threshold)
+    layout = replace(layout, attributes=(*control, *sensitive))
+    dataset = dataset_with(functions, policy, arrays, layout)
     cells = dataset.cells
     features = {
         attribute.name: np.array([*attribute.labels, _UNKNOWN_LABEL], dtype=object)[codes]
         for attribute, codes in zip(cells.attributes, cells.codes.T, strict=True)
     }
     index = np.arange(len(cells.codes))
+    caller = Caller(functions, policy, arrays, cells)
+
+    def of_rows(name: str) -> Any:
+        return lambda members, _: caller.value(name, np.isin(index, members))
+
+    own = {name: of_rows(name) for name in functions}
     frame = MetricFrame(
-        metrics=_functions_of_cells(dataset, Needs(policy.metrics, policy.reads_spread)),
+        metrics=own | _functions_of_cells(dataset, policy, needs_beside(policy, functions)),
         y_true=index,
         y_pred=index,
         sensitive_features={name: features[name] for name in sensitive},
@@ -78,7 +90,7 @@ def build_frame(policy: TypedPolicy, arrays: Arrays) -> Any:
     return frame
 
 
-def _functions_of_cells(dataset: Dataset, needs: Needs) -> dict[str, Any]:
+def _functions_of_cells(dataset: Dataset, policy: TypedPolicy, needs: Needs) -> dict[str, Any]:
     """A frame's metric functions, which are given the numbers of cells in place of labels."""
 
     @cache
@@ -89,8 +101,8 @@ def _functions_of_cells(dataset: Dataset, needs: Needs) -> dict[str, Any]:
         return lambda members, _: summary(cutoff, tuple(members))[name]
 
     functions = {}
-    for name, column in _columns(needs).items():
-        if dataset.has_several_cutoffs and _reads_decisions(column):
+    for name, column in _held(dataset.cells, needs).items():
+        if dataset.has_several_cutoffs and _varies_by_cutoff(policy, column):
             for number, cells in enumerate(dataset.by_cutoff):
                 functions[f"{name} at {cells.cutoff}"] = function(number, name)
         else:
@@ -108,10 +120,20 @@ def _columns(needs: Needs) -> dict[str, Metric | Statistic]:
     return columns | {"count": SIZE} | {statistic.name: statistic for statistic in sums}
 
 
-def _reads_decisions(column: Metric | Statistic) -> bool:
+def _held(cells: Cells, needs: Needs) -> dict[str, Metric | Statistic]:
+    """Among many classes, `balanced_accuracy` has no tallies of a positive one."""
+    return {
+        name: column
+        for name, column in _columns(needs).items()
+        if isinstance(column, Metric) or not column.tally or column.unweighted in cells.sums
+    }
+
+
+def _varies_by_cutoff(policy: TypedPolicy, column: Metric | Statistic) -> bool:
     if isinstance(column, Metric):
-        return "y_pred" in column.kind.inputs
-    return column.reads("decision", "correct")
+        return policy.varies_by_cutoff(column)
+    turning = ["decision", "correct", *(["label"] if policy.classes else [])]
+    return column.reads(*turning) and not isinstance(column, OfClass)
 
 
 def _summary(cells: Cells, members: list[int], needs: Needs) -> dict[str, float]:
@@ -121,7 +143,7 @@ def _summary(cells: Cells, members: list[int], needs: Needs) -> dict[str, float]
     chosen = replace(cells, attributes=(Attribute(_EVERYONE, ("",)),), codes=codes)
     pools = Pools(Panel(chosen, (_EVERYONE,), ()))
     summary = {}
-    for name, column in _columns(needs).items():
+    for name, column in _held(cells, needs).items():
         values = pools.metric(column) if isinstance(column, Metric) else pools[column]
         summary[name] = float(values[0])
     return summary
@@ -153,6 +175,9 @@ class _Summarizer:
             # The hint names settings, and a MetricFrame has no way to pass them.
             hint = f"{BUILD_FRAME} takes pos_label, threshold and drop_incomplete"
             raise DataError(error.message, f"correct the values; or {hint}") from None
+        if len(_held(cells, self._needs)) < len(_columns(self._needs)):
+            problem = "`balanced_accuracy` needs all classes, and a MetricFrame shows one group's"
+            raise DataError(problem, f"use {BUILD_FRAME}")
         return _summary(cells, [0], self._needs)
 
 

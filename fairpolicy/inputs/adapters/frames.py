@@ -1,7 +1,7 @@
 """A fairlearn MetricFrame to cells.
 
 In a frame of the user's own functions, a column counts by its name or an alias, and a single
-function by its `__name__`. Since fairlearn and scikit-learn report 0 for 0/0, these are scored as
+function by its `__name__`. A rate also gives its complement. Since fairlearn and scikit-learn report 0 for 0/0, these are scored as
 given but judged as undefined:
 
 - an exact 0 in `f1` or a rate of the confusion matrix, unless a `positives` or `negatives` column
@@ -23,7 +23,7 @@ from fairpolicy._arrays import Floats, Mask
 from fairpolicy.cells.dataset import UNKNOWN, Cells, Dataset
 from fairpolicy.cells.layout import Layout, layout_of, unused_features
 from fairpolicy.cells.panel import Panel
-from fairpolicy.cells.pools import BUILD_FRAME, cannot_give, derived
+from fairpolicy.cells.pools import BUILD_FRAME, cannot_give, derived, stated_complement
 from fairpolicy.cells.stated import FrameOverall, StatedByFrame
 from fairpolicy.errors import DataError, quoted
 from fairpolicy.inputs.columns import purpose_of
@@ -134,7 +134,7 @@ def row_statements(policy: TypedPolicy) -> tuple[object, ...] | None:
     """All that a policy does to rows, which a frame's cells cannot undo."""
     conditions = tuple(exclusion.condition.key for exclusion in policy.exclusions)
     whens = {role: when.key for role, when in policy.whens.items()}
-    sampled = policy.cluster or policy.estimate
+    sampled = policy.has_sums_by_grouping
     if not (conditions or whens or policy.weight or policy.merges or policy.periods or sampled):
         return None
     values = policy.merges, policy.splits, policy.periods, policy.expects, policy.within
@@ -144,7 +144,7 @@ def row_statements(policy: TypedPolicy) -> tuple[object, ...] | None:
     if not sampled:
         return stated
     # The sums of clusters are those of particular groupings and metrics.
-    return *stated, policy.cluster, policy.estimate, policy.groupings, policy.rules
+    return *stated, policy.cluster, policy.pair, policy.estimate, policy.groupings, policy.rules
 
 
 def _refuse_other_bands(
@@ -215,6 +215,7 @@ def refuse_row_statements(policy: TypedPolicy) -> None:
         "outcome": policy.whens.get("y_true"),
         "decision": policy.whens.get("y_pred"),
         "cluster": policy.cluster,
+        "pair": policy.pair,
         "estimate": policy.estimate,
     }
     if written := [name for name, statement in statements.items() if statement]:
@@ -222,7 +223,7 @@ def refuse_row_statements(policy: TypedPolicy) -> None:
         raise DataError(
             "a MetricFrame has no rows, and the policy needs them for: "
             f"{statement_text(policy, written[0])}",
-            hint if policy.estimate else f"use {BUILD_FRAME}, or {hint}",
+            hint if policy.estimate or policy.pair else f"use {BUILD_FRAME}, or {hint}",
         )
 
 
@@ -311,7 +312,7 @@ def _check_columns(cells: Cells, metrics: Sequence[Metric], table: pd.DataFrame)
             continue
         counted = derived(metric, cells.sums)
         stated = cells.stated.by_cell.get(metric.name)
-        if counted is None and stated is None:
+        if counted is None and stated is None and not stated_complement(cells, metric):
             error = cannot_give(cells, metric)
             raise DataError(f"{error.message}: it has {quoted(table.columns)}", error.hint)
         if counted is None or stated is None:

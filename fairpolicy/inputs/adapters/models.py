@@ -18,6 +18,12 @@ from fairpolicy.cells.needs import Needs
 from fairpolicy.errors import DataError, option, quoted
 from fairpolicy.inputs.adapters.arrays import Arrays, check_indexes, gather, is_by_name
 from fairpolicy.inputs.adapters.fitted_groups import fitted_groups
+from fairpolicy.inputs.adapters.functions import (
+    Functions,
+    check_functions,
+    dataset_with,
+    needs_beside,
+)
 from fairpolicy.inputs.adapters.parts import PREDICTIONS, parameters_of, parts_of, with_method
 from fairpolicy.inputs.adapters.row_by_row import excluded_rows, sides_of
 from fairpolicy.inputs.labels import class_key, class_keys
@@ -51,10 +57,12 @@ class PredictedRows:
     settings: Settings
     random_state: int
     notes: tuple[str, ...]
+    functions: Functions
 
     def read(self) -> tuple[Dataset, Layout]:
         layout = self.arrays.layout(self.policy)
-        dataset = self.arrays.dataset(self.policy, layout).with_notes(*self.notes)
+        dataset = dataset_with(self.functions, self.policy, self.arrays, layout)
+        dataset = dataset.with_notes(*self.notes)
         origin = {"source": type(self.estimator).__name__, "random_state": self.random_state}
         return dataset.with_provenance(**origin), layout
 
@@ -74,6 +82,7 @@ def predicted_rows(
     vectors: Mapping[str, Any],
     settings: Settings,
     random_state: int,
+    functions: Functions | None = None,
 ) -> PredictedRows:
     """`features` are the sensitive features and the control features. `vectors` go by role."""
     named = {"sensitive_features": features[0], "control_features": features[1]}
@@ -85,8 +94,10 @@ def predicted_rows(
             f"the inputs differ in length: X has {X.shape[0]:,}, the others {given:,}",
             "pass one value a row in each",
         )
-    needs = Needs(policy.metrics, policy.reads_spread)
-    in_x = arrays.found_in(X, policy)
+    functions = functions or {}
+    check_functions(policy, functions, settings.threshold)
+    needs = needs_beside(policy, functions)
+    in_x = arrays.found_in(X, policy, functions)
     arrays = arrays.with_columns(in_x)
     rows = None
     if (excluded := excluded_rows(policy, arrays)).any():
@@ -97,6 +108,8 @@ def predicted_rows(
         named = rows_of(named, rows)
     model = _Model(estimator, named, random_state)
     predicted, pos_label = _predictions(policy, model, X, needs, settings)
+    if functions and "y_pred" not in predicted:
+        predicted["y_pred"] = model.call("predict", X)
     arrays = replace(arrays, settings=replace(arrays.settings, pos_label=pos_label))
     notes = [f"The policy's statements read {quoted(in_x)} from X."] if in_x else []
     return PredictedRows(
@@ -109,6 +122,7 @@ def predicted_rows(
         settings,
         random_state,
         (*notes, *dict.fromkeys(model.notes)),
+        functions,
     )
 
 

@@ -27,7 +27,7 @@ from fairpolicy.inputs.buckets import (
 )
 from fairpolicy.inputs.sources.source import Source
 from fairpolicy.inputs.tabulate.plan import TablePlan
-from fairpolicy.inputs.tabulate.query import Query, build_query
+from fairpolicy.inputs.tabulate.query import PLACE, Query, build_query
 from fairpolicy.inputs.tabulate.terms import SELECTED_PREFIX, row_extremes, row_sums
 from fairpolicy.inputs.values import BadValues, as_text
 from fairpolicy.language.subgroups import FEWER
@@ -106,7 +106,9 @@ class Aggregated:
 
     def buckets_error(self, buckets: Buckets, alias: str, problem: str, hint: str) -> DataError:
         """An error that names the column, and a row of one of those buckets."""
-        keys = self.query.keys
+        keys = dict(self.query.keys)
+        if self.plan.policy.lists:
+            keys.pop(PLACE, None)  # One row does not show its place.
         tests = (
             reduce(and_, (among(key, [buckets.columns[name][index]]) for name, key in keys.items()))
             for index in range(min(len(buckets), _MOST_LOCATED))
@@ -147,8 +149,11 @@ def mark_totals(table: Aggregated) -> Aggregated:
     totals = find_totals(query, table.buckets)
     if TOTAL_MARK in table.buckets or not (totals.skipped or totals.doubts):
         return replace(table, totals=totals)
-    marking = totals.marked_in(query)
-    return replace(table, query=marking, whole_table=_sum_buckets(marking), totals=totals)
+    return replace(regrouped(table, totals.marked_in(query)), totals=totals)
+
+
+def regrouped(table: Aggregated, finer: Query) -> Aggregated:
+    return replace(table, query=finer, whole_table=_sum_buckets(finer))
 
 
 def _sum_buckets(query: Query) -> Buckets:

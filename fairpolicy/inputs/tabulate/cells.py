@@ -31,11 +31,16 @@ def sum_cells(classified: Classified) -> Dataset:
         census=census,
         weighted=plan.reads("sample_weight"),
         clustered=bool(plan.policy.cluster and plan.needs.spread),
+        paired=bool(plan.policy.pair),
         estimated=plan.policy.estimate.attribute if plan.policy.estimate else None,
         symptoms=table_symptoms(classified),
     )
     by_cutoff = tuple(_at_cutoff(classified, cut, without_sums) for cut in classified.cuts)
     notes = list(_notes(classified, census))
+    if plan.policy.pair:
+        from fairpolicy.inputs.tabulate.matched import set_notes
+
+        notes += set_notes(classified, by_cutoff[0])
     # The source is asked last, because any query may add to its notes.
     return Dataset(by_cutoff, (*query.source.notes(), *notes), query.provenance())
 
@@ -55,6 +60,10 @@ def _at_cutoff(classified: Classified, cut: Cut, without_sums: Cells) -> Cells:
         cutoff=cut.cutoff,
         alike=constant_inputs(classified, cut),
     )
+    if cells.paired:
+        from fairpolicy.inputs.tabulate.matched import set_sums
+
+        return replace(cells, sums=cells.sums | set_sums(classified, cut, cells))
     if not cells.clustered:
         return cells
     from fairpolicy.inputs.tabulate.clusters import cluster_sums
@@ -81,7 +90,8 @@ def _sums(classified: Classified, cut: Cut) -> dict[Statistic, Floats]:
     sums = {statistic: by_cell(statistic) for statistic in head_counts}
     if not plan.chances:  # Only estimated groups hold fractions of people.
         sums = {statistic: people.round() for statistic, people in sums.items()}
-    for statistic in (*plan.statistics, *plan.needs.pairings(plan.reads("sample_weight"))):
+    needs, is_weighted = classified.positives.needs, plan.reads("sample_weight")
+    for statistic in (*needs.statistics(is_weighted), *needs.pairings(is_weighted)):
         sums[statistic] = by_cell(statistic)
         if statistic.reads("decision", "correct"):
             for side, chosen in enumerate(cut.nearby):

@@ -10,12 +10,13 @@ from fairpolicy.inputs.buckets import Buckets
 from fairpolicy.inputs.criteria import Cut
 from fairpolicy.inputs.tabulate.aggregate import Aggregated
 from fairpolicy.inputs.tabulate.groups import GroupCoder
+from fairpolicy.inputs.tabulate.lists import with_places
 from fairpolicy.inputs.tabulate.plan import TablePlan
 from fairpolicy.inputs.tabulate.positives import Positives, learn_positives
 from fairpolicy.inputs.tabulate.score_counts import count_scores
 from fairpolicy.inputs.tabulate.shapes.count_tables import refuse_forgotten_count
 from fairpolicy.inputs.tabulate.top import Top
-from fairpolicy.inputs.tabulate.validate import Validated, is_measurable
+from fairpolicy.inputs.tabulate.validate import Validated, is_measurable, validate
 from fairpolicy.inputs.values import BadValues
 from fairpolicy.language.names import match_key
 from fairpolicy.measures.ranks import ScoreCounts
@@ -54,6 +55,8 @@ class Classified:
 
 def classify(validated: Validated) -> Classified:
     table, plan = validated.table, validated.table.plan
+    if plan.thresholded and (rank := plan.roles.criteria["y_pred"].rank_in_lists):
+        validated = validate(with_places(table, rank))
     coding = _code_cells(validated)
     positives = learn_positives(table, validated.measured)
     top = _top_of(plan, coding)

@@ -4,11 +4,8 @@ Such products do not add up over cells, as one cluster may lie in several. So ea
 own, and a group's are kept in one of its cells.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import reduce
+from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations_with_replacement
-from operator import add, or_
-from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -16,21 +13,13 @@ import numpy as np
 from fairpolicy._arrays import Floats, Ints, Mask, add_up
 from fairpolicy.cells.dataset import Cells
 from fairpolicy.cells.panel import Panel
-from fairpolicy.inputs.buckets import Buckets, flag, number
+from fairpolicy.inputs.buckets import Buckets, flag
 from fairpolicy.inputs.criteria import Cut
 from fairpolicy.inputs.sources.source import Frame
 from fairpolicy.inputs.tabulate.classify import Classified
-from fairpolicy.inputs.tabulate.lookups import as_one_number, looked_up
-from fairpolicy.inputs.tabulate.own_metrics import FACT_OF_ROLE
-from fairpolicy.inputs.tabulate.plan import TablePlan
 from fairpolicy.inputs.tabulate.query import CLUSTER
-from fairpolicy.inputs.tabulate.terms import (
-    people_of_row,
-    rejected_and_selected,
-    score_of_row,
-    term_of_row,
-)
-from fairpolicy.inputs.tabulate.validate import is_measurable
+from fairpolicy.inputs.tabulate.row_parts import RowParts, numbered
+from fairpolicy.inputs.tabulate.single_rows import identifiers, where_measured
 from fairpolicy.language.expressions import Comparison, walk
 from fairpolicy.language.metrics import Formula
 from fairpolicy.measures.metrics import measure_of
@@ -70,7 +59,7 @@ class _Clusters:
     def __init__(self, classified: Classified, facts: Mapping[str, Mask], panel: Panel) -> None:
         self._classified = classified
         self._query = classified.table.query
-        self._facts = facts
+        row_parts = RowParts(classified, facts)
         self._panel = panel
         self._cell_count = len(panel.cells.codes)
         self._pairs = {
@@ -86,13 +75,13 @@ class _Clusters:
         self._of_ratios = {
             part: self._names[part] for each in ratios for part in measure_of(each).parts()
         }
-        cluster_id, self._is_blank = _cluster_ids(self._query.schema[CLUSTER])
-        stratum_of_row, stratum_of_cell = self._numbered(panel.within)
-        group_of_row, group_of_cell = self._numbered(panel.grouping)
+        cluster_id, self._is_blank = identifiers(CLUSTER, self._query.schema[CLUSTER])
+        stratum_of_row, stratum_of_cell = numbered(classified, panel.within)
+        group_of_row, group_of_cell = numbered(classified, panel.grouping)
         places = zip(stratum_of_cell, group_of_cell, strict=True)
         self._cell_of = {place: cell for cell, place in enumerate(places)}
-        self._rows = self._measured_rows().with_columns(
-            **{name: self._part_of_row(part) for part, name in self._names.items()},
+        self._rows = where_measured(classified.table).with_columns(
+            **{name: row_parts.of(part) for part, name in self._names.items()},
             cluster_id=cluster_id,
             stratum=stratum_of_row,
             group=group_of_row,
@@ -198,85 +187,3 @@ class _Clusters:
         gaps = abs(add_up(panel.pool_of_cell, sizes - panel.cells.sums[SIZE], pool_count))
         if (gaps > 0.5 * np.bincount(panel.pool_of_cell, minlength=pool_count) + 0.1).any():
             raise self._query.changed()
-
-    def _numbered(self, attributes: Sequence[str]) -> tuple[nw.Expr, list[int]]:
-        """The attributes' codes as one number: for each row, and for each cell."""
-        cells, measured = self._panel.cells, self._classified.measured
-        digits = []
-        numbers = np.zeros(self._cell_count, dtype=np.int64)
-        for position in cells.positions(attributes):
-            codes = cells.codes[:, position] - cells.codes[:, position].min()
-            base = int(codes.max()) + 1
-            digit = looked_up(self._query.keys, measured, codes[self._classified.coding.cell])
-            digits.append((digit, base))
-            numbers = numbers * base + codes
-        return as_one_number(digits), numbers.tolist()
-
-    def _measured_rows(self) -> Frame:
-        table, query = self._classified.table, self._query
-        is_measured = table.is_kept(table.buckets) & is_measurable(table.plan, table.buckets)
-        tests = [
-            looked_up(query.keys, table.buckets.take(half), is_measured[half])
-            for _, half in _halves(table.plan, table.buckets)
-        ]
-        if any(isinstance(test, int) and test for test in tests):
-            return query.frame
-        passed = (test == 1 for test in tests if isinstance(test, nw.Expr))
-        return query.frame.filter(reduce(or_, passed))
-
-    def _part_of_row(self, statistic: Statistic) -> nw.Expr:
-        """What each row adds to the statistic."""
-        total = reduce(add, self._parts_of_halves(statistic))
-        if statistic != SIZE and self._panel.cells.weighted:
-            total = total * number("sample_weight")
-        return (total if isinstance(total, nw.Expr) else nw.lit(total)).cast(nw.Float64)
-
-    def _parts_of_halves(self, statistic: Statistic) -> Iterator[Any]:
-        plan, measured = self._classified.plan, self._classified.measured
-        keys, scores = self._query.keys, self._classified.scores
-        for people, half in _halves(plan, measured):
-            buckets = measured.take(half)
-            value: Any = 1
-            if scores and statistic.reads("above_median"):
-                above = flag(score_of_row(plan) > float(scores.low[scores.median_at()]))
-                value = above if statistic.holds({"above_median": np.True_}) else 1 - above
-            elif statistic.tally:
-                value = looked_up(keys, buckets, statistic.holds(self._facts)[half])
-            if statistic.term.mean:
-                classes = {
-                    role: _as_value(looked_up(keys, buckets, self._facts[fact][half]))
-                    for role, fact in FACT_OF_ROLE.items()
-                    if role in plan.needs.classes
-                }
-                value = term_of_row(plan, statistic.term, classes) * value
-            yield value if people is None else people * value
-
-
-def _as_value(found: nw.Expr | int) -> nw.Expr | float:
-    return found.cast(nw.Float64) if isinstance(found, nw.Expr) else float(found)
-
-
-def _halves(plan: TablePlan, buckets: Buckets) -> list[tuple[nw.Expr | None, Mask]]:
-    """Each set of people that a row stands for: how many, or None for 1, and its buckets."""
-    if not plan.reads("selected"):
-        return [(people_of_row(plan), np.ones(len(buckets), dtype=bool))]
-    rejected, selected = rejected_and_selected()
-    return [(rejected, buckets.marked("decision", 0)), (selected, buckets.marked("decision", 1))]
-
-
-def _cluster_ids(kind: nw.dtypes.DType) -> tuple[nw.Expr, nw.Expr]:
-    """Each row's cluster, which is null where it is blank, and the test for a blank.
-
-    Letter case, outer spaces and the 0 of 1.0 make no difference: to part a cluster would narrow
-    the limits.
-    """
-    column = nw.col(CLUSTER)
-    if kind.is_integer() or kind.is_temporal():
-        return column, column.is_null()
-    if kind.is_float():
-        is_blank = ~column.is_finite().fill_null(False)
-    else:
-        text = column.cast(nw.String).str.strip_chars().str.to_lowercase()
-        is_blank = column.is_null() | (text == "").fill_null(True)
-        column = text.str.replace_all(r"\.0+$", "")
-    return nw.when(~is_blank).then(column), is_blank

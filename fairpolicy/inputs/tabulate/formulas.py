@@ -24,6 +24,8 @@ _ON_NUMBERS: Mapping[str, Callable[..., float]] = {
     "sqrt": math.sqrt,
     "log": math.log,
     "exp": math.exp,
+    "square": lambda x: x * x,
+    "surprise": lambda x: -math.log(max(x, _LEAST_CHANCE)),
 }
 _ON_COLUMNS: Mapping[str, Callable[..., Any]] = {
     **OPERATORS,

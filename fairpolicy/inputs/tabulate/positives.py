@@ -6,10 +6,12 @@ data, and anything that leaves it in doubt is refused.
 
 from collections.abc import Container
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from fairpolicy._arrays import Mask
+from fairpolicy.cells.needs import Needs
 from fairpolicy.errors import DataError, option, printable, quoted
 from fairpolicy.inputs.buckets import FINITE, Buckets
 from fairpolicy.inputs.criteria import Cut
@@ -17,7 +19,9 @@ from fairpolicy.inputs.labels import ClassesSeen, class_key, classes_in, positiv
 from fairpolicy.inputs.tabulate.aggregate import Aggregated
 from fairpolicy.inputs.tabulate.plan import TablePlan
 from fairpolicy.inputs.values import BadValues, as_text
+from fairpolicy.language.metrics import MAX_CLASSES
 from fairpolicy.language.names import is_no_class
+from fairpolicy.measures.sums import CLASS_FACTS
 from fairpolicy.syntax.literals import string_literal
 from fairpolicy.syntax.parser import name_literal
 
@@ -29,19 +33,29 @@ class Positives:
     is_known: bool  # false where any classes will do, as for accuracy, and none is positive
     compares_classes: bool  # whether a decision is correct by having the outcome's very class
     notes: tuple[str, ...]
+    needs: Needs  # the plan's, with `balanced_accuracy` over the classes if there are many
+    classes: tuple[str, ...] = ()  # the keys of those that `macro` takes in turn
 
-    def labels(self, buckets: Buckets) -> Mask:
+    def labels(self, buckets: Buckets, cut: Cut | None = None) -> Mask:
+        """Where the outcome turns from class to class, none is positive without a `cut`."""
+        if cut and self.plan.roles.criteria["y_true"].each_class and "y_true" in buckets:
+            return buckets.has_class("y_true", [class_key(cut.cutoff)])
         return self._positive("y_true", buckets, self.learned)
 
     def baseline(self, buckets: Buckets) -> Mask:
         return self._positive("y_baseline", buckets, "1")
 
     def cuts(self, buckets: Buckets) -> list[Cut]:
-        return self.plan.roles.criteria["y_pred"].cuts(buckets, self.learned)
+        outcome, decision = (self.plan.roles.criteria[role] for role in ("y_true", "y_pred"))
+        if outcome.each_class and "y_true" in buckets and "y_pred" not in buckets:
+            return [Cut(name, np.zeros(len(buckets), dtype=bool)) for name in decision.each_class]
+        return decision.cuts(buckets, self.learned)
 
     def has_label(self, buckets: Buckets) -> Mask:
         """False where the outcome is blank, or is one that the policy does not list."""
         outcome = self.plan.roles.criteria["y_true"]
+        if outcome.each_class:  # It is positive in one turn, and negative in the others.
+            return np.zeros(len(buckets), dtype=bool)
         if outcome.key_name in buckets:
             return buckets.marked("y_true_state", FINITE)
         if "y_true" in buckets and not outcome.listed:
@@ -52,7 +66,7 @@ class Positives:
 
     def facts(self, buckets: Buckets, cut: Cut) -> dict[str, Mask]:
         """What is true of each bucket, under the names by which the tallies ask for it."""
-        label = self.labels(buckets)
+        label = self.labels(buckets, cut)
         if self.compares_classes:
             correct = buckets.classes("y_true") == buckets.classes("y_pred")
         else:
@@ -61,7 +75,15 @@ class Positives:
         if "y_baseline" in self.plan.needs.classes:
             baseline = self.baseline(buckets)
             facts |= {"baseline_decision": baseline, "baseline_correct": baseline == label}
+        if self.classes:
+            facts |= {
+                fact: self._class_numbers(buckets, role) for role, fact in CLASS_FACTS.items()
+            }
         return facts | self.plan.own_metrics.facts(buckets, facts)
+
+    def _class_numbers(self, buckets: Buckets, role: str) -> Any:
+        numbers = {key: number for number, key in enumerate(self.classes)}
+        return np.array([numbers.get(key, -1) for key in buckets.classes(role).tolist()])
 
     def _positive(self, role: str, buckets: Buckets, learned: str | None) -> Mask:
         criterion = self.plan.roles.criteria[role]
@@ -86,8 +108,12 @@ def learn_positives(table: Aggregated, measured: Buckets) -> Positives:
     }
     # Beside a role that has its own criterion, the classes must be divided in two as well.
     is_beside_criterion = len(unstated) < len(plan.needs.classes)
-    is_needed = bool(unstated) and (plan.needs.positive_class or is_beside_criterion)
     pos_label = plan.settings.pos_label if unstated else None
+    needs, classes = plan.needs, _listed_classes(plan)
+    if pos_label is None and _has_many_classes(plan, unstated):
+        classes = tuple(sorted(unstated["y_true"]))
+        needs = needs.over_classes(len(classes))
+    is_needed = bool(unstated) and (needs.positive_class or is_beside_criterion)
     if pos_label is None:
         _refuse_doubtful_one(plan, unstated)
     learned, notes = positive_key(unstated, plan.columns.roles, pos_label, is_needed)
@@ -99,7 +125,23 @@ def learn_positives(table: Aggregated, measured: Buckets) -> Positives:
         is_known=learned is not None or not unstated,
         compares_classes=len(unstated) == 2,
         notes=tuple(notes),
+        needs=needs,
+        classes=classes,
     )
+
+
+def _listed_classes(plan: TablePlan) -> tuple[str, ...]:
+    is_read = any(metric.kind.classes for metric in plan.needs.metrics)
+    return tuple(plan.roles.criteria["y_true"].listed) if is_read else ()
+
+
+def _has_many_classes(plan: TablePlan, unstated: ClassesSeen) -> bool:
+    """Whether `balanced_accuracy` is to be `macro(tpr)`, as it is in scikit-learn."""
+    policy = plan.policy
+    count = len(unstated["y_true"]) if len(unstated) == 2 else 0
+    if not 2 < count <= MAX_CLASSES or policy.cluster or policy.estimate or policy.monitor:
+        return False
+    return plan.needs.positive_class and not plan.needs.over_classes(count).positive_class
 
 
 def _refuse_unlisted(table: Aggregated, measured: Buckets, role: str) -> None:
@@ -137,18 +179,18 @@ def _refuse_no_answers(table: Aggregated, measured: Buckets, role: str) -> None:
 def _refuse_fixed_outcome(plan: TablePlan, measured: Buckets) -> None:
     """Under `each of` the decision turns from class to class, and the outcome would not."""
     decision = plan.roles.criteria["y_pred"]
-    if not decision.each_class or "y_true" not in plan.classes:
+    outcome = plan.roles.criteria["y_true"]
+    if not decision.each_class or "y_true" not in plan.classes or outcome.each_class:
         return
     shared = set(measured.classes("y_true")) & set(decision.listed)
     readers = [m for m in plan.needs.metrics if {"y_true", "y_pred"} <= set(m.kind.inputs)]
     if readers and len(shared) > 1:
-        first, *others = decision.each_class
         raise DataError(
             f"`{readers[0].name}` would set each class of decisions against one fixed outcome, "
             f"though the outcomes have the same classes: {quoted(sorted(shared))}",
-            "write a policy for each class, with both `positive outcome when` and `positive "
-            f"decision when` in the form: … in {quoted([first])} against "
-            + ", ".join(map(string_literal, others)),
+            "have the outcome turn too: positive outcome when "
+            f"{name_literal(outcome.column or plan.columns.roles['y_true'])} in each of "
+            + printable(", ".join(map(string_literal, decision.each_class))),
         )
 
 

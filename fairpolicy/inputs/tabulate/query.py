@@ -29,6 +29,7 @@ from fairpolicy.inputs.buckets import (
     number,
     state_of,
 )
+from fairpolicy.inputs.criteria import KEY_NAMES
 from fairpolicy.inputs.sources.source import Frame, Selection, Source
 from fairpolicy.inputs.tabulate.chances import CHANCES_STATE
 from fairpolicy.inputs.tabulate.dates import Dates
@@ -37,7 +38,9 @@ from fairpolicy.inputs.tabulate.groups import Band
 from fairpolicy.inputs.tabulate.plan import TablePlan
 from fairpolicy.language.model import Split
 
-CLUSTER = "cluster"  # the alias of the column that `cluster by` names
+CLUSTER = "cluster"  # the alias of the column that `cluster by` or `pair by` names
+LIST = "list"  # that of the column after `per`
+PLACE = KEY_NAMES["y_pred"]  # the key that says whether a row is in the top of its list
 
 
 @dataclass(frozen=True)
@@ -173,8 +176,8 @@ def _selection(plan: TablePlan) -> Selection:
             selection.raw[alias] = column
         else:
             selection.values[alias] = column
-    if policy.cluster:
-        selection.values[CLUSTER] = columns.named[policy.cluster]
+    joining = {CLUSTER: policy.cluster or policy.pair, LIST: policy.lists}
+    selection.values.update({alias: columns.named[by] for alias, by in joining.items() if by})
     if plan.chances:
         selection.numbers.update(plan.chances.columns)
     return plan.unknowns.with_cells(selection)

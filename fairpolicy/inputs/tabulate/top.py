@@ -1,7 +1,7 @@
 """`in top` and `in bottom`: each stratum's edge, from its counts of scores. High is positive.
 
 `in top 1` and `in top 100%` have one digest and would mean different things, so the language
-refuses both.
+refuses both. With `per` it takes the first.
 """
 
 from statistics import NormalDist
@@ -10,8 +10,7 @@ import numpy as np
 
 from fairpolicy._arrays import Floats, Ints, add_up
 from fairpolicy.inference.means import EDGE_ERRORS
-from fairpolicy.inputs.criteria import Cut
-from fairpolicy.language.english import amount, percent
+from fairpolicy.inputs.criteria import Cut, name_of_top
 from fairpolicy.language.rows import Rank
 from fairpolicy.measures.ranks import ScoreCounts
 
@@ -37,7 +36,6 @@ class Top:
 
     def cuts(self, counts: ScoreCounts, confidence: float | None) -> list[Cut]:
         """One cut, or two if a tie crosses some stratum's edge: without the ties, and with them."""
-        rank = self._rank
         stratum = self._stratum_of[counts.cell]
         moves = [0.0]
         if confidence:  # The true edge lies further off with at most an eighth of the risk.
@@ -46,8 +44,7 @@ class Top:
         edges = [counts.low[self.at_edges(counts, errors)][stratum] for errors in moves]
         chosen, *nearby = (counts.low >= edge for edge in edges)
         is_tied = add_up(stratum, counts.people * chosen, self._depth) > self._sizes(counts)[1]
-        size = percent(rank.amount) if rank.is_share else amount(rank.amount)
-        name = f"{'bottom' if rank.low_is_good else 'top'} {size}"
+        name = name_of_top(self._rank)
         if not is_tied.any():
             return [Cut(name, chosen, tuple(nearby))]
         fewer, *near = (

@@ -28,7 +28,11 @@ from fairpolicy.language.statements.inputs import (
 )
 from fairpolicy.language.statements.monitoring import MonitorStatement
 from fairpolicy.language.statements.rules import RuleStatement
-from fairpolicy.language.statements.sampling import ClusterStatement, EstimateStatement
+from fairpolicy.language.statements.sampling import (
+    ClusterStatement,
+    EstimateStatement,
+    PairStatement,
+)
 from fairpolicy.language.statements.values import (
     ExpectStatement,
     MergeStatement,
@@ -63,6 +67,7 @@ _TABLE: list[Statement[Any]] = [
     DirectionStatement(),
     RowNounStatement(),
     ClusterStatement(),
+    PairStatement(),
     EstimateStatement(),
     WaiverStatement(),
     AllowanceStatement(),

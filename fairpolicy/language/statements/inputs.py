@@ -12,10 +12,13 @@ from fairpolicy.language.context import Context
 from fairpolicy.language.english import LIMITS, amount, percent
 from fairpolicy.language.expressions import Comparison
 from fairpolicy.language.model import TypedPolicy
-from fairpolicy.language.names import match_key
+from fairpolicy.language.names import grouping_key, match_key
 from fairpolicy.language.statements.base import Advice, Day, Section, Statement
+from fairpolicy.language.statements.sampling import refuse_as_identifier
 from fairpolicy.syntax import tree
 from fairpolicy.syntax.formatter import format_span
+from fairpolicy.syntax.literals import string_literal
+from fairpolicy.syntax.parser import name_literal
 from fairpolicy.syntax.source import Span
 
 
@@ -49,7 +52,9 @@ class OutcomeStatement(Statement[model.Positive]):
         has_one_meaning = isinstance(when, rows.Classes) or (
             isinstance(when, rows.Cutoffs) and len(when.values) == 1
         )
-        if self.role == "y_true" and not has_one_meaning:
+        if self.role == "y_true" and isinstance(when, rows.EachClass):
+            _check_classes(when, span, context)
+        elif self.role == "y_true" and not has_one_meaning:
             hint = 'an outcome takes one cut-off, or classes: repaid in "1" against "0"'
             context.faults.add(span, "this form of `when` is for decisions only", hint)
         if self.role == "y_baseline" and not has_one_meaning:
@@ -61,6 +66,8 @@ class OutcomeStatement(Statement[model.Positive]):
                 problem = f"`{when.column}` cannot give both the {other} and the {self.rule}"
                 context.faults.add(span, problem, "name the column of what the model decided")
         _refuse_merged(when.column, span, context)
+        if isinstance(when, rows.Rank) and when.per:
+            _check_lists(when, span, context)
         if isinstance(when, rows.Cutoffs | rows.Rank):
             context.read_as(when.column, "numbers", span)
         elif policy.split_of(when.column) or policy.period_of(when.column):
@@ -69,6 +76,7 @@ class OutcomeStatement(Statement[model.Positive]):
         for metric in policy.all_metrics:
             if (
                 isinstance(when, rows.Rank)
+                and not when.per
                 and metric.kind.takes_either
                 and "y_pred" in metric.kind.inputs
             ):
@@ -159,6 +167,47 @@ class WeighStatement(Statement[str]):
         return match_key(column)
 
 
+def _check_classes(outcome: rows.EachClass, span: Span, context: Context) -> None:
+    """The outcome turns only together with the decision, and a score or a baseline does not."""
+    policy = context.policy
+    decisions = policy.document.written("decision")
+    lists = [each for decision in decisions for each in decision.clauses("each_class")]
+    listed = [value.text for each in lists for value in each.first(tree.Clause).all(tree.Text)]
+    if grouping_key(listed) != grouping_key(outcome.classes):
+        classes = ", ".join(map(string_literal, outcome.classes))
+        context.faults.add(
+            span,
+            "an outcome takes `each of` only with a decision that lists the same classes",
+            f"write: positive decision when y_pred in each of {classes}",
+        )
+    for metric in policy.all_metrics:
+        if "y_true" in metric.kind.inputs and {"y_score", "y_baseline"} & set(metric.kind.inputs):
+            problem = f"`{metric.name}` reads a column that is the same for every class"
+            hint = 'judge it in a policy for one class: … in "a" against "b", "c"'
+            context.faults.add(span, problem, hint)
+    for ignore in policy.ignore_groups + policy.ignore_strata:
+        if any("y_true" in metric.kind.inputs for metric in ignore.condition.metrics):
+            problem = "this would ignore other groups for each class"
+            context.faults.add(ignore.condition.span, problem, "ignore by `size` or `share`")
+
+
+def _check_lists(rank: rows.Rank, span: Span, context: Context) -> None:
+    assert rank.per
+    document = context.policy.document
+    refuse_as_identifier(rank.per, "the lists", span, context)
+    if rank.per == rank.column:
+        problem = f"`{rank.per}` cannot give both the scores and the lists"
+        context.faults.add(span, problem, "name the column that the rows of one list share")
+    joining = [*document.written("cluster"), *document.written("pair")]
+    joined = grouping_key(statement.first(tree.Name).text for statement in joining)
+    if document.written("confidence") and match_key(rank.per) not in joined:
+        context.faults.add(
+            span,
+            "the rows of one list compete, so `confidence` cannot take them as separate evidence",
+            f"add the line: cluster by {name_literal(rank.per)}",
+        )
+
+
 def _refuse_merged(column: str, span: Span, context: Context) -> None:
     if any(merge.into for merge in context.policy.merges_of(column)):
         context.faults.add(
@@ -178,6 +227,13 @@ def _when(clause: tree.Clause, context: Context) -> rows.When:
         return rows.Cutoffs(column, clause.words[0], cutoffs)
     if clause.kind == "rank":
         size = numbers[0].value
+        if "per" in clause.words:
+            is_percent = format_span(context.policy.document, numbers[0].span).endswith("%")
+            if not (0 < size < 1 or (size >= 1 and size.is_integer() and not is_percent)):
+                problem = "this is neither a share below 100% nor a whole number"
+                context.faults.add(numbers[0].span, problem, "write, for example, 10% or 3")
+            per = context.attribute(clause.all(tree.Name)[1])
+            return rows.Rank(column, "bottom" in clause.words, size, per)
         if not (0 < size < 1 or (size >= 2 and size.is_integer())):
             context.faults.add(
                 numbers[0].span,
@@ -210,7 +266,8 @@ def _describe(when: rows.When) -> str:
         several = ". A rule must hold at each of these cut-offs" if len(limits) > 1 else ""
         return ", and then ".join(limits) + several
     size = percent(when.amount) if when.is_share else amount(when.amount)
+    among = f"the rows with the same {when.per}" if when.per else "their stratum"
     return (
-        f"among the {'lowest' if when.low_is_good else 'highest'} {size} of their stratum. Where a "
+        f"among the {'lowest' if when.low_is_good else 'highest'} {size} of {among}. Where a "
         "tie crosses that edge, a rule must hold both with and without the tied rows"
     )

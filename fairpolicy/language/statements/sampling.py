@@ -1,10 +1,10 @@
-"""`cluster by` and `estimate`: how much evidence a row is, and for which group."""
+"""`cluster by`, `pair by` and `estimate`: how much evidence a row is, and for which group."""
 
 from collections.abc import Hashable
 
 from fairpolicy.errors import listing, quoted
 from fairpolicy.language import model, rows
-from fairpolicy.language.combinations import CLUSTER, ESTIMATE, need_confidence, refusals
+from fairpolicy.language.combinations import CLUSTER, ESTIMATE, PAIR, need_confidence, refusals
 from fairpolicy.language.context import Context
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import grouping_key, match_key, means_no_answer
@@ -28,10 +28,7 @@ class ClusterStatement(Statement[str]):
         policy = context.policy
         column = context.attribute(written.first(tree.Name))
         need_confidence(CLUSTER, policy, written.span, context.faults)
-        _refuse_shared(column, "the clusters", written.span, context)
-        if policy.merges_of(column) or policy.split_of(column) or policy.period_of(column):
-            problem = f"`{column}` is merged or split, and this reads its cells as they are"
-            context.faults.add(written.span, problem, "give the clusters a column of their own")
+        refuse_as_identifier(column, "the clusters", written.span, context)
         for word, span in refusals(CLUSTER, policy, policy.checked):
             context.faults.add(
                 span,
@@ -44,6 +41,42 @@ class ClusterStatement(Statement[str]):
         return (
             f"Rows with the same {column} count as one piece of evidence, however many they are. "
             "That changes no value, only the allowance for chance."
+        )
+
+    def key(self, column: str) -> Hashable:
+        return match_key(column)
+
+
+class PairStatement(Statement[str]):
+    rule = "pair"
+    field = "pair"
+    kind = "pair"
+    section = Section.MEASURED
+    once = "pair by"
+    on_columns = True
+    is_term = True
+
+    def compile(self, written: tree.Clause, context: Context) -> str:
+        policy = context.policy
+        column = context.attribute(written.first(tree.Name))
+        refuse_as_identifier(column, "the sets", written.span, context)
+        if column in (*policy.grouped, *policy.within):
+            problem = f"`{column}` makes groups or strata, so it cannot make the sets"
+            hint = "name the column that the rows of one case share, such as its number"
+            context.faults.add(written.span, problem, hint)
+        for word, span in refusals(PAIR, policy, policy.checked):
+            context.faults.add(
+                span,
+                f"`{word}` has no form for matched sets, and the policy has `pair by`",
+                "judge it in a policy of its own; sets take the gap, `signed`, `ratio` and "
+                "`flips` of shares and means of all rows",
+            )
+        return column
+
+    def say(self, column: str, today: Day) -> str:
+        return (
+            f"Rows with the same {column} are one case, shown with different groups. Each such set "
+            "counts once, and one that lacks a group is unknown."
         )
 
     def key(self, column: str) -> Hashable:
@@ -129,6 +162,15 @@ def _refuse_combinations(attribute: str, span: Span, context: Context) -> None:
             f"`{word}` needs each row's own group, and the policy estimates `{attribute}`",
             "judge it in a policy of its own, on groups that are recorded",
         )
+
+
+def refuse_as_identifier(column: str, what: str, span: Span, context: Context) -> None:
+    """Refuses a column that cannot say which rows belong together."""
+    policy = context.policy
+    _refuse_shared(column, what, span, context)
+    if policy.merges_of(column) or policy.split_of(column) or policy.period_of(column):
+        problem = f"`{column}` is merged or split, and this reads its cells as they are"
+        context.faults.add(span, problem, f"give {what} a column of their own")
 
 
 def _refuse_shared(column: str, what: str, span: Span, context: Context) -> None:

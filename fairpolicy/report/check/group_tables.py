@@ -9,7 +9,7 @@ from fairpolicy.errors import printable
 from fairpolicy.language.names import grouping_key
 from fairpolicy.language.units import Unit
 from fairpolicy.report.document import Table
-from fairpolicy.report.words import cut_short, interval_title, place, rule_title
+from fairpolicy.report.words import cut_short, interval_title, place, plain_place, rule_title
 from fairpolicy.results.figures import Style
 from fairpolicy.results.outcome import Group, GroupTable, Outcome, Searched
 from fairpolicy.results.wording import capitalised, figure, group_text, searched_text, worst_first
@@ -18,6 +18,7 @@ _ON_WORST = (
     "They are in the order of their limits, which allow for the number judged. Near copies of one "
     "another are listed once; --format json lists every subgroup."
 )
+_MOST_COLUMNS = 12
 _Intervals = Mapping[str, Sequence[Sequence[float | None] | None]]  # by metric, one a group
 
 
@@ -34,6 +35,31 @@ def groups(outcome: Outcome, table: GroupTable, most: int) -> Table:
     columns = list(_columns(outcome, table, shown, outcome.shown_in(table), intervals))
     notes = [*cut_short(len(table.groups), most, "groups"), *_notes(outcome, table)]
     return _table(f"By {place(table)}", labels, columns, notes)
+
+
+def classes_by_groups(outcome: Outcome, most: int) -> Iterator[Table]:
+    """For each metric that turns with the class, a row a class and a column a group."""
+    by_place: dict[object, list[GroupTable]] = {}
+    for table in outcome.tables if outcome.about.classes else ():
+        by_place.setdefault(table.place[:2], []).append(table)
+    for tables in list(by_place.values())[:most]:
+        first = tables[0]
+        shown = first.groups[:_MOST_COLUMNS]
+        labels = [group_text(each.group) + " (ignored)" * each.ignored for each in shown]
+        notes = cut_short(len(first.groups), _MOST_COLUMNS, "groups")
+        for name in outcome.shown_in(first) if len(tables) > 1 else ():
+            column = outcome.column(name)
+            values = [[group.metrics.get(name) for group in table.groups] for table in tables]
+            if column.kind != "metric" or all(row == values[0] for row in values):
+                continue
+            rows = [
+                [printable(str(table.cutoff)), *map(Style(column.unit), row[: len(shown)])]
+                for table, row in zip(tables, values, strict=True)
+            ]
+            where = plain_place(first.grouping, first.stratum, None)
+            columns = range(1, len(shown) + 1)
+            title = f"{column.title} of each class, by {where}"
+            yield Table(title, ["Class", *labels], rows, columns, notes, names=columns)
 
 
 def _intervals(outcome: Outcome, table: GroupTable, shown: list[Group]) -> _Intervals:
@@ -131,9 +157,8 @@ def _columns(
 ) -> Iterator[_TextColumn]:
     """Gives the sizes of the `shown` groups, and then the columns of each of the `names`."""
     if any(group.size is not None for group in shown):
-        yield _TextColumn(
-            capitalised(outcome.about.rows), [f"{group.size or 0:,}" for group in shown]
-        )
+        heading = "Sets" if outcome.about.paired else capitalised(outcome.about.rows)
+        yield _TextColumn(heading, [f"{group.size or 0:,}" for group in shown])
     if any(group.clusters for group in shown):
         yield _TextColumn("Clusters", [f"{group.clusters or 0:,}" for group in shown])
     kinds = {name: outcome.column(name).kind for name in names if name != "size"}

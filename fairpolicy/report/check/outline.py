@@ -32,13 +32,17 @@ from fairpolicy.report.document import (
 from fairpolicy.report.opening import has_pass_mark, opening
 from fairpolicy.results.curves import RATES
 from fairpolicy.results.gauges import MOST_GROUPS, MOST_TABLES
-from fairpolicy.results.outcome import FAIL, INCONCLUSIVE, Outcome
+from fairpolicy.results.outcome import FAIL, INCONCLUSIVE, Curves, Outcome
 from fairpolicy.results.shown import MOST_CHARTED
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _ON_FRACTIONS = (
     "This part is for those who check the work. Its figures are fractions: 0.08 is 8%, or a gap of "
     "8 points."
+)
+_ON_CALIBRATION = (
+    "Each point is a band of scores. On the diagonal, the outcome is as common as the scores say; "
+    "below it, they are too high. A band with few in it can lie far off by chance."
 )
 _ON_CURVES = (
     "A ROC curve nearer the top left corner ranks better. The diagonal, with an AUC of 0.5, is "
@@ -159,6 +163,7 @@ def _groups(outcome: Outcome, medium: Medium, maps: list[HeatMap]) -> Iterator[B
     if not medium.is_page:
         yield caveat
     yield from group_tables.worst_subgroups(outcome, room.tables)
+    yield from group_tables.classes_by_groups(outcome, room.tables)
     for table in outcome.tables[: room.tables]:
         yield group_tables.groups(outcome, table, room.groups)
     yield from parts.small_print(
@@ -168,6 +173,24 @@ def _groups(outcome: Outcome, medium: Medium, maps: list[HeatMap]) -> Iterator[B
         yield caveat
     for heat_map in maps:
         yield Figure(_TEMPLATES / "heat_map.html", {"heat_map": heat_map})
+    if medium.is_page:
+        yield from _calibration(outcome, room)
+
+
+def _charted_curves(outcome: Outcome, room: _Room) -> list[Curves]:
+    """A curve is the same at every cut-off, so it is matched by its grouping and stratum alone."""
+    places = {table.place[:2] for table in outcome.tables[: room.charted]}
+    return [chart for chart in outcome.charts.curves if chart.place[:2] in places]
+
+
+def _calibration(outcome: Outcome, room: _Room) -> Iterator[Block]:
+    charts = _charted_curves(outcome, room)
+    charts = [chart for chart in charts if all(curve.bands for curve in chart.curves)]
+    for chart in charts:
+        title = f"How well the scores foretell the outcomes, by {words.place(chart)}"
+        yield Figure(_TEMPLATES / "calibration.html", {"chart": chart, "title": title})
+        if chart is charts[0]:
+            yield Paragraph(_ON_CALIBRATION, "note")
 
 
 def _technical(outcome: Outcome, medium: Medium, has_heat_maps: bool) -> Iterator[Block]:
@@ -189,9 +212,7 @@ def _technical(outcome: Outcome, medium: Medium, has_heat_maps: bool) -> Iterato
 def _curves(outcome: Outcome, room: _Room, has_heat_maps: bool) -> Iterator[Block]:
     if outcome.charts.no_curves:
         yield Paragraph(outcome.charts.no_curves, "note")
-    # A curve is the same at every cut-off, so it is matched by its grouping and stratum alone.
-    places = {table.place[:2] for table in outcome.tables[: room.charted]}
-    charts = [chart for chart in outcome.charts.curves if chart.place[:2] in places]
+    charts = _charted_curves(outcome, room)
     for chart in charts:
         title = f"How well the scores rank people, by {words.place(chart)}"
         yield Figure(_TEMPLATES / "roc.html", {"chart": chart, "title": title, "rates": RATES})

@@ -11,7 +11,7 @@ COVERED: dict[type, str] = {
     model.TypedPolicy: """document confidence groupings within splits
         expects ignore_groups ignore_strata ignore_unknown own_metrics definitions rules objective
         waivers examples syntax exclusions merges periods outcome decision weight baseline cluster
-        estimate allowances""",
+        pair estimate allowances""",
     model.Allowance: "kind because span",
     model.EstimatedAttribute: "attribute groups columns because span",
     model.Split: "attribute labels boundaries in_upper span",
@@ -33,7 +33,7 @@ COVERED: dict[type, str] = {
     rows.Classes: "column positive negative",
     rows.EachClass: "column classes",
     rows.Cutoffs: "column operator values",
-    rows.Rank: "column low_is_good amount",
+    rows.Rank: "column low_is_good amount per",
     typed.Node: "text span key",
     typed.Number: "value",
     typed.Metric: "kind costs",

@@ -27,8 +27,8 @@ def can_be_written(one: TypedPolicy, other: TypedPolicy) -> bool:
     """Whether each outcome and decision can be written in a way that both read alike."""
     for policy in (one, other):
         reads_baseline = any(metric.kind.of_model for metric in policy.metrics)
-        if policy.cluster or policy.estimate or reads_baseline:
-            return False  # A made-up table has no clusters, chances or second model.
+        if policy.has_sums_by_grouping or reads_baseline:
+            return False  # A made-up table has no clusters, sets, chances or second model.
     if _when_keys(one) != _when_keys(other):
         return False
     return all(isinstance(when, Classes | Cutoffs) for when in one.whens.values())

@@ -255,6 +255,7 @@ def _rows(policy: TypedPolicy) -> object:
         {role: when.key for role, when in policy.whens.items()},
         match_key(policy.weight or ""),
         match_key(policy.cluster or ""),
+        match_key(policy.pair or ""),
         policy.estimate and policy.estimate.key,
     )
 

@@ -46,7 +46,9 @@ class Watches:
         if series is None or not plan.labels:
             return []
         assert plan.policy.confidence is not None
-        cutoffs = len(series.dataset.by_cutoff) if reads(rule.condition, "y_pred") else 1
+        cutoffs = (
+            len(series.dataset.by_cutoff) if plan.policy.varies_by_cutoff(rule.condition) else 1
+        )
         groupings = len(plan.layout.groupings_of(rule))
         watches = []
         for cutoff in range(cutoffs):

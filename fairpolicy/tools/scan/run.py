@@ -8,7 +8,7 @@ from fairpolicy.errors import counted, listing, quoted
 from fairpolicy.inputs.settings import Settings
 from fairpolicy.judge.coverage import Coverage, doubts_about_data
 from fairpolicy.judge.risk import Risk
-from fairpolicy.judge.scope import Scope, reads
+from fairpolicy.judge.scope import Scope
 from fairpolicy.language import days
 from fairpolicy.language.directions import better_way
 from fairpolicy.language.expressions import Metric
@@ -67,7 +67,8 @@ def _sweeps_by_metric(
 ) -> dict[Metric, list[Sweep]]:
     """Sweeps each metric at each cut-off that bears on it. All comparisons share the risk."""
     at_cutoffs = {
-        metric: scopes if reads(metric, "y_pred") else scopes[:1] for metric in plan.metrics
+        metric: scopes if plan.policy.varies_by_cutoff(metric) else scopes[:1]
+        for metric in plan.metrics
     }
     comparisons = sum(
         count_comparisons(scope, metric) for metric in at_cutoffs for scope in at_cutoffs[metric]

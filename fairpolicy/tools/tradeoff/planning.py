@@ -69,8 +69,9 @@ def _not_planned(classified: Classified, base: Judgement, ruling: Ruling) -> Ite
     words = {
         "sample weights": cells.weighted,
         "`cluster by`": cells.clustered,
+        "`pair by`": cells.paired,
         "`estimate`": cells.estimated,
-        "a decision by rank": classified.by_rank,
+        "a decision by rank": classified.by_rank or classified.plan.policy.lists,
         "`controlling for`": condition.controlled,
         "`any … of`": isinstance(ruling.grouping, AnyOf),
         "so many groups": 4 * len(cells.codes) > _MOST_KINDS,

@@ -77,6 +77,8 @@ def _cutoffs_of(source: Source, policy: TypedPolicy, settings: Settings) -> Cuto
     when = policy.whens.get("y_pred")
     if isinstance(when, Cutoffs):
         return when if len(when.values) == 1 else replace(when, values=())
+    if policy.lists:
+        return None
     if isinstance(when, Rank):
         return Cutoffs(when.column, "<=" if when.low_is_good else ">=", ())
     if settings.threshold is not None:
@@ -97,7 +99,7 @@ def _by_score(policy: TypedPolicy, needs: Needs, settings: Settings) -> Roles:
 
 
 def _most_cutoffs(policy: TypedPolicy, bins: Classified) -> int:
-    if policy.cluster:
+    if policy.cluster or policy.pair:
         return _MOST_QUERIES
     has_subgroups = any(isinstance(each, AnyOf) for each in bins.plan.layout.groupings)
     cumulates = all(map(can_cumulate, bins.plan.needs.metrics))

@@ -14,6 +14,7 @@ from fairpolicy.judge.evaluator import combine
 from fairpolicy.judge.judgement import Judgement
 from fairpolicy.judge.verdicts import PASS
 from fairpolicy.language import expressions as typed
+from fairpolicy.language.combinations import WHY, refused_statements
 from fairpolicy.language.expressions import Expression, Metric
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
@@ -65,7 +66,12 @@ class Question:
         self.gap.features = sorted(features, key=lambda feature: -abs(feature.explained))
 
 
-def refuse_estimates(policy: TypedPolicy) -> None:
+def refuse_unexplainable(policy: TypedPolicy) -> None:
+    if refused_statements(WHY, policy):
+        raise DataError(
+            "the rows of a matched set differ only in their group, so no feature explains a gap",
+            "to see where the gap lies, check it `within` a column",
+        )
     if policy.estimate:
         raise DataError(
             "to explain a gap takes each row's own group, and the policy estimates it",

@@ -24,7 +24,7 @@ from fairpolicy.language.expressions import Metric, metric_named
 from fairpolicy.language.rows import Classes, Cutoffs, EachClass, Rank
 from fairpolicy.measures.forms import Untrainable
 from fairpolicy.measures.metrics import measure_of
-from fairpolicy.tools.why.gaps import Question, questions_of, refuse_estimates
+from fairpolicy.tools.why.gaps import Question, questions_of, refuse_unexplainable
 from fairpolicy.tools.why.records import Feature, WhyRecord
 from fairpolicy.tools.why.segments import Z
 from fairpolicy.tools.why.swaps import attribute, paired
@@ -35,7 +35,7 @@ _MEAN_SCORE = metric_named("mean_score")
 
 
 def why_model(predicted: PredictedRows) -> WhyRecord:
-    refuse_estimates(predicted.policy)
+    refuse_unexplainable(predicted.policy)
     dataset, layout = predicted.read()
     judgement = Judgement(predicted.policy, dataset, layout, days.today())
     questions, record = questions_of(judgement, "model", predicted.settings)

@@ -28,7 +28,7 @@ from fairpolicy.judge.judgement import Judgement
 from fairpolicy.language import days
 from fairpolicy.language.model import Split, TypedPolicy
 from fairpolicy.language.names import grouping_key, match_key
-from fairpolicy.tools.why.gaps import Question, questions_of, refuse_estimates
+from fairpolicy.tools.why.gaps import Question, questions_of, refuse_unexplainable
 from fairpolicy.tools.why.records import Feature, WhyRecord
 from fairpolicy.tools.why.segments import is_average, split_gap
 
@@ -48,7 +48,7 @@ class _Column(NamedTuple):
 def why_table(
     policy: TypedPolicy, data: Any, features: str | Sequence[str] | None, settings: Settings
 ) -> WhyRecord:
-    refuse_estimates(policy)
+    refuse_unexplainable(policy)
     layout, needs = layout_for(policy, settings), Needs(policy.metrics, policy.reads_spread)
     roles = roles_of(policy, needs, settings)
     with open_table(data, policy, settings, "`why`") as source:

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import fairpolicy
 from fairpolicy.editors.completion import suggest
-from fairpolicy.reductions import PolicyClassifier
+from tests.reductions.people import policy_mixture
 from tests.reference import naive_subgroups as naive
 
 ATTRIBUTES = ["sex", "region", "age"]
@@ -224,7 +224,7 @@ def test_compare_gives_verdicts_and_ranks_nobody_by_chance(people, policy):
 def test_training_holds_every_subgroup(people, policy):
     data = people(2000)
     X = pd.get_dummies(data[ATTRIBUTES]).assign(hint=data.y_pred + data.y_score)
-    model = PolicyClassifier(LogisticRegression(), policy())
+    model = policy_mixture(LogisticRegression(), policy())
     model.fit(X, data.y_pred, sensitive_features=data[ATTRIBUTES])
     rows = data.assign(y_pred=model.predict_proba(X)[:, 1]).to_dict("records")
     gaps = [

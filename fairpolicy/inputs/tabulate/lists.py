@@ -1,0 +1,52 @@
+"""`in top … per`: the table's engine ranks each list, and the buckets are divided by the result."""
+
+from dataclasses import replace
+
+import narwhals as nw
+
+from fairpolicy.errors import DataError, option
+from fairpolicy.inputs.buckets import flag
+from fairpolicy.inputs.criteria import IN_TOP, TIED_AT_EDGE
+from fairpolicy.inputs.tabulate.aggregate import Aggregated, regrouped
+from fairpolicy.inputs.tabulate.query import LIST, PLACE
+from fairpolicy.inputs.tabulate.single_rows import identifiers, is_measured_row
+from fairpolicy.inputs.tabulate.terms import score_of_row
+from fairpolicy.language.rows import Rank
+
+_NO_LIST = -1
+
+
+def with_places(table: Aggregated, rank: Rank) -> Aggregated:
+    """Only the rows that are measured compete for the places."""
+    plan, query = table.plan, table.query
+    if plan.reads("count"):
+        problem = f"a list ranks single rows, and {option('count')} makes each row many"
+        raise DataError(problem, "give the table one row for each entry of a list")
+    list_id, is_blank = identifiers(LIST, query.schema[LIST])
+    score, is_measured = score_of_row(plan), is_measured_row(table)
+    with query.source.reading():
+        frame = query.frame.with_columns(
+            list_id=list_id,
+            points=score if is_measured is None else nw.when(is_measured).then(score),
+        )
+        points = nw.col("points")
+        frame = frame.with_columns(
+            first=points.rank("min", descending=True).over("list_id"),
+            last=points.rank("max", descending=True).over("list_id"),
+        )
+        wanted: nw.Expr | float = rank.amount
+        if rank.is_share:
+            frame = frame.with_columns(entries=points.count().over("list_id"))
+            # 10% of 30 is 3, though the floats' product is a little more.
+            wanted = nw.col("entries").cast(nw.Float64) * (rank.amount * (1 - 1e-14))
+        # A place is wanted if the one before it falls short of the wanted number.
+        first, last = (flag(nw.col(name) - 1 < wanted) for name in ("first", "last"))
+        place = first * TIED_AT_EDGE + last * (IN_TOP - TIED_AT_EDGE)
+        lacks_list = flag(nw.col("list_id").is_null() & ~points.is_null())
+        frame = frame.with_columns(**{PLACE: place * (1 - lacks_list) + lacks_list * _NO_LIST})
+    ranked = regrouped(
+        table, replace(query, frame=frame, keys={**query.keys, PLACE: nw.col(PLACE)})
+    )
+    if ranked.buckets.marked(PLACE, _NO_LIST).any():
+        raise table.column_error(LIST, is_blank, "is blank", "give each row its list")
+    return ranked
