@@ -279,7 +279,7 @@ _KINDS = (
         ("balanced_accuracy_score",),
         ("tp", "tn"),
         ("fp", "fn"),
-        "its labels lack one of the classes",
+        _ONE_CLASS,
         better=HIGHER,
     ),
     MetricKind(

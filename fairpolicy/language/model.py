@@ -324,8 +324,13 @@ class TypedPolicy:
     def reads_spread(self) -> bool:
         """Whether a check needs second moments."""
         comparisons = (node for node in walk(*self.checked) if isinstance(node, Comparison))
-        return self.confidence is not None or any(
-            node.reads_spread or (node.controls and is_mean(node.operand)) for node in comparisons
+        return (
+            self.confidence is not None
+            or bool(self.pair)
+            or any(
+                node.reads_spread or (node.controls and is_mean(node.operand))
+                for node in comparisons
+            )
         )
 
     @property

@@ -62,5 +62,5 @@ def _reading(policy: TypedPolicy) -> object:
         *map(set, (policy.splits, policy.merges, policy.periods, policy.expects)),
         policy.weight,
         policy.cluster,
-        policy.pair and (policy.pair, policy.reads_spread, _in_sets(policy)),
+        policy.pair and (policy.pair, _in_sets(policy)),
     )

@@ -11,6 +11,11 @@ from fairpolicy.results.outcome import Outcome
 
 def after_a_fail(outcome: Outcome, with_folders: bool) -> list[str]:
     """In Python's form if the data was no file or database. A page shows no folders."""
+    commands = _both(outcome, with_folders)
+    return commands[1:] if outcome.about.paired else commands  # Matched rows differ in no feature.
+
+
+def _both(outcome: Outcome, with_folders: bool) -> list[str]:
     data = outcome.evidence.data
     source = str(data.get("source", ""))
     given = outcome.evidence.settings

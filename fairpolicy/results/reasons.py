@@ -14,6 +14,7 @@ from fairpolicy.judge.undefined import Cause, Lacking, causes_in_row, find_cause
 from fairpolicy.language.expressions import Node
 from fairpolicy.language.vocabulary import LEAST_COMPARED
 from fairpolicy.measures.comparisons import Pool
+from fairpolicy.measures.metrics import measure_of
 from fairpolicy.results.wording import group_text
 
 _LACKING = {
@@ -113,6 +114,8 @@ def undefined_metric_text(subject: str, cause: undefined.MetricUndefined, panel:
     """The sentence calls the metric `subject`."""
     if cause.lacking is Lacking.PEOPLE:
         why = cause.metric.kind.undefined_when
+        if measure_of(cause.metric).on(panel.cells.sums).kind.of_each_class == "tpr":
+            why = "its labels lack one of the classes"
         if len(cause.groups) > 1:
             why = why.replace("it has", "they have").replace("its labels", "the labels of each")
     else:

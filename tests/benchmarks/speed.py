@@ -87,6 +87,33 @@ require max(one_vs_all(selection_rate)) <= 0.5
 CLUSTERED_QUERY = """SELECT origin, count(*), sum(n), sum(y), sum(n * n), sum(n * y), sum(y * y)
 FROM (SELECT origin, person, count(*) AS n, sum(y_pred)::DOUBLE AS y FROM '{}' GROUP BY ALL)
 GROUP BY ALL"""
+FORMULAS = """groups race confidence 95%
+metric wer = sum(errors) / sum(words)
+metric exposure = mean(log(2) / log(1 + place))
+require min(one_vs_all(wer, ratio), one_vs_all(exposure, ratio)) >= 0.5
+"""
+FORMULAS_QUERY = """SELECT race, count(*), sum(e), sum(w), sum(e * e), sum(e * w), sum(w * w),
+    max(e), max(w), sum(x), sum(x * x), min(x), max(x)
+FROM (SELECT race, errors::DOUBLE AS e, words::DOUBLE AS w, ln(2) / ln(1 + place) AS x FROM '{}')
+GROUP BY ALL"""
+SETS = """groups shown pair by resume confidence 95%
+require max(one_vs_all(selection_rate), one_vs_all(selection_rate, flips)) <= 0.5
+"""
+SETS_QUERY = """SELECT count(*), sum(p), sum(q), sum(p * p), sum(p * q), sum(q * q),
+    sum(greatest(p - q, 0)), sum(greatest(p - q, 0) ** 2), sum(greatest(q - p, 0)),
+    sum(greatest(q - p, 0) ** 2), sum(f), sum(f * f)
+FROM (SELECT p, q, p * (1 - q) + q * (1 - p) - p * (1 - p) * m / greatest(m - 1, 1)
+        - q * (1 - q) * n / greatest(n - 1, 1) AS f
+    FROM (SELECT count_if(shown = 'a') AS m, count_if(shown = 'b') AS n,
+            sum(y_pred * (shown = 'a')::INT) / m AS p, sum(y_pred * (shown = 'b')::INT) / n AS q
+        FROM '{}' GROUP BY resume))"""
+LISTS = """groups race positive decision when points in top 3 per query
+require max(one_vs_all(selection_rate)) <= 0.5
+"""
+LISTS_QUERY = """SELECT race, first <= 3, last <= 3, count(*)
+FROM (SELECT race, rank() OVER list AS first, count(*) OVER list AS last FROM '{}'
+    WINDOW list AS (PARTITION BY query ORDER BY points DESC))
+GROUP BY ALL"""
 BARE_DUCKDB = """import duckdb, sys, time
 connection = duckdb.connect()
 connection.execute("SET enable_progress_bar = false")
@@ -284,6 +311,19 @@ class Benchmark:
         case = "10 million rows in a million clusters"
         self.against_duckdb(case, CLUSTERED, more, CLUSTERED_QUERY, most=2)
 
+    def formulas(self):
+        more = """(hash(range, 1) % 5)::INT AS errors, (5 + hash(range, 2) % 30)::INT AS words,
+            (1 + range % 10)::INT AS place"""
+        self.against_duckdb("10 million rows with two formulas", FORMULAS, more, FORMULAS_QUERY)
+
+    def sets(self):
+        more = "(range // 10)::INT AS resume, ['a', 'b'][1 + range % 2] AS shown"
+        self.against_duckdb("10 million rows in a million sets", SETS, more, SETS_QUERY, most=2)
+
+    def lists(self):
+        more = "(range // 10)::INT AS query, hash(range, 1) % 1000000 / 1000000 AS points"
+        self.against_duckdb("10 million rows in a million lists", LISTS, more, LISTS_QUERY, most=2)
+
     def scale(self):
         before = self.command(write(self.folder / "large.parquet", 10**7))[0], "10 million"
         for rows, name in ((10**8, "100 million"), (10**9, "1 billion")):
@@ -323,7 +363,7 @@ class Benchmark:
 
 def main():
     cases = ["pandas", "confidence", "files", "audit", "scale", "groups", "strata", "pairs"]
-    cases += ["layers", "baseline", "estimates", "clusters", "monitor"]
+    cases += ["layers", "baseline", "estimates", "clusters", "formulas", "sets", "lists", "monitor"]
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("cases", nargs="*", help=", ".join(cases))
     parser.add_argument("--cpu", action="store_true", help="processor time, not time on the clock")

@@ -14,8 +14,8 @@ from fairpolicy.language.lint import advise
 from fairpolicy.tools.explain.preface import preface
 
 NAMES = """clinical-risk consumer-credit demographic-parity equal-opportunity equalized-odds
-    fair-lending fair-pricing four-fifths intersectional-score no-worse-than-baseline nyc-ll144
-    nyc-ll144-scoring worst-group-error""".split()
+    fair-lending fair-pricing four-fifths intersectional-score matched-pairs no-worse-than-baseline
+    nyc-ll144 nyc-ll144-scoring ranking-exposure speech-recognition worst-group-error""".split()
 GERMAN = resource_folder("docs") / "examples" / "german_credit.csv"
 
 
@@ -69,7 +69,8 @@ def test_each_is_formatted_and_its_examples_hold(name, cli):
     shown = {(rule.name, ok) for example in policy.examples for rule, ok in example.expected}
     wanted = {(rule.name, ok) for rule in policy.rules for ok in ("pass", "fail")}
     inconclusive_at_worst = {("ratios_can_be_computed", "fail"), ("several_groups", "fail")}
-    assert wanted - shown <= inconclusive_at_worst
+    needs_a_table = {("same_answers", "pass"), ("same_answers", "fail")}
+    assert wanted - shown <= inconclusive_at_worst | needs_a_table
 
 
 @pytest.mark.parametrize("name", NAMES)

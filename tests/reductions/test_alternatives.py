@@ -132,7 +132,7 @@ def test_a_cut_off_keeps_the_auc_and_is_judged_on_its_decisions():
 def test_training_to_the_policy_is_opt_in():
     search = searched(unfair(), drop=False, train={"margin": 3}, tolerance=0.1, max_fits=400)
     assert (search.status_, search.candidates_.trained.tolist()) == ("found", [False, True])
-    assert search.best_estimator_.pass_chance_ > 0.85
+    assert search.best_estimator_.status_ == "met"
 
 
 def test_pipelines_labels_grids_and_workers():

@@ -1,8 +1,8 @@
 """A fairlearn MetricFrame to cells.
 
 In a frame of the user's own functions, a column counts by its name or an alias, and a single
-function by its `__name__`. A rate also gives its complement. Since fairlearn and scikit-learn report 0 for 0/0, these are scored as
-given but judged as undefined:
+function by its `__name__`. A rate also gives its complement. Since fairlearn and scikit-learn
+report 0 for 0/0, these are scored as given but judged as undefined:
 
 - an exact 0 in `f1` or a rate of the confusion matrix, unless a `positives` or `negatives` column
   gives its denominator;

@@ -114,7 +114,7 @@ class _Sets:
     def _of_metric(self, metric: Metric, number: int) -> dict[Statistic, list[nw.Expr]]:
         """What a set adds to each statistic, for each slot."""
         x = [nw.col(f"mean{number}_{slot}") for slot in self._slots]
-        zero = nw.col("groups") * 0.0
+        zero = nw.col("groups").cast(nw.Float64) * 0
         both: dict[str, dict[tuple[int, int], nw.Expr]] = {}
 
         def put(what: str, one: int, other: int, value: nw.Expr, symmetric: bool = True) -> None:
@@ -129,10 +129,9 @@ class _Sets:
             put(f"squared {what}", one, other, squared, symmetric)
 
         for one, other in combinations_with_replacement(self._slots, 2):
-            if self._classified.plan.needs.spread:
-                put("products", one, other, x[one] * x[other])
-                put_positive("gains", one, other, x[one] - x[other], symmetric=False)
-                put_positive("gains", other, one, x[other] - x[one], symmetric=False)
+            put("products", one, other, x[one] * x[other])
+            put_positive("gains", one, other, x[one] - x[other], symmetric=False)
+            put_positive("gains", other, one, x[other] - x[one], symmetric=False)
             if metric in self._classified.plan.policy.flipping:
                 flips = _flips(x[one], nw.col(f"rows{one}"), x[other], nw.col(f"rows{other}"))
                 put_positive("flips", one, other, flips, symmetric=True)

@@ -9,10 +9,17 @@ from fairpolicy.errors import printable
 from fairpolicy.language.names import grouping_key
 from fairpolicy.language.units import Unit
 from fairpolicy.report.document import Table
-from fairpolicy.report.words import cut_short, interval_title, place, plain_place, rule_title
+from fairpolicy.report.words import cut_short, interval_title, place, rule_title
 from fairpolicy.results.figures import Style
 from fairpolicy.results.outcome import Group, GroupTable, Outcome, Searched
-from fairpolicy.results.wording import capitalised, figure, group_text, searched_text, worst_first
+from fairpolicy.results.wording import (
+    capitalised,
+    figure,
+    group_text,
+    plain_place,
+    searched_text,
+    worst_first,
+)
 
 _ON_WORST = (
     "They are in the order of their limits, which allow for the number judged. Near copies of one "

@@ -30,13 +30,13 @@ class GapExplainer:
         self, panel: Subgroups, metric: Metric, groups: Ints, gaps: Floats, least_gaps: Floats
     ) -> None:
         self._panel = panel
-        self._measure = measure_of(metric)
+        self._measure = measure_of(metric).on(panel.cells.sums)
         self._groups = groups
         self._signs = np.sign(gaps)
         self._gaps = np.abs(gaps)
         self._least_gaps = least_gaps
         self._statistics = list(self._measure.statistics())
-        if metric.kind.tallies:
+        if self._measure.kind.tallies:
             self._among = tallied(panel.cells.sums, metric.kind.tallies)
         else:
             self._among = panel.cells.sums[WEIGHT]

@@ -126,6 +126,8 @@ class _Reader:
 
     def datasets(self, cells: Cells) -> Iterator[tuple[list[str], Dataset]]:
         """Each has the policy's own attributes, and some of the features."""
+        if not self._columns:
+            return
         self._source.needs_screening &= bool(self._count)  # Its shape has been looked at already.
         first = first_values(self._source, list(dict.fromkeys(self._columns.values())))
         batch: list[_Column] = []

@@ -1,0 +1,203 @@
+"""Classes in turn, `macro` and the top of each list, against scikit-learn and plain Python."""
+
+import json
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from fairlearn.metrics import MetricFrame
+from sklearn import metrics as sk
+from sklearn.tree import DecisionTreeClassifier
+
+import fairpolicy
+from tests.reference import naive_designs as naive
+
+CLASSES = ["cat", "dog", "fox"]
+EACH = 'in each of "cat", "dog", "fox"'
+HEAD = f"groups g positive outcome when y_true {EACH} positive decision when y_pred {EACH}"
+R = np.random.default_rng(0)
+T = pd.DataFrame(
+    {"g": R.choice(["a", "b"], 600), "y_true": R.choice(CLASSES, 600, p=[0.6, 0.3, 0.1])}
+)
+T["y_pred"] = np.where(R.random(600) < 0.7, T.y_true, R.choice(CLASSES, 600))
+T["w"], T["x"] = R.uniform(0.5, 2, 600), R.integers(0, 3, 600)
+LIBRARY = {"tpr": sk.recall_score, "precision": sk.precision_score, "f1": sk.f1_score}
+
+
+def by_group(function, table=T, weighted=False):
+    return [
+        function(rows.y_true, rows.y_pred, sample_weight=rows.w if weighted else None)
+        for _, rows in table.groupby("g")
+    ]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("name", LIBRARY)
+def test_each_class_and_their_mean_match_scikit_learn(name, weighted):
+    policy = fairpolicy.parse(f"{HEAD} confidence 90% require {name} > 0 require macro({name}) > 0")
+    result = policy.check(T, sample_weight="w" if weighted else None).to_dict()
+    each = np.array(by_group(partial(LIBRARY[name], average=None), weighted=weighted))
+    assert [group["metrics"][name] for group in result["groups"]] == pytest.approx(each.T.ravel())
+    macro = by_group(partial(LIBRARY[name], average="macro"), weighted=weighted)
+    for group, expected in zip(result["groups"], macro, strict=False):
+        low, high = group["intervals"][f"macro({name})"]
+        assert (
+            low < group["metrics"][f"macro({name})"] == pytest.approx(expected) and high > expected
+        )
+    assert [rule.get("cutoff") for rule in result["rules"]] == [*CLASSES, None]
+
+
+def test_a_rule_on_outcomes_alone_holds_for_each_class():
+    result = fairpolicy.parse(f"{HEAD} require base_rate >= 20%").check(T)
+    assert result.rules.verdict.tolist() == ["pass", "pass", "fail"]
+
+
+def test_the_two_lists_may_be_in_any_order():
+    text = f"{HEAD} require min(tpr) > 0 require min(macro(f1)) > 0"
+    turned = text.replace(EACH, 'in each of "Fox", "cat", "dog"', 1)
+    one, other = (fairpolicy.parse(each).check(T).rules.value.tolist() for each in (text, turned))
+    assert one == pytest.approx(other)
+
+
+def test_a_class_that_a_group_lacks_leaves_the_mean_undefined():
+    table = T[(T.g == "a") | (T.y_true != "fox")]
+    for text in (f"{HEAD} require macro(tpr) > 0", "groups g require balanced_accuracy > 0"):
+        result = fairpolicy.parse(text).check(table)
+        assert result.verdict == "inconclusive"
+        assert "lack one of the classes" in result.rules.reason[0]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_balanced_accuracy_among_many_classes_is_scikit_learn_s(weighted, cli, write, tmp_path):
+    text = "groups g confidence 95% require balanced_accuracy > 0.5 require accuracy > 0.5"
+    policy, weights = fairpolicy.parse(text), "w" if weighted else None
+    expected = by_group(sk.balanced_accuracy_score, weighted=weighted)
+    frame = policy.frame(
+        y_true=T.y_true, y_pred=T.y_pred, sensitive_features=T.g, sample_weight=T.get(weights)
+    )
+    assert frame.by_group.balanced_accuracy.tolist() == pytest.approx(expected)
+    for result in (policy.check(T, sample_weight=weights), policy.check(frame)):
+        assert result.passed and result.groups.balanced_accuracy.tolist() == pytest.approx(expected)
+    files = write("p.fair", text), write("t.csv", T.to_csv(index=False))
+    assert (
+        cli("check", *files, "--pack", tmp_path / "p.zip").code
+        == cli("show", tmp_path / "p.zip").code
+        == 0
+    )
+    assert str(policy.scan(T, ["g", "x"])) and str(policy.tradeoff(T))
+    with pytest.raises(fairpolicy.DataError, match="needs all classes"):
+        MetricFrame(
+            metrics=policy.metrics, y_true=T.y_true, y_pred=T.y_pred, sensitive_features=T.g
+        )
+
+
+def test_a_rate_of_one_class_still_needs_that_class_named():
+    with pytest.raises(fairpolicy.DataError, match="which value is positive"):
+        fairpolicy.parse("groups g require balanced_accuracy > 0 and tpr > 0").check(T)
+
+
+def test_the_hint_for_a_fixed_outcome_can_be_followed():
+    text = f"groups g positive decision when y_pred {EACH} require tpr > 0"
+    with pytest.raises(fairpolicy.DataError) as caught:
+        fairpolicy.parse(text).check(T, pos_label="cat")
+    assert fairpolicy.parse(f"{text} {caught.value.hint.partition(': ')[2]}").check(T).passed
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("require macro(tpr) > 0", "lists none"),
+        (f"{HEAD} require macro(selection_rate) > 0", "decisions against outcomes"),
+        (f"{HEAD} require auc > 0", "the same for every class"),
+        (f'{HEAD} ignore groups where positives < 5 because "Few."', "other groups for each class"),
+        (HEAD.replace('"fox"', '"owl"', 1), "the same classes"),
+        ("positive decision when s in top 100% per q", "neither a share below 100%"),
+        ("confidence 95% positive decision when s in top 1 per q", "cluster by q"),
+        ("positive decision when s in top 1 per s", "cannot be the lists|both the scores"),
+    ],
+)
+def test_refused(text, problem):
+    with pytest.raises(fairpolicy.PolicyError, match=problem):
+        fairpolicy.parse(text)
+
+
+def test_every_tool_takes_classes(cli, write, tmp_path):
+    text = f"{HEAD} confidence 90% require each: max(one_vs_all(tpr)) <= 0.001"
+    whole = f"{text} require all: max(one_vs_all(macro(f1))) <= 0.001"
+    policy = fairpolicy.parse(whole)
+    files = write("p.fair", whole), write("t.csv", T.to_csv(index=False))
+    checked = cli("check", *files, "--format=json", "--pack", tmp_path / "p.zip")
+    assert json.loads(cli("show", tmp_path / "p.zip", "--format=json").out) == json.loads(
+        checked.out
+    )
+    result = policy.check(T)
+    recalls = np.array(by_group(partial(sk.recall_score, average=None)))
+    page = result.to_markdown()
+    assert "True positive rate of each class, by g" in page
+    assert f"| fox | {recalls[0, 2]:.1%} | {recalls[1, 2]:.1%} |" in page
+    frame = policy.frame(y_true=T.y_true, y_pred=T.y_pred, sensitive_features=T.g)
+    assert policy.check(frame).rules.value.tolist() == result.rules.value.tolist()
+    X = pd.get_dummies(T.y_pred)
+    model = DecisionTreeClassifier().fit(X, T.y_pred)
+    by_model = policy.check_model(model, X, T.y_true, sensitive_features=T.g)
+    assert by_model.rules.value.tolist() == result.rules.value.tolist()
+    strict = fairpolicy.parse(whole.replace("confidence 90%", ""))
+    for why in (strict.why(T, "x"), strict.why_model(model, X, T.y_true, sensitive_features=T.g)):
+        gaps = {gap["cutoff"]: abs(gap["gap"]) for gap in why.gaps if gap.get("cutoff")}
+        assert gaps and gaps == pytest.approx(
+            {name: abs(np.diff(recalls[:, CLASSES.index(name)])[0]) for name in gaps}
+        )
+    assert str(policy.scan(T, ["g", "x"])) and str(policy.tradeoff(T))
+    assert "class-averaged F1 score" in policy.explain()
+    watched = fairpolicy.parse(f"{text} monitor day by week from 2026-01-05 until 2026-02-01")
+    assert "fox" in json.dumps(
+        watched.monitor(T.assign(day="2026-01-06"), as_of="2026-02-02").to_dict()
+    )
+    assert fairpolicy.diff(policy, fairpolicy.parse(whole.replace("0.001", "0.1"))).to_dict()[
+        "never_stricter"
+    ]
+
+
+L = pd.DataFrame(
+    {"q": R.integers(0, 40, 300), "g": R.choice(["a", "b", None], 300), "s": R.integers(0, 12, 300)}
+)
+L["y_true"] = R.integers(0, 2, 300)
+
+
+def rates_in_lists(rows, amount, with_ties):
+    chosen = pd.Series(naive.in_top(rows.to_dict("records"), "s", "q", amount, with_ties))
+    return chosen.groupby(rows.g.to_numpy()).mean().tolist()
+
+
+@pytest.mark.parametrize("end", ["top", "bottom"])
+@pytest.mark.parametrize("amount", [1, 3, 0.1, 0.5])
+def test_the_top_of_each_list_with_and_without_ties(end, amount):
+    text = f"""groups g positive decision when s in {end} {amount} per q require selection_rate > 0
+        exclude rows where y_true in "1" up to 100% because "Adverts." """
+    result = fairpolicy.parse(text).check(L)
+    rows = L[L.y_true == 0].assign(s=lambda table: table.s * (1 if end == "top" else -1))
+    expected = [*rates_in_lists(rows, amount, False), *rates_in_lists(rows, amount, True)]
+    assert result.groups.selection_rate.tolist() == pytest.approx(expected)
+
+
+def test_lists_in_other_tools(cli, write, tmp_path):
+    text = """groups g positive decision when s in top 2 per q confidence 90% cluster by q
+        ignore unknown because "Not given." metric hit = mean(y_pred * y_true)
+        require max(one_vs_all(tpr)) <= 0.001 require hit > 0"""
+    policy = fairpolicy.parse(text)
+    files = write("p.fair", text), write("t.csv", L.to_csv(index=False))
+    checked = cli("check", *files, "--format=json", "--pack", tmp_path / "p.zip")
+    assert json.loads(cli("show", tmp_path / "p.zip", "--format=json").out) == json.loads(
+        checked.out
+    )
+    assert "top 2 per q with ties" in checked.out and "the same q" in policy.explain()
+    frame = policy.frame(y_true=L.y_true, y_score=L.s, sensitive_features=L.g, values=L[["q"]])
+    assert policy.check(frame).rules.value.tolist() == policy.check(L).rules.value.tolist()
+    assert str(policy.tradeoff(L)) and str(policy.why(L.assign(x=L.q % 2), "x"))
+    for table, settings, problem in [
+        (L.replace({"q": {3: None}}), {}, '"q" is blank'),
+        (L.assign(n=2), {"count": "n"}, "ranks single rows"),
+    ]:
+        with pytest.raises(fairpolicy.DataError, match=problem):
+            policy.check(table, **settings)
