@@ -1,4 +1,4 @@
-"""Generates the four tables of the guide to other kinds of model. No real model or person is in them.
+"""Generates the four tables of the guide to other kinds of model. They are of no real model.
 
 python make_any_model.py
 """
@@ -27,7 +27,7 @@ def rankings(queries=400, length=8):
     return table.assign(rank=table.groupby("query").points.rank(ascending=False).astype(int))
 
 
-def transcripts(speakers=120, recordings=5):
+def transcripts(speakers=240, recordings=5):
     """A recogniser that makes twice the errors for one accent."""
     speaker = np.repeat(np.arange(speakers), recordings)
     accent = np.where(speaker % 2, "north", "south")

@@ -78,7 +78,7 @@ def of_limits(policy: TypedPolicy, scope: Scope) -> Iterator[Obstacle]:
         yield from _uneven_weights(Scope(policy, cells, panel.grouping) if panel.within else scope)
     if policy.cluster and cells.clustered:
         is_one_each = (panel.total(CLUSTERS) >= panel.total(SIZE)).all()
-        if is_one_each and not panel.total(SPANNING, "overall").any():
+        if panel.length and is_one_each and not panel.total(SPANNING, "overall").any():
             yield doubts.ClustersOfOne(policy.cluster)
 
 

@@ -10,7 +10,7 @@ _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
 _SEPARATOR = re.compile(r"(?<!\d)([\s.,/_'’\x00\u200b\ufeff]|[-–](?!$))(?!\d)")
 
 # A `merge` into one of these does not compile, so these two lists can never grow.
-_NO_ANSWER = frozenset("? - . na n/a #n/a <na> nan null unknown missing".split())
+NO_ANSWER = frozenset("? - . na n/a #n/a <na> nan null unknown missing".split())
 _NO_ANSWER_PARTS = (
     *("not available", "not provided", "not specified", "not applicable"),
     *("prefer not", "decline", "undisclosed", "not disclosed"),
@@ -42,7 +42,7 @@ def seems_no_answer(value: str) -> bool:
 def means_no_answer(value: str) -> bool:
     """The fixed part of `seems_no_answer`, which a policy may not name as a group."""
     key = match_key(value)
-    return key in _NO_ANSWER or bool(_HOLDS_NO_ANSWER.search(key))
+    return key in NO_ANSWER or bool(_HOLDS_NO_ANSWER.search(key))
 
 
 def is_no_class(value: str) -> bool:

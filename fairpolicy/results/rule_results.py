@@ -165,6 +165,9 @@ def _both_estimates_text(both: reasons.BothEstimates, condition: Condition) -> s
 def _rows_needed_text(needed: RowsNeeded, panel: Panel) -> str:
     verdict = "a pass" if needed.would_hold else "a fail"
     would = f"If the values hold, about {counted(needed.more, 'more row')} would show {verdict}"
+    if panel.cells.paired:
+        sets = f"about {needed.size:,} would show {verdict}"
+        return f"There are too few matched sets to tell. If the values hold, {sets}."
     if needed.small_groups is None:
         text = f"There are too few rows to tell. {would}."
     else:

@@ -14,7 +14,7 @@ import argparse
 from itertools import product
 
 import numpy as np
-import pandas as pd
+import polars as pl
 
 from fairpolicy.inference.ratios import RatioSums, ratio_limits
 from fairpolicy.inputs.reading import read
@@ -49,7 +49,7 @@ def limits_of(statements, expressions, draw, trials, rows_a_trial):
     step = max(ROWS_A_BATCH // rows_a_trial, 1)
     for start in range(0, trials, step):
         table = draw(min(step, trials - start))
-        dataset, _ = read(table, policy, Settings(count=1))
+        dataset, _ = read(table, policy, Settings.among({"count": 1}))
         scope = Scope(policy, dataset.cells, ("g",), ("trial",))
         for text, node in zip(expressions, policy.definitions.values(), strict=True):
             found[text] += [
@@ -72,7 +72,7 @@ def of_sets(random, model, sets, groups, rows, expressions, trials):
         trial, case, group, _ = np.indices((count, sets, groups, rows), dtype=np.int32)
         answers = random.random(trial.shape) < np.where(group == 0, first[kind], others[kind])
         columns = {"trial": trial, "case": case, "g": group, "y_pred": answers.astype(np.int8)}
-        return pd.DataFrame({name: values.ravel() for name, values in columns.items()})
+        return pl.DataFrame({name: values.ravel() for name, values in columns.items()})
 
     return limits_of("pair by case", expressions, draw, trials, sets * groups * rows)
 
@@ -111,7 +111,7 @@ def classes(random, trials):
         def draw(trials, joint=joint, rows=rows, count=count):
             cell = random.choice(joint.size, trials * rows, p=joint.ravel())
             trial = np.repeat(np.arange(trials), rows)
-            return pd.DataFrame(
+            return pl.DataFrame(
                 {"trial": trial, "g": 0, "y_true": cell // count, "y_pred": cell % count}
             )
 
@@ -134,7 +134,7 @@ def lists(random, trials):
         def draw(count, queries=queries, odds=odds):
             trial, query, place = np.indices((count, queries, 8)).reshape(3, -1)
             points = random.gumbel(size=len(place)) + np.log(odds) * (place % 2)
-            return pd.DataFrame(
+            return pl.DataFrame(
                 {"trial": trial, "q": trial * queries + query, "g": place % 2, "s": points}
             )
 

@@ -59,7 +59,7 @@ def test_a_library_s_zero_for_undefined_is_no_perfect_complement():
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-def test_a_function_is_called_on_every_grouping_and_pool(weighted, tmp_path):
+def test_a_function_is_called_on_every_grouping_and_pool(weighted):
     policy = fairpolicy.parse(
         f"""groups sex, sex * age {BANDS} metric fbeta
         exclude rows where x > 2 up to 9% because "Odd."
@@ -88,8 +88,8 @@ def test_a_function_is_called_on_every_grouping_and_pool(weighted, tmp_path):
         assert result.passed and result.rules.value[:6].tolist() == pytest.approx(
             np.ravel(expected)
         )
-        (tmp_path / "p.zip").write_bytes(make_pack(result, None, "p.zip")[0])
-        assert fairpolicy.load_result(tmp_path / "p.zip").rules.equals(result.rules)
+        judged_again = make_pack(result, None, "p.zip")[1].confirmed()
+        assert [rule.value for rule in judged_again.rules] == result.rules.value.tolist()
 
 
 def test_a_function_in_strata_and_subgroups():
@@ -151,3 +151,14 @@ def test_functions_that_would_mislead_are_refused(text, given, problem):
     policy = fairpolicy.parse(f"groups sex metric fbeta require fbeta > 0 {text}")
     with pytest.raises(fairpolicy.DataError, match=problem):
         policy.frame(**({**VECTORS, "sensitive_features": T.sex, "metrics": FBETA} | given))
+
+
+def test_a_frame_answers_no_other_formula_of_the_same_name():
+    one, other = (
+        fairpolicy.parse(f"groups sex metric m = mean({column}) require m < 9")
+        for column in ("x", "age")
+    )
+    frame = one.frame(sensitive_features=T.sex, values=T[["x", "age"]])
+    assert one.check(frame).passed
+    with pytest.raises(fairpolicy.DataError, match="another meaning of `m`"):
+        other.check(frame)

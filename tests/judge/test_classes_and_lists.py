@@ -134,6 +134,7 @@ def test_every_tool_takes_classes(cli, write, tmp_path):
     result = policy.check(T)
     recalls = np.array(by_group(partial(sk.recall_score, average=None)))
     page = result.to_markdown()
+    assert "Of people who are in fact “" in page and " are classed as “" in page
     assert "True positive rate of each class, by g" in page
     assert f"| fox | {recalls[0, 2]:.1%} | {recalls[1, 2]:.1%} |" in page
     frame = policy.frame(y_true=T.y_true, y_pred=T.y_pred, sensitive_features=T.g)

@@ -149,7 +149,11 @@ def test_each_comparison_uses_the_pairing(rule):
         == "fail"
     )
     few = check(f"confidence 95% require {rule}", pairs(both=10, neither=10))
-    assert few.verdict == "inconclusive" and "more" in few.rules.reason[0] and few.to_html()
+    assert (
+        few.verdict == "inconclusive"
+        and "too few matched sets" in few.rules.reason[0]
+        and few.to_html()
+    )
 
 
 def swap(table):
@@ -171,6 +175,12 @@ def test_a_mean_uses_the_pairing():
     [
         (pairs(both=9, neither=9).assign(case=range(36)), {}, 'no value of "case" has a row for'),
         (pairs(both=9, neither=9).replace({"case": {3: None}}), {}, '"case" is blank'),
+        (
+            pairs(both=9, neither=9).astype({"case": str}).replace({"case": {"3": "n/a"}}),
+            {},
+            "no answer",
+        ),
+        (pairs(both=9, neither=9).assign(g=None), {}, "no row has a group"),
         (pairs(both=9, neither=9).assign(w=2), {"sample_weight": "w"}, "no sample weights"),
         (pairs(both=9, neither=9).drop(columns="case"), {}, "`pair by`"),
         (pairs(both=9, neither=9).assign(g=[*"abcdefghijklmnopqr"] * 2), {}, "at most 16"),

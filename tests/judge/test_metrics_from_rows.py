@@ -265,3 +265,12 @@ def test_a_mean_is_compared_at_an_equal_mix_of_layers():
     (rule,) = result.to_dict()["rules"]
     assert (rule["value"], result.verdict) == (pytest.approx((7.5 * 1 + 15 * 4) / 22.5), "fail")
     assert 1 < rule["interval"][0] < 3 < rule["interval"][1] and "same mix of band" in str(result)
+
+
+def test_the_deepest_formula_is_worked_out_step_by_step(write):
+    formula = "sqrt(abs(" * 18 + "x" + "))" * 18
+    policy = fairpolicy.parse(f"groups g metric m = mean(log({formula})) require m > 0")
+    table = write("t.csv", f"g,x\na,{2.0**1000}\n")
+    assert policy.check(table).rules.value[0] == pytest.approx(np.log(2) * 1000 / 2**18)
+    with pytest.raises(fairpolicy.DataError, match="undefined in 1 row, first at line 3"):
+        policy.check(write("t.csv", "g,x\na,2\na,0\n"))

@@ -112,8 +112,8 @@ def _without_obstacles(old, new):
         return new
     rules = []
     for before, rule in zip(old["rules"], new["rules"], strict=True):
-        if "would show a fail" in rule["reason"]:  # The first release planned only for a pass.
-            rule = rule | {key: before[key] for key in before if key == "reason" or "needed" in key}
+        if "would show a" in rule["reason"]:  # The first release grew every group, for a pass.
+            rule = rule | {key: before[key] for key in ("reason", "more_rows")}
         if "It cannot pass" in rule["reason"]:
             kept = ["reason"]
             if (_verdict(before), _verdict(rule)) == ("pass", "inconclusive"):

@@ -19,6 +19,7 @@ from fairpolicy.inputs.adapters.frames import (
     APPLIED,
     ATTACHED,
     BANDED,
+    MEASURED,
     refuse_row_statements,
     row_statements,
 )
@@ -86,6 +87,7 @@ def build_frame(policy: TypedPolicy, arrays: Arrays, functions: Functions) -> An
     built = {"source": "MetricFrame", "settings": arrays.settings.record()}
     setattr(frame, ATTACHED, dataset.with_provenance(**built))
     setattr(frame, BANDED, [policy.split_of(attribute.name) for attribute in cells.attributes])
+    setattr(frame, MEASURED, policy.metrics)
     setattr(frame, APPLIED, row_statements(policy))
     return frame
 

@@ -41,10 +41,11 @@ from fairpolicy.language.rows import Rank
 from fairpolicy.measures.sums import CLUSTERS, MAX_WEIGHT, SIZE, WEIGHT, Statistic, Term
 
 # In these attributes `policy.frame` leaves what a MetricFrame has no room for: the dataset, what
-# the policy did to the rows, and the `split` of each feature.
+# the policy did to the rows, the `split` of each feature, and the metrics that were summed.
 ATTACHED = "_fairpolicy_cells"
 APPLIED = "_fairpolicy_row_statements"
 BANDED = "_fairpolicy_splits"
+MEASURED = "_fairpolicy_metrics"
 
 # The names of the sums that `policy.metrics` adds to a frame.
 _SUM = re.compile(
@@ -103,6 +104,7 @@ def frame_dataset(
     names = [*control, *sensitive]
     if hasattr(frame, ATTACHED):
         _refuse_other_bands(frame, policy, names, judged)
+        _refuse_other_formulas(frame, metrics)
         return _attached(frame, policy, names)
     refuse_row_statements(policy)
 
@@ -156,6 +158,15 @@ def _refuse_other_bands(
         is_read = split or match_key(name) in grouping_key(judged or names)
         if built and is_read and not (split and split.key == built.key):
             problem = f"the frame was built under another `split` of {quoted([name])}"
+            raise DataError(problem, f"build it again, with {BUILD_FRAME}")
+
+
+def _refuse_other_formulas(frame: Any, metrics: Sequence[Metric]) -> None:
+    """Sums go by a metric's name, which two policies may give to different formulas."""
+    built = {metric.name: metric for metric in getattr(frame, MEASURED)}
+    for metric in metrics:
+        if built.get(metric.name, metric) != metric:
+            problem = f"the frame was built under another meaning of `{metric.name}`"
             raise DataError(problem, f"build it again, with {BUILD_FRAME}")
 
 

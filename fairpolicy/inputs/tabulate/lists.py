@@ -13,6 +13,7 @@ from fairpolicy.inputs.tabulate.aggregate import Aggregated, regrouped
 from fairpolicy.inputs.tabulate.query import LIST, PLACE
 from fairpolicy.inputs.tabulate.single_rows import identifiers, is_measured_row
 from fairpolicy.inputs.tabulate.terms import score_of_row
+from fairpolicy.language.names import NO_ANSWER
 from fairpolicy.language.rows import Rank
 
 _NO_LIST = -1
@@ -24,15 +25,16 @@ def with_places(table: Aggregated, rank: Rank) -> Aggregated:
     if plan.reads("count"):
         problem = f"a list ranks single rows, and {option('count')} makes each row many"
         raise DataError(problem, "give the table one row for each entry of a list")
-    list_id, is_blank = identifiers(LIST, query.schema[LIST])
+    list_id, is_blank = identifiers(LIST, query.schema[LIST], NO_ANSWER)
     score, is_measured = score_of_row(plan), is_measured_row(table)
     points = score if is_measured is None else nw.when(is_measured).then(score)
+    query.source.spare_memory()  # To rank, the engine sorts the whole table.
     with query.source.reading():
         frame = _on_any_engine(query.frame.with_columns(list_id=list_id, points=points), rank)
     keys = {**query.keys, PLACE: nw.col(PLACE)}
     ranked = regrouped(table, replace(query, frame=frame, keys=keys))
     if ranked.buckets.marked(PLACE, _NO_LIST).any():
-        raise table.column_error(LIST, is_blank, "is blank", "give each row its list")
+        raise table.column_error(LIST, is_blank, "is blank or no answer", "give each row its list")
     return ranked
 
 

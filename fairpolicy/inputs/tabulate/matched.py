@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import reduce
 from itertools import combinations_with_replacement
 from operator import add
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -15,15 +16,17 @@ from fairpolicy.cells.panel import Panel
 from fairpolicy.errors import DataError, counted, option, quoted
 from fairpolicy.inputs.buckets import Buckets, flag
 from fairpolicy.inputs.criteria import Cut
+from fairpolicy.inputs.sources.source import Frame
 from fairpolicy.inputs.tabulate.classify import Classified
 from fairpolicy.inputs.tabulate.query import CLUSTER
 from fairpolicy.inputs.tabulate.row_parts import RowParts, numbered
 from fairpolicy.inputs.tabulate.single_rows import identifiers, where_measured
 from fairpolicy.language.expressions import Metric, is_over_all_rows
-from fairpolicy.language.names import grouping_text
+from fairpolicy.language.names import NO_ANSWER, grouping_text
 from fairpolicy.measures.sums import SIZE, Statistic, tally
 
 MAX_MATCHED_GROUPS = 16  # The query has sums for each two of them.
+_TERMS_AT_ONCE = 32
 _ByStatistic = dict[Statistic, Floats]
 
 
@@ -75,6 +78,9 @@ class _Sets:
                 f"`pair by` takes at most {MAX_MATCHED_GROUPS}",
                 "judge each attribute by itself, or `merge` groups",
             )
+        if not self._distinct:
+            problem = f"no row has a group by {grouping_text(panel.grouping)}"
+            raise DataError(problem, "check that those columns are filled in")
         self._slots = range(len(self._distinct))
         self._slot = np.array([self._distinct.index(key) for key in panel.keys], dtype=np.intp)
         self._metrics = list(filter(is_over_all_rows, classified.plan.needs.metrics))
@@ -104,7 +110,7 @@ class _Sets:
             raise self._classified.table.query.changed()
         sums = {statistic: by_group(named, is_complete) for statistic, named in columns.items()}
         sums[SETS] = by_group(["rows"] * len(self._slots), is_complete)
-        if panel.length and not sums[SETS].any():
+        if not sums[SETS].any():
             raise self._no_complete_set()
         for metric in self._metrics:
             for others in metric.kind.others:
@@ -145,7 +151,7 @@ class _Sets:
     def _summed(self, summed: Mapping[str, nw.Expr]) -> tuple[Buckets, Ints]:
         """Sums over the sets by their stratum and number of groups. Gives each one's stratum."""
         panel, table = self._panel, self._classified.table
-        set_id, is_blank = identifiers(CLUSTER, table.query.schema[CLUSTER])
+        set_id, is_blank = identifiers(CLUSTER, table.query.schema[CLUSTER], NO_ANSWER)
         stratum_of_row, stratum_of_cell = numbered(self._classified, panel.within)
         group_of_row, group_of_cell = numbered(self._classified, panel.grouping)
         number_of_slot, index_of_stratum = {}, {}
@@ -177,14 +183,25 @@ class _Sets:
             groups=reduce(add, (flag(size > 0) for size in sizes), nw.lit(0, nw.Int64)),
             blank=flag(nw.col("set_id").is_null()),
         )
-        keys = ["blank", "groups", *by]
-        grouped = wide.select(*keys, **summed).group_by(keys)
-        totals = grouped.agg(nw.len().alias("rows"), *(nw.col(name).sum() for name in summed))
-        buckets = Buckets(table.query.source.fetch(totals))
+        buckets = self._totals(wide, ["blank", "groups", *by], summed)
         if buckets.floats("blank").any():
-            raise table.column_error(CLUSTER, is_blank, "is blank", "give each row its set")
+            raise table.column_error(
+                CLUSTER, is_blank, "is blank or no answer", "give each row its set"
+            )
         strata = buckets.columns.get("stratum", [0] * len(buckets))
         return buckets, np.array([index_of_stratum.get(each, panel.depth) for each in strata])
+
+    def _totals(self, sets: Frame, keys: list[str], summed: Mapping[str, nw.Expr]) -> Buckets:
+        """A table in memory holds each term whole, so it gets a few of them at a time."""
+        names = list(summed)
+        step = _TERMS_AT_ONCE if isinstance(sets, nw.DataFrame) else len(names) + 1
+        columns: dict[str, list[Any]] = {}
+        for start in range(0, len(names) + 1, step):
+            some = {name: summed[name] for name in names[start : start + step]}
+            totals = (nw.col(name).sum() for name in some)
+            grouped = sets.select(*keys, **some).group_by(keys).agg(nw.len().alias("rows"), *totals)
+            columns |= self._classified.table.query.source.fetch(grouped.sort(keys))
+        return Buckets(columns)
 
     def _no_complete_set(self) -> DataError:
         column = quoted([self._classified.plan.policy.pair])

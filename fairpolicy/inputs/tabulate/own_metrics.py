@@ -30,7 +30,7 @@ from fairpolicy.inputs.buckets import (
 from fairpolicy.inputs.labels import class_key
 from fairpolicy.inputs.sources.source import Selection, Source
 from fairpolicy.inputs.tabulate.exclusions import blank_or_not, joined
-from fairpolicy.inputs.tabulate.formulas import Value, computed
+from fairpolicy.inputs.tabulate.formulas import Steps, Value
 from fairpolicy.language.metrics import MetricKind, event_fact, where_fact
 from fairpolicy.language.names import match_key
 from fairpolicy.language.recipes import Column, Recipe, RowNumber, RowTest, column_of, columns_in
@@ -83,6 +83,10 @@ class OwnMetrics:
             {alias: self._columns[key] for key, alias in aliases.items() if key in needed}
             for aliases in (self._numbers, self._texts)
         )
+        self.steps = Steps()
+        for _, formula, _ in self._formulas():
+            for case in self.cases(formula):
+                self.steps.value(formula, case, self._read, keep=True)
 
     def only(self, kinds: Sequence[MetricKind]) -> "OwnMetrics":
         """It fits the same buckets, and looks for no fault in the other metrics."""
@@ -102,16 +106,20 @@ class OwnMetrics:
         self, formula: RowNumber, classes: Mapping[str, Value], turned: bool = False
     ) -> Value:
         """`classes` gives each that is read. With `turned`, a score is read as 1 less itself."""
+        case = {}
+        for role in self.classes_in(formula):
+            if isinstance(given := classes[role], nw.Expr):
+                no, yes = (self.value(formula, {**classes, role: x}, turned) for x in (0.0, 1.0))
+                return nw.when(given == 1).then(yes).otherwise(no)
+            case[role] = given
+        steps = Steps() if turned else self.steps
+        return steps.value(formula, case, partial(self._read, turned=turned))
 
-        def value_of(column: Column) -> Value:
-            if column.is_role and column.name in classes:
-                return classes[column.name]
-            read = number(self.alias(column))
-            return 1 - read if turned and column == Column("y_score", True) else read
+    def _read(self, column: Column, turned: bool = False) -> Value:
+        read = number(self.alias(column))
+        return 1 - read if turned and column == Column("y_score", True) else read
 
-        return computed(formula, value_of)
-
-    def cases(self, formula: RowNumber) -> list[dict[str, Value]]:
+    def cases(self, formula: RowNumber) -> list[dict[str, float]]:
         """Each way in which the classes that it reads can fall, in the order of `case_of`."""
         roles = self.classes_in(formula)
         return [

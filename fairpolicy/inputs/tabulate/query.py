@@ -191,10 +191,10 @@ def _read(source: Source, plan: TablePlan, selection: Selection) -> tuple[Frame,
 
 
 def _prepared(source: Source, plan: TablePlan, selection: Selection, selected: Frame) -> Frame:
-    """The selected columns, with cells that are merged into unknown emptied, and chances scaled."""
+    """Empties the cells that are merged into unknown, scales chances and works out formulas."""
     dates = date_aliases(plan.policy.exclusions)
     frame = plan.unknowns.emptied(selected, source, selection, dates)
-    return plan.chances.scaled(frame) if plan.chances else frame
+    return plan.own_metrics.steps.added_to(plan.chances.scaled(frame) if plan.chances else frame)
 
 
 def _role_keys(source: Source, plan: TablePlan) -> dict[str, nw.Expr]:

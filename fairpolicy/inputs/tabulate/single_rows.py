@@ -1,5 +1,6 @@
 """What a later query must know of each row, once the buckets have settled it."""
 
+from collections.abc import Collection
 from functools import reduce
 from operator import or_
 
@@ -41,11 +42,13 @@ def halves(plan: TablePlan, buckets: Buckets) -> list[tuple[nw.Expr | None, Mask
     return [(rejected, buckets.marked("decision", 0)), (selected, buckets.marked("decision", 1))]
 
 
-def identifiers(alias: str, kind: nw.dtypes.DType) -> tuple[nw.Expr, nw.Expr]:
+def identifiers(
+    alias: str, kind: nw.dtypes.DType, as_blank: Collection[str] = ()
+) -> tuple[nw.Expr, nw.Expr]:
     """Each row's cluster, set or list, which is null where it is blank, and the test for a blank.
 
     Letter case, outer spaces and the 0 of 1.0 make no difference: to part a cluster would narrow
-    the limits.
+    the limits. The words `as_blank` would join rows that have nothing to do with each other.
     """
     column = nw.col(alias)
     if kind.is_integer() or kind.is_temporal():
@@ -54,6 +57,6 @@ def identifiers(alias: str, kind: nw.dtypes.DType) -> tuple[nw.Expr, nw.Expr]:
         is_blank = ~column.is_finite().fill_null(False)
     else:
         text = column.cast(nw.String).str.strip_chars().str.to_lowercase()
-        is_blank = column.is_null() | (text == "").fill_null(True)
+        is_blank = column.is_null() | text.is_in(["", *sorted(as_blank)]).fill_null(True)
         column = text.str.replace_all(r"\.0+$", "")
     return nw.when(~is_blank).then(column), is_blank

@@ -86,7 +86,12 @@ class Demand:
         if confidence and (interval := self._finding.interval):
             measure.append(chance_sentence(self._noun, interval, self._style, confidence))
         people = []
-        if with_people and not self.is_met and self._drivers:
+        if (
+            with_people
+            and not self.is_met
+            and self._drivers
+            and not _counts_flips(self._drivers[0])
+        ):
             subject = self._drivers[0].subject
             people = [*filter(None, [people_sentence(self._phrases, subject, self.disparities[0])])]
         return [*self._readings(), *(measure + people if self._whole else people + measure)]
@@ -94,6 +99,8 @@ class Demand:
     def _disparity(self, driver: Driver) -> Disparity:
         is_pair = driver.comparison is not None and driver.comparison.shape is Shape.PAIR
         disparity = disparity_of(self._phrases, driver.subject, driver.sides, is_pair)
+        if _counts_flips(driver):
+            disparity.worse_off = disparity.people = None
         if not driver.is_whole:
             return disparity
         disparity.value = self._value
@@ -222,3 +229,8 @@ def _with_subject_first(finding: ConditionFinding) -> ConditionFinding:
         limit=finding.value,
         witnesses=finding.witnesses,
     )
+
+
+def _counts_flips(driver: Driver) -> bool:
+    """Answers may flip in both directions, so the rates do not say who loses by that."""
+    return driver.comparison is not None and driver.comparison.mode == "flips"

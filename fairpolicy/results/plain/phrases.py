@@ -10,6 +10,7 @@ from fairpolicy.language.english import describe_part
 from fairpolicy.language.expressions import Arithmetic, Expression, proportion_in
 from fairpolicy.language.metrics import TALLIES
 from fairpolicy.language.model import TypedPolicy
+from fairpolicy.language.rows import EachClass
 from fairpolicy.results.outcome import PEOPLE
 from fairpolicy.results.wording import group_text, spoken
 
@@ -60,14 +61,22 @@ class Rate(NamedTuple):
 
 
 class Phrases:
-    """Words rates with the policy's own names for a positive outcome and a positive decision."""
+    """Words rates with the policy's own names for a positive outcome and a positive decision.
 
-    def __init__(self, policy: TypedPolicy) -> None:
+    Where classes are judged in turn, `cutoff` is the one that is positive now.
+    """
+
+    def __init__(self, policy: TypedPolicy, cutoff: object = None) -> None:
         self._policy = policy
         self.noun = printable(policy.row_noun or PEOPLE)
         self._who = "who" if self.noun == PEOPLE else "that"
         stated = {"label": policy.outcome, "decision": policy.decision}
-        self._words = {
+        self._words = {}
+        if cutoff is not None and isinstance(policy.whens.get("y_pred"), EachClass):
+            self._words["decision"] = f"are classed as “{cutoff}”"
+            if policy.classes:
+                self._words["label"] = f"are in fact “{cutoff}”"
+        self._words |= {
             fact: positive.words for fact, positive in stated.items() if positive and positive.words
         }
 

@@ -85,7 +85,7 @@ def tell(
     has_passed: bool,
 ) -> Told:
     """Tells of the finding in the one stratum of `evaluator`."""
-    phrases = Phrases(policy)
+    phrases = Phrases(policy, evaluator.panel.cells.cutoff)
     parts = list(islice(_deciding_inequalities(finding), _MOST_PARTS))
     if policy.confidence:
         parts = [_at_deciding_value(evaluator, part) for part in parts]
@@ -135,7 +135,7 @@ def _plain_remarks(policy: TypedPolicy, result: ExplainedResult, evaluator: Eval
     writer = RuleWriter(policy, ruling)
     plain: dict[Reason, str] = {}
     if finding.final.unwaived != PASS:
-        phrases = Phrases(policy)
+        phrases = Phrases(policy, evaluator.panel.cells.cutoff)
         for cause in causes_in_row(evaluator, ruling.rule.condition):
             plain[cause] = plain_cause(cause, phrases, evaluator.panel)
     return writer.remarks(finding, lambda reason: plain.get(reason) or writer.reason_text(reason))

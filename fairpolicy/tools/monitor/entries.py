@@ -215,7 +215,7 @@ class RuleLog:
         return _OpenBecause("not_covered", text)
 
     def _undefined(self, alone: WindowFinding) -> _OpenBecause:
-        phrases = Phrases(self._plan.policy)
+        phrases = Phrases(self._plan.policy, alone.block.panel.cells.cutoff)
         causes = causes_in_row(alone.block, self._rule.condition, alone.row)
         texts = dict.fromkeys(plain_cause(cause, phrases, alone.block.panel) for cause in causes)
         return _OpenBecause("undefined", " ".join(texts) or "A value is undefined.")

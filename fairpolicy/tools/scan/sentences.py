@@ -32,7 +32,7 @@ def who_text(finding: ScanFinding, has_cutoffs: bool) -> str:
 
 def sentences_of(finding: ScanFinding, plan: ScanPlan) -> list[str]:
     metric = next(metric for metric in plan.metrics if metric.name == finding.metric)
-    phrases = Phrases(plan.stated)
+    phrases = Phrases(plan.stated, finding.cutoff)
     sides = [
         Reading("this group", finding.group, finding.value, finding.counts),
         Reading("everyone else", None, finding.rest),

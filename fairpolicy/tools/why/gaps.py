@@ -155,7 +155,7 @@ def _question(policy: TypedPolicy, result: ExplainedResult) -> Question | None:
     sides = [again(side) for side in [*told.disparities[0].sides, None][:2]]
     if not np.isfinite([side.value for side in sides]).all():
         return None
-    phrases = Phrases(policy)
+    phrases = Phrases(policy, record.cutoff)
     disparity = disparity_of(phrases, subject, sides)
     gap = Gap(
         rule=record.name,
