@@ -7,6 +7,7 @@ is saved under that name. `...` matches anything.
 
 import doctest
 import inspect
+import json
 import os
 import re
 import runpy
@@ -84,12 +85,8 @@ def test_the_readme_signs_trains_and_watches(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     loop = (ROOT / "README.md").read_text(encoding="utf-8").partition("## The whole loop")[2]
-    policy, _, ask, sign, train, watch = [text for _, _, text in FENCE.findall(loop)]
+    policy, _, _, sign, train, watch = [text for _, _, text in FENCE.findall(loop)]
     Path("loans.fair").write_text(policy, encoding="utf-8")
-
-    shutil.copy(ROOT / "docs" / "examples" / "credit_predictions.csv", ".")
-    run_console("".join(f"$ {line}\n...\n" for line in ask.splitlines()))
-    assert Path("meeting.html").exists()
 
     run_console("$ ssh-keygen -q -t ed25519 -N '' -f board-key\n")
     member = f'name = "chair"\nkey = "{Path("board-key.pub").read_text().strip()}"'
@@ -107,6 +104,17 @@ def test_the_readme_signs_trains_and_watches(tmp_path, monkeypatch):
     Path("loans.fair").write_text(policy + span, encoding="utf-8")
     rows.assign(day="2026-01-15").to_csv("decisions.csv")
     run_console(f"$ {watch}INCONCLUSIVE ...\n[exit 3]\n")
+
+
+def test_the_notebook_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "docs" / "examples", tmp_path / "examples"))
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    names = {}
+    for cell in json.loads(Path("credit_policy.ipynb").read_bytes())["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    assert (names["result"].verdict, names["trained"].status_) == ("fail", "met")
+    assert names["comparison"].verdicts == {"plain": "fail", "trained": "pass"}
 
 
 def prose(page):

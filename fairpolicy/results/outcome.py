@@ -427,14 +427,6 @@ class Curve(Struct, omit_defaults=True):
     readings: list[float]
     bands: list[Band] = []
 
-    @property
-    def predicted(self) -> float:
-        return sum(band.predicted * band.weight for band in self.bands)
-
-    @property
-    def observed(self) -> float:
-        return sum(band.observed * band.weight for band in self.bands)
-
 
 class Curves(Placed):
     curves: list[Curve]

@@ -226,3 +226,14 @@ def test_the_format_leaves_the_exit_code_alone(cli, write, form, start):
     data = write("data.csv", "g,y_pred\na,1\nb,0\n")
     ran = cli("check", write("p.fair", f"groups g {GAP}"), data, "--format", form)
     assert (ran.code, ran.out[: len(start)]) == (1, start)
+
+
+def test_a_page_on_calibration_has_each_group_s_curve():
+    table = pd.DataFrame({"g": [*"aaaabbbb"], "y_score": [0.15, 0.15, 0.8, 0.8] * 2})
+    table["y_true"] = [0, 1, 1, 1, 0, 0, 0, 1]
+    result = fairpolicy.parse("groups g require brier < 1").check(table)
+    (chart,) = result.to_dict()["charts"]["curves"]
+    bands = [band for curve in chart["curves"] for band in curve["bands"]]
+    assert [band["predicted"] for band in bands] == pytest.approx([0.15, 0.8] * 2)
+    assert [band["observed"] for band in bands] == [0.5, 1, 0, 0.5]
+    assert 'points="36.0,120.0 192.0,0.0 "' in result.to_html()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, is_regressor
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils import indexable
 
 from fairpolicy._arrays import Ints, Mask
 from fairpolicy.cells.dataset import Dataset
@@ -130,7 +130,14 @@ def rows_of(data: Any, rows: Ints) -> Any:
     """Takes those rows of X, or of features in any of their forms."""
     if is_by_name(data):
         return {name: rows_of(column, rows) for name, column in data.items()}
-    return None if data is None else _safe_indexing(indexable(data)[0], rows)
+    if data is None:
+        return None
+    if isinstance(data, list | tuple):
+        return [data[row] for row in rows]
+    (data,) = indexable(data)
+    if isinstance(data, np.ndarray) or not hasattr(data, "take"):
+        return data[rows]
+    return data.take(rows)  # pandas and Arrow
 
 
 def _predictions(

@@ -6,7 +6,8 @@ import warnings
 from typing import Any
 
 from sklearn import config_context
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import BaggingClassifier, BaggingRegressor
 from sklearn.metrics import get_scorer
 from sklearn.pipeline import Pipeline
@@ -119,7 +120,8 @@ def _request_weights(estimator: Any) -> None:
         for method in ("fit", "score"):
             setter = getattr(model, f"set_{method}_request", None)
             if setter and _WEIGHT in parameters_of(model, method):
-                requests = getattr(model._get_metadata_request(), method).requests
+                # A wrapper's own method would give the requests of its parts too.
+                requests = getattr(BaseEstimator.get_metadata_routing(model), method).requests
                 if _WEIGHT in requests and (part.decides or requests[_WEIGHT] is None):
                     setter(sample_weight=part.decides)
         if part.decides and getattr(model, "scoring", None) is not None:
@@ -140,7 +142,18 @@ def _weighted_scoring(scoring: Any) -> Any:
     if scoring == "loss":  # Gradient boosting stops early by this, and it names no scorer.
         return scoring
     scorer = get_scorer(scoring)
-    if hasattr(scorer, "set_score_request") and scorer._accept_sample_weight():
+    if hasattr(scorer, "set_score_request") and _takes_weights(scorer):
         return scorer.set_score_request(sample_weight=True)
     warn(f"the scoring {scorer!r} takes no sample_weight, so it tunes each fit on unweighted rows")
     return scorer
+
+
+def _takes_weights(scorer: Any) -> bool:
+    """A scorer does not show its function, so it is tried on two rows."""
+    X, y = [[0], [1]], [0, 1]
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            scorer(DummyClassifier().fit(X, y), X, y, sample_weight=[1, 1])
+    except Exception as error:  # A user's function may refuse these rows in any way.
+        return not (isinstance(error, TypeError) and _WEIGHT in str(error))
+    return True

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fairpolicy.report import formats, parts, words
-from fairpolicy.report.check import group_tables, rules, sections, terminal
+from fairpolicy.report.check import curves, group_tables, rules, sections, terminal
 from fairpolicy.report.check.heat_maps import HeatMap, heat_maps
 from fairpolicy.report.commands import after_a_fail
 from fairpolicy.report.document import (
@@ -30,7 +30,6 @@ from fairpolicy.report.document import (
     UserText,
 )
 from fairpolicy.report.opening import has_pass_mark, opening
-from fairpolicy.results.curves import RATES
 from fairpolicy.results.gauges import MOST_GROUPS, MOST_TABLES
 from fairpolicy.results.outcome import FAIL, INCONCLUSIVE, Curves, Outcome
 from fairpolicy.results.shown import MOST_CHARTED
@@ -187,8 +186,7 @@ def _calibration(outcome: Outcome, room: _Room) -> Iterator[Block]:
     charts = _charted_curves(outcome, room)
     charts = [chart for chart in charts if all(curve.bands for curve in chart.curves)]
     for chart in charts:
-        title = f"How well the scores foretell the outcomes, by {words.place(chart)}"
-        yield Figure(_TEMPLATES / "calibration.html", {"chart": chart, "title": title})
+        yield curves.calibration(chart)
         if chart is charts[0]:
             yield Paragraph(_ON_CALIBRATION, "note")
 
@@ -214,8 +212,7 @@ def _curves(outcome: Outcome, room: _Room, has_heat_maps: bool) -> Iterator[Bloc
         yield Paragraph(outcome.charts.no_curves, "note")
     charts = _charted_curves(outcome, room)
     for chart in charts:
-        title = f"How well the scores rank people, by {words.place(chart)}"
-        yield Figure(_TEMPLATES / "roc.html", {"chart": chart, "title": title, "rates": RATES})
+        yield curves.roc(chart)
         if chart is charts[0]:
             yield Paragraph(_ON_CURVES, "note")
     if len(outcome.tables) > room.charted and (has_heat_maps or charts):
