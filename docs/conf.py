@@ -18,7 +18,7 @@ napoleon_use_ivar = True
 
 html_theme = "alabaster"
 html_show_copyright = False
-html_theme_options = {"page_width": "1200px", "body_max_width": "auto"}
+html_theme_options = {"page_width": "1100px", "body_max_width": "auto"}
 
 
 def setup(app):

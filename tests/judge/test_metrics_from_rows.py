@@ -14,6 +14,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import log_loss
 
 import fairpolicy
+from fairpolicy.language.compiler import compile_policy
+from fairpolicy.tools.diff.strictness import is_as_strict
 from fairpolicy import DataError, PolicyError
 
 rng = np.random.default_rng(0)
@@ -123,10 +125,19 @@ def test_every_tool_takes_it(formula, cli, write, tmp_path):
         )
     watched = fairpolicy.parse(f"{text} monitor day by week from 2026-01-05 until 2026-02-01")
     assert "2026-W05" in str(watched.monitor(T, as_of="2026-02-02"))
-    other = fairpolicy.parse(text.replace(formula, "mean(words)"))
-    assert fairpolicy.diff(policy, other).change in {"unknown", "incomparable"}
-    looser = fairpolicy.diff(policy, fairpolicy.parse(text.replace("0.001", "0.5"))).to_dict()
-    assert looser["never_stricter"] and not looser["never_looser"]
+    strict, loose, other = map(
+        compile_policy, (text, text.replace("0.001", "0.5"), text.replace(formula, "mean(words)"))
+    )
+    assert is_as_strict(strict, loose) and not is_as_strict(loose, strict)
+    assert not is_as_strict(strict, other) and not is_as_strict(other, strict)
+
+
+def test_diff_shows_that_a_formula_s_limit_was_eased():
+    old, new = (
+        fairpolicy.parse(f"groups g metric m = sum(errors) / sum(words) require m <= {limit}")
+        for limit in (0.5, 2)
+    )
+    assert fairpolicy.diff(old, new).change == "looser"
 
 
 def test_the_known_ratio_and_its_gamma_limits():

@@ -10,7 +10,7 @@ from fairpolicy.language.vocabulary import COMPARISONS, MODES
 
 BASE = "confidence 95%"
 FEW = 'ignore groups where size < 5 because "Few."'
-CLASSES = 'positive outcome when y in each of "a", "b" positive decision when p in each of "a", "b"'
+CLASSES = 'positive outcome when y in each of "a", "b" positive decision when d in each of "a", "b"'
 METHODS = {
     combinations.WEIGH: "groups g weigh rows by w",
     combinations.CLUSTER: "groups g cluster by family",
