@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -6,6 +7,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from fairpolicy.cli import run
+
+# The workers fill the cores already, and more threads only contend for them.
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
 
 ROOT = Path(__file__).parents[1]
 
@@ -19,6 +24,11 @@ settings.load_profile("seeded")
 def pytest_xdist_auto_num_workers():
     """Each worker may start its own Spark, PostgreSQL and Chromium."""
     return min(os.cpu_count() or 1, 4)
+
+
+def pytest_collection_finish():
+    """Each full collection would otherwise walk every test and every imported library."""
+    gc.freeze()
 
 
 class Ran(NamedTuple):

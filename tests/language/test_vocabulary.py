@@ -49,7 +49,10 @@ def test_words_and_implementations_match(words, implemented):
 )
 def test_each_word_gives_a_value_and_limits_that_decide(expression):
     rules = f"require {expression} <= 1000 warn {expression} <= -1000"
-    result = fairpolicy.parse(f"syntax 2 groups g confidence 80% {rules}").check(
+    if expression.startswith("macro"):
+        for role, column in (("outcome", "y_true"), ("decision", "y_pred")):
+            rules += f' positive {role} when {column} in each of "0", "1"'
+    result = fairpolicy.parse(f"groups g confidence 80% {rules}").check(
         TABLE.assign(y_baseline=TABLE.y_true)
     )
     assert result.rules["verdict"].tolist() == ["pass", "fail"]

@@ -150,7 +150,7 @@ def test_each_field_of_cells_has_been_given_a_place():
     """A new one must be stored by `packs/sums.py`, or be of no use in judging."""
     assert {field.name for field in dataclasses.fields(Cells)} == set(
         "attributes codes sums stated scores dropped census cutoff alike weighted ranks clustered "
-        "estimated symptoms".split()
+        "paired estimated symptoms".split()
     )
     names = {field.name for field in dataclasses.fields(Dataset)}
     assert names == {"by_cutoff", "notes", "provenance", "no_curves"}
