@@ -209,13 +209,13 @@ def display_width(text: str) -> int:
     return cell_len(text)
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str | None:
+def did_you_mean(word: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
     """A hint that names the closest known word, if one is close."""
     spellings = {name.casefold(): name for name in known}
     typed = word.casefold()[:80]
     # Swapped letters defeat difflib in words as short as `tpr`.
     close = [name for name in spellings if sorted(name) == sorted(typed)]
-    close = close or difflib.get_close_matches(typed, spellings, n=1)
+    close = close or difflib.get_close_matches(typed, spellings, n=1, cutoff=likeness)
     return f"did you mean `{printable(spellings[close[0]])}`?" if close else None
 
 

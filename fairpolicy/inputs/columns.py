@@ -74,7 +74,28 @@ def find_columns(
         column: find_named(column, f"the policy's {statement}")
         for column, statement in stated.named.items()
     }
-    return Columns(roles, grouped, own_columns, named)
+    _refuse_renames_that_join(own_columns)
+    columns = Columns(roles, grouped, own_columns, named)
+    for ours in stated.joining:
+        if named[ours] in columns.measured:
+            raise DataError(
+                f"the column {quoted([named[ours]])} is measured, so it cannot also say which rows "
+                f"belong together for {stated.named[ours]}",
+                f"name the column of identifiers with --column {ours}=NAME",
+            )
+    return columns
+
+
+def _refuse_renames_that_join(own_columns: dict[str, str]) -> None:
+    """With `errors` read from the column of `words`, every group's ratio would be 1."""
+    meaning_of: dict[str, str] = {}
+    for ours, column in own_columns.items():
+        first = meaning_of.setdefault(column, ours)
+        if heading_key(first) != heading_key(ours):
+            raise DataError(
+                f"the column {quoted([column])} would stand for both {quoted([first, ours])}",
+                "give each of them its own column",
+            )
 
 
 def _find_roles(

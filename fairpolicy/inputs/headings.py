@@ -40,7 +40,7 @@ def find_column(
             "rename or remove all but one; letter case and outer spaces make no difference",
         )
     if not matches:
-        guess = did_you_mean(wanted, available)
+        guess = did_you_mean(wanted, available, likeness=0.65)  # A wrong guess would be judged.
         raise DataError(
             f"{lacks} {quoted([wanted])} for {purpose}; it has {quoted(available, 20)}",
             f"{guess} Otherwise {fix}" if guess else fix,

@@ -24,6 +24,7 @@ class Roles:
     """`settings` name each role's column, and `criteria` say which of its values are positive.
 
     `named` has the other columns that the policy's statements read, each with its statement.
+    Those that are `joining` make clusters, sets or lists.
     """
 
     settings: Settings
@@ -31,6 +32,7 @@ class Roles:
     named: dict[str, str]
     controls: tuple[str, ...]
     as_classes: frozenset[str]
+    joining: tuple[str, ...]
 
     def settled(self, needs: Needs) -> Needs:
         return replace(needs, as_classes=self.as_classes)
@@ -79,7 +81,9 @@ def roles_of(policy: TypedPolicy, needs: Needs, settings: Settings) -> Roles:
         criteria["y_pred"] = ByCutoffs("y_pred", threshold, is_callers=True)
     elif settings.selected:
         criteria["y_pred"] = BySelected("y_pred")
-    return Roles(settings, criteria, named_columns(policy), policy.controls, needs.as_classes)
+    joining = tuple(filter(None, (policy.cluster, policy.pair, policy.lists)))
+    named = named_columns(policy)
+    return Roles(settings, criteria, named, policy.controls, needs.as_classes, joining)
 
 
 def as_classes(policy: TypedPolicy, settings: Settings) -> frozenset[str]:

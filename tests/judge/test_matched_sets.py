@@ -180,6 +180,7 @@ def test_a_mean_uses_the_pairing():
             {},
             "no answer",
         ),
+        (pairs(both=9, neither=9), {"columns": {"case": "y_pred"}}, "is measured, so it cannot"),
         (pairs(both=9, neither=9).assign(g=None), {}, "no row has a group"),
         (pairs(both=9, neither=9).assign(w=2), {"sample_weight": "w"}, "no sample weights"),
         (pairs(both=9, neither=9).drop(columns="case"), {}, "`pair by`"),

@@ -14,9 +14,9 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import log_loss
 
 import fairpolicy
+from fairpolicy import DataError, PolicyError
 from fairpolicy.language.compiler import compile_policy
 from fairpolicy.tools.diff.strictness import is_as_strict
-from fairpolicy import DataError, PolicyError
 
 rng = np.random.default_rng(0)
 T = pd.DataFrame(
@@ -285,3 +285,9 @@ def test_the_deepest_formula_is_worked_out_step_by_step(write):
     assert policy.check(table).rules.value[0] == pytest.approx(np.log(2) * 1000 / 2**18)
     with pytest.raises(fairpolicy.DataError, match="undefined in 1 row, first at line 3"):
         policy.check(write("t.csv", "g,x\na,2\na,0\n"))
+
+
+def test_one_column_cannot_be_both_sides_of_a_ratio():
+    policy = fairpolicy.parse("groups g metric m = sum(errors) / sum(words) require m <= 1")
+    with pytest.raises(fairpolicy.DataError, match='stand for both "errors" and "words"'):
+        policy.check(T, columns={"errors": "words"})

@@ -172,3 +172,12 @@ def test_the_intersectional_score_keeps_the_unweighted_gap_in_view():
     scores = {score["name"]: score["value"] for score in result.to_dict()["scores"]}
     assert scores == pytest.approx({"score": 0.06 * 1.5, "widest_gap": 0.12}, abs=1e-4)
     assert verdicts(result)["any_groups"] == "fail"
+
+
+@pytest.mark.parametrize(("flipped", "verdict"), [(0, "pass"), (100, "fail")])
+def test_matched_pairs_sees_answers_that_flip_in_both_directions(flipped, verdict):
+    answers = [1, 0, 0, 1] * flipped + [1, 1, 0, 0] * 500
+    cases = np.arange(len(answers)) // 2
+    table = pd.DataFrame({"case": cases, "name": ["a", "b"] * (len(cases) // 2), "y_pred": answers})
+    result = fairpolicy.load("matched-pairs").check(table, sensitive_features="name")
+    assert verdicts(result) == {"equal_rates": "pass", "same_answers": verdict}

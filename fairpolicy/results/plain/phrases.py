@@ -24,7 +24,7 @@ _DEFAULTS = {
 # Only after these is "not" sure to be grammatical.
 _AUXILIARIES = frozenset("are were will would can could should might must".split())
 # A value such as "1", "F" or "yes" says nothing without its attribute.
-_CODE = re.compile(r".{0,3}|[-+.,\d]+|true|false|none|other", re.IGNORECASE)
+_CODE = re.compile(r"(?!m[ae]n$|old$).{0,3}|[-+.,\d]+|true|false|none|other", re.IGNORECASE)
 
 
 class Predicate(NamedTuple):
