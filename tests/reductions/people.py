@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pytest
+import sklearn
 from scipy.special import expit
 
 from fairpolicy.reductions import MinimaxClassifier, MinimaxRegressor, PolicyClassifier
@@ -49,3 +51,9 @@ MIXTURE = {"deterministic": False, "margin": None, "hide_sensitive": None}
 policy_mixture = partial(PolicyClassifier, **MIXTURE)
 minimax_mixture = partial(MinimaxClassifier, **MIXTURE, cv=None)
 minimax_average = partial(MinimaxRegressor, hide_sensitive=None, cv=None)
+
+
+def needs_scikit_learn(version, because):
+    """Skips a test that a fault of scikit-learn's own would fail."""
+    if tuple(map(int, sklearn.__version__.split(".")[:2])) < version:
+        pytest.skip(f"scikit-learn {sklearn.__version__}: {because}")

@@ -26,7 +26,12 @@ from fairpolicy.reductions import (
     TrainingWarning,
 )
 from fairpolicy.reductions.learner.draws import row_draws
-from tests.reductions.people import minimax_average, minimax_mixture, policy_mixture
+from tests.reductions.people import (
+    minimax_average,
+    minimax_mixture,
+    needs_scikit_learn,
+    policy_mixture,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairpolicy.reductions.TrainingWarning")
 POLICY = fairpolicy.parse("groups sex require max(one_vs_all(tpr)) <= 0.01")
@@ -209,6 +214,8 @@ def test_text_and_sparse_rows_with_a_validation_split(credit):
 
 @pytest.mark.parametrize("by_group", [False, True])
 def test_a_search_over_a_pipeline_routes_the_groups(credit, by_group):
+    if by_group:
+        needs_scikit_learn((1, 7), "a search does not route the groups to a Pipeline's score")
     pipeline = make_pipeline(StandardScaler(), model_of(group_thresholds=by_group, max_fits=2))
     grid = {"policyclassifier__estimator__tol": [0.001]}
     with sklearn.config_context(enable_metadata_routing=True):

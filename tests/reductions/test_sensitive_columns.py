@@ -17,7 +17,12 @@ from fairpolicy.reductions import (
     PolicyMoment,
     TrainingWarning,
 )
-from tests.reductions.people import minimax_average, minimax_mixture, policy_mixture
+from tests.reductions.people import (
+    minimax_average,
+    minimax_mixture,
+    needs_scikit_learn,
+    policy_mixture,
+)
 
 pytestmark = pytest.mark.filterwarnings("error::fairpolicy.reductions.TrainingWarning")
 random = np.random.default_rng(0)
@@ -74,6 +79,11 @@ def test_strata_and_columns_that_match_by_chance_are_not_named():
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("form", ["table", "polars", "dummies", "array", "list", "sparse"])
 def test_hidden_columns_move_no_prediction(model, form):
+    if form == "polars":
+        needs_scikit_learn(
+            (1, 7), "ColumnTransformer cannot pass on Polars columns beside sparse ones"
+        )
+
     def as_x(table):
         if form == "polars":
             return pl.DataFrame(table.to_dict("list"))

@@ -29,7 +29,7 @@ from sklearn.preprocessing import StandardScaler
 import fairpolicy
 from fairpolicy import DataError
 from fairpolicy.reductions import TrainingWarning
-from tests.reductions.people import minimax_average, policy_mixture
+from tests.reductions.people import minimax_average, needs_scikit_learn, policy_mixture
 
 random = np.random.default_rng(0)
 A = random.integers(0, 2, 200)
@@ -193,6 +193,7 @@ def test_a_scoring_that_takes_no_weights_is_warned_of():
 
 
 def test_bagging_spends_the_weights_itself():
+    needs_scikit_learn((1, 7), "bagging spends weights only if its learner takes them")
     assert train(BaggingClassifier(KNeighborsClassifier(), 3)).status_ == "met"
 
 

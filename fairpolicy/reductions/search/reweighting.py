@@ -114,7 +114,7 @@ class Reweighter:
         while self.can_fit:
             tune()
             solution = self._solve(FIRST_GOAL, margin)
-            if np.allclose(last, solution.levels, rtol=0, atol=_STALLED):
+            if (np.abs(np.subtract(last, solution.levels)) <= _STALLED).all():
                 return
             last = solution.levels
             prices = self._unit(solution.prices[min(solution.prices)])
