@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 import fairpolicy
 from fairpolicy import DataError
 from fairpolicy.reductions import MinimaxClassifier, PolicyClassifier, TrainingWarning
-from tests.reductions.people import IMPACT, people
+from tests.reductions.people import IMPACT, needs_scikit_learn, people
 
 pytestmark = pytest.mark.filterwarnings("error::fairpolicy.reductions.TrainingWarning")
 ROWS, NEW = people(2500), people(4000, seed=1)
@@ -147,6 +147,7 @@ def test_a_learner_of_two_labels_gets_a_model_for_each_group():
     learner = LogisticRegression(class_weight={"no": 1, "yes": 1.2})
     model = fitted(IMPACT, learner, rows, np.where(rows.y, "yes", "no"), pos_label="yes")
     assert (model.status_, model.estimates_groups_) == ("met", True)
+    needs_scikit_learn((1, 8), "liblinear still takes more than two classes")
     with pytest.warns(TrainingWarning, match="cannot estimate groups"):
         fitted(IMPACT, LogisticRegression(solver="liblinear"), rows, max_fits=9)
 

@@ -69,6 +69,8 @@ class GroupedRegressor(MinimaxRegressor):
     ]
 )
 def test_estimator_checks(estimator, check):
+    if "weight_equivalence" in check.func.__name__ and isinstance(estimator, GroupedMinimax):
+        needs_scikit_learn((1, 7), "the check makes two classes of three by whichever comes first")
     check(estimator)
 
 

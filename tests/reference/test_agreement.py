@@ -94,6 +94,10 @@ def test_a_frame_from_the_metric_functions(case):
             MetricFrame(metrics=metrics, sensitive_features=table[features], **inputs)
         )
 
+    if not table.groupby(features).w.max().all():  # A function cannot measure such a group.
+        with pytest.raises(fairpolicy.DataError, match="no complete rows"):
+            check(fairpolicy.parse(policy.text))
+        return
     assert_agrees(policy, rows, check)
 
 
