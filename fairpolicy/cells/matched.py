@@ -18,7 +18,7 @@ from fairpolicy.inference.matched import Matched, Part, Sets, between
 from fairpolicy.inference.means import Range
 from fairpolicy.language.expressions import Metric, is_mean
 from fairpolicy.language.model import Grouping
-from fairpolicy.language.names import grouping_text
+from fairpolicy.language.names import grouping_text, match_key
 from fairpolicy.measures.comparisons import Pool
 from fairpolicy.measures.metrics import Mean
 from fairpolicy.measures.sums import SIZE, WEIGHT, Statistic, tally, total
@@ -38,6 +38,17 @@ def of_two(what: str, metric: Metric, other: Sequence[str]) -> Statistic:
     return Statistic(f"{what} of {metric.name} with {json.dumps(other)}")
 
 
+def slots_of(panel: Panel) -> tuple[list[tuple[str, ...]], Ints]:
+    """The keys of the distinct groups of all strata, and each group's place among them.
+
+    They do not depend on the order of the grouping's attributes, which a rule may change.
+    """
+    order = np.argsort([*map(match_key, panel.grouping)])
+    keys = [tuple(key[position] for position in order) for key in panel.keys]
+    slot_of = {key: slot for slot, key in enumerate(sorted(set(keys)))}
+    return list(slot_of), np.array([slot_of[key] for key in keys], dtype=np.intp)
+
+
 class MatchedPanel(Panel):
     """A group's size is its number of sets, and its sums are those of its mean in each."""
 
@@ -46,8 +57,7 @@ class MatchedPanel(Panel):
         if self.kept_as(SETS, "sets") not in cells.sums:
             problem = f"the matched sets were not counted by {grouping_text(grouping)}"
             raise DataError(problem, "check the table itself")
-        self._distinct = sorted(set(self.keys))
-        self._slot = np.array([self._distinct.index(key) for key in self.keys], dtype=np.intp)
+        self._distinct, self._slot = slots_of(self)
         self._matrices: dict[tuple[str, Metric], Floats] = {}
 
     def total(self, statistic: Statistic, pool: Pool = "groups") -> Floats:

@@ -229,3 +229,17 @@ def test_every_tool_takes_it_or_says_why_not(cli, write, tmp_path):
     ):
         with pytest.raises(fairpolicy.DataError, match=r"pair by|matched set"):
             refused()
+
+
+def test_a_rule_may_name_an_intersection_in_another_order():
+    table = pd.DataFrame(
+        {"case": np.repeat(range(80), 4), "g": [*"aabb"] * 80, "h": [*"abab"] * 80}
+    )
+    table["y_pred"] = (table.case < 40) | ((table.case < 60) & (table.g == "a") & (table.h == "b"))
+    rule = "require one_vs_group(selection_rate, {}, flips) >= 25% across {}"
+    rules = rule.format('["a", "b"]', "g * h"), rule.format('["b", "a"]', "h * g")
+    result = (
+        fairpolicy.parse(f"pair by case confidence 90% {' '.join(rules)}").check(table).to_dict()
+    )
+    one, other = result["rules"]
+    assert (one["value"], one["interval"]) == (0.25, other["interval"]) and other["value"] == 0.25

@@ -11,7 +11,7 @@ import numpy as np
 
 from fairpolicy._arrays import Floats, Ints, Mask, add_up
 from fairpolicy.cells.dataset import Cells
-from fairpolicy.cells.matched import ROWS_IN_SETS, SETS, of_two, summed_in_sets
+from fairpolicy.cells.matched import ROWS_IN_SETS, SETS, of_two, slots_of, summed_in_sets
 from fairpolicy.cells.panel import Panel
 from fairpolicy.errors import DataError, counted, option, quoted
 from fairpolicy.inputs.buckets import Buckets, flag
@@ -71,7 +71,7 @@ class _Sets:
         self._classified = classified
         self._panel = panel
         self._parts = RowParts(classified, facts)
-        self._distinct = sorted(set(panel.keys))
+        self._distinct, self._slot = slots_of(panel)
         if len(self._distinct) > MAX_MATCHED_GROUPS:
             raise DataError(
                 f"{grouping_text(panel.grouping)} makes {len(self._distinct):,} groups, and "
@@ -82,7 +82,6 @@ class _Sets:
             problem = f"no row has a group by {grouping_text(panel.grouping)}"
             raise DataError(problem, "check that those columns are filled in")
         self._slots = range(len(self._distinct))
-        self._slot = np.array([self._distinct.index(key) for key in panel.keys], dtype=np.intp)
         self._metrics = list(filter(is_over_all_rows, classified.plan.needs.metrics))
 
     def sums(self) -> _ByStatistic:

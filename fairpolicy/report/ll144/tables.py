@@ -79,6 +79,8 @@ def refuse_unfit(outcome: Outcome, policy: TypedPolicy, kinds: Sequence[Category
         raise _refusal("is of the whole sample, and has no strata", "check each on its own")
     if policy.estimate:
         raise _refusal("counts people, and takes no estimated groups", "use the recorded ones")
+    if policy.pair:
+        raise _refusal("counts people, and takes no matched sets", "use a copy without `pair by`")
     if outcome.about.weighted:
         raise _refusal("counts people, and takes no weights", "for a table of counts, use --count")
     if not outcome.people or not metrics_of(outcome):
