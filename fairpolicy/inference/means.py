@@ -52,16 +52,16 @@ def mean_limits(
         w2_total = (moments.w2_total * twice - least * w2_weight) / width
         squares = (moments.squares * twice - least**2 * w2_weight) / width**2
         squares = squares - 2 * least * w2_total / width
-        limits = []
-        for end in (0.0, 1.0):  # the value of the imagined row
-            mean = np.clip((total + end) / (weight + 1), 0, 1)
-            spread = squares - 2 * mean * w2_total + mean**2 * w2_weight + (end - mean) ** 2
-            variance = np.maximum(spread, 0) / ((weight + 1) ** 2 + w2_weight + 1)
-            rows = np.maximum(mean * (1 - mean) / variance - 1, 1e-9)
-            # Both ends are found as lower tails, which stay accurate for a tiny risk.
-            near = np.abs(end - mean)
-            tail = np.where(near > 1e-15, _quantile(near * rows, (1 - near) * rows, risk), 0)
-            limits.append(np.abs(end - np.nan_to_num(tail)))
+        # The imagined row is 0 for the low limit and 1 for the high one, along a new first axis.
+        end = np.reshape([0.0, 1.0], (2, *[1] * np.ndim(squares)))
+        mean = np.clip((total + end) / (weight + 1), 0, 1)
+        spread = squares - 2 * mean * w2_total + mean**2 * w2_weight + (end - mean) ** 2
+        variance = np.maximum(spread, 0) / ((weight + 1) ** 2 + w2_weight + 1)
+        rows = np.maximum(mean * (1 - mean) / variance - 1, 1e-9)
+        # Both ends are found as lower tails, which stay accurate for a tiny risk.
+        near = np.abs(end - mean)
+        tail = _quantile(near * rows, (1 - near) * rows, risk)
+        limits = np.abs(end - np.where((near > 1e-15) & ~np.isnan(tail), tail, 0))
         point = total / weight
     low, high = np.fmin(limits[0], point), np.fmax(limits[1], point)
     return Range(least + width * low, least + width * high)

@@ -56,11 +56,7 @@ def _on_any_engine(frame: Frame, rank: Rank) -> Frame:
 
 
 def _placed(frame: Frame, rank: Rank) -> Frame:
-    points = nw.col("points")
-    frame = frame.with_columns(
-        first=points.rank("min", descending=True).over("list_id"),
-        last=points.rank("max", descending=True).over("list_id"),
-    )
+    points, frame = nw.col("points"), _with_ranks(frame)
     wanted: nw.Expr | float = rank.amount
     if rank.is_share:
         frame = frame.with_columns(entries=points.count().over("list_id"))
@@ -71,3 +67,20 @@ def _placed(frame: Frame, rank: Rank) -> Frame:
     place = first * TIED_AT_EDGE + last * (IN_TOP - TIED_AT_EDGE)
     lacks_list = flag(nw.col("list_id").is_null() & ~points.is_null())
     return frame.with_columns(**{PLACE: place * (1 - lacks_list) + lacks_list * _NO_LIST})
+
+
+def _with_ranks(frame: Frame) -> Frame:
+    """Adds the `first` and the `last` place that a row shares with those of equal points."""
+    if frame.implementation.is_duckdb():  # narwhals would have it sort the table once for each.
+        window = "OVER (PARTITION BY list_id ORDER BY points DESC NULLS LAST)"
+        ranks = (
+            f"CASE WHEN points IS NOT NULL THEN {function} {window} END AS {name}"
+            for name, function in (("first", "rank()"), ("last", "count(*)"))
+        )
+        native: Any = frame.to_native()
+        ranked: Frame = nw.from_native(native.project(", ".join(["*", *ranks])))
+        return ranked
+    return frame.with_columns(
+        first=nw.col("points").rank("min", descending=True).over("list_id"),
+        last=nw.col("points").rank("max", descending=True).over("list_id"),
+    )
