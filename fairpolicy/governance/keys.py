@@ -26,8 +26,9 @@ _FIELDS = {
     "sk-ssh-ed25519@openssh.com": 3,
     "sk-ecdsa-sha2-nistp256@openssh.com": 4,
 }
-# The digests of the signatures that were proved, once `remember_proofs` has been called.
-_proved: set[bytes] | None = None
+# The digests of the signatures that were proved, since each proof starts a process. Only the
+# mathematics is remembered: whether a signature counts is decided afresh.
+_proved: set[bytes] = set()
 
 
 class NoKeygenError(FairPolicyError):
@@ -117,23 +118,12 @@ def sign(message: bytes, key_file: Path, namespace: str = NAMESPACE) -> str:
 def is_signed_by(
     key: PublicKey, message: bytes, signature: str, namespace: str = NAMESPACE
 ) -> bool:
-    if _proved is None:
-        return _verify(key, message, signature, namespace)
     claim = hashlib.sha256(
         packed(key.blob, message, signature.encode(), namespace.encode())
     ).digest()
     if claim not in _proved and _verify(key, message, signature, namespace):
         _proved.add(claim)
     return claim in _proved
-
-
-def remember_proofs() -> None:
-    """Spares a server from starting a process for each signature on each page.
-
-    Only the mathematics is remembered: whether a signature counts is decided afresh.
-    """
-    global _proved
-    _proved = set()
 
 
 def _verify(key: PublicKey, message: bytes, signature: str, namespace: str) -> bool:

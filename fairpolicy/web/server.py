@@ -13,7 +13,6 @@ import waitress
 
 from fairpolicy.errors import FairPolicyError, printable
 from fairpolicy.governance.board import read_board
-from fairpolicy.governance.keys import remember_proofs
 from fairpolicy.governance.passkeys import Origin
 from fairpolicy.register.models import DEFAULT, read_register
 from fairpolicy.web.app import create_app
@@ -69,7 +68,6 @@ def run(site: Site, listener: socket.socket) -> None:
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is no fault
     # As with Ctrl+C, so that requests finish and the demo's folder is removed.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    remember_proofs()
     waitress.serve(
         create_app(site),
         sockets=[listener],

@@ -349,6 +349,7 @@ def test_a_missing_history_or_version_or_name(office):
 
 def test_a_missing_ssh_keygen(office, monkeypatch, tmp_path):
     office.enact()
+    monkeypatch.setattr("fairpolicy.governance.keys._proved", set())  # as in a new process
     monkeypatch.setenv("PATH", str(tmp_path))
     office.assert_refused("ssh-keygen", "install the OpenSSH client", "0 of the 2")
     ran = office.attempt("approve", "patient-seat")
@@ -363,6 +364,7 @@ def test_an_ssh_keygen_that_does_not_vouch(office, monkeypatch, write, script):
     office.enact()
     stand_in = write("ssh-keygen", f"#!/bin/sh\n{script}\n")
     stand_in.chmod(0o755)
+    monkeypatch.setattr("fairpolicy.governance.keys._proved", set())  # as in a new process
     monkeypatch.setenv("PATH", str(stand_in.parent))
     office.assert_refused("its signature does not fit it")
 
