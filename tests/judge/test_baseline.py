@@ -151,7 +151,7 @@ def test_compare_holds_each_model_to_the_one_baseline():
     assert [own["verdict"] for own in models.to_dict()["models"]] == ["pass", "fail"]
 
 
-def test_training_takes_the_baseline_as_a_limit():
+def test_training_takes_the_baseline_as_a_limit(recwarn):
     table = two_models(3000).assign(y_baseline=lambda t: (t.x > 0).astype(int))
     policy = fairpolicy.parse(NO_WORSE.replace("confidence 95%", ""))
     assert policy.check(table).verdict == "fail"
@@ -163,4 +163,6 @@ def test_training_takes_the_baseline_as_a_limit():
         for own in (pd.Series(model.predict_proba(X)[:, 1]), table.y_baseline)
     )
     assert model.status_ == "met"
+    assert model.pass_chance_ >= 0.9  # so nothing may say that it falls short
+    assert (model.rows_needed_, [str(each.message) for each in recwarn]) == (None, [])
     assert new.min() / new.max() >= old.min() / old.max() - 0.02

@@ -327,9 +327,9 @@ class MixtureClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # 
             scores = self._probability(candidates.readings, candidates.rates.cell)
             self.pass_chance_ = audit.chance_of_policy(choice.chance, scores, has_passed)
             is_reached = audit.chance_of_trained_rules(choice.chance) >= AIM - _DRAWN_SLACK
-            if not is_reached:
-                self.rows_needed_ = audit.rows_needed(trained.safest.chance)
-            if not is_reached or self.pass_chance_ < AIM - _RESAMPLED_SLACK:
+            if self.pass_chance_ < AIM - (_RESAMPLED_SLACK if is_reached else _DRAWN_SLACK):
+                if not is_reached:
+                    self.rows_needed_ = audit.rows_needed(trained.safest.chance)
                 warn(audit.shortfall(self.pass_chance_, self.rows_needed_, is_reached))
         elif choice.kept < choice.asked - 1e-6:
             warn(

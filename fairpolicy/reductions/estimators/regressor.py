@@ -100,9 +100,9 @@ class MinimaxRegressor(MinimaxRecordMixin, RegressorMixin, MetaEstimatorMixin, B
     Examples
     --------
     >>> from sklearn.linear_model import LinearRegression
-    >>> X, y, groups = [[0]] * 4, [0, 0, 0, 4], ["a", "a", "a", "b"]
+    >>> X, y, groups = [[0], [1]] * 4, [0, 1] * 3 + [0, 3], ["a"] * 6 + ["b"] * 2
     >>> model = MinimaxRegressor(LinearRegression()).fit(X, y, sensitive_features=groups)
-    >>> round(float(model.predict([[0]])[0]), 1)  # midway, where the plain fit gives 1
+    >>> round(float(model.predict([[1]])[0]), 1)  # midway, where the plain fit gives 1.5
     2.0
     """
 
