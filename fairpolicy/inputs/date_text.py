@@ -82,6 +82,8 @@ def units_of(form: str) -> tuple[str, ...]:
     """The periods that a date in this format lies in for sure. Empty if it is no date format."""
     if form == EPOCH:
         return _DAY_UNITS
+    if not re.search("%[YyGcxFD]", form):  # It has no year, and Python would warn of that.
+        return ()
     sample = datetime.datetime(2026, 11, 23, tzinfo=datetime.UTC)
     try:
         found = datetime.datetime.strptime(sample.strftime(form), form)

@@ -118,6 +118,7 @@ def test_the_published_summary_has_the_ratios_of_the_worked_example(cli, audit, 
         "--output",
         tmp_path / "s.xlsx",
     )
-    rows = CalamineWorkbook.from_path(tmp_path / "s.xlsx").get_sheet_by_index(3).to_python()[2:16]
+    book = CalamineWorkbook.from_path(tmp_path / "s.xlsx")
+    rows = book.get_sheet_by_index(3, load_merged_cells=False).to_python()[2:16]
     assert {(row[0], row[1]): (row[3], row[2], round(row[5], 3)) for row in rows} == CELLS
     assert {(row[0], row[1]) for row in rows if row[6]} == UNDER_TWO_PERCENT

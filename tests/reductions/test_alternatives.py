@@ -141,7 +141,7 @@ def test_pipelines_labels_grids_and_workers():
     encoder = make_column_transformer((OneHotEncoder(), ["postcode"]), remainder="passthrough")
     settings = {
         "learner": make_pipeline(encoder, LogisticRegression()),
-        "param_grid": {"logisticregression__C": [0.1, -1]},
+        "param_grid": {"logisticregression__max_iter": [200, -1]},
         "drop": [["postcode", "race"], "debt"],
         "pos_label": "approve",
     }
@@ -149,7 +149,7 @@ def test_pipelines_labels_grids_and_workers():
     search = searched(rows, **settings)
     assert search.status_ == "found"
     assert "postcode + race" in search.candidates_.query("chosen").change.item()
-    assert "'C' parameter" in search.candidates_.error.dropna().iloc[0]
+    assert "'max_iter' parameter" in search.candidates_.error.dropna().iloc[0]
     assert search.to_dict() == searched(rows, n_jobs=2, **settings).to_dict()
 
 

@@ -141,7 +141,7 @@ def test_a_wrapper_that_changes_nothing_trains_as_the_bare_learner(wrap):
     "learner",
     [
         search(Weighted()),
-        search(scaled(Weighted()), {"weighted": [Weighted(C=2), Weighted(C=3)]}),
+        search(scaled(Weighted()), {"weighted": [Weighted(max_iter=200), Weighted(max_iter=300)]}),
         VotingClassifier([("a", Weighted()), ("b", scaled(Weighted()))], voting="soft"),
         StackingClassifier([("a", scaled(Weighted()))], Weighted(), cv=2),
         CalibratedClassifierCV(scaled(Weighted()), cv=2),

@@ -213,7 +213,7 @@ def _grid(estimator: Any, param_grid: Any) -> list[dict[str, Any]]:
         for setting in grid:
             clone(estimator).set_params(**clone(setting, safe=False))
     except (TypeError, ValueError) as error:
-        hint = 'give lists of values by name, as in {"C": [0.1, 1]}; in a Pipeline, "step__C"'
+        hint = 'give lists by name, as in {"max_depth": [2, 4]}; in a Pipeline, "step__max_depth"'
         raise DataError(f"param_grid cannot be used: {error}", hint) from None
     return grid
 
