@@ -191,8 +191,10 @@ class Mutation:
 
     def try_module(self, path):
         tree = ast.parse(Path(path).read_text(encoding="utf-8"))
+        gc.unfreeze()  # The collector does not list what the tests' set-up has frozen.
         live = (own for own in gc.get_objects() if type(own) is types.FunctionType)
         functions = [own for own in live if own.__code__.co_filename == path]
+        assert functions, f"no function of {path} is loaded, so no mutant would take effect"
         targets, survivors = [node for node in places(tree) if mutated(node)], 0
         targets = [node for node in targets if node.lineno in (self.paths[path] or [node.lineno])]
         for target in targets:

@@ -241,14 +241,16 @@ def test_flags_that_do_not_fit(cli, write, monkeypatch, flags, said):
     assert (ran.code, said in ran.err, Path("a.toml").exists()) == (2, True, True), ran.err
 
 
+def cells_of(book, sheet):
+    return book.get_sheet_by_index(sheet, load_merged_cells=False).to_python()
+
+
 def test_the_workbook_has_the_same_tables(summary, tmp_path):
     summary(SMALL, *COUNTS, "--output", tmp_path / "s.xlsx", more=LEAVE_OUT)
     book = CalamineWorkbook.from_path(tmp_path / "s.xlsx")
     assert book.sheet_names == ["Summary", "1 Sex", "2 Race or ethnicity", "3 Intersectional"]
-    assert ["Independent auditor", "The audit firm"] in book.get_sheet_by_index(
-        0, load_merged_cells=False
-    ).to_python()
-    _, _, *rows = book.get_sheet_by_index(2, load_merged_cells=False).to_python()
+    assert ["Independent auditor", "The audit firm"] in cells_of(book, 0)
+    _, _, *rows = cells_of(book, 2)
     assert rows[:3] == [
         ["Asian", 50000, 24000, 0.48, 0.96, ""],
         ["Native American", 2500, 0, 0, "excluded", "†"],
@@ -273,12 +275,8 @@ def test_text_stays_text(cli, write, tmp_path):
     with zipfile.ZipFile(tmp_path / "s.xlsx") as archive:
         assert not any(re.search(rb"<f[ >]", archive.read(part)) for part in archive.namelist())
     book = CalamineWorkbook.from_path(tmp_path / "s.xlsx")
-    assert set(names) <= {
-        row[0] for row in book.get_sheet_by_index(2, load_merged_cells=False).to_python()
-    }
-    assert ["Independent auditor", r"=2+2<script>\x07"] in book.get_sheet_by_index(
-        0, load_merged_cells=False
-    ).to_python()
+    assert set(names) <= {row[0] for row in cells_of(book, 2)}
+    assert ["Independent auditor", r"=2+2<script>\x07"] in cells_of(book, 0)
 
 
 def test_values_outside_the_laws_categories_are_refused_together(summary):
