@@ -11,6 +11,8 @@ from typing import ClassVar, Literal, NamedTuple
 
 from msgspec import Struct
 
+from fairpolicy.language.names import match_key
+
 Names = tuple[str, ...]
 # A model that is right nine times in ten is right for so many people once in 200 samples.
 TOO_MANY_TO_BE_RIGHT = 50
@@ -179,11 +181,19 @@ class ValuesOnTrust(Obstacle, frozen=True, tag="values_on_trust"):
 # What the columns hold.
 
 
+class Read(NamedTuple):
+    """What a rule reads on one grouping."""
+
+    roles: set[str]
+    metrics: set[str]
+    attributes: frozenset[str]  # by their match keys
+
+
 class Symptom(Obstacle, frozen=True):
     """A sign that a column is not what it was taken for."""
 
-    def touches(self, roles: set[str]) -> bool:
-        """Whether it bears on a rule that reads these inputs."""
+    def touches(self, read: Read) -> bool:
+        """Whether it bears on a rule that reads so much."""
         return True
 
 
@@ -195,13 +205,13 @@ class OneDecision(Symptom, frozen=True, tag="one_decision"):
     is_stated: bool = False
     cutoff: float | str | None = None
 
-    def touches(self, roles: set[str]) -> bool:
-        return self.role in roles
+    def touches(self, read: Read) -> bool:
+        return self.role in read.roles
 
 
 class OneScore(Symptom, frozen=True, tag="one_score"):
-    def touches(self, roles: set[str]) -> bool:
-        return "y_score" in roles
+    def touches(self, read: Read) -> bool:
+        return "y_score" in read.roles
 
 
 class DecisionsAreOutcomes(Symptom, frozen=True, tag="decisions_are_outcomes"):
@@ -209,16 +219,16 @@ class DecisionsAreOutcomes(Symptom, frozen=True, tag="decisions_are_outcomes"):
     how: Literal["one column", "equal", "opposite"]
     people: int
 
-    def touches(self, roles: set[str]) -> bool:
-        return self.role in roles
+    def touches(self, read: Read) -> bool:
+        return self.role in read.roles
 
 
 class BaselineIsModel(Symptom, frozen=True, tag="baseline_is_model"):
     column: str
     people: int
 
-    def touches(self, roles: set[str]) -> bool:
-        return "y_baseline" in roles
+    def touches(self, read: Read) -> bool:
+        return "y_baseline" in read.roles
 
 
 class ScoresReversed(Symptom, frozen=True, tag="scores_reversed"):
@@ -228,8 +238,47 @@ class ScoresReversed(Symptom, frozen=True, tag="scores_reversed"):
     correlation: float
     decide: bool
 
-    def touches(self, roles: set[str]) -> bool:
-        return "y_score" in roles or (self.decide and "y_pred" in roles)
+    def touches(self, read: Read) -> bool:
+        return "y_score" in read.roles or (self.decide and "y_pred" in read.roles)
+
+
+class ScoresArePlaces(Symptom, frozen=True, tag="scores_are_places"):
+    """`in top` takes the highest numbers of a column that seems to count from the first place."""
+
+    column: str
+
+    def touches(self, read: Read) -> bool:
+        return "y_pred" in read.roles
+
+
+class GroupsNeverCompete(Symptom, frozen=True, tag="groups_never_compete"):
+    """Hardly any list of that `column` holds two groups of the attribute."""
+
+    column: str
+    attribute: str
+
+    def touches(self, read: Read) -> bool:
+        return "y_pred" in read.roles and match_key(self.attribute) in read.attributes
+
+
+class OneValue(Symptom, frozen=True, tag="one_value"):
+    """The columns that a policy's own metric adds up are the same in every row."""
+
+    metric: str
+
+    def touches(self, read: Read) -> bool:
+        return self.metric in read.metrics
+
+
+class SimilarValues(Symptom, frozen=True, tag="similar_values"):
+    """The condition of a policy's own metric has a word `listed`, and not the `others` like it."""
+
+    metric: str
+    listed: str
+    others: Names
+
+    def touches(self, read: Read) -> bool:
+        return self.metric in read.metrics
 
 
 class ZeroWeights(Symptom, frozen=True, tag="zero_weights"):
@@ -237,7 +286,7 @@ class ZeroWeights(Symptom, frozen=True, tag="zero_weights"):
 
     rows: int
 
-    def touches(self, roles: set[str]) -> bool:
+    def touches(self, read: Read) -> bool:
         return False
 
 
@@ -261,6 +310,10 @@ RowSymptom = (
     DecisionsAreOutcomes
     | BaselineIsModel
     | ScoresReversed
+    | ScoresArePlaces
+    | GroupsNeverCompete
+    | OneValue
+    | SimilarValues
     | ZeroWeights
     | CallersWeights
     | Recorded

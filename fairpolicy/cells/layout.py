@@ -72,7 +72,10 @@ def unused_features(layout: Layout, features: Sequence[str]) -> list[str]:
     unused = _beyond(layout.attributes, features)
     if not unused:
         return []
-    return [f"The policy sets its own groups, so nothing was judged by {listing(unused)}."]
+    return [
+        f"The policy sets its own groups, so nothing was judged by {listing(unused)}. A sensitive "
+        "feature belongs in its `groups`, and a control feature in `within`."
+    ]
 
 
 def distinct(names: Iterable[str]) -> tuple[str, ...]:

@@ -8,8 +8,8 @@ from fairpolicy._arrays import Floats, Ints, Mask, finite
 from fairpolicy.cells.base_panel import BasePanel
 from fairpolicy.cells.dataset import Cells
 from fairpolicy.cells.matched import MatchedPanel
-from fairpolicy.cells.stated import StatedValues
-from fairpolicy.errors import DataError
+from fairpolicy.cells.stated import StatedByFrame, StatedValues
+from fairpolicy.errors import DataError, printable
 from fairpolicy.inference.means import HIGH, LOW, Range, widened
 from fairpolicy.inference.standardized import Sample
 from fairpolicy.language.expressions import Metric, is_over_all_rows, metric_named
@@ -28,6 +28,7 @@ from fairpolicy.measures.sums import (
     squares,
     total,
 )
+from fairpolicy.syntax.parser import name_literal
 
 BUILD_FRAME = "policy.frame(y_true=…, y_pred=…, sensitive_features=…)"
 WITH_OUR_METRICS = "MetricFrame(metrics=policy.metrics, …)"
@@ -233,5 +234,8 @@ def cannot_give(cells: Cells, metric: Metric, about: str = "") -> DataError:
     else:
         fix = f"build it with {WITH_OUR_METRICS}, or with {BUILD_FRAME}"
     if name in stated.by_cell or name in stated.by_pool or stated_complement(cells, metric):
+        if isinstance(stated, StatedByFrame) and stated.overall and stated.overall.strata:
+            within = printable(", ".join(map(name_literal, stated.overall.strata)))
+            fix = f"to judge its strata apart, the policy needs `within {within}`; or else {fix}"
         return DataError(f"the frame cannot give `{name}` {about}", fix)
     return DataError(f"the policy reads `{name}`, and the frame has no such column", fix)

@@ -16,6 +16,9 @@ _MEANINGS = {
     "y_score": "the scores",
     "y_baseline": "the baseline model's decisions",
 }
+_FOR_A_FUNCTION = (
+    "; a function goes in metrics= of policy.frame, check_model or a scorer, and cannot be trained"
+)
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,8 @@ def find_columns(
 
     def find_named(ours: str, purpose: str) -> str:
         fix = f'name the column with --column {ours}=NAME (columns={{"{ours}": …}} in Python)'
+        if any(each.name == ours and not each.kind.is_computed for each in needs.metrics):
+            fix += _FOR_A_FUNCTION
         return find_heading(available, stated.column_for(ours), name, purpose, fix)
 
     roles = _find_roles(available, name, needs, stated)

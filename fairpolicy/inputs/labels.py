@@ -68,7 +68,7 @@ def positive_key(
             f"the positive label {quoted([as_text(pos_label)])} does not occur: {seen()}",
             f"give {option('pos_label')} one of those values",
         )
-    if twins := _twins(key, by_role):
+    if twins := _spellings(by_role, twins_of(key)):
         raise DataError(
             f"{quoted(twins)} would not count as {quoted([as_text(pos_label)])}: {seen()}",
             "write each answer in one way",
@@ -95,12 +95,9 @@ def positive_key(
     return key, []
 
 
-def _twins(key: str | None, by_role: ClassesSeen) -> list[str]:
-    """Other spellings of the positive answer, such as Y beside Yes."""
-    for answers in _ANSWERS:
-        if key in answers:
-            return _spellings(by_role, answers - {key})
-    return []
+def twins_of(key: str | None) -> set[str]:
+    """The keys of the other spellings of an answer, such as Y beside Yes."""
+    return {twin for answers in _ANSWERS if key in answers for twin in answers if twin != key}
 
 
 def _spellings(by_role: ClassesSeen, keys: set[str]) -> list[str]:

@@ -71,11 +71,11 @@ class Coverage:
 
     def obstacles(self, condition: Condition, cells: Cells) -> list[Obstacle]:
         """What stands against a pass of the condition, where `cells` are those of one cut-off."""
-        roles = {role for metric in condition.metrics for role in metric.kind.inputs}
+        read = obstacles.read_by(condition, self._panel.grouping, cells)
         standing = [*self.on_every_rule, *self._of_controls(condition.controlled)]
         if not condition.reads_only_counts:
             standing += self._of_limits
-        standing += (symptom for symptom in obstacles.of_inputs(cells) if symptom.touches(roles))
+        standing += (symptom for symptom in obstacles.of_inputs(cells) if symptom.touches(read))
         standing += obstacles.without_events(condition, cells)
         standing += obstacles.on_trust(condition, cells)
         return standing

@@ -95,6 +95,14 @@ def _uneven_weights(scope: Scope) -> Iterator[Obstacle]:
         yield doubts.UnevenWeights(tuple(grouping_names(panel.grouping)), groups)
 
 
+def read_by(condition: Condition, grouping: Sequence[str], cells: Cells) -> doubts.Read:
+    roles = {role for metric in condition.metrics for role in metric.kind.inputs}
+    metrics = {metric.name for metric in condition.metrics}
+    if metrics & cells.stated.by_pool.keys():  # The caller's functions are given both.
+        roles |= {"y_true", "y_pred"}
+    return doubts.Read(roles, metrics, grouping_key(grouping))
+
+
 def of_inputs(cells: Cells) -> Iterator[Symptom]:
     """The symptoms that the rows showed, and those that the sums at one cut-off show."""
     yield from _one_decision(cells)

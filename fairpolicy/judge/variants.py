@@ -28,9 +28,11 @@ from fairpolicy.language.expressions import (
     Node,
     Number,
     required_part,
+    walk,
 )
 from fairpolicy.language.model import Grouping
 from fairpolicy.language.names import AnyOf
+from fairpolicy.language.units import unit_of
 from fairpolicy.measures.metrics import measure_of
 from fairpolicy.measures.sums import Statistic
 
@@ -159,17 +161,22 @@ class Variants:
 
 
 def _standing(logic: Logic, condition: Condition) -> Standing:
-    """For each stratum. A junction stands as its deciding part does."""
+    """For each stratum. A junction stands as its deciding part does.
+
+    Where its parts are in different units, as a ratio and a p-value are, the value is the first's.
+    """
     condition = required_part(condition)
     strata = np.arange(logic.evaluator.depth)
     if isinstance(condition, Junction):
         parts = np.array([_standing(logic, part) for part in condition.parts])
         deciding = np.argmax if condition.operator == "and" else np.argmin
-        return Standing(*parts[deciding(parts[:, 0], axis=0), :, strata].T)
+        excess, value = parts[deciding(parts[:, 0], axis=0), :, strata].T
+        units = {unit_of(_subject(each)) for each in walk(condition) if type(each) is Inequality}
+        return Standing(excess, value if len(units) == 1 else parts[0, 1])
     assert isinstance(condition, Inequality)
     logic = logic.narrowed(condition)
     smaller, larger = (logic.evaluator.of(side).value for side in condition.sides)
-    subject = condition.right if isinstance(condition.left, Number) else condition.left
+    subject = _subject(condition)
     applies = logic.applies(condition)
     if not applies.any():
         return Standing(np.full(len(strata), np.inf), np.full(len(strata), np.nan))
@@ -177,3 +184,7 @@ def _standing(logic: Logic, condition: Condition) -> Standing:
     values = np.broadcast_to(logic.evaluator.of(subject).value, (len(strata), len(applies)))
     worst = excess.argmax(axis=1)
     return Standing(excess[strata, worst], values[:, applies][strata, worst])
+
+
+def _subject(inequality: Inequality) -> Expression:
+    return inequality.right if isinstance(inequality.left, Number) else inequality.left

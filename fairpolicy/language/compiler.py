@@ -28,7 +28,8 @@ def compile_document(document: Document) -> Context:
             if statement.once and clause is not written[0]:
                 line = document.source.line_of(written[0].span.start)
                 problem = f"a policy has at most one `{statement.once}`"
-                context.faults.add(clause.span, problem, f"merge it with the one on line {line}")
+                hint = f"put this in place of the one on line {line}, or join the two"
+                context.faults.add(clause.span, problem, hint)
                 continue
             with context.faults.recovering():
                 parts.append(statement.compile(clause, context))

@@ -295,6 +295,9 @@ def _title(node: Expression) -> str | None:
         return node.kind.title
     name = clipped(node.name)
     if node.kind.is_computed:
-        return name.replace("_", " ") if name.isidentifier() else f"`{name}`"
+        words = name.replace("_", " ") if name.isidentifier() else f"`{name}`"
+        # A share is often named by an adjective, such as `toxic`.
+        is_noun = not node.kind.tallies or words.endswith(("rate", "share"))
+        return words if is_noun else f"“{words}” share"
     # Any other name is quoted, as it could be taken for a part of the sentence.
     return f"average {name.replace('_', ' ')}" if name.isidentifier() else f"average `{name}`"

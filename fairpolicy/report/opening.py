@@ -177,6 +177,7 @@ def _ranked_stories(outcome: Outcome) -> list[Story]:
             result.verdict == PASS,
             result.level != "require",
             WORST_FIRST.index(result.verdict),
+            result.number in outcome.about.no_pass_mark,
             per_verdict[result.number, result.verdict],
         )
         ranked.append((rank, story))
@@ -280,8 +281,8 @@ def _design_reservations(outcome: Outcome) -> Iterator[str]:
         yield "The baseline's decisions come with the data: no signature says whose they are."
     if sizes := [(group.size or 0) / group.clusters for group in outcome.groups if group.clusters]:
         yield (
-            "The limits allow for clusters. On average, a group has up to "
-            f"{max(sizes):,.2f} {rows} in each."
+            f"The limits allow for clusters, which on average hold up to {max(sizes):,.2f} {rows} "
+            "of any one group."
         )
 
 

@@ -115,7 +115,8 @@ def _of_groups(doubt: Doubt) -> str | None:
             return (
                 f"In {printable(attribute)}, {quoted(values)} counted as a group, and may mean "
                 '"no answer". To count such people as unknown, leave their cells empty, or write '
-                f"{_merge(attribute, values[0], 'unknown')}. List a real group in `expect`."
+                f"{_merge(attribute, values[0], 'unknown')}; either way, allow for them with "
+                '`ignore unknown up to 10% because "…"`. List a real group in `expect`.'
             )
         case doubts.SimilarGroups(attribute, spellings):
             first, second, *_ = spellings[0]
@@ -182,7 +183,8 @@ def _of_evidence(doubt: Doubt) -> str | None:
         case doubts.ValuesOnTrust(metrics):
             return (
                 f"The frame holds no counts behind {printable(listing(metrics))}, so its values "
-                f"were taken on trust. Those of {BUILD_FRAME} are checked, as a board requires."
+                f"were taken on trust. A board needs metrics that are built in or have a formula "
+                f"in the policy, and a frame from {BUILD_FRAME}."
             )
         case doubts.PassesByWeights(places):
             rules = [f"{rule} across {scope_text(by, dict(where))}" for rule, by, where in places]
@@ -216,6 +218,28 @@ def _of_columns(doubt: Doubt) -> str | None:
             return (
                 f"The condition of `{metric}` holds of {'every' if everywhere else 'no'} row, "
                 f"{_NO_GAP} Check how its values are spelt, and the scale of its numbers."
+            )
+        case doubts.OneValue(metric):
+            return (
+                f"What `{metric}` adds up is the same in every row, {_NO_GAP} Check that its "
+                "columns were filled in."
+            )
+        case doubts.SimilarValues(metric, listed, others):
+            return (
+                f"The condition of `{metric}` names {quoted([listed])}, and the data also have "
+                f"{quoted(others)}, which it does not name. Spell them alike, or name them all."
+            )
+        case doubts.ScoresArePlaces(column):
+            return (
+                f"{quoted([column])} seems to count places, and `in top` takes its highest "
+                "numbers, which would be the last places. If the lowest is the best, write "
+                "`in bottom`."
+            )
+        case doubts.GroupsNeverCompete(column, attribute):
+            return (
+                f"Hardly any list of {printable(column)} holds two groups of "
+                f"{printable(attribute)}, so the groups do not compete for the places. Check that "
+                "the column names the list, in the same spelling for every group."
             )
         case doubts.OneScore():
             return f"Everybody has the same score, {_NO_GAP} Check the column of scores."

@@ -9,6 +9,7 @@ from fairpolicy.cells.needs import Needs
 from fairpolicy.errors import counted, listing, printable
 from fairpolicy.judge.judgement import Judgement
 from fairpolicy.judge.scope import Scope
+from fairpolicy.language.catalog import is_built_in
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import grouping_key, match_key
 from fairpolicy.language.statements.rules import empty_limits
@@ -30,6 +31,8 @@ def notes_on(judgement: Judgement) -> Iterator[str]:
     yield from _lone_groups(judgement)
     yield from _binned_scores(judgement)
     yield from _unused_attributes(judgement)
+    if any(ruling.obstacles for ruling in judgement.rulings) and is_built_in(policy):
+        yield "To add a line to a built-in policy, copy it first: fairpolicy list NAME > mine.fair"
 
 
 def overdue_review(policy: TypedPolicy, day: datetime.date) -> Iterator[str]:

@@ -168,7 +168,10 @@ def demand_text(finding: Finding, claim: Claim, at_worst: bool = True) -> str:
 def finding_text(finding: Finding) -> str:
     if finding.claim and finding.claim.operator in LIMITS:
         return f"{finding.claim.subject} {demand_text(finding, finding.claim)}"
-    return f"{finding.condition}: " + "; ".join(map(finding_text, finding.parts))
+    # Only a rule with `else inconclusive if` has a value beside its parts. A pass needs no excuse.
+    is_excuse_idle = finding.value is not None and finding.verdict == "pass"
+    parts = finding.parts[:1] if is_excuse_idle else finding.parts
+    return f"{finding.condition}: " + "; ".join(map(finding_text, parts))
 
 
 def reason_text(finding: Finding, witnesses: Sequence[str], remarks: Sequence[str]) -> str:

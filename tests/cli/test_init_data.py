@@ -186,3 +186,13 @@ def test_compas(cli, outside_data, tmp_path):
     assert (found["African-American"], found["Caucasian"]) == pytest.approx(
         (805 / 1795, 349 / 1488)
     )
+
+
+def test_another_spelling_of_yes_is_never_drafted_as_a_no(cli, write, tmp_path):
+    data = write("d.csv", "g,hired\na,Yes\na,No\na,No\na,No\nb,Yes\nb,Y\nb,No\nb,N\n")
+    line = ["init", tmp_path / "p.fair", "--data", data, *SELECTION, "--direction=better"]
+    line += ["--groups=g", "--decision=hired", "--negative-decision=rest", "--positive-decision"]
+    refused = cli(*line, "Yes")
+    assert (refused.code, "as in Yes,Y" in refused.err) == (2, True)
+    assert cli(*line, "Yes,Y").code == 0
+    assert rates(cli, tmp_path / "p.fair", data, metric="selection_rate") == {"a": 0.25, "b": 0.5}

@@ -44,7 +44,7 @@ def test_a_copy_of_the_model_as_its_baseline(when):
 def test_a_cluster_for_each_row(size, kinds):
     _, found, said = checked(CLUSTERED, home=ROW // size)
     assert found == kinds
-    assert f"up to {size}.00 people in each" in said
+    assert f"up to {size}.00 people of any one group" in said
 
 
 def test_a_control_made_from_the_decisions():

@@ -137,7 +137,8 @@ def test_the_hint_for_a_frame_of_other_groups_can_be_followed():
 @pytest.mark.parametrize(
     ("text", "given", "problem"),
     [
-        ("", {"metrics": {"tpr": recall_score}}, "does not leave to a function"),
+        ("", {"metrics": {"tpr": recall_score}}, "is built in"),
+        ("", {"metrics": {"other": recall_score}}, "does not leave to a function"),
         ("", {"metrics": {"fbeta": 3}}, "no function"),
         ("", {"metrics": {"fbeta": lambda *_: [1, 2]}}, "gave a list"),
         ("", {"y_pred": None}, "need y_pred"),
@@ -162,3 +163,55 @@ def test_a_frame_answers_no_other_formula_of_the_same_name():
     assert one.check(frame).passed
     with pytest.raises(fairpolicy.DataError, match="another meaning of `m`"):
         other.check(frame)
+
+
+def through_function(function, rule, table, **more):
+    policy = fairpolicy.parse(f"groups sex metric f require {rule}")
+    vectors = {"y_true": table.y_true, "y_pred": table.y_pred, "sensitive_features": table.sex}
+    return policy.check(policy.frame(**vectors, metrics={"f": function}, **more))
+
+
+@pytest.mark.parametrize(
+    ("y_pred", "kind"),
+    [
+        (0, "one_decision"),
+        (1, "one_decision"),
+        (T.y_true, "decisions_are_outcomes"),
+        (1 - T.y_true, "decisions_are_outcomes"),
+    ],
+)
+def test_a_function_meets_the_obstacles_of_a_built_in(y_pred, kind):
+    result = through_function(recall_score, "one_vs_all(f) <= 5%", T.assign(y_pred=y_pred))
+    assert result.verdict == "inconclusive"
+    assert kind in result.to_dict()["rules"][0]["obstacles"]
+
+
+def test_a_function_s_zero_for_a_group_of_one_class_is_undefined():
+    table = T.assign(y_true=T.y_true.where(T.sex == "m", 0))
+    results = [through_function(fl.false_negative_rate, "f <= 0.9", each) for each in (T, table)]
+    assert [result.verdict for result in results] == ["pass", "inconclusive"]
+
+
+def test_a_function_that_takes_no_weights_is_named():
+    with pytest.raises(fairpolicy.DataError, match="the function for `f` takes none"):
+        through_function(lambda a, b: 0.5, "f < 1", T, sample_weight=T.w)
+
+
+@pytest.mark.parametrize("rule", ["max(error_rate) <= 10%", "min(accuracy) >= 90%"])
+def test_a_rate_in_percent_is_refused(rule):
+    frame = frame_of({"accuracy": lambda a, b: 100 * np.mean(a == b)})
+    with pytest.raises(fairpolicy.DataError, match="which it cannot be"):
+        fairpolicy.parse(f"require {rule}").check(frame)
+
+
+def test_a_control_feature_that_the_policy_lacks_is_named():
+    frame = fl.MetricFrame(
+        metrics={"tpr": recall_score},
+        **VECTORS,
+        sensitive_features=T.sex,
+        control_features=(T.age > 40).rename("older").astype(str),
+    )
+    text = "groups sex require max(one_vs_all(tpr)) <= 0.9 "
+    with pytest.raises(fairpolicy.DataError, match="`within older`"):
+        fairpolicy.parse(text).check(frame)
+    assert len(fairpolicy.parse(text + "within older").check(frame).rules) == 2

@@ -202,3 +202,66 @@ def test_lists_in_other_tools(cli, write, tmp_path):
     ]:
         with pytest.raises(fairpolicy.DataError, match=problem):
             policy.check(table, **settings)
+
+
+# In each list of 12, a holds the places 1 to 3, and the two groups share the last four.
+PLACES = pd.DataFrame(
+    {"q": np.repeat(range(20), 12), "g": list("aaabbbbaabab" + "aaabbbbababa") * 10}
+)
+PLACES["place"] = PLACES.index % 12 + 1
+RATIO = "groups g require min(one_vs_all(selection_rate, ratio)) >= 80% positive decision when"
+
+
+def obstacles(text, table):
+    result = fairpolicy.parse(text).check(table, count=1)
+    return result.verdict, [caution["kind"] for caution in result.cautions]
+
+
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("where", ["per q", "within q"])
+def test_the_top_of_a_column_of_places_never_passes(first, where):
+    table = PLACES.assign(place=PLACES.place - 1 + first)
+    assert obstacles(f"{RATIO} place in top 4 {where}", table) == (
+        "inconclusive",
+        ["scores_are_places"],
+    )
+    assert obstacles(f"{RATIO} place in bottom 3 {where}", table) == ("fail", [])
+    assert obstacles(f"{RATIO} place in top 4 {where}", table.assign(place=table.place * 2)) == (
+        "pass",
+        [],
+    )
+
+
+@pytest.mark.parametrize("sort", ["q", "g"])
+def test_lists_that_each_hold_one_group_never_pass(sort, monkeypatch):
+    monkeypatch.setattr("fairpolicy.inputs.tabulate.rank_symptoms._FIRST_ROWS", 24)
+    text, table = f"{RATIO} place in bottom 3 per q", PLACES.sort_values(sort)
+    padded = table.assign(q=np.where(table.g == "a", "", "00") + table.q.astype(str))
+    assert obstacles(text, table) == ("fail", [])
+    assert obstacles(text, padded) == ("inconclusive", ["groups_never_compete"])
+    assert obstacles(f'{text} allow groups_never_compete because "So."', padded)[0] == "pass"
+
+
+@pytest.mark.parametrize("space", [" ", "\t", "\u00a0", "\u3000"])
+def test_spaces_part_no_list_in_a_file_or_a_frame(space, write):
+    table = PLACES.assign(q="q" + PLACES.q.astype(str) + np.where(PLACES.g == "a", "", space))
+    for data in (table, write("t.csv", table.to_csv(index=False))):
+        assert obstacles(f"{RATIO} place in bottom 3 per q", data) == ("fail", [])
+
+
+@pytest.mark.parametrize("scores", [60 - PLACES.place / 2, 1 / PLACES.place])
+def test_the_built_in_takes_no_scores_for_ranks(scores):
+    table = PLACES.assign(query=PLACES.q, rank=scores)
+    result = fairpolicy.load("ranking-exposure").check(table, sensitive_features="g", count=1)
+    assert not result.passed
+    assert result.to_dict()["rules"][1]["obstacles"] == ["no_events"]
+
+
+def test_the_index_of_a_filtered_frame_is_no_count(tmp_path):
+    table = PLACES[PLACES.q % 7 > 0].drop_duplicates(["q", "g"])
+    table = table.drop(columns="place").assign(y_pred=np.arange(len(table)) % 3 % 2)
+    table.to_parquet(tmp_path / "t.parquet")
+    table.to_csv(tmp_path / "t.csv")
+    policy = fairpolicy.parse("groups g pair by q require max(one_vs_all(selection_rate)) <= 0.5")
+    for data in (table, tmp_path / "t.parquet", tmp_path / "t.csv"):
+        assert policy.check(data).groups["size"].tolist() == [17, 17]

@@ -110,3 +110,9 @@ def test_a_reference_group_does_not_refute_the_excuse_of_one_number():
     policy = fairpolicy.parse("""groups g require max(one_vs_all(selection_rate)) <= 0.1
         else inconclusive if one_vs_group(selection_rate, "a", p_value) >= 0.05""")
     assert policy.check(table, count="n", selected="k").verdict == "inconclusive"
+
+
+def test_a_pass_does_not_demand_the_second_condition():
+    rule = judged(RULE, people(a=(5000, 10_000), b=(4500, 10_000)))
+    assert "must be at least 0.8" in rule["reason"]
+    assert "must be at least 0.05" not in rule["reason"]

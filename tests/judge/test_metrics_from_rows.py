@@ -113,7 +113,8 @@ def test_every_tool_takes_it(formula, cli, write, tmp_path):
     )
     assert cli("fmt", files[0]).code == 0 and fairpolicy.load(files[0]) == policy
     assert pickle.loads(pickle.dumps(policy.check(table))).verdict == policy.check(table).verdict
-    assert "M: the" in policy.explain() and "M: the" in policy.check(table).to_html()
+    defined = "“m” share: the" if formula.startswith("share") else "M: the"
+    assert defined in policy.explain() and defined in policy.check(table).to_html()
     (gap,) = policy.why(table, "rank").gaps
     assert gap["features"][0]["explained"] + gap["features"][0]["remaining"] == pytest.approx(
         gap["gap"]
@@ -291,3 +292,60 @@ def test_one_column_cannot_be_both_sides_of_a_ratio():
     policy = fairpolicy.parse("groups g metric m = sum(errors) / sum(words) require m <= 1")
     with pytest.raises(fairpolicy.DataError, match='stand for both "errors" and "words"'):
         policy.check(T, columns={"errors": "words"})
+
+
+def labelled(word):
+    """10% of a's rows say "yes", and 10% of b's. Another 20% of b's hold `word`."""
+    labels = ["yes"] * 10 + ["no"] * 90 + ["yes"] * 10 + [word] * 20 + ["no"] * 70
+    return pd.DataFrame({"g": np.repeat(["a", "b"], 100), "label": labels, "x": np.arange(200) % 7})
+
+
+@pytest.mark.parametrize(
+    "formula", ['share(label in "yes")', 'share(label not in "no")', 'mean(x) where label in "no"']
+)
+def test_no_answer_is_neither_a_yes_nor_a_no(formula):
+    with pytest.raises(DataError, match='"n/a", which is a word for "no answer"') as raised:
+        policy_of(formula).check(labelled("n/a"))
+    merge = raised.value.hint.split("`")[1]
+    result = policy_of(formula, merge).check(labelled("n/a"), drop_incomplete=True)
+    assert (result.verdict, result.to_dict()["unknown"][0]["rows"]) == ("inconclusive", 20)
+
+
+def test_no_answer_is_read_where_it_is_named_or_does_not_count():
+    named = policy_of('share(label in "yes" and label not in "n/a")').check(labelled("n/a"))
+    assert values(named) == [0.1, 0.1]
+    expected = policy_of('share(label in "yes")', 'expect label in "yes", "no", "n/a"')
+    assert expected.check(labelled("n/a")).passed
+    table = labelled("n/a").assign(asked=lambda t: (t.label != "n/a").astype(int))
+    assert values(policy_of('share(label in "yes") where asked > 0').check(table)) == [0.1, 0.125]
+
+
+@pytest.mark.parametrize(
+    ("listed", "word", "kinds"),
+    [
+        ('"yes"', "Y", ["similar_values"]),
+        ('"yes", "harrassment"', "harassment", ["similar_values"]),
+        ('"yes", "self-harm"', "self harm", ["similar_values"]),
+        ('"yes", "threat"', "unsure", []),
+        ('"yes", "Y"', "Y", []),
+    ],
+)
+def test_a_word_that_looks_like_a_listed_one_never_passes(listed, word, kinds):
+    result = policy_of(f"share(label in {listed})").check(labelled(word))
+    assert ([each["kind"] for each in result.cautions], result.passed) == (kinds, not kinds)
+
+
+def test_a_condition_cannot_count_on_a_merge():
+    merge = 'merge label in "Y" into "yes"'
+    with pytest.raises(PolicyError, match='"Y" would not count as "yes"'):
+        policy_of('share(label in "yes")', merge)
+    assert values(policy_of('share(label in "yes", "Y")', merge).check(labelled("Y"))) == [0.1, 0.3]
+
+
+@pytest.mark.parametrize(
+    "formula", ["mean(z)", "sum(z) / sum(words)", 'mean(exp(z)) where admitted in "yes"']
+)
+def test_a_scorer_that_wrote_one_number_for_everybody_never_passes(formula):
+    table = T.assign(z=np.where(T.admitted == "yes", 0, "where" in formula and T.words))
+    result = policy_of(formula, "require other: max(selection_rate) <= 1").check(table)
+    assert [rule["obstacles"] for rule in result.to_dict()["rules"]] == [["one_value"], []]

@@ -80,6 +80,12 @@ CASES = {
         "a 23 of 200 and b 23 of 200",
     ),
     "small_strata": (TESTED, strata([6] * 20, [3] * 20, 10), {}, "the pooled rows fail"),
+    "scores_are_places": (
+        GAP + "positive decision when y_score in top 4",
+        even().drop(columns="y_pred").assign(y_score=[1, 2, 7, 8, 3, 4, 5, 6]),
+        {},
+        "the last places",
+    ),
     "identifier_group": (
         "groups g require overall(selection_rate) >= 0.1",
         even([*range(990), *range(10)], 1),

@@ -232,3 +232,27 @@ def test_scores_may_be_on_any_scale():
     assert points.best_cutoff == round(
         300 + 500 * fairpolicy.parse(GAP).tradeoff(table).best_cutoff
     )
+
+
+def test_a_rule_with_a_test_keeps_the_value_of_its_first_part():
+    rule = "one_vs_all(selection_rate, ratio) >= 99% or one_vs_all(selection_rate, p_value) >= 0.05"
+    table = scored(3000, digits=1)
+    for row in fairpolicy.parse(f"groups g require r: {rule}").tradeoff(table).cutoffs:
+        rates = (table.y_score >= row["cutoff"]).groupby(table.g).mean()
+        if rates.min():
+            assert row["values"]["r"] == pytest.approx(rates.min() / rates.max())
+
+
+def test_the_last_cutoff_is_not_its_own_constant():
+    """Selecting the top fifth makes 20% errors, and selecting nobody or all 40% or 60%."""
+    table = pd.DataFrame({"g": list("aaaaabbbbb") * 4, "y_true": [1, 1, 0, 0, 0] * 8})
+    table["y_score"] = [3, 2, 2, 1, 1, 3, 1, 1, 1, 1] * 4
+    tradeoff = fairpolicy.parse(GAP).tradeoff(table, count=1)
+    assert (tradeoff.best_cutoff, tradeoff.to_dict()["cautions"]) == (3, [])
+
+
+def test_no_rows_are_asked_for_where_nothing_is_planned():
+    table = scored().assign(g=list("abc") * 100, y_pred=lambda t: t.y_true).drop(columns="y_score")
+    told = str(fairpolicy.parse(GAP + "pair by id").tradeoff(table))
+    assert "leaves out each rule with `pair by`" in told
+    assert "Collect" not in told and "is planned" not in told

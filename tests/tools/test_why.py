@@ -186,3 +186,12 @@ def test_columns_of_text_and_the_policys_statements_are_followed():
     )
     (gap,) = policy.why_model(model, table[["course", "status"]], sensitive_features=table.g).gaps
     assert gap["features"][0]["explained"] == pytest.approx(10 / 90 - 80 / 100)
+
+
+def test_a_segment_that_a_small_side_lacks_is_not_known_to_be_empty():
+    """With 5% of both groups in it, one sample of 20 in three has nobody there."""
+    cells = [("a", "x", 600, 1900), ("a", "y", 90, 100), ("b", "x", 2, 20)]
+    table = pd.DataFrame(cells, columns=["g", "f", "k", "n"])
+    (feature,) = POLICY.why(table, count="n", selected="k").gaps[0]["features"]
+    low, high = feature["interval"]
+    assert low < 0 < high

@@ -326,6 +326,8 @@ def _check_columns(cells: Cells, metrics: Sequence[Metric], table: pd.DataFrame)
         if counted is None and stated is None and not stated_complement(cells, metric):
             error = cannot_give(cells, metric)
             raise DataError(f"{error.message}: it has {quoted(table.columns)}", error.hint)
+        if counted is None:
+            _refuse_impossible(cells, stated_complement(cells, metric) or metric)
         if counted is None or stated is None:
             continue
         # Where the counts say "undefined", a library's 0 is no contradiction.
@@ -334,6 +336,17 @@ def _check_columns(cells: Cells, metrics: Sequence[Metric], table: pd.DataFrame)
                 f"the frame's `{metric.name}` does not agree with the counts beside it",
                 f"sample weights must reach every function; {BUILD_FRAME} takes sample_weight",
             )
+
+
+def _refuse_impossible(cells: Cells, metric: Metric) -> None:
+    """A rate in percent, or its complement, would meet any limit on one side."""
+    values, (low, high) = cells.stated.by_cell[metric.name], metric.kind.bounds
+    outside = values[(values < low - 1e-9) | (values > high + 1e-9)]
+    if (outside := outside[np.isfinite(outside)]).size:
+        raise DataError(
+            f"the frame's `{metric.name}` is {outside[0]:g} for a group, which it cannot be",
+            "give a rate as a share from 0 to 1, and another metric another name",
+        )
 
 
 def _is_weighted(sums: dict[Statistic, Floats]) -> bool:

@@ -13,6 +13,7 @@ import numpy as np
 from fairpolicy._arrays import Ints, Mask, combinations
 from fairpolicy.cells.base_panel import BasePanel
 from fairpolicy.cells.dataset import UNKNOWN, Cells, Dataset
+from fairpolicy.cells.doubts import TOO_MANY_TO_BE_RIGHT, DecisionsAreOutcomes
 from fairpolicy.cells.layout import Layout
 from fairpolicy.cells.needs import Needs
 from fairpolicy.cells.stated import StatedByFrame
@@ -21,6 +22,7 @@ from fairpolicy.errors import DataError, option, quoted
 from fairpolicy.inputs.adapters.arrays import Arrays
 from fairpolicy.inputs.adapters.row_by_row import excluded_rows
 from fairpolicy.language.expressions import Comparison, Metric, walk
+from fairpolicy.language.metrics import METRIC_NAMES
 from fairpolicy.language.model import TypedPolicy
 from fairpolicy.language.names import match_key
 from fairpolicy.measures.comparisons import Pool
@@ -33,11 +35,13 @@ def check_functions(policy: TypedPolicy, functions: Functions, threshold: float 
     """Refuses functions that would be skipped, or would judge other decisions than the policy's."""
     declared = {metric.name for metric in policy.own_metrics if not metric.kind.is_computed}
     for name, function in functions.items():
+        if name in METRIC_NAMES and name not in declared:
+            problem = f"metrics= has {quoted([name])}, which is built in and keeps its meaning"
+            raise DataError(problem, "leave it out, and pass only your own metrics' functions")
         if name not in declared:
             raise DataError(
                 f"metrics= has {quoted([name])}, which the policy does not leave to a function",
-                f"declare it with the line `metric {name_literal(str(name))}`; a built-in name "
-                "keeps its meaning",
+                f"declare it with the line `metric {name_literal(str(name))}`, or leave it out",
             )
         if not callable(function):
             hint = "pass a function of y_true and y_pred; a value for each row goes in values="
@@ -76,7 +80,8 @@ def dataset_with(
             for pool in _pools_read(policy, metric):
                 values = (caller.value(metric.name, cells) for cells in _members(panel, pool))
                 by_pool[metric.name].update(zip(panel.pool_names(pool), values, strict=True))
-    return dataset.map_cells(lambda cells: replace(cells, stated=StatedByFrame(by_pool=by_pool)))
+    stated = StatedByFrame(by_pool=by_pool)
+    return dataset.map_cells(lambda cells: caller.with_symptoms(replace(cells, stated=stated)))
 
 
 @dataclass(frozen=True)
@@ -93,11 +98,40 @@ class Caller:
             return np.nan
         y_true, y_pred, weight = (None if each is None else each[rows] for each in self._vectors)
         weighted = {} if weight is None else {"sample_weight": weight}
-        value = self.functions[name](y_true, y_pred, **weighted)
+        try:
+            value = self.functions[name](y_true, y_pred, **weighted)
+        except TypeError as error:
+            if not weighted or "sample_weight" not in str(error):
+                raise
+            problem = f"the rows have weights, and the function for `{name}` takes none"
+            raise DataError(problem, "give it the parameter sample_weight, and use it") from None
         if not isinstance(value, int | float | np.number):
             problem = f"the function for `{name}` gave a {type(value).__name__}"
             raise DataError(problem, "have it return one number for the rows that it gets")
+        # Libraries give 0 for 0/0, as in the recall of a group with no positive outcome.
+        if value == 0 and any(len(set(classes[rows])) == 1 for classes in self._two_classes):
+            return np.nan
         return float(value)
+
+    def with_symptoms(self, cells: Cells) -> Cells:
+        """No sum shows what the functions are given, so the rows themselves are looked at."""
+        y_true, y_pred, _ = (None if each is None else each[self._kept] for each in self._vectors)
+        assert y_pred is not None
+        if len(set(y_pred)) == 1:
+            cells = replace(cells, alike=cells.alike | {"y_pred"})
+        if y_true is None or len(y_true) < TOO_MANY_TO_BE_RIGHT:
+            return cells
+        agree = y_true == y_pred
+        if agree.all() or (not agree.any() and len({*y_true, *y_pred}) == 2):
+            copied = DecisionsAreOutcomes("y_pred", "equal" if agree[0] else "opposite", len(agree))
+            return replace(cells, symptoms=tuple(dict.fromkeys([*cells.symptoms, copied])))
+        return cells
+
+    @cached_property
+    def _two_classes(self) -> list[Any]:
+        """Those of the outcomes and the predictions that have at most two values."""
+        given = (each for each in self._vectors[:2] if each is not None)
+        return [each for each in given if len(set(each[self._kept])) <= 2]
 
     @cached_property
     def _kept(self) -> Ints:
@@ -116,7 +150,7 @@ class Caller:
         if self.cells.dropped or table[[*filter(None, names)]].iloc[self._kept].isna().any(
             axis=None
         ):
-            problem = "some rows are incomplete, and the functions in metrics= would get them"
+            problem = "the functions in metrics= would get rows that are incomplete or weigh 0"
             raise DataError(problem, "fill them in, or have the policy `exclude` them")
         return [name and table[name].to_numpy() for name in names]
 

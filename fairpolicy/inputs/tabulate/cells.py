@@ -10,6 +10,7 @@ from fairpolicy._arrays import Floats, Ints, Mask
 from fairpolicy.cells.dataset import DROPPED, EXCLUDED, WEIGHTLESS, Cells, Dataset, excluded_by
 from fairpolicy.inputs.buckets import Buckets
 from fairpolicy.inputs.criteria import Cut
+from fairpolicy.inputs.tabulate.answers import refuse_unanswered
 from fairpolicy.inputs.tabulate.census import census_of, dropped_notes, idle_notes, uncounted_notes
 from fairpolicy.inputs.tabulate.classify import Classified
 from fairpolicy.inputs.tabulate.symptoms import constant_inputs, table_symptoms
@@ -113,6 +114,7 @@ def _as_rows(classified: Classified, cut: Cut, buckets: Buckets) -> Rows:
     facts = positives.facts(classified.measured, cut)
     for fault in plan.own_metrics.faults(classified.measured, facts):
         raise classified.table.buckets_error(classified.measured.take(fault.buckets), *fault[1:])
+    refuse_unanswered(classified.table, classified.measured, facts)
     total = partial(term_totals, plan, buckets, facts)
     bins = buckets.floats("bin") if "bin" in buckets else None
     return Rows(facts, total, bins, plan.roles.low_is_good)

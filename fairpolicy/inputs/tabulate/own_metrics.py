@@ -27,7 +27,7 @@ from fairpolicy.inputs.buckets import (
     number,
     state_of,
 )
-from fairpolicy.inputs.labels import class_key
+from fairpolicy.inputs.labels import class_key, classes_in
 from fairpolicy.inputs.sources.source import Selection, Source
 from fairpolicy.inputs.tabulate.exclusions import blank_or_not, joined
 from fairpolicy.inputs.tabulate.formulas import Steps, Value
@@ -48,6 +48,16 @@ class Fault(NamedTuple):
     alias: str
     problem: str
     hint: str
+
+
+class TestedText(NamedTuple):
+    """A column whose words a metric tests, with those that it has `listed`, by their keys."""
+
+    metric: str
+    column: str
+    alias: str
+    listed: Mapping[str, str]
+    in_every_row: bool  # or only in those that meet the metric's `where`
 
 
 class OwnMetrics:
@@ -131,6 +141,32 @@ class OwnMetrics:
         for role in self.classes_in(formula):
             case = 2 * case + facts[FACT_OF_ROLE[role]]
         return case
+
+    def tested_texts(self) -> Iterator[TestedText]:
+        for name in self._checked:
+            recipe = self._recipes[name]
+            tests = [*recipe.event_tests, *recipe.where_tests]
+            for key, alias in self._texts.items():
+                on_column = [
+                    test
+                    for test in tests
+                    if isinstance(test, Among)
+                    and match_key(test.column) == key
+                    and not column_of(test).is_role
+                ]
+                if listed := classes_in([value for test in on_column for value in test.values]):
+                    in_where = any(test in recipe.where_tests for test in on_column)
+                    yield TestedText(name, key, alias, listed, in_where)
+
+    def added_up(self) -> dict[str, list[str]]:
+        """For each mean or ratio that reads no role above its line, the aliases read there."""
+        recipes = ((name, self._recipes[name]) for name in self._checked)
+        read = {name: [*columns_in(each.numbers[0])] for name, each in recipes if each.numbers}
+        return {
+            name: list(map(self.alias, columns))
+            for name, columns in read.items()
+            if columns and not any(column.is_role for column in columns)
+        }
 
     # The query.
 
@@ -224,7 +260,11 @@ class OwnMetrics:
             read = sorted([*columns_in(formula), *recipe.computed], key=self._is_class)[0]
             alias = self.alias(read)
             yield Fault(
-                state == _UNDEFINED, alias, f"leaves `{name}` = {recipe.text} undefined", leave_out
+                state == _UNDEFINED,
+                alias,
+                f"leaves `{name}` = {recipe.text} undefined",
+                "check the column's scale, such as whether ranks start at 1; correct it or the "
+                "formula, or have the policy `exclude` those rows",
             )
             hint = "a ratio of sums takes no negative value; use `abs`, or a `mean`"
             yield Fault(

@@ -98,7 +98,8 @@ def learn_positives(table: Aggregated, measured: Buckets) -> Positives:
         if plan.roles.criteria[role].is_stated:
             _refuse_unlisted(table, measured, role)
         else:
-            _refuse_no_answers(table, measured, role)
+            values = list(dict.fromkeys(measured.columns[role]))
+            refuse_no_answers(table, role, values, "list it after the policy's `when`")
     _refuse_fixed_outcome(plan, measured)
 
     unstated = {
@@ -157,23 +158,21 @@ def _refuse_unlisted(table: Aggregated, measured: Buckets, role: str) -> None:
         raise table.values_error(role, BadValues(others, "on no side of the policy's `when`", hint))
 
 
-def _refuse_no_answers(table: Aggregated, measured: Buckets, role: str) -> None:
+def refuse_no_answers(table: Aggregated, alias: str, values: list[Any], how_to_keep: str) -> None:
     """A word such as "unknown" would count as a negative."""
-    values = list(dict.fromkeys(measured.columns[role]))
     signs = {"-"} if "+" in map(class_key, values) else set()  # Beside "+", a "-" is an answer.
     evasive = [
         value for value in values if is_no_class(as_text(value)) and class_key(value) not in signs
     ]
     if not evasive:
         return
-    column = name_literal(table.plan.columns.roles[role])
+    column = name_literal(table.query.selection.column(alias))
     merge = f"`merge {column} in {string_literal(as_text(evasive[0]))} into unknown`"
     hint = (
         f"if it is not known, add {printable(merge)} to the policy or empty those cells, "
-        f"and give {option('drop_incomplete')}; if it is a real class, list it after the "
-        "policy's `when`"
+        f"and give {option('drop_incomplete')}; if it is a real answer, {how_to_keep}"
     )
-    raise table.values_error(role, BadValues(evasive, 'a word for "no answer"', hint))
+    raise table.values_error(alias, BadValues(evasive, 'a word for "no answer"', hint))
 
 
 def _refuse_fixed_outcome(plan: TablePlan, measured: Buckets) -> None:

@@ -16,6 +16,10 @@ from fairpolicy.inputs.tabulate.plan import TablePlan
 from fairpolicy.inputs.tabulate.terms import people_of_row, rejected_and_selected
 from fairpolicy.inputs.tabulate.validate import is_measurable
 
+# The engines differ on which characters are spaces, so they are spelt out.
+_SPACE = "[ \t\r\n\u00a0\u2000-\u200a\u202f\u205f\u3000]"
+_IDLE_ENDS = f"^{_SPACE}+|[.]0+{_SPACE}*$|{_SPACE}+$"
+
 
 def is_measured_row(table: Aggregated) -> nw.Expr | None:
     """None if every row is."""
@@ -56,7 +60,7 @@ def identifiers(
     if kind.is_float():
         is_blank = ~column.is_finite().fill_null(False)
     else:
-        text = column.cast(nw.String).str.strip_chars().str.to_lowercase()
+        text = column.cast(nw.String).str.to_lowercase().str.replace_all(_IDLE_ENDS, "")
         is_blank = column.is_null() | text.is_in(["", *sorted(as_blank)]).fill_null(True)
-        column = text.str.replace_all(r"\.0+$", "")
+        column = text
     return nw.when(~is_blank).then(column), is_blank

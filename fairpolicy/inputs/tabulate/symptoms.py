@@ -11,15 +11,19 @@ from fairpolicy.cells.doubts import (
     TOO_MANY_TO_BE_RIGHT,
     BaselineIsModel,
     DecisionsAreOutcomes,
+    OneValue,
     RowSymptom,
     ScoresReversed,
     ZeroWeights,
 )
 from fairpolicy.inputs.buckets import ZERO_WEIGHT, Buckets
 from fairpolicy.inputs.criteria import Cut
+from fairpolicy.inputs.tabulate.answers import similar_values
 from fairpolicy.inputs.tabulate.classify import Classified
 from fairpolicy.inputs.tabulate.plan import TablePlan
+from fairpolicy.inputs.tabulate.rank_symptoms import rank_symptoms
 from fairpolicy.inputs.tabulate.terms import MISTAKEN
+from fairpolicy.language.metrics import where_fact
 
 # Scores run against the outcome if their correlation is this far below 0, or this many errors.
 _STRONG, _SIGNIFICANT = 0.5, 2.5
@@ -29,15 +33,17 @@ _Facts = Sequence[Mapping[str, Mask]]  # for each cut-off, what is true of each 
 
 def table_symptoms(classified: Classified) -> tuple[RowSymptom, ...]:
     measured, positives, scores = classified.measured, classified.positives, classified.scores
+    of_buckets = facts = [positives.facts(measured, cut) for cut in positives.cuts(measured)]
     if scores and classified.by_rank:
-        facts = [scores.by_decision(cut.chosen).facts for cut in classified.cuts]
-    else:
-        facts = [positives.facts(measured, cut) for cut in classified.cuts]
+        facts = [dict(scores.by_decision(cut.chosen).facts) for cut in classified.cuts]
     symptoms = list(_symptoms(classified.plan, measured, positives.labels(measured), facts))
+    symptoms += [*rank_symptoms(classified), *_one_value(classified.plan, measured, of_buckets)]
+    for at_cutoff in of_buckets:
+        symptoms += similar_values(classified.table, measured, at_cutoff)
     kept = classified.validated.kept
     if weightless := round(kept.people[kept.marked(ZERO_WEIGHT)].sum()):
         symptoms.append(ZeroWeights(weightless))
-    return tuple(symptoms)
+    return tuple(dict.fromkeys(symptoms))
 
 
 def symptoms_among(classified: Classified, parts: Sequence[Mask]) -> list[tuple[RowSymptom, ...]]:
@@ -51,7 +57,11 @@ def symptoms_among(classified: Classified, parts: Sequence[Mask]) -> list[tuple[
         if not len(rows):
             return ()
         part_facts = [{name: fact[rows] for name, fact in by_name.items()} for by_name in facts]
-        return tuple(_symptoms(classified.plan, measured.at(rows), labels[rows], part_facts))
+        plan, buckets = classified.plan, measured.at(rows)
+        return (
+            *_symptoms(plan, buckets, labels[rows], part_facts),
+            *_one_value(plan, buckets, part_facts),
+        )
 
     return [shown_by(part) for part in parts]
 
@@ -64,7 +74,7 @@ def constant_inputs(
     constant = {
         role
         for role in {"y_pred", "y_score"}.intersection(plan.numbers)
-        if measured.floats(f"min_{role}")[part].min() == measured.floats(f"max_{role}")[part].max()
+        if _is_constant(measured, role, part)
     }
     if "y_pred" in plan.needs.classes:
         decisions = (cut.chosen if positives.is_known else measured.classes("y_pred"))[part]
@@ -97,6 +107,18 @@ def _symptoms(
         yield DecisionsAreOutcomes("y_score", "equal", people)
 
 
+def _one_value(plan: TablePlan, buckets: Buckets, facts: _Facts) -> Iterator[OneValue]:
+    for metric, aliases in plan.own_metrics.added_up().items():
+        counts = np.any([at_cutoff[where_fact(metric)] for at_cutoff in facts], axis=0)
+        if counts.any() and all(_is_constant(buckets, alias, counts) for alias in aliases):
+            yield OneValue(metric)
+
+
+def _is_constant(buckets: Buckets, alias: str, part: Mask | slice) -> bool:
+    least, most = (buckets.floats(f"{end}_{alias}")[part] for end in ("min", "max"))
+    return bool(least.min() == most.max())
+
+
 def _how_outcomes_are_copied(
     plan: TablePlan, buckets: Buckets, facts: _Facts, people: int
 ) -> Literal["one column", "equal", "opposite"] | None:
@@ -121,7 +143,7 @@ def _scores_are_labels(buckets: Buckets, label: Mask) -> bool:
 
 
 def _correlation(buckets: Buckets, label: Mask) -> float:
-    if buckets.floats("min_y_score").min() == buckets.floats("max_y_score").max():
+    if _is_constant(buckets, "y_score", slice(None)):
         return 0.0
     share = buckets.people / buckets.people.sum()
     mean = buckets.floats("scores") / buckets.people

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from itertools import chain
 
 import narwhals as nw
 import numpy as np
@@ -60,7 +61,8 @@ def row_sums(plan: TablePlan) -> dict[str, nw.Expr]:
 
 def row_extremes(plan: TablePlan) -> dict[str, nw.Expr]:
     """Everything of which the engine finds the least and the greatest, by name."""
-    extremes = {alias: number(alias) for alias in plan.numbers}
+    added_up = chain.from_iterable(plan.own_metrics.added_up().values())
+    extremes = {alias: number(alias) for alias in (*plan.numbers, *added_up)}
     for term in plan.terms:
         if term.merge != "sum":
             extremes |= _cases(plan, term)

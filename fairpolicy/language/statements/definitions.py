@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from fairpolicy.errors import quoted
 from fairpolicy.language import model
 from fairpolicy.language.context import Context
 from fairpolicy.language.english import describe, on_groups, sentence
@@ -19,6 +20,8 @@ from fairpolicy.language.expressions import (
 from fairpolicy.language.faults import Reported
 from fairpolicy.language.implication import Prover
 from fairpolicy.language.model import TypedPolicy
+from fairpolicy.language.names import match_key
+from fairpolicy.language.rows import Among
 from fairpolicy.language.statements.base import Advice, Day, Section, Sentences, Statement
 from fairpolicy.language.vocabulary import BUILT_IN
 from fairpolicy.syntax import tree
@@ -70,6 +73,7 @@ class OwnMetricStatement(Statement[Metric]):
 
     def compile(self, written: tree.Clause, context: Context) -> Metric:
         if metric := context.own_metrics.get(written.first(tree.Name).text):
+            _refuse_merges_that_differ(metric, written, context)
             return metric
         raise Reported
 
@@ -143,6 +147,23 @@ class ObjectiveStatement(Statement[model.Objective]):
         )
         if old.objective != new.objective and was != now:
             yield f"Training now aims to {now}; before, to {was}."
+
+
+def _refuse_merges_that_differ(metric: Metric, written: tree.Clause, context: Context) -> None:
+    """A condition reads cells before they are merged, so it must not count on a merge."""
+    recipe = metric.kind.recipe
+    tests = recipe.event_tests + recipe.where_tests if recipe else []
+    for test in (test for test in tests if isinstance(test, Among)):
+        listed = set(map(match_key, test.values))
+        for merge in context.policy.merges_of(test.column):
+            unlisted = [value for value in merge.values if match_key(value) not in listed]
+            if merge.into and match_key(merge.into) in listed and unlisted:
+                context.faults.add(
+                    written.span,
+                    f"`{metric.name}` reads `{test.column}` before it is merged, so "
+                    f"{quoted(unlisted)} would not count as {quoted([merge.into])}",
+                    "name the merged values in its condition too",
+                )
 
 
 def _formulas_on_means(policy: TypedPolicy) -> Advice:

@@ -105,9 +105,17 @@ class Scenario:
                 row: Row = dict(zip(self.attributes, cell.values, strict=True))
                 row |= {role: value for role, value in inputs.items() if needs.reader_of(role)}
                 spread = round(behaviour.level + label - behaviour.base_rate, 12)
-                row |= dict.fromkeys(needs.own_columns, spread if self.varies else behaviour.level)
-                people[tuple(row.items())] += number
+                for value, count in _around(spread if self.varies else behaviour.level, number):
+                    people[tuple((row | dict.fromkeys(needs.own_columns, value)).items())] += count
         return [{**dict(row), COUNT: number} for row, number in people.items() if number]
+
+
+def _around(mean: float, people: int) -> list[tuple[float, int]]:
+    """Values with that mean, and their people. One value for everybody would be an obstacle."""
+    if people < 2:
+        return [(mean, people)]
+    step = abs(mean) / 100 or 0.01
+    return [(round(mean - step, 12), 1), (round(mean + step, 12), 1), (mean, people - 2)]
 
 
 class Case(NamedTuple):

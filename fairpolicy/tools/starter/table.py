@@ -13,7 +13,7 @@ from functools import partial
 
 from fairpolicy.errors import DataError, FairPolicyError, counted, listing, printable, quoted
 from fairpolicy.inputs.headings import heading_key
-from fairpolicy.inputs.labels import class_key
+from fairpolicy.inputs.labels import class_key, twins_of
 from fairpolicy.inputs.reading import open_source, try_reading
 from fairpolicy.inputs.settings import Settings
 from fairpolicy.inputs.sources import survey
@@ -119,6 +119,7 @@ class _TableInterview:
                 chosen = _pick(text, classes, class_key, "give a cut-off such as >= 5, or from")
                 if len(chosen) in (0, len(classes)):
                     raise FairPolicyError("some values must be positive, and some not", offer)
+                _refuse_twins(chosen, classes)
                 return chosen
             extent = numbers or survey.numbers_of(self._source, column, class_key)
             operator, edge = cutoff.groups()
@@ -323,3 +324,13 @@ def _counts(counts: Mapping[str, int]) -> str:
 def _neither(column: str) -> FairPolicyError:
     problem = f"{quoted([column])} holds neither numbers nor 1 to {survey.MOST_VALUES:,} values"
     return FairPolicyError(problem, "name another column: this one is empty, or like an identifier")
+
+
+def _refuse_twins(chosen: list[str], classes: list[str]) -> None:
+    keys = set(map(class_key, chosen))
+    twins = set[str]().union(*map(twins_of, keys)) - keys
+    if left := [value for value in classes if class_key(value) in twins]:
+        raise FairPolicyError(
+            f"{quoted(left)} would not count as {quoted(chosen)}",
+            f"name them all, as in {printable(','.join([*chosen, *left]))}",
+        )

@@ -32,6 +32,7 @@ from fairpolicy.tools.tradeoff.reading import Scores, has_decisions, read_decisi
 from fairpolicy.tools.tradeoff.records import Choice, Limit, TradeoffRecord
 from fairpolicy.tools.tradeoff.settings import SettingTable
 
+_FEW = 0.01
 _NO_SCORES = (
     "No cut-off or limit was tried, as there is no score that a rule's decisions could be made "
     f"from. Name its column with {option('y_score')}."
@@ -159,7 +160,8 @@ def _add_cutoffs(
         for index, cutoff in enumerate(sweep.cutoffs)
     ]
     record.best_cutoff = None if own.best is None else sweep.cutoffs[own.best]
-    if own.best is not None and table.losses[own.best] >= table.losses[[0, -1]].min():
+    is_extreme = np.minimum(sweep.selected, sweep.people - sweep.selected) <= _FEW * sweep.people
+    if own.best is not None and (table.losses[own.best] >= table.losses[is_extreme]).any():
         record.cautions.append(
             "The best cut-off that passes does no better than giving almost everybody one decision."
         )

@@ -27,7 +27,8 @@ def summary(record: TradeoffRecord) -> str:
             "that it was not trained on."
         )
     if not record.cutoffs:
-        return "There is no score to try cut-offs on, so only the size of an audit is planned."
+        planned = ", so only the size of an audit is planned" if _has_plans(record) else ""
+        return f"There is no score to try cut-offs on{planned}."
     if (best := record.choices[0].best) is None:
         return (
             f"Of {len(record.cutoffs):,} cut-offs, none that selects some and not others is shown "
@@ -71,7 +72,9 @@ def next_step(record: TradeoffRecord) -> str:
     if record.retrained:
         return "Have a limit approved. Then train on all rows, and check the model on new ones."
     if not record.cutoffs:
-        return "Collect the rows that the plan asks for, or supply the model's scores."
+        if record.rows_needed and record.rows_needed.outlook == "pass" and _has_plans(record):
+            return "Collect the rows that the plan asks for, or supply the model's scores."
+        return "Supply the model's scores, to see whether another cut-off would pass."
     if record.best_cutoff is None:
         return (
             "Weigh another limit, or train to this one: fairpolicy.reductions.tradeoff says what "
@@ -79,8 +82,13 @@ def next_step(record: TradeoffRecord) -> str:
         )
     return (
         "Have the model decide at the cut-off that you choose, and the policy approved with the "
-        "lines below. A cut-off that is chosen on these rows must be checked on new ones."
+        "lines below in place of its own. A cut-off that is chosen on these rows must be checked "
+        "on new ones, and a new limit against the policy's examples."
     )
+
+
+def _has_plans(record: TradeoffRecord) -> bool:
+    return bool(record.rows_needed and record.rows_needed.plans)
 
 
 def planning(record: TradeoffRecord) -> Iterator[str]:

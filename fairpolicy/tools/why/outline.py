@@ -72,7 +72,11 @@ def _summary(record: WhyRecord) -> str:
     if not (feature := _leading(gap)):
         return f"{lead}No feature is shown to account for any of {size}."
     part = gap_style(gap.unit)(abs(feature.explained))
-    return f"{lead}Of {size}, the most goes with {spoken(feature.feature)}: {part}."
+    text = f"{lead}Of {size}, the most goes with {spoken(feature.feature)}: {part}."
+    larger = gap.features[: gap.features.index(feature)]
+    if apart := [spoken(each.feature) for each in larger if each.too_little_overlap]:
+        text += f" More may go with {listing(apart)}, where the sides overlap too little to tell."
+    return text
 
 
 def _part(gap: Gap, part: float | None) -> str:
@@ -119,9 +123,10 @@ def _findings(record: WhyRecord, gap: Gap) -> Iterator[str]:
         named = [
             f"“{segment.value}” ({segment.shares[0]:.0%} against {segment.shares[1]:.0%})"
             for segment in carrying[:_MOST_SEGMENTS]
-            if segment.explained * gap.gap > 0
+            if segment.explained * gap.gap > 0 and max(segment.shares) >= 0.01
         ]
-        yield f"That part rests most on the shares of the two sides in {listing(named)}."
+        if named:
+            yield f"That part rests most on the shares of the two sides in {listing(named)}."
     if apart := [spoken(each.feature) for each in gap.features if each.too_little_overlap]:
         yield f"In {listing(apart)}, the two sides overlap too little to tell a mix from the rest."
 

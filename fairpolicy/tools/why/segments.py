@@ -101,6 +101,10 @@ def split_gap(
             theirs.share > 0, np.nan_to_num(divide(own.share - theirs.share, 2 * own.share)), 1
         )
         variances += own.variance_of(mean_rate, lean), own.variance_of(rate - mean_rate, 1 - lean)
+        # A share of 0 shows no variance, so one imagined row stands for what a small side may hide.
+        unseen = (own.share == 0) & (theirs.share > 0)
+        reach = np.abs(mean_rate - own.share @ mean_rate)[unseen].max(initial=0)
+        variances += (reach / (own.rows.sum() + 1)) ** 2
 
     def interval(parts: Floats, variance: float) -> Pair | None:
         if overlap < LEAST_OVERLAP or cells.clustered:

@@ -40,3 +40,14 @@ def test_each_engine_agrees_with_pandas(frame, name):
         for table in (frame(COLUMNS), pd.DataFrame(COLUMNS))
     )
     assert found == pytest.approx(expected)
+
+
+def test_each_engine_sees_places_and_lists_of_one_group(frame):
+    columns = {
+        "case": [f"\u00a0{g}{number} " for number in range(10) for g in "aaabbb"],
+        "g": list("aaabbb") * 10,
+        "points": [1, 2, 3] * 20,
+    }
+    text = "groups g positive decision when points in top 1 per case require selection_rate > 0"
+    cautions = fairpolicy.parse(text).check(frame(columns)).cautions
+    assert [each["kind"] for each in cautions] == ["scores_are_places", "groups_never_compete"]

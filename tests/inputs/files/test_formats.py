@@ -54,7 +54,9 @@ def test_two_fitting_sheets_need_a_choice(read):
     content = workbook(Old=ROWS[:2], New=ROWS)
     with pytest.raises(DataError, match=r'(?s)each of the sheets "Old" and "New".*--sheet'):
         read(content)
-    assert read(content, sheet="new")[0] == RATES
+    rates, result = read(content, sheet="new")
+    assert rates == RATES
+    assert 'Read only the sheet "New", and not "Sheet" or "Old".' in result["notes"]
     with pytest.raises(DataError, match="did you mean `New`"):
         read(content, sheet="Nwe")
 

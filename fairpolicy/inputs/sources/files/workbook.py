@@ -27,6 +27,11 @@ from fairpolicy.language.names import match_key
 
 _LAST_ROW = 1_048_576
 
+_JOIN_SHEETS = (
+    "copy all rows into one sheet; only if they are no part of the table, say which sheet to read "
+    f"with {option('sheet')}"
+)
+
 
 class _Fault(NamedTuple):
     line: int
@@ -167,7 +172,12 @@ class Workbook(FileTable):
                     f"{self.name} has no sheet {quoted([asked])}; it has {quoted(names, 20)}",
                     did_you_mean(str(asked), names) or f"name one of them with {option('sheet')}",
                 )
-            names = [asked] if asked in chosen else chosen
+            chosen = [asked] if asked in chosen else chosen
+            if others := [name for name in names if name not in chosen]:
+                self.notes.append(
+                    f"Read only the sheet {quoted(chosen)}, and not {quoted(others, last='or')}."
+                )
+            names = chosen
         sheets = [sheet for name in names if (sheet := self._open(book, name))]
         if not sheets:
             verb = "is" if len(names) == 1 else "are"
@@ -198,7 +208,7 @@ class Workbook(FileTable):
             raise DataError(
                 f"{self.name}: each of the sheets {quoted(rivals, 20)} has the columns "
                 f"{quoted(self.request.wanted)}, or nearly so",
-                f"say which to read with {option('sheet')}, or copy all rows into one sheet",
+                _JOIN_SHEETS,
             )
         sample = best.sample(self.request.wanted)
         for sheet in sheets:
@@ -206,8 +216,7 @@ class Workbook(FileTable):
                 raise DataError(
                     f"{self.name}: the sheet {quoted([sheet.name])} looks like more rows of "
                     f"{quoted([best.name])}, but lacks that sheet's header",
-                    "copy all rows into one sheet; only if they are no part of the table, say "
-                    f"which sheet to read with {option('sheet')}",
+                    _JOIN_SHEETS,
                 )
         others = [sheet.name for sheet in sheets if sheet is not best]
         self.notes.append(

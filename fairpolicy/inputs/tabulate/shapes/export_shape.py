@@ -31,6 +31,7 @@ _OF_A_TALLY = 6.5
 _OF_SHARES = 8.0
 _OF_ONE_ROUND_SUM = 1.0  # A few tenths often add up to 1 by chance.
 _AGAINST_A_SPARE_TEXT = 2.0
+_INDEX_OF_PANDAS = ("__index_level_0__", "Unnamed: 0", "(column 1)")
 _MANY_ROWS = 50
 _MOST_TRIED, _MOST_KEYS_OF_SHARES = 40, 6
 
@@ -109,6 +110,8 @@ def varies_by_person(column: CodedColumn) -> bool:
 def _is_running(column: CodedColumn) -> bool:
     if len(column.values) < len(column.codes):
         return False
+    if column.name in _INDEX_OF_PANDAS:  # It has gaps once rows have been filtered out.
+        return True
     return bool((np.diff(np.sort(column.figures)) == 1).all())
 
 
