@@ -154,6 +154,12 @@ class ClustersOfOne(Obstacle, frozen=True, tag="clusters_of_one"):
     column: str
 
 
+class RunsShareLuck(Obstacle, frozen=True, tag="runs_share_luck"):
+    """`flips` is below 0 beyond chance, so the runs of different groups are not independent."""
+
+    column: str
+
+
 class ControlDecides(Obstacle, frozen=True, tag="control_decides"):
     controls: Names
     metric: str
@@ -262,7 +268,7 @@ class GroupsNeverCompete(Symptom, frozen=True, tag="groups_never_compete"):
 
 
 class OneValue(Symptom, frozen=True, tag="one_value"):
-    """The columns that a policy's own metric adds up are the same in every row."""
+    """A policy's own mean or ratio has the same value in every row."""
 
     metric: str
 

@@ -42,9 +42,10 @@ class Columns:
 
 def wanted_columns(attributes: Sequence[str], needs: Needs, roles: Roles) -> list[str]:
     """The names to look for, before the data's own are known."""
-    named = map(roles.column_for, (*attributes, *needs.own_columns, *roles.named))
     wanted = [
-        *named,
+        *map(roles.column_for, attributes),
+        *map(roles.measured_column_for, needs.own_columns),
+        *map(roles.column_for, roles.named),
         *(getattr(roles.settings, role) or role for role in _needed_roles(needs, roles)),
     ]
     return [name for name in wanted if name != ONE_EACH]
@@ -59,11 +60,11 @@ def find_columns(
 ) -> Columns:
     """`available` are the headings of the table that is called `name`."""
 
-    def find_named(ours: str, purpose: str) -> str:
+    def find_named(ours: str, purpose: str, theirs: str = "") -> str:
         fix = f'name the column with --column {ours}=NAME (columns={{"{ours}": …}} in Python)'
         if any(each.name == ours and not each.kind.is_computed for each in needs.metrics):
             fix += _FOR_A_FUNCTION
-        return find_heading(available, stated.column_for(ours), name, purpose, fix)
+        return find_heading(available, theirs or stated.column_for(ours), name, purpose, fix)
 
     roles = _find_roles(available, name, needs, stated)
     _refuse_shared_roles(roles)
@@ -73,7 +74,8 @@ def find_columns(
     }
     _refuse_shared_attributes(grouped, roles.get("y_pred"), stated.controls)
     own_columns = {
-        metric: find_named(metric, "the policy's own metric") for metric in needs.own_columns
+        metric: find_named(metric, "the policy's own metric", stated.measured_column_for(metric))
+        for metric in needs.own_columns
     }
     named = {
         column: find_named(column, f"the policy's {statement}")

@@ -114,6 +114,7 @@ class ByEachClass(Criterion):
     def __init__(self, role: str, when: EachClass) -> None:
         super().__init__(role, when.column)
         self.each_class = when.classes
+        self.negative_classes = tuple(map(class_key, when.against))
 
     def cuts(self, buckets: Buckets, learned: str | None) -> list[Cut]:
         if self.role not in buckets:

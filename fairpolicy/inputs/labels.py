@@ -8,7 +8,7 @@ import numpy as np
 
 from fairpolicy.errors import DataError, option, quoted
 from fairpolicy.inputs.values import as_text, factorize
-from fairpolicy.language.names import match_key
+from fairpolicy.language.names import match_key, similar_names
 
 _TRUTH = {"true": "1", "false": "0"}
 _CONVENTIONS = ({"0", "1"}, {"-1", "1"})
@@ -78,7 +78,9 @@ def positive_key(
         nested = labels <= decisions or decisions <= labels
         lacks_positive = key is not None and key not in labels & decisions
         two_codings = len(labels) == len(decisions) == 2 or not labels & decisions
-        if not nested and (lacks_positive or two_codings):
+        alike = similar_names(labels | decisions)
+        is_respelt = any(not {*names} <= labels and {*names} & labels for names in alike)
+        if is_respelt or (not nested and (lacks_positive or two_codings)):
             raise DataError(
                 f"labels and decisions are not written alike: {seen()}",
                 "use the same values in both columns",

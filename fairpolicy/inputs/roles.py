@@ -1,5 +1,6 @@
 """What gives the outcome, the decision and the weight: the policy, or else the caller."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from fairpolicy.inputs.criteria import (
 )
 from fairpolicy.inputs.settings import Settings
 from fairpolicy.language.model import TypedPolicy
+from fairpolicy.language.names import match_key
 from fairpolicy.language.recipes import ROLES
 from fairpolicy.language.rows import Cutoffs, tests_in
 from fairpolicy.syntax.formatter import format_span
@@ -33,6 +35,7 @@ class Roles:
     controls: tuple[str, ...]
     as_classes: frozenset[str]
     joining: tuple[str, ...]
+    of_model: Mapping[str, str]  # see `model_columns`
 
     def settled(self, needs: Needs) -> Needs:
         return replace(needs, as_classes=self.as_classes)
@@ -41,6 +44,11 @@ class Roles:
         """The data's name for a column that the policy names. A role's may come from the caller."""
         given = getattr(self.settings, name) if name in ROLES else None
         return given or self.settings.renamed(name)
+
+    def measured_column_for(self, name: str) -> str:
+        """A metric on the column of the decision's `when` follows the model that is judged."""
+        role = self.of_model.get(match_key(name))
+        return (role and getattr(self.settings, role)) or self.column_for(name)
 
     @property
     def by_score(self) -> bool:
@@ -83,7 +91,9 @@ def roles_of(policy: TypedPolicy, needs: Needs, settings: Settings) -> Roles:
         criteria["y_pred"] = BySelected("y_pred")
     joining = tuple(filter(None, (policy.cluster, policy.pair, policy.lists)))
     named = named_columns(policy)
-    return Roles(settings, criteria, named, policy.controls, needs.as_classes, joining)
+    return Roles(
+        settings, criteria, named, policy.controls, needs.as_classes, joining, model_columns(policy)
+    )
 
 
 def as_classes(policy: TypedPolicy, settings: Settings) -> frozenset[str]:
@@ -138,6 +148,12 @@ def stated_columns(policy: TypedPolicy) -> dict[str, str]:
     if policy.weight:
         columns["sample_weight"] = policy.weight
     return columns
+
+
+def model_columns(policy: TypedPolicy) -> dict[str, str]:
+    """The role of the column that the policy names for the model's answers, by its match key."""
+    stated = stated_columns(policy).items()
+    return {match_key(name): role for role, name in stated if role in ("y_pred", "y_score")}
 
 
 def refuse_overriding(policy: TypedPolicy, rule: str, settings: Settings, *names: str) -> None:

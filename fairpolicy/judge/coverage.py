@@ -75,7 +75,8 @@ class Coverage:
         standing = [*self.on_every_rule, *self._of_controls(condition.controlled)]
         if not condition.reads_only_counts:
             standing += self._of_limits
-        standing += (symptom for symptom in obstacles.of_inputs(cells) if symptom.touches(read))
+        symptoms = obstacles.of_inputs(self._policy, cells)
+        standing += (symptom for symptom in symptoms if symptom.touches(read))
         standing += obstacles.without_events(condition, cells)
         standing += obstacles.on_trust(condition, cells)
         return standing
@@ -240,12 +241,14 @@ class Coverage:
         return Scope(self._policy, self._cells.census, self._panel.grouping, within)
 
 
-def doubts_about_data(coverages: Iterable[Coverage], dataset: Dataset) -> Iterator[Obstacle]:
+def doubts_about_data(
+    policy: TypedPolicy, coverages: Iterable[Coverage], dataset: Dataset
+) -> Iterator[Obstacle]:
     """The obstacles that lie in the groups and the columns, whatever the rules are."""
     for coverage in coverages:
         yield from coverage.on_every_rule
     for cells in dataset.by_cutoff:
-        yield from obstacles.of_inputs(cells)
+        yield from obstacles.of_inputs(policy, cells)
 
 
 def _are_kept(reasons_to_ignore: Sequence[str | None]) -> Mask:

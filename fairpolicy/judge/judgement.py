@@ -67,7 +67,7 @@ class Judgement:
 
     def doubts(self) -> Iterator[Doubt]:
         """Every obstacle and remark, also those that touch no rule."""
-        yield from doubts_about_data(self.coverage.values(), self.dataset)
+        yield from doubts_about_data(self.policy, self.coverage.values(), self.dataset)
         for ruling in self.rulings:
             yield from ruling.doubts
         by_weights = [place for ruling in self.rulings for place in ruling.places_by_weights()]
@@ -78,8 +78,10 @@ class Judgement:
             for grouping in self.layout.groupings_of(rule):
                 coverage = self.coverage[grouping_key(grouping)]
                 scopes = self.at_cutoffs(grouping, rule.condition)
+                is_macro = any(metric.kind.classes for metric in rule.condition.metrics)
                 for scope in scopes:
-                    place = RulePlace(number, rule, grouping, scope, cutoffs=len(scopes))
+                    rests_on = self.dataset.by_cutoff if is_macro else [scope.panel.cells]
+                    place = RulePlace(number, rule, grouping, scope, len(scopes), rests_on)
                     yield judge_rule(self.policy, place, coverage, tolerated, self.day)
 
     def _measure_definitions(self) -> Iterator[Measurements]:

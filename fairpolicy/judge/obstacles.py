@@ -13,10 +13,20 @@ from fairpolicy.cells.dataset import Attribute, Cells
 from fairpolicy.cells.doubts import TOO_MANY_TO_BE_RIGHT, Obstacle, Symptom
 from fairpolicy.cells.pools import can_derive
 from fairpolicy.cells.subgroups import Subgroups
+from fairpolicy.inference.means import HIGH
+from fairpolicy.judge.bounds import Bounds
 from fairpolicy.judge.controls import controlled_in
 from fairpolicy.judge.logic import FAILS, Logic
 from fairpolicy.judge.scope import Scope
-from fairpolicy.language.expressions import Condition, Junction, conjuncts, excuse_of, has_test
+from fairpolicy.language.expressions import (
+    Comparison,
+    Condition,
+    Junction,
+    conjuncts,
+    excuse_of,
+    has_test,
+    walk,
+)
 from fairpolicy.language.model import Rule, TypedPolicy
 from fairpolicy.language.names import (
     grouping_key,
@@ -33,6 +43,7 @@ _LEAST_PEOPLE, _MOST_OF_THEM = 50, 0.8
 _LEAST_EFFECTIVE = 1 / 3
 # Layers that leave less of an event's variance than this all but settle it.
 _LEAST_UNEXPLAINED = 0.1
+_BY_CHANCE = 1e-3
 # What each rate is when nobody is selected.
 _WITH_NOBODY = {"selection_rate": 0, "tpr": 0, "fpr": 0, "fnr": 1, "tnr": 1}
 
@@ -103,7 +114,7 @@ def read_by(condition: Condition, grouping: Sequence[str], cells: Cells) -> doub
     return doubts.Read(roles, metrics, grouping_key(grouping))
 
 
-def of_inputs(cells: Cells) -> Iterator[Symptom]:
+def of_inputs(policy: TypedPolicy, cells: Cells) -> Iterator[Symptom]:
     """The symptoms that the rows showed, and those that the sums at one cut-off show."""
     yield from _one_decision(cells)
     if "y_baseline" in cells.alike:
@@ -113,7 +124,8 @@ def of_inputs(cells: Cells) -> Iterator[Symptom]:
     if is_level or "y_score" in cells.alike:
         yield doubts.OneScore()
     yield from cells.symptoms
-    if all(symptom.kind != "decisions_are_outcomes" for symptom in cells.symptoms):
+    is_told = any(symptom.kind == "decisions_are_outcomes" for symptom in cells.symptoms)
+    if not (is_told or policy.classes):  # These sums are of one class, and the rows of all.
         yield from _no_mistakes(cells)
 
 
@@ -177,6 +189,17 @@ def deciding_controls(condition: Condition, scope: Scope) -> Iterator[Obstacle]:
         blocks = (block for block in scope.blocks(condition) if block.width > 1)
         if any((block.combined(node).unexplained < _LEAST_UNEXPLAINED).any() for block in blocks):
             yield doubts.ControlDecides(node.controls, node.operand.text)
+
+
+def shared_luck(policy: TypedPolicy, condition: Condition, scope: Scope) -> Iterator[Obstacle]:
+    """Noise that is the same for both groups would be taken off the real flips."""
+    assert policy.pair
+    for node in walk(condition):
+        if isinstance(node, Comparison) and node.mode == "flips":
+            blocks = (block for block in scope.blocks(condition) if block.width > 1)
+            if any((Bounds(block).limit(node, _BY_CHANCE, HIGH) < 0).any() for block in blocks):
+                yield doubts.RunsShareLuck(policy.pair)
+                return
 
 
 def small_strata(policy: TypedPolicy, rule: Rule, scope: Scope) -> Iterator[Obstacle]:

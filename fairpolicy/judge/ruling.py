@@ -1,13 +1,14 @@
 """Judges one rule on one grouping at one cut-off, in all of its strata."""
 
 import datetime
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from fairpolicy._arrays import Ints
+from fairpolicy.cells.dataset import Cells
 from fairpolicy.cells.doubts import Obstacle, Place
 from fairpolicy.cells.panel import Panel
 from fairpolicy.cells.pools import Pools
@@ -16,7 +17,7 @@ from fairpolicy.judge.coverage import Coverage
 from fairpolicy.judge.estimates import agreed
 from fairpolicy.judge.evaluator import Evaluator
 from fairpolicy.judge.logic import FAILS, HOLDS, UNSETTLED, Logic
-from fairpolicy.judge.obstacles import deciding_controls, small_strata
+from fairpolicy.judge.obstacles import deciding_controls, shared_luck, small_strata
 from fairpolicy.judge.risk import Risk
 from fairpolicy.judge.scope import Scope
 from fairpolicy.judge.verdicts import (
@@ -32,13 +33,17 @@ from fairpolicy.measures.metrics import measure_of
 
 
 class RulePlace(NamedTuple):
-    """The rule of that `number`, in the `scope` of one grouping at one of so many `cutoffs`."""
+    """The rule of that `number`, in the `scope` of one grouping at one of so many `cutoffs`.
+
+    It rests on the cells of that cut-off, or with `macro` on those of every class.
+    """
 
     number: int
     rule: Rule
     grouping: Grouping
     scope: Scope
     cutoffs: int
+    rests_on: Sequence[Cells]
 
 
 class JudgedBlock(NamedTuple):
@@ -105,7 +110,7 @@ def judge_rule(
     day: datetime.date,
 ) -> Ruling:
     """Asks what the data show, then what stands against a pass, and then what a pass rests on."""
-    number, rule, grouping, scope, cutoffs = place
+    number, rule, grouping, scope, cutoffs, rests_on = place
     condition = rule.condition
 
     uncounted = metric_without_counts(scope.panel, condition) if policy.confidence else None
@@ -114,10 +119,13 @@ def judge_rule(
     standard = Standard(condition, policy.confidence, strata, lacks_counts=uncounted is not None)
     blocks = [standard.judge(evaluator) for evaluator in evaluators]
 
-    doubts = coverage.obstacles(condition, scope.panel.cells)
+    found = (doubt for cells in rests_on for doubt in coverage.obstacles(condition, cells))
+    doubts = list(dict.fromkeys(found))
     codes = _codes_in(blocks)
     if HOLDS in codes and condition.controlled:
         doubts += deciding_controls(condition, scope)
+    if HOLDS in codes and policy.pair:
+        doubts += shared_luck(policy, condition, scope)
     if FAILS not in codes and uncounted is None:
         doubts += small_strata(policy, rule, scope)
     obstacles = [doubt for doubt in doubts if doubt.kind not in tolerated]

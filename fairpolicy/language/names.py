@@ -21,6 +21,8 @@ _SEEMS_NO_ANSWER = re.compile(
     r"unspecified|not (stated|known|reported|recorded)|no (answer|response)|(patient )?refused"
     rf"|.*(not|n['’]t) (wish |want )?{_TO_ANSWER}.*"
 )
+# What a program or a spreadsheet writes where it could not get an answer.
+_FAILURE = re.compile(r"(?s)\W*(api )?error(\W*|:.*)|time(d )?out|#[a-z/0]+[!?]")
 
 
 def match_key(text: str) -> str:
@@ -49,7 +51,7 @@ def is_no_class(value: str) -> bool:
     """Whether an outcome or a decision means "no answer". An application can be declined."""
     words = _as_words(value)
     is_a_refusal = re.search("decline|refused", words) and not re.search(_TO_ANSWER, words)
-    return seems_no_answer(value) and not is_a_refusal
+    return (seems_no_answer(value) and not is_a_refusal) or bool(_FAILURE.fullmatch(words))
 
 
 def _as_words(value: str) -> str:

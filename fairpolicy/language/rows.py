@@ -86,14 +86,20 @@ class Classes:
 
 @dataclass(frozen=True)
 class EachClass:
-    """`in each of …`."""
+    """`in each of …`. The values `against` them, such as a refusal, are never positive."""
 
     column: str
     classes: tuple[str, ...]
+    against: tuple[str, ...] = ()
 
     @property
     def key(self) -> Hashable:
-        return "each", match_key(self.column), grouping_key(self.classes)
+        return (
+            "each",
+            match_key(self.column),
+            grouping_key(self.classes),
+            grouping_key(self.against),
+        )
 
 
 @dataclass(frozen=True)

@@ -167,6 +167,12 @@ def _of_evidence(doubt: Doubt) -> str | None:
                 f"No two people of a group share a value of {printable(column)}, so `cluster by` "
                 "allows for nothing. Check that the column names the cluster, and not the row."
             )
+        case doubts.RunsShareLuck(column):
+            return (
+                "The groups' answers agree more often than independent runs would, as when they "
+                "share their seeds, and that hides flips. Give every run a seed of its own, or "
+                f"give each seed of a case its own value of {printable(column)}."
+            )
         case doubts.ControlDecides(controls, metric):
             return (
                 f"Among people alike in {printable(listing(controls))}, {printable(metric)} is "
@@ -221,8 +227,8 @@ def _of_columns(doubt: Doubt) -> str | None:
             )
         case doubts.OneValue(metric):
             return (
-                f"What `{metric}` adds up is the same in every row, {_NO_GAP} Check that its "
-                "columns were filled in."
+                f"`{metric}` has the same value in every row, {_NO_GAP} Check that its columns "
+                "were filled in, and that none is a copy of another."
             )
         case doubts.SimilarValues(metric, listed, others):
             return (

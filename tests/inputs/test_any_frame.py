@@ -215,3 +215,10 @@ def test_a_control_feature_that_the_policy_lacks_is_named():
     with pytest.raises(fairpolicy.DataError, match="`within older`"):
         fairpolicy.parse(text).check(frame)
     assert len(fairpolicy.parse(text + "within older").check(frame).rules) == 2
+
+
+@pytest.mark.parametrize("words", [{0: "No", 1: "Yes"}, {0: 0, 1: 1}])
+def test_a_function_gets_no_two_codings(words):
+    table = T.assign(y_true=T.y_true.map(words), y_pred=T.y_pred.map({0: "no", 1: "yes"}))
+    with pytest.raises(fairpolicy.DataError, match="not written alike"):
+        through_function(lambda a, b: np.mean(a != b), "one_vs_all(f) <= 5%", table)

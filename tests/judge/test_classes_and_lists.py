@@ -112,6 +112,7 @@ def test_the_hint_for_a_fixed_outcome_can_be_followed():
         (f"{HEAD} require auc > 0", "the same for every class"),
         (f'{HEAD} ignore groups where positives < 5 because "Few."', "other groups for each class"),
         (HEAD.replace('"fox"', '"owl"', 1), "the same classes"),
+        (HEAD.replace('"fox"', '"fox" against "owl"', 1), "none can stand after `against`"),
         ("positive decision when s in top 100% per q", "neither a share below 100%"),
         ("confidence 95% positive decision when s in top 1 per q", "cluster by q"),
         ("positive decision when s in top 1 per s", "cannot be the lists|both the scores"),
@@ -265,3 +266,76 @@ def test_the_index_of_a_filtered_frame_is_no_count(tmp_path):
     policy = fairpolicy.parse("groups g pair by q require max(one_vs_all(selection_rate)) <= 0.5")
     for data in (table, tmp_path / "t.parquet", tmp_path / "t.csv"):
         assert policy.check(data).groups["size"].tolist() == [17, 17]
+
+
+@pytest.mark.parametrize(
+    ("stray", "line"),
+    [
+        (None, 'ignore unknown up to 20% because "So."'),
+        ("A", ""),
+        ("a2", 'merge g in "a2" into "a"'),
+        ("house", 'exclude rows where g in "house" up to 100% because "So."'),
+    ],
+)
+def test_only_the_judged_groups_count_as_mixing(stray, line):
+    table = PLACES.assign(q=PLACES.g + PLACES.q.astype(str))
+    table["g"] = table.g.mask(table.place == 2, stray)
+    assert obstacles(f"{RATIO} place in bottom 3 per q {line}", table)[1] == [
+        "groups_never_compete"
+    ]
+
+
+def test_a_third_group_with_lists_to_itself_never_passes():
+    table = PLACES.assign(g=PLACES.g.mask(PLACES.q < 5, "c"))
+    assert obstacles(f"{RATIO} place in bottom 3 per q", table)[1] == ["groups_never_compete"]
+
+
+@pytest.mark.parametrize("where", ["4 per q", "20%"])
+def test_places_are_known_despite_gaps_and_a_stray_number(where):
+    table = PLACES if "per" in where else PLACES.assign(place=PLACES.index + 1)
+    table = table.assign(place=table.place.mask(table.index == 30, -1)).drop([5, 17, 41, 66])
+    assert obstacles(f"{RATIO} place in top {where}", table)[1] == ["scores_are_places"]
+
+
+def test_marks_out_of_a_hundred_are_no_places():
+    marks = [0, 100, *np.random.default_rng(0).integers(0, 101, 98)]
+    assert obstacles(f"{RATIO} place in top 20%", PLACES[:100].assign(place=marks))[1] == []
+
+
+def test_one_class_may_be_always_right_but_not_all():
+    table = T.assign(y_pred=T.y_true.mask((T.y_true == "cat") & (T.index % 5 == 0), "dog"))
+    text = f"{HEAD} require tpr > 0.5"
+    assert obstacles(text, table) == ("pass", [])
+    assert obstacles(text, T.assign(y_pred=T.y_true))[1] == ["decisions_are_outcomes"]
+
+
+def test_a_refusal_counts_as_a_miss_after_against():
+    table = T.assign(y_pred=T.y_pred.mask(T.index % 7 == 0, "refused"))
+    with pytest.raises(fairpolicy.DataError, match="goes after `against`"):
+        fairpolicy.parse(f"{HEAD} require tpr > 0").check(table)
+    policy = fairpolicy.parse(f'{HEAD} against "refused" m = macro(f1) require m > 0')
+    found = [group["metrics"]["m"] for group in policy.check(table).to_dict()["groups"][:2]]
+    assert found == pytest.approx(
+        [
+            sk.f1_score(rows.y_true, rows.y_pred, labels=CLASSES, average="macro")
+            for _, rows in table.groupby("g")
+        ]
+    )
+    assert 'in turn, and never "refused"' in " ".join(policy.explain().split())
+    stricter = fairpolicy.parse(f"{HEAD} m = macro(f1) require m > 0")
+    assert fairpolicy.diff(stricter, policy).change not in ("equivalent", "stricter")
+
+
+def test_a_class_in_another_spelling_is_refused():
+    table = T.replace({"y_true": {"fox": "red fox"}, "y_pred": {"fox": "red_fox"}})
+    with pytest.raises(fairpolicy.DataError, match="not written alike"):
+        fairpolicy.parse("groups g require one_vs_all(accuracy) <= 1").check(table)
+
+
+@pytest.mark.parametrize("never", CLASSES)
+def test_an_obstacle_at_any_class_stands_against_their_mean(never):
+    table = T.assign(y_pred=T.y_pred.replace(never, CLASSES[CLASSES.index(never) - 1]))
+    assert obstacles(f"{HEAD} require macro(tpr) > 0.1", table) == (
+        "inconclusive",
+        ["one_decision"],
+    )

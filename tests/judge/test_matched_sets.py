@@ -243,3 +243,14 @@ def test_a_rule_may_name_an_intersection_in_another_order():
     )
     one, other = result["rules"]
     assert (one["value"], one["interval"]) == (0.25, other["interval"]) and other["value"] == 0.25
+
+
+@pytest.mark.parametrize("confidence", ["", "confidence 95%"])
+@pytest.mark.parametrize(("seeds", "kinds"), [(1, ["runs_share_luck"]), (2, [])])
+def test_runs_that_share_their_seeds_never_pass_on_flips(seeds, kinds, confidence):
+    draws = np.random.default_rng(0).integers(0, 2, (2000, seeds, 3))
+    table = pd.DataFrame({"id": np.repeat(range(2000), 6), "g": list("aaabbb") * 2000})
+    table["y_pred"] = np.broadcast_to(draws, (2000, 2, 3)).ravel()
+    text = f"groups g pair by id {confidence} require one_vs_all(selection_rate, flips) <= 5%"
+    result = fairpolicy.parse(text).check(table)
+    assert ([each["kind"] for each in result.cautions], result.passed) == (kinds, not kinds)

@@ -184,7 +184,7 @@ def test_a_share_has_clopper_and_pearsons_limits():
         ),
         ("mean(1 / (rank - 20))", "rank", 20, "undefined in 1 row, first at line 9"),
         ("mean(exp(rank))", "rank", 1000, "undefined in 1 row"),
-        ("sum(errors) / sum(words)", "errors", -1, "no negative value"),
+        ("sum(errors) / sum(words)", "errors", -1, "`merge` it into unknown"),
         ("share(rank > 3)", "rank", None, '"rank" is blank in 1 row, first at line 9'),
         ('share(admitted in "yes")', "admitted", None, '"admitted" is blank in 1 row'),
         ('mean(words) where admitted in "yes"', "admitted", None, '"admitted" is blank in 1 row'),
@@ -326,6 +326,11 @@ def test_no_answer_is_read_where_it_is_named_or_does_not_count():
         ('"yes"', "Y", ["similar_values"]),
         ('"yes", "harrassment"', "harassment", ["similar_values"]),
         ('"yes", "self-harm"', "self harm", ["similar_values"]),
+        ('"yes"', "**Yes**", ["similar_values"]),
+        ('"yes"', "Yes, it is", ["similar_values"]),
+        ('"yes"', "yesterday", []),
+        ('"yes", "unsafe"', "safe", []),
+        ('"yes", "level 5"', "level 1", []),
         ('"yes", "threat"', "unsure", []),
         ('"yes", "Y"', "Y", []),
     ],
@@ -349,3 +354,59 @@ def test_a_scorer_that_wrote_one_number_for_everybody_never_passes(formula):
     table = T.assign(z=np.where(T.admitted == "yes", 0, "where" in formula and T.words))
     result = policy_of(formula, "require other: max(selection_rate) <= 1").check(table)
     assert [rule["obstacles"] for rule in result.to_dict()["rules"]] == [["one_value"], []]
+
+
+def test_one_value_goes_by_each_row_s_own_value():
+    for formula in ("sum(errors) / sum(words)", "mean(errors - words)"):
+        assert policy_of(formula).check(T.assign(errors=T.words)).cautions[0]["kind"] == "one_value"
+    assert policy_of("sum(errors) / sum(words)").check(T.assign(errors=1)).passed
+
+
+@pytest.mark.parametrize("word", ["ERROR", "Error: rate limit", "timeout", "#VALUE!"])
+def test_a_failed_run_is_no_answer(word):
+    with pytest.raises(DataError, match="no answer"):
+        policy_of('share(label in "yes")').check(labelled(word))
+    with pytest.raises(DataError, match="no answer"):
+        policy = fairpolicy.parse("groups g require selection_rate > 0")
+        policy.check(labelled(word), y_pred="label", pos_label="yes")
+
+
+def test_a_metric_on_the_decision_s_column_follows_the_model():
+    table = T.drop(columns="y_score").assign(points=T.y_score, new=T.y_score / (1 + (T.g == "b")))
+    policy = policy_of("mean(points)", "positive decision when points >= 0.5")
+    expected = pytest.approx(table.groupby("g").new.mean().tolist())
+    frame = policy.frame(y_score=table.new, sensitive_features=table.g, values=table[["points"]])
+    assert values(policy.check(table, y_score="new")) == values(policy.check(frame)) == expected
+    model = LinearRegression().fit(table[["points"]], table.new)
+    with pytest.raises(DataError, match="write y_score in its place"):
+        policy.check_model(model, table[["points"]], table.y_true, sensitive_features=table.g)
+
+
+@pytest.mark.parametrize(
+    ("scores", "kinds"),
+    [(T.y_score, []), (1 - T.y_score, ["scores_reversed"]), (T.y_true, ["decisions_are_outcomes"])],
+)
+def test_a_formula_on_outcomes_and_scores_meets_their_obstacles(scores, kinds):
+    result = policy_of("sum(y_true) / sum(y_score)").check(T.assign(y_score=scores))
+    assert [caution["kind"] for caution in result.cautions] == kinds
+    if kinds == ["scores_reversed"]:
+        assert f"{T.y_true.corr(scores):.2f}" in result.cautions[0]["text"]
+
+
+def test_a_word_that_is_respelt_in_one_period_is_seen_there():
+    months = [
+        labelled("referred").assign(d="2026-01-15"),
+        labelled("refered").assign(d="2026-02-15"),
+    ]
+    span = "confidence 95% monitor d by month from 2026-01-01 until 2026-12-31"
+    policy = policy_of('share(label in "yes", "referred")', span)
+    periods = policy.monitor(pd.concat(months), as_of="2026-03-01").to_dict()["periods"]
+    assert [period["verdict"] for period in periods] == ["pass", "inconclusive"]
+
+
+def test_an_expect_that_vouches_for_a_word_is_not_proved_harmless():
+    old, new = (
+        policy_of('share(label in "yes")', x) for x in ("", 'expect label in "yes", "Y", "no"')
+    )
+    assert [policy.check(labelled("Y")).passed for policy in (old, new)] == [False, True]
+    assert not fairpolicy.diff(old, new).to_dict()["never_looser"]

@@ -15,7 +15,13 @@ from fairpolicy.cells.needs import Needs
 from fairpolicy.errors import DataError, quoted
 from fairpolicy.inputs.columns import purpose_of
 from fairpolicy.inputs.headings import find_column, find_heading, heading_key
-from fairpolicy.inputs.roles import named_columns, roles_of, stated_columns, tested_columns
+from fairpolicy.inputs.roles import (
+    model_columns,
+    named_columns,
+    roles_of,
+    stated_columns,
+    tested_columns,
+)
 from fairpolicy.inputs.settings import Settings
 from fairpolicy.inputs.sources.source import FrameSource
 from fairpolicy.inputs.tabulate.groups import GroupCoder, Treatment
@@ -125,6 +131,7 @@ class Arrays:
         self, X: Any, policy: TypedPolicy, given_otherwise: Iterable[str] = ()
     ) -> dict[str, Any]:
         """Those of X's columns that the policy's statements read, and that nothing else gives."""
+        _refuse_stored_answers(policy)
         inputs = {
             role: name
             for role, name in stated_columns(policy).items()
@@ -287,4 +294,14 @@ def check_indexes(inputs: Mapping[str, Any]) -> None:
                 "rows belong together",
                 "align them with .reindex(…) or .loc[…]; to pair rows by position, pass "
                 ".to_numpy()",
+            )
+
+
+def _refuse_stored_answers(policy: TypedPolicy) -> None:
+    """A column of that name in X would hold another model's answers."""
+    for name in own_columns(policy.metrics):
+        if role := model_columns(policy).get(match_key(name)):
+            raise DataError(
+                f"a metric reads the column {quoted([name])}, which stands for the model's answers",
+                f"write {role} in its place, as in: metric m = mean({role})",
             )

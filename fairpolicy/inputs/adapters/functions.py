@@ -29,6 +29,7 @@ from fairpolicy.measures.comparisons import Pool
 from fairpolicy.syntax.parser import name_literal
 
 Functions = Mapping[str, Callable[..., float]]
+_FEW_CLASSES = 20  # More values may be free text, such as transcripts.
 
 
 def check_functions(policy: TypedPolicy, functions: Functions, threshold: float | None) -> None:
@@ -152,6 +153,8 @@ class Caller:
         ):
             problem = "the functions in metrics= would get rows that are incomplete or weigh 0"
             raise DataError(problem, "fill them in, or have the policy `exclude` them")
+        if "y_true" in table:
+            _refuse_two_codings(table.iloc[self._kept])
         return [name and table[name].to_numpy() for name in names]
 
     @cached_property
@@ -165,6 +168,18 @@ class Caller:
             columns.append(np.array([*codes, UNKNOWN])[coder.codes[self._kept]])
         _, index = combinations(np.vstack([self.cells.codes, np.column_stack(columns)]))
         return np.argsort(index[: len(self.cells.codes)])[index[len(self.cells.codes) :]]
+
+
+def _refuse_two_codings(rows: Any) -> None:
+    """With "Yes" among the outcomes and "yes" among the decisions, all would be wrong alike."""
+    labels, decisions = (set(rows[role]) for role in ("y_true", "y_pred"))
+    has_words = any(isinstance(value, str) for value in labels | decisions)
+    if has_words and len(labels | decisions) <= _FEW_CLASSES and not labels & decisions:
+        ones, others = (quoted(sorted(map(str, values))) for values in (labels, decisions))
+        raise DataError(
+            f"labels and decisions are not written alike: {ones}, against {others}",
+            "use the same values, of the same type, in both",
+        )
 
 
 def _pools_read(policy: TypedPolicy, metric: Metric) -> list[Pool]:

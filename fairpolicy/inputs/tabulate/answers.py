@@ -3,6 +3,7 @@
 Such a test lists one side only, so any word that it does not foresee falls on the other.
 """
 
+import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 
@@ -34,8 +35,10 @@ def similar_values(table: Aggregated, measured: Buckets, facts: Facts) -> Iterat
         spellings = similar_names([*tested.listed, *others])
         for key, listed in tested.listed.items():
             alike = twins_of(key).union(*(names for names in spellings if key in names))
+            alike.update(name for name in others if _is_dressed_up(key, name))
             if key not in seen:
-                alike.update(get_close_matches(key, others, cutoff=_LIKENESS))
+                close = get_close_matches(key, others, cutoff=_LIKENESS)
+                alike.update(name for name in close if _may_be_a_slip(key, name))
             if unlisted := sorted(others[name] for name in alike & others.keys()):
                 yield SimilarValues(tested.metric, listed, tuple(unlisted))
 
@@ -51,3 +54,15 @@ def _unforeseen(
         is_read &= facts[where_fact(tested.metric)]
     values = dict.fromkeys(measured.take(is_read).columns[tested.alias])
     return [value for value in values if class_key(value) not in foreseen]
+
+
+def _is_dressed_up(listed: str, other: str) -> bool:
+    """As a language model gives a word: "**Yes**", "Yes!" or "Yes, it is"."""
+    dressed = rf"""[*_`"'“]*{re.escape(listed)}[*_`"'”]*([.,:;!\n].*)?"""
+    return listed[-1:].isalpha() and bool(re.fullmatch(dressed, other, re.DOTALL))
+
+
+def _may_be_a_slip(listed: str, other: str) -> bool:
+    """A prefix or a digit is meant: "safe" is no slip for "unsafe"."""
+    has_same_digits = re.findall(r"\d", listed) == re.findall(r"\d", other)
+    return has_same_digits and not (listed.endswith(other) or other.endswith(listed))

@@ -30,7 +30,7 @@ from fairpolicy.inputs.buckets import (
 from fairpolicy.inputs.labels import class_key, classes_in
 from fairpolicy.inputs.sources.source import Selection, Source
 from fairpolicy.inputs.tabulate.exclusions import blank_or_not, joined
-from fairpolicy.inputs.tabulate.formulas import Steps, Value
+from fairpolicy.inputs.tabulate.formulas import Steps, Value, applied
 from fairpolicy.language.metrics import MetricKind, event_fact, where_fact
 from fairpolicy.language.names import match_key
 from fairpolicy.language.recipes import Column, Recipe, RowNumber, RowTest, column_of, columns_in
@@ -158,15 +158,20 @@ class OwnMetrics:
                     in_where = any(test in recipe.where_tests for test in on_column)
                     yield TestedText(name, key, alias, listed, in_where)
 
-    def added_up(self) -> dict[str, list[str]]:
-        """For each mean or ratio that reads no role above its line, the aliases read there."""
-        recipes = ((name, self._recipes[name]) for name in self._checked)
-        read = {name: [*columns_in(each.numbers[0])] for name, each in recipes if each.numbers}
-        return {
-            name: list(map(self.alias, columns))
-            for name, columns in read.items()
-            if columns and not any(column.is_role for column in columns)
-        }
+    def row_values(self) -> dict[str, tuple[str, nw.Expr]]:
+        """Each mean's or ratio's value in one row, with its name in the query, by the metric.
+
+        One that reads a role is left out, since the roles have obstacles of their own.
+        """
+        values = {}
+        for position, (name, recipe) in enumerate(self._recipes.items()):
+            reads_role = any(column.is_role for column in recipe.computed)
+            if name in self._checked and recipe.computed and not reads_role:
+                parts = [self.value(formula, {}) for formula in recipe.numbers]
+                value = applied("/", parts) if recipe.form == "ratio" else parts[0]
+                if isinstance(value, nw.Expr):
+                    values[name] = f"own_value{position}", value
+        return values
 
     # The query.
 
@@ -266,7 +271,10 @@ class OwnMetrics:
                 "check the column's scale, such as whether ranks start at 1; correct it or the "
                 "formula, or have the policy `exclude` those rows",
             )
-            hint = "a ratio of sums takes no negative value; use `abs`, or a `mean`"
+            hint = (
+                "a ratio of sums takes none below 0. If the number stands for a missing value, "
+                "`merge` it into unknown; if it is real, use `abs`, or a `mean`"
+            )
             yield Fault(
                 state == _NEGATIVE, alias, f"makes a sum of `{name}` = {recipe.text} fall", hint
             )

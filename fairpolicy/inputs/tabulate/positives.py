@@ -155,6 +155,8 @@ def _refuse_unlisted(table: Aggregated, measured: Buckets, role: str) -> None:
             f"it lists {quoted(criterion.listed, 20)}; correct the data, or have the policy list "
             "or exclude it"
         )
+        if criterion.each_class and role == "y_pred":
+            hint += ". An answer that is no class, such as a refusal, goes after `against`"
         raise table.values_error(role, BadValues(others, "on no side of the policy's `when`", hint))
 
 

@@ -5,17 +5,21 @@ from collections.abc import Iterator
 import narwhals as nw
 import numpy as np
 
-from fairpolicy._arrays import add_up, combinations
+from fairpolicy._arrays import Floats, combinations
+from fairpolicy.cells.dataset import UNKNOWN
 from fairpolicy.cells.doubts import GroupsNeverCompete, RowSymptom, ScoresArePlaces
 from fairpolicy.inputs.buckets import flag, number
 from fairpolicy.inputs.sources.source import Frame
 from fairpolicy.inputs.tabulate.classify import Classified
-from fairpolicy.inputs.tabulate.query import Query
+from fairpolicy.inputs.tabulate.lookups import looked_up
+from fairpolicy.inputs.tabulate.query import PLACE, Query
+from fairpolicy.inputs.tabulate.single_rows import where_measured
 from fairpolicy.language.names import grouping_key, match_key
 
 # Two scores that differ by 1 are as likely to be a loss and a win.
 _LEAST_PLACES = 3
 _NEARLY_ALL = 0.9
+_WITH_GAPS = 1.25  # places a row, where some rows are absent
 _FIRST_ROWS = 10_000
 
 
@@ -31,70 +35,84 @@ def rank_symptoms(classified: Classified) -> Iterator[RowSymptom]:
             yield ScoresArePlaces(plan.columns.roles["y_score"])
     if rank.per:
         grouped = {match_key(name) for grouping in plan.layout.groupings for name in grouping}
-        for attribute, alias in plan.attributes.items():
-            if match_key(attribute) in grouped and _lists_keep_apart(query, alias):
+        for attribute in plan.attributes:
+            if match_key(attribute) in grouped and _lists_keep_apart(classified, attribute):
                 yield GroupsNeverCompete(rank.per, attribute)
 
 
 def _may_be_places(classified: Classified) -> bool:
     scored = classified.validated.read
     least, most = np.nanmin(scored.floats("min_y_score")), np.nanmax(scored.floats("max_y_score"))
-    return bool(least in (0, 1) and most - least + 1 >= _LEAST_PLACES and most.is_integer())
+    return bool(least.is_integer() and most.is_integer() and least <= 1 <= most - 1)
 
 
 def _strata_hold_places(classified: Classified) -> bool:
-    """Whether the scores span one step a row, in the table or in each stratum.
+    """Whether the scores differ by about a step from row to row, in the table or in each stratum.
 
     The rows that are left out may have had places too.
     """
-    measured, coding = classified.measured, classified.coding
+    scores, coding = classified.scores, classified.coding
+    assert scores
     strata = grouping_key(classified.plan.layout.strata)
     is_stratum = [match_key(attribute) in strata for attribute in coding.coders]
-    stratum = combinations(coding.codes[:, is_stratum])[1][coding.cell]
+    stratum = combinations(coding.codes[:, is_stratum])[1][scores.cell]
     for part in (np.zeros_like(stratum), stratum):
         least, most = np.full((2, part.max() + 1), [[np.inf], [-np.inf]])
-        np.minimum.at(least, part, measured.floats("min_y_score"))
-        np.maximum.at(most, part, measured.floats("max_y_score"))
-        places = most - least + 1
-        has_enough = (places >= add_up(part, measured.rows, 0)).all()
-        if has_enough and places.sum() <= classified.validated.read.rows.sum():
+        np.minimum.at(least, part, scores.low)
+        np.maximum.at(most, part, scores.high)
+        steps = (most - least + 1).sum()
+        distinct = steps if scores.is_binned else len(np.unique(part + 1j * scores.low))
+        is_dense = steps <= _WITH_GAPS * classified.validated.read.rows.sum()
+        if is_dense and _NEARLY_ALL * scores.rows.sum() <= distinct <= steps:
             return True
     return False
 
 
 def _lists_hold_places(query: Query) -> bool:
-    """Whether nearly all rows are in lists whose scores start at 0 or 1, and span a step a row."""
+    """Whether nearly all rows are in lists that start at 0 or 1, and span about a step a row."""
     rows, least, most = map(nw.col, ("rows", "least", "most"))
     with query.source.reading():
         scored = query.frame.select("list_id", score=number("y_score"))
         lists = scored.group_by("list_id").agg(
             rows=nw.len(), least=nw.col("score").min(), most=nw.col("score").max()
         )
-        are_places = flag((least <= 1) & (most - least + 1 == rows))
-        long_lists = lists.filter(rows >= _LEAST_PLACES).with_columns(placed=are_places * rows)
+        steps = most - least + 1
+        are_places = ((least == 0) | (least == 1)) & (steps >= rows) & (steps <= _WITH_GAPS * rows)
+        long_lists = lists.filter(rows >= _LEAST_PLACES).with_columns(
+            placed=flag(are_places) * rows
+        )
         sums = query.source.fetch(long_lists.select(nw.col("rows", "placed").sum()))
     return float(sums["placed"][0] or 0) > _NEARLY_ALL * float(sums["rows"][0] or 0)
 
 
-def _lists_keep_apart(query: Query, alias: str) -> bool:
-    """Whether the lists mix the groups far less than the table does.
+def _lists_keep_apart(classified: Classified, attribute: str) -> bool:
+    """Whether some group meets the others far less in the lists than it could.
 
-    The first rows nearly always show that they do mix, which spares a query of all.
+    The first rows nearly always show that all groups do meet, which spares a query of all.
     """
-    key = next(name for name in (f"{alias}_band", f"{alias}_key", alias) if name in query.keys)
+    table, coder = classified.table, classified.coding.coders[attribute]
+    query, groups = table.query, len(coder.attribute.labels)
+    codes = coder.codes[classified.validated.is_measured] - UNKNOWN  # 0 is unknown
+    # One row does not show its place, and the groups do not depend on that.
+    keys = {name: key for name, key in query.keys.items() if name != PLACE}
+    group = looked_up(keys, classified.measured, codes)
+    if groups < 2 or isinstance(group, int):
+        return False
     with query.source.reading():
-        rows = query.frame.with_columns(group=query.keys[key].cast(nw.String).fill_null(""))
-        rows = rows.select("list_id", "group").filter(~nw.col("list_id").is_null())
+        rows = where_measured(table).select("list_id", group=group).filter(nw.col("group") > 0)
         for part in (rows.head(_FIRST_ROWS), rows):
-            in_table = _outnumbered(query, part.with_columns(list_id=nw.lit(0)))
-            if _outnumbered(query, part) > (1 - _NEARLY_ALL) * in_table:
+            sizes, facing = _contacts(query, part)
+            could_face = np.minimum(sizes, sizes.sum() - sizes)
+            if len(sizes) == groups and (facing > (1 - _NEARLY_ALL) * could_face).all():
                 return False
-    return in_table > 0
+    return True
 
 
-def _outnumbered(query: Query, rows: Frame) -> float:
-    """The rows that are not of the largest group in their list."""
-    sizes = rows.group_by("list_id", "group").agg(size=nw.len())
-    lists = sizes.group_by("list_id").agg(rows=nw.col("size").sum(), most=nw.col("size").max())
-    sums = query.source.fetch(lists.select(nw.col("rows", "most").sum()))
-    return float(sums["rows"][0] or 0) - float(sums["most"][0] or 0)
+def _contacts(query: Query, rows: Frame) -> tuple[Floats, Floats]:
+    """Each group's rows, and how many of them could each face another group's in their list."""
+    size = nw.col("size")
+    parts = rows.group_by("list_id", "group").agg(size=nw.len())
+    parts = parts.with_columns(others=size.sum().over("list_id") - size)
+    parts = parts.with_columns(facing=nw.min_horizontal(size, nw.col("others")))
+    sums = query.source.fetch(parts.group_by("group").agg(size.sum(), nw.col("facing").sum()))
+    return np.array(sums["size"], dtype=float), np.array(sums["facing"], dtype=float)

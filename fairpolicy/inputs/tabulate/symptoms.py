@@ -22,7 +22,7 @@ from fairpolicy.inputs.tabulate.answers import similar_values
 from fairpolicy.inputs.tabulate.classify import Classified
 from fairpolicy.inputs.tabulate.plan import TablePlan
 from fairpolicy.inputs.tabulate.rank_symptoms import rank_symptoms
-from fairpolicy.inputs.tabulate.terms import MISTAKEN
+from fairpolicy.inputs.tabulate.terms import MISSCORED, MISTAKEN, OUTCOMES
 from fairpolicy.language.metrics import where_fact
 
 # Scores run against the outcome if their correlation is this far below 0, or this many errors.
@@ -37,9 +37,7 @@ def table_symptoms(classified: Classified) -> tuple[RowSymptom, ...]:
     if scores and classified.by_rank:
         facts = [dict(scores.by_decision(cut.chosen).facts) for cut in classified.cuts]
     symptoms = list(_symptoms(classified.plan, measured, positives.labels(measured), facts))
-    symptoms += [*rank_symptoms(classified), *_one_value(classified.plan, measured, of_buckets)]
-    for at_cutoff in of_buckets:
-        symptoms += similar_values(classified.table, measured, at_cutoff)
+    symptoms += [*rank_symptoms(classified), *_of_own_metrics(classified, measured, of_buckets)]
     kept = classified.validated.kept
     if weightless := round(kept.people[kept.marked(ZERO_WEIGHT)].sum()):
         symptoms.append(ZeroWeights(weightless))
@@ -60,7 +58,7 @@ def symptoms_among(classified: Classified, parts: Sequence[Mask]) -> list[tuple[
         plan, buckets = classified.plan, measured.at(rows)
         return (
             *_symptoms(plan, buckets, labels[rows], part_facts),
-            *_one_value(plan, buckets, part_facts),
+            *dict.fromkeys(_of_own_metrics(classified, buckets, part_facts)),
         )
 
     return [shown_by(part) for part in parts]
@@ -98,7 +96,9 @@ def _symptoms(
         (at_cutoff["decision"] == at_cutoff["baseline_decision"]).all() for at_cutoff in facts
     ):
         yield BaselineIsModel(columns["y_baseline"], people)
-    if "scores" not in buckets or label.all() or not label.any():
+    if "scores" not in buckets:
+        return
+    if OUTCOMES not in buckets and (label.all() or not label.any()):
         return
     correlation = _correlation(buckets, label)
     if correlation < -min(_STRONG, _SIGNIFICANT / math.sqrt(max(people, 1))):
@@ -107,10 +107,15 @@ def _symptoms(
         yield DecisionsAreOutcomes("y_score", "equal", people)
 
 
-def _one_value(plan: TablePlan, buckets: Buckets, facts: _Facts) -> Iterator[OneValue]:
-    for metric, aliases in plan.own_metrics.added_up().items():
+def _of_own_metrics(
+    classified: Classified, buckets: Buckets, facts: _Facts
+) -> Iterator[RowSymptom]:
+    for at_cutoff in facts:
+        yield from similar_values(classified.table, buckets, at_cutoff)
+    for metric, (alias, _) in classified.plan.own_metrics.row_values().items():
         counts = np.any([at_cutoff[where_fact(metric)] for at_cutoff in facts], axis=0)
-        if counts.any() and all(_is_constant(buckets, alias, counts) for alias in aliases):
+        counts &= ~np.isnan(buckets.floats(f"min_{alias}"))  # as where each row divides by 0
+        if counts.any() and _is_constant(buckets, alias, counts):
             yield OneValue(metric)
 
 
@@ -128,7 +133,8 @@ def _how_outcomes_are_copied(
     if people < TOO_MANY_TO_BE_RIGHT:
         return None
     if {"y_true", "y_pred"} <= plan.needs.classes:
-        if any(at_cutoff["correct"].all() for at_cutoff in facts):
+        at_enough = all if plan.policy.classes else any  # One class may well be always right.
+        if at_enough(at_cutoff["correct"].all() for at_cutoff in facts):
             return "equal"
         if not all(at_cutoff["correct"].any() for at_cutoff in facts):
             return "opposite"
@@ -138,17 +144,25 @@ def _how_outcomes_are_copied(
 
 
 def _scores_are_labels(buckets: Buckets, label: Mask) -> bool:
-    """Whether each score is 1 for a positive outcome, and 0 for a negative one."""
+    """Whether each score is its outcome: a number, or 1 if positive and 0 if negative."""
+    if OUTCOMES in buckets:
+        return not buckets.floats(MISSCORED).any()
     return all((buckets.floats(f"{end}_y_score") == label).all() for end in ("min", "max"))
 
 
 def _correlation(buckets: Buckets, label: Mask) -> float:
-    if _is_constant(buckets, "y_score", slice(None)):
+    roles = ["y_score", "y_true"] if OUTCOMES in buckets else ["y_score"]
+    if any(_is_constant(buckets, role, slice(None)) for role in roles):
         return 0.0
-    share = buckets.people / buckets.people.sum()
-    mean = buckets.floats("scores") / buckets.people
-    square = buckets.floats("squared_scores") / buckets.people
+    people = buckets.people
+    scores, squared_scores = buckets.floats("scores"), buckets.floats("squared_scores")
+    outcomes = people * label, people * label, scores * label
+    if OUTCOMES in buckets:
+        outcomes = (
+            buckets.floats(OUTCOMES),
+            buckets.floats("squared_outcomes"),
+            buckets.floats("scored_outcomes"),
+        )
+    s, ss, y, yy, sy = (sums.sum() / people.sum() for sums in (scores, squared_scores, *outcomes))
     with np.errstate(all="ignore"):
-        covariance = share @ (mean * label) - (share @ mean) * (share @ label)
-        spreads = (share @ square - (share @ mean) ** 2) * (share @ label) * (share @ ~label)
-        return float(covariance / np.sqrt(spreads))
+        return float((sy - s * y) / np.sqrt((ss - s**2) * (yy - y**2)))

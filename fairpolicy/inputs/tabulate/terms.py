@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from itertools import chain
 
 import narwhals as nw
 import numpy as np
@@ -24,6 +23,8 @@ from fairpolicy.language.recipes import Column, RowNumber
 from fairpolicy.measures.sums import Term
 
 MISTAKEN = "mistaken"  # counts the rows whose prediction, as a number, is not their outcome
+MISSCORED = "misscored"  # likewise for the score
+OUTCOMES = "outcomes"  # their sum, where they are read as numbers beside scores
 SELECTED_PREFIX = "chosen_"  # starts the names of the sums over the people who were selected
 
 
@@ -61,8 +62,8 @@ def row_sums(plan: TablePlan) -> dict[str, nw.Expr]:
 
 def row_extremes(plan: TablePlan) -> dict[str, nw.Expr]:
     """Everything of which the engine finds the least and the greatest, by name."""
-    added_up = chain.from_iterable(plan.own_metrics.added_up().values())
-    extremes = {alias: number(alias) for alias in (*plan.numbers, *added_up)}
+    extremes = {alias: number(alias) for alias in plan.numbers}
+    extremes.update(plan.own_metrics.row_values().values())
     for term in plan.terms:
         if term.merge != "sum":
             extremes |= _cases(plan, term)
@@ -117,10 +118,15 @@ def _sums_over(plan: TablePlan, people: nw.Expr | None) -> dict[str, nw.Expr]:
             sums |= {name: _times(weight, value) for name, value in _cases(plan, term).items()}
     if plan.chances:
         return sums | plan.chances.summed({"people": None, **sums})
-    if "y_true" in plan.needs.classes and "y_score" in plan.numbers:
+    if "y_true" in (*plan.needs.classes, *plan.numbers) and "y_score" in plan.numbers:
         # These show whether the scores run against the outcomes.
         sums["scores"] = _times(people, score_of_row(plan))
         sums["squared_scores"] = sums["scores"] * score_of_row(plan)
+        if "y_true" in plan.numbers:
+            sums[OUTCOMES] = _times(people, number("y_true"))
+            sums["squared_outcomes"] = sums[OUTCOMES] * number("y_true")
+            sums["scored_outcomes"] = sums[OUTCOMES] * score_of_row(plan)
+            sums[MISSCORED] = flag(number("y_true") != number("y_score"))
     return sums
 
 

@@ -178,8 +178,12 @@ def _check_classes(outcome: rows.EachClass, span: Span, context: Context) -> Non
         context.faults.add(
             span,
             "an outcome takes `each of` only with a decision that lists the same classes",
-            f"write: positive decision when y_pred in each of {classes}",
+            f"write: positive decision when y_pred in each of {classes}; another answer, such as "
+            "a refusal, goes after `against`",
         )
+    if outcome.against:
+        problem = "every class of outcomes is judged, so none can stand after `against`"
+        context.faults.add(span, problem, "list it with the others, or `exclude` its rows")
     for metric in policy.all_metrics:
         if "y_true" in metric.kind.inputs and {"y_score", "y_baseline"} & set(metric.kind.inputs):
             problem = f"`{metric.name}` reads a column that is the same for every class"
@@ -246,10 +250,10 @@ def _when(clause: tree.Clause, context: Context) -> rows.When:
     values = context.values([value for side in sides for value in side], hint)
     if clause.kind == "classes":
         return rows.Classes(column, values[: len(sides[0])], values[len(sides[0]) :])
-    if len(values) < 2:
+    if len(sides[0]) < 2:
         hint = "list every class that the column holds"
         context.faults.add(clause.span, "`each of` needs at least two classes", hint)
-    return rows.EachClass(column, values)
+    return rows.EachClass(column, values[: len(sides[0])], values[len(sides[0]) :])
 
 
 def _describe(when: rows.When) -> str:
@@ -257,8 +261,10 @@ def _describe(when: rows.When) -> str:
         yes, no = (quoted(side, len(side), last="or") for side in (when.positive, when.negative))
         return f"{yes}. It is negative for {no}, and any other value stops the check"
     if isinstance(when, rows.EachClass):
+        never = f", and never {quoted(when.against, len(when.against), last='or')}"
         return (
-            f"each of {quoted(when.classes, len(when.classes))} in turn. A rule must hold for "
+            f"each of {quoted(when.classes, len(when.classes))} in turn"
+            f"{never if when.against else ''}. A rule must hold for "
             "each, and any other value stops the check"
         )
     if isinstance(when, rows.Cutoffs):

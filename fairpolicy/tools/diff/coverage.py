@@ -31,7 +31,7 @@ COVERED: dict[type, str] = {
     rows.Compared: "column operator limit",
     rows.Joined: "operator parts",
     rows.Classes: "column positive negative",
-    rows.EachClass: "column classes",
+    rows.EachClass: "column classes against",
     rows.Cutoffs: "column operator values",
     rows.Rank: "column low_is_good amount per",
     typed.Node: "text span key",

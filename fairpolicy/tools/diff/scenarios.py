@@ -6,7 +6,7 @@ import datetime
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise, product
+from itertools import cycle, pairwise, product
 from math import prod
 from typing import NamedTuple
 
@@ -105,8 +105,12 @@ class Scenario:
                 row: Row = dict(zip(self.attributes, cell.values, strict=True))
                 row |= {role: value for role, value in inputs.items() if needs.reader_of(role)}
                 spread = round(behaviour.level + label - behaviour.base_rate, 12)
-                for value, count in _around(spread if self.varies else behaviour.level, number):
-                    people[tuple((row | dict.fromkeys(needs.own_columns, value)).items())] += count
+                level = spread if self.varies else behaviour.level
+                for value, count in _around(level, number):
+                    # The columns move apart, or a ratio of two would be the same in every row.
+                    values = cycle([value, round(2 * level - value, 12)])
+                    row |= dict(zip(needs.own_columns, values, strict=False))
+                    people[tuple(row.items())] += count
         return [{**dict(row), COUNT: number} for row, number in people.items() if number]
 
 

@@ -22,6 +22,7 @@ from fairpolicy.language.expressions import (
     Junction,
     Node,
     Number,
+    own_columns,
     walk,
 )
 from fairpolicy.language.implication import Prover
@@ -233,11 +234,14 @@ def _expected(policy: TypedPolicy) -> set[object]:
 
 
 def _vouched_for(policy: TypedPolicy) -> set[tuple[str, str]]:
-    """The groups that would block a pass if they were not expected, so that `expect` loosens."""
+    """The values that would block a pass if they were not expected, so that `expect` loosens."""
     vouched = set()
+    tested = grouping_key(own_columns(policy.all_metrics))
     for expect in policy.expects:
         doubtful = [value for value in expect.values if seems_no_answer(value)]
         doubtful += [name for names in similar_names(expect.values) for name in names]
+        if match_key(expect.attribute) in tested:  # Any word may look like one that it lists.
+            doubtful += expect.values
         vouched |= {(match_key(expect.attribute), match_key(value)) for value in doubtful}
     return vouched
 

@@ -38,7 +38,7 @@ def scan(plan: ScanPlan, dataset: Dataset, settings: Settings) -> ScanRecord:
 
     subgroups_by_reason = Counter(scopes[0].reasons())  # Those that are searched have None.
     coverage = Coverage(policy, scopes[0])
-    cautions = cautions_of(plan.stated, doubts_about_data([coverage], dataset))
+    cautions = cautions_of(plan.stated, doubts_about_data(plan.stated, [coverage], dataset))
     notes = _notes(plan, dataset.cells, subgroups_by_reason, coverage)
     return ScanRecord(
         schema=SCHEMA,

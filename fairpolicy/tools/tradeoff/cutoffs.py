@@ -58,6 +58,7 @@ class CutoffJudge:
         reads_baseline = any(metric.kind.of_model for metric in policy.metrics)
         if (
             policy.controls
+            or policy.pair
             or (policy.ignore_groups and policy.within)
             or policy.ignore_strata
             or reads_baseline
