@@ -258,7 +258,7 @@ class ScoresArePlaces(Symptom, frozen=True, tag="scores_are_places"):
 
 
 class GroupsNeverCompete(Symptom, frozen=True, tag="groups_never_compete"):
-    """Hardly any list of that `column` holds two groups of the attribute."""
+    """In the lists of that `column`, some group of the attribute hardly ever meets another."""
 
     column: str
     attribute: str

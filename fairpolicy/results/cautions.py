@@ -243,9 +243,9 @@ def _of_columns(doubt: Doubt) -> str | None:
             )
         case doubts.GroupsNeverCompete(column, attribute):
             return (
-                f"Hardly any list of {printable(column)} holds two groups of "
-                f"{printable(attribute)}, so the groups do not compete for the places. Check that "
-                "the column names the list, in the same spelling for every group."
+                f"In the lists of {printable(column)}, some group of {printable(attribute)} hardly "
+                "ever meets another, so it does not compete for the places. Check that the column "
+                "names the list, in the same spelling for every group."
             )
         case doubts.OneScore():
             return f"Everybody has the same score, {_NO_GAP} Check the column of scores."

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from fairlearn.metrics import MetricFrame
 
 import fairpolicy
 
@@ -68,3 +69,22 @@ def test_a_set_that_lacks_a_group_adds_to_the_unknown():
     table = halves("ab", 50).assign(id=[*range(50), *range(50)])[:-10]
     result = fairpolicy.parse(f"groups g pair by id {GAP}").check(table)
     assert (result.verdict, result.to_dict()["unknown"][0]["rows"]) == ("inconclusive", 10)
+
+
+def test_shared_seeds_in_one_pair_or_one_stratum():
+    draws = np.random.default_rng(0).integers(0, 2, (300, 3, 3))
+    table = pd.DataFrame({"id": np.repeat(range(300), 9), "g": list("aaabbbccc") * 300})
+    sound = table.assign(y_pred=draws.ravel(), s="x")
+    shared = table.assign(y_pred=draws[:, [0, 0, 2]].ravel(), s="y", id=table.id + 300)
+    text = "pair by id within s require one_vs_all(selection_rate, flips) <= 0.5"
+    assert checked(text, sound) == ("pass", set())
+    for data in (shared, pd.concat([sound, shared[shared.g != "c"]])):
+        assert checked(text, data) == ("inconclusive", {"runs_share_luck"})
+
+
+def test_a_frame_of_sums_shows_a_copy_of_the_outcomes():
+    table = halves("ab", 30)
+    policy = fairpolicy.parse("require max(one_vs_all(accuracy)) <= 0.1")
+    vectors = {"y_true": table.y_pred, "y_pred": table.y_pred, "sensitive_features": table.g}
+    result = policy.check(MetricFrame(metrics=policy.metrics, **vectors))
+    assert result.to_dict()["rules"][0]["obstacles"] == ["decisions_are_outcomes"]

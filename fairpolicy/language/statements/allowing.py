@@ -16,7 +16,7 @@ ALLOWABLE = {
     "control_decides": "a control all but settles the decision",
     "decisions_are_outcomes": "the model's answers are a copy of the outcomes",
     "empty_band": "nobody is in one of the bands",
-    "groups_never_compete": "hardly any list holds two groups",
+    "groups_never_compete": "some group hardly ever shares a list with another",
     "identifier_group": "nearly everybody is in a group of their own",
     "no_events": "the condition of one of its shares holds of no row, or of every row",
     "one_decision": "everybody has the same decision",
