@@ -63,7 +63,7 @@ class Query:
         where: nw.Expr | None = None,
         limit: int | None = None,
     ) -> Buckets:
-        """Each bucket has its keys, `rows`, the sums, and min_NAME and max_NAME of the extremes."""
+        """Each bucket has its keys, `rows`, the sums, and the extremes, named min_… or max_…."""
         with self.source.reading():
             frame = self.frame if where is None else self.frame.filter(where)
             columns = self._grouped(frame, {**self.keys, **more_keys}, summed, extremes, limit)
@@ -80,7 +80,8 @@ class Query:
         limit: int | None,
     ) -> dict[str, list[Any]]:
         # Dask and Arrow take only plain columns inside `agg`, so all arithmetic comes first.
-        computed = {**keys, **summed, **{f"of_{name}": value for name, value in extremes.items()}}
+        column_of = {name: f"of{name[3:]}" for name in extremes}  # Both ends share one.
+        computed = {**keys, **summed, **{column_of[name]: extremes[name] for name in extremes}}
         if added := {name: value for name, value in computed.items() if name not in self.schema}:
             frame = frame.with_columns(**added)
         if frame.implementation.is_pandas() and not (summed or extremes):
@@ -91,8 +92,10 @@ class Query:
         grouped = frame.group_by(list(keys)).agg(
             nw.len().alias("rows"),
             *(nw.col(name).sum() for name in summed),
-            *(nw.col(f"of_{name}").min().alias(f"min_{name}") for name in extremes),
-            *(nw.col(f"of_{name}").max().alias(f"max_{name}") for name in extremes),
+            *(
+                (nw.min(column) if name.startswith("min_") else nw.max(column)).alias(name)
+                for name, column in column_of.items()
+            ),
         )
         return self.source.fetch(grouped if limit is None else grouped.head(limit))
 

@@ -15,7 +15,7 @@ import numpy as np
 from fairpolicy._arrays import Ints, Mask, add_up, combinations
 from fairpolicy.inputs.buckets import FINITE, Buckets, state_of
 from fairpolicy.inputs.tabulate.query import Query
-from fairpolicy.inputs.tabulate.terms import people_of_row, row_weights, score_of_row
+from fairpolicy.inputs.tabulate.terms import both_ends, people_of_row, row_weights, score_of_row
 from fairpolicy.measures.ranks import ScoreCounts
 
 MAX_EXACT_ROWS = 200_000
@@ -69,7 +69,7 @@ def _count(
     )
     weights = row_weights(query.plan, people_of_row(query.plan))
     where = (state_of("y_score") == FINITE) & within
-    by_score = query.run({"score_key": key}, weights, {"y_score": score}, where)
+    by_score = query.run({"score_key": key}, weights, both_ends({"y_score": score}), where)
     buckets, cell, positive, baseline = classify(by_score)
     keys, level = np.unique(buckets.floats("score_key"), return_inverse=True)
     lows, highs = np.full(len(keys), np.inf), np.full(len(keys), -np.inf)

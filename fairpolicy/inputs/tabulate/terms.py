@@ -61,13 +61,20 @@ def row_sums(plan: TablePlan) -> dict[str, nw.Expr]:
 
 
 def row_extremes(plan: TablePlan) -> dict[str, nw.Expr]:
-    """Everything of which the engine finds the least and the greatest, by name."""
-    extremes = {alias: number(alias) for alias in plan.numbers}
-    extremes.update(plan.own_metrics.row_values().values())
+    """Everything of which the engine finds the least or the greatest. Each costs as a sum does."""
+    numbers = {alias: number(alias) for alias in plan.numbers}
+    cancelling = {_alias_if_plain(plan, term) for term in plan.terms if term.can_cancel}
+    for alias in plan.own_metrics.numbers.keys() - cancelling:
+        del numbers[alias]
+    extremes = both_ends(numbers | dict(plan.own_metrics.row_values().values()))
     for term in plan.terms:
         if term.merge != "sum":
-            extremes |= _cases(plan, term)
+            extremes |= {f"{term.merge}_{name}": each for name, each in _cases(plan, term).items()}
     return extremes
+
+
+def both_ends(values: Mapping[str, nw.Expr]) -> dict[str, nw.Expr]:
+    return {f"{end}_{name}": value for name, value in values.items() for end in ("min", "max")}
 
 
 def row_weights(plan: TablePlan, people: nw.Expr | None) -> dict[str, nw.Expr]:
@@ -103,7 +110,7 @@ def term_totals(plan: TablePlan, buckets: Buckets, facts: Facts, term: Term) -> 
     prefix, formula = "" if term.merge == "sum" else f"{term.merge}_", _formula(term)
     cases = [buckets.floats(prefix + name) for name in _cases(plan, term)]
     totals: Floats = np.choose(plan.own_metrics.case_of(formula, facts), cases)
-    alias = plan.own_metrics.alias(formula) if isinstance(formula, Column) else ""
+    alias = _alias_if_plain(plan, term)
     if not term.can_cancel or alias not in plan.numbers:
         return totals
     largest = np.maximum(abs(buckets.floats(f"min_{alias}")), abs(buckets.floats(f"max_{alias}")))
@@ -133,6 +140,12 @@ def _sums_over(plan: TablePlan, people: nw.Expr | None) -> dict[str, nw.Expr]:
 def _formula(term: Term) -> RowNumber:
     assert term.mean and term.mean.recipe
     return term.mean.recipe.numbers[0]
+
+
+def _alias_if_plain(plan: TablePlan, term: Term) -> str:
+    """That of the column, if the term's formula is nothing more."""
+    formula = _formula(term)
+    return plan.own_metrics.alias(formula) if isinstance(formula, Column) else ""
 
 
 def _cases(plan: TablePlan, term: Term) -> dict[str, nw.Expr]:

@@ -229,6 +229,8 @@ def _refuse_bad_numbers(table: Aggregated, buckets: Buckets, alias: str) -> None
             "write a plain number such as 0.25; leave a missing value empty, or have the "
             f"policy `merge` its word into unknown{_if_classes(table.plan, alias)}",
         )
+    if alias in table.plan.own_metrics.numbers:  # Its metric says which numbers it takes.
+        return
     is_finite = buckets.marked(f"{alias}_state", FINITE)
     has_negative = (buckets.floats(f"min_{alias}")[is_finite] < 0).any()
     if alias in {"sample_weight", "count", "selected"} and has_negative:
