@@ -300,3 +300,9 @@ def test_adult_gets_none(outside_data):
     table = table.assign(y_true=table["income_over_50k"], y_score=table["age"])
     text = "groups sex, race, sex * race confidence 95% require max(one_vs_all(tpr)) <= 0.1"
     assert kinds(text, table, threshold=40) == []
+
+
+def test_an_outcome_with_a_cutoff_is_compared_with_the_scores_as_a_class():
+    table = even(each=30, y_true=lambda t: 10 + t.index % 2 * 30 + t.index % 7)
+    text = "groups g positive outcome when y_true > 30 require auc >= 0.5"
+    assert kinds(text, table.assign(y_score=table.index % 2)) == ["decisions_are_outcomes"]

@@ -129,7 +129,7 @@ def _sums_over(plan: TablePlan, people: nw.Expr | None) -> dict[str, nw.Expr]:
         # These show whether the scores run against the outcomes.
         sums["scores"] = _times(people, score_of_row(plan))
         sums["squared_scores"] = sums["scores"] * score_of_row(plan)
-        if "y_true" in plan.numbers:
+        if "y_true" not in plan.needs.classes:
             sums[OUTCOMES] = _times(people, number("y_true"))
             sums["squared_outcomes"] = sums[OUTCOMES] * number("y_true")
             sums["scored_outcomes"] = sums[OUTCOMES] * score_of_row(plan)
