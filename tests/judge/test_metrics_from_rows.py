@@ -410,3 +410,14 @@ def test_an_expect_that_vouches_for_a_word_is_not_proved_harmless():
     )
     assert [policy.check(labelled("Y")).passed for policy in (old, new)] == [False, True]
     assert not fairpolicy.diff(old, new).to_dict()["never_looser"]
+
+
+@pytest.mark.parametrize("more", ["", "confidence 95%", "confidence 95% cluster by speaker"])
+@pytest.mark.parametrize(("beside", "pos_label"), [("accuracy", None), ("tpr", 3)])
+def test_errors_in_numbers_keep_their_size_beside_a_metric_of_classes(beside, pos_label, more):
+    table = T.assign(y_true=T["rank"] % 5, y_pred=T.words % 5)
+    text = f"groups g {more} require mae + mse + mean_prediction + {beside} >= 0"
+    result = fairpolicy.parse(text).check(table, pos_label=pos_label)
+    errors = table.y_true - table.y_pred
+    for name, rows in (("mae", abs(errors)), ("mse", errors**2), ("mean_prediction", table.y_pred)):
+        assert values(result, name) == pytest.approx(rows.groupby(table.g).mean().tolist())

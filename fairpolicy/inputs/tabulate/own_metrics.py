@@ -104,6 +104,14 @@ class OwnMetrics:
         fewer._checked = [kind.name for kind in kinds]
         return fewer
 
+    def for_metric(self, kind: MetricKind) -> "OwnMetrics":
+        """`mae` and its like read the roles as numbers, even beside a metric that reads classes."""
+        if not kind.is_regression:
+            return self
+        as_numbers = copy.copy(self)
+        as_numbers._classes = ()
+        return as_numbers
+
     def alias(self, column: Column) -> str:
         """That of its numbers."""
         return column.name if column.is_role else self._numbers[match_key(column.name)]

@@ -92,7 +92,7 @@ def term_of_row(plan: TablePlan, term: Term, classes: Mapping[str, Value]) -> nw
     mean = term.mean
     assert mean
     turned = mean.needs_probabilities and plan.roles.low_is_good
-    value = plan.own_metrics.value(_formula(term), classes, turned)
+    value = plan.own_metrics.for_metric(mean).value(_formula(term), classes, turned)
     # A row in which a policy's own number is undefined is refused, unless it does not count.
     if isinstance(value, float):
         value = nw.lit(value if math.isfinite(value) else 0.0, nw.Float64)
@@ -109,7 +109,9 @@ def term_totals(plan: TablePlan, buckets: Buckets, facts: Facts, term: Term) -> 
         return buckets.weighed(term.power)
     prefix, formula = "" if term.merge == "sum" else f"{term.merge}_", _formula(term)
     cases = [buckets.floats(prefix + name) for name in _cases(plan, term)]
-    totals: Floats = np.choose(plan.own_metrics.case_of(formula, facts), cases)
+    totals: Floats = np.choose(
+        plan.own_metrics.for_metric(term.mean).case_of(formula, facts), cases
+    )
     alias = _alias_if_plain(plan, term)
     if not term.can_cancel or alias not in plan.numbers:
         return totals
@@ -150,7 +152,8 @@ def _alias_if_plain(plan: TablePlan, term: Term) -> str:
 
 def _cases(plan: TablePlan, term: Term) -> dict[str, nw.Expr]:
     """A term for each way in which the classes can fall, by its column's name among the buckets."""
-    cases = plan.own_metrics.cases(_formula(term))
+    assert term.mean
+    cases = plan.own_metrics.for_metric(term.mean).cases(_formula(term))
     name = f"term{plan.terms.index(term)}"
     return {f"{name}_{index}": term_of_row(plan, term, case) for index, case in enumerate(cases)}
 
