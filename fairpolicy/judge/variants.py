@@ -26,7 +26,6 @@ from fairpolicy.language.expressions import (
     Junction,
     Metric,
     Node,
-    Number,
     required_part,
     walk,
 )
@@ -171,12 +170,12 @@ def _standing(logic: Logic, condition: Condition) -> Standing:
         parts = np.array([_standing(logic, part) for part in condition.parts])
         deciding = np.argmax if condition.operator == "and" else np.argmin
         excess, value = parts[deciding(parts[:, 0], axis=0), :, strata].T
-        units = {unit_of(_subject(each)) for each in walk(condition) if type(each) is Inequality}
+        units = {unit_of(each.subject) for each in walk(condition) if isinstance(each, Inequality)}
         return Standing(excess, value if len(units) == 1 else parts[0, 1])
     assert isinstance(condition, Inequality)
     logic = logic.narrowed(condition)
     smaller, larger = (logic.evaluator.of(side).value for side in condition.sides)
-    subject = _subject(condition)
+    subject = condition.subject
     applies = logic.applies(condition)
     if not applies.any():
         return Standing(np.full(len(strata), np.inf), np.full(len(strata), np.nan))
@@ -184,7 +183,3 @@ def _standing(logic: Logic, condition: Condition) -> Standing:
     values = np.broadcast_to(logic.evaluator.of(subject).value, (len(strata), len(applies)))
     worst = excess.argmax(axis=1)
     return Standing(excess[strata, worst], values[:, applies][strata, worst])
-
-
-def _subject(inequality: Inequality) -> Expression:
-    return inequality.right if isinstance(inequality.left, Number) else inequality.left

@@ -270,6 +270,11 @@ class Inequality(Condition):
         return len(self.operator) == 1
 
     @property
+    def subject(self) -> Expression:
+        """The side whose value is reported: the left one, unless that is a bare number."""
+        return self.right if isinstance(self.left, Number) else self.left
+
+    @property
     def sides(self) -> tuple[Expression, Expression]:
         """The side that must be the smaller, then the other."""
         return (self.left, self.right) if self.is_upper_limit else (self.right, self.left)

@@ -27,7 +27,7 @@ from fairpolicy.inputs.buckets import (
 )
 from fairpolicy.inputs.sources.source import Source
 from fairpolicy.inputs.tabulate.plan import TablePlan
-from fairpolicy.inputs.tabulate.query import PLACE, Query, build_query
+from fairpolicy.inputs.tabulate.query import Query, build_query
 from fairpolicy.inputs.tabulate.terms import SELECTED_PREFIX, row_extremes, row_sums
 from fairpolicy.inputs.values import BadValues, as_text
 from fairpolicy.language.subgroups import FEWER
@@ -106,9 +106,7 @@ class Aggregated:
 
     def buckets_error(self, buckets: Buckets, alias: str, problem: str, hint: str) -> DataError:
         """An error that names the column, and a row of one of those buckets."""
-        keys = dict(self.query.keys)
-        if self.plan.policy.lists:
-            keys.pop(PLACE, None)  # One row does not show its place.
+        keys = self.query.keys_of_one_row
         tests = (
             reduce(and_, (among(key, [buckets.columns[name][index]]) for name, key in keys.items()))
             for index in range(min(len(buckets), _MOST_LOCATED))

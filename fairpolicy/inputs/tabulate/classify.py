@@ -1,6 +1,6 @@
 """The third stage: each measured bucket gets its cell, and its side of each cut-off."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +27,12 @@ class CellCoding:
     coders: Mapping[str, GroupCoder]  # by attribute
     codes: Ints  # a row for each cell, and a column for each attribute
     cell: Ints  # the cell of each measured bucket
+
+    def stratum_of_cell(self, strata: Sequence[str]) -> Ints:
+        """Numbers the combinations of those attributes from 0."""
+        attributes = [*map(match_key, self.coders)]
+        positions = [attributes.index(match_key(name)) for name in strata]
+        return combinations(self.codes[:, positions])[1]
 
 
 @dataclass(frozen=True)
@@ -99,9 +105,7 @@ def _top_of(plan: TablePlan, coding: CellCoding) -> Top | None:
     rank = plan.roles.criteria["y_pred"].rank
     if not (rank and plan.thresholded):
         return None
-    attributes = [match_key(name) for name in plan.layout.attributes]
-    strata = [attributes.index(match_key(name)) for name in plan.layout.strata]
-    return Top(rank, combinations(coding.codes[:, strata])[1])
+    return Top(rank, coding.stratum_of_cell(plan.layout.strata))
 
 
 def _count_scores(

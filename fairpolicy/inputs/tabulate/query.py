@@ -55,6 +55,14 @@ class Query:
     periods: Mapping[str, Dates]  # the attributes that are split into periods, by alias
     bands: Mapping[str, list[str]]  # the labels of those that are split into bands, by alias
 
+    @property
+    def keys_of_one_row(self) -> dict[str, nw.Expr]:
+        """Those that a row shows by itself, which its place in a list does not."""
+        keys = dict(self.keys)
+        if self.plan.policy.lists:
+            keys.pop(PLACE, None)
+        return keys
+
     def run(
         self,
         more_keys: Mapping[str, nw.Expr],

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 import narwhals as nw
 import numpy as np
 
-from fairpolicy._arrays import Floats, combinations
+from fairpolicy._arrays import Floats
 from fairpolicy.cells.dataset import UNKNOWN
 from fairpolicy.cells.doubts import GroupsNeverCompete, RowSymptom, ScoresArePlaces
 from fairpolicy.inputs.buckets import flag, number
 from fairpolicy.inputs.sources.source import Frame
 from fairpolicy.inputs.tabulate.classify import Classified
 from fairpolicy.inputs.tabulate.lookups import looked_up
-from fairpolicy.inputs.tabulate.query import PLACE, Query
+from fairpolicy.inputs.tabulate.query import Query
 from fairpolicy.inputs.tabulate.single_rows import where_measured
-from fairpolicy.language.names import grouping_key, match_key
+from fairpolicy.language.names import match_key
 
 # Two scores that differ by 1 are as likely to be a loss and a win.
 _LEAST_PLACES = 3
@@ -51,11 +51,9 @@ def _strata_hold_places(classified: Classified) -> bool:
 
     The rows that are left out may have had places too.
     """
-    scores, coding = classified.scores, classified.coding
+    scores = classified.scores
     assert scores
-    strata = grouping_key(classified.plan.layout.strata)
-    is_stratum = [match_key(attribute) in strata for attribute in coding.coders]
-    stratum = combinations(coding.codes[:, is_stratum])[1][scores.cell]
+    stratum = classified.coding.stratum_of_cell(classified.plan.layout.strata)[scores.cell]
     for part in (np.zeros_like(stratum), stratum):
         least, most = np.full((2, part.max() + 1), [[np.inf], [-np.inf]])
         np.minimum.at(least, part, scores.low)
@@ -93,9 +91,7 @@ def _lists_keep_apart(classified: Classified, attribute: str) -> bool:
     table, coder = classified.table, classified.coding.coders[attribute]
     query, groups = table.query, len(coder.attribute.labels)
     codes = coder.codes[classified.validated.is_measured] - UNKNOWN  # 0 is unknown
-    # One row does not show its place, and the groups do not depend on that.
-    keys = {name: key for name, key in query.keys.items() if name != PLACE}
-    group = looked_up(keys, classified.measured, codes)
+    group = looked_up(query.keys_of_one_row, classified.measured, codes)
     if groups < 2 or isinstance(group, int):
         return False
     with query.source.reading():

@@ -11,7 +11,7 @@ from fairpolicy.cells.layout import Layout, distinct
 from fairpolicy.cells.needs import Needs
 from fairpolicy.judge.scope import reads
 from fairpolicy.judge.variants import Variants
-from fairpolicy.language.expressions import Inequality, Metric, Number, Overall, metric_named, walk
+from fairpolicy.language.expressions import Inequality, Metric, Overall, metric_named, walk
 from fairpolicy.language.model import Objective, Rule, TypedPolicy
 from fairpolicy.language.names import AnyOf
 from fairpolicy.language.units import unit_of
@@ -116,10 +116,8 @@ def _sign(objective: Objective) -> int:
 
 def _measure_of(rule: Rule) -> Measure:
     first = next(node for node in walk(rule.condition) if isinstance(node, Inequality))
-    subject = first.right if isinstance(first.left, Number) else first.left
-    return Measure(
-        rule.name, rule.name.replace("_", " ") if rule.is_named else rule.name, unit_of(subject)
-    )
+    title = rule.name.replace("_", " ") if rule.is_named else rule.name
+    return Measure(rule.name, title, unit_of(first.subject))
 
 
 def _shown_metrics(policy: TypedPolicy) -> list[Metric]:
